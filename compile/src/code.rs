@@ -1,0 +1,133 @@
+//! What the compiler produces.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use num_bigint::BigInt;
+
+use crate::{Op, Position, Reg, Source};
+
+/// A literal value.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Constant {
+    None,
+    Ellipsis,
+    Bool(bool),
+    Int(i64),
+    BigInt(Box<BigInt>),
+    /// The bits of a float.
+    Float(u64),
+    /// The bits of an imaginary number's magnitude.
+    Imaginary(u64),
+    /// UTF-8, in which surrogates may be encoded like other code points.
+    Str(Box<[u8]>),
+    /// A string that is an identifier in the source, and so worth interning.
+    Name(Box<str>),
+    Bytes(Box<[u8]>),
+    Tuple(Box<[Constant]>),
+    FrozenSet(Box<[Constant]>),
+}
+
+/// The bits of `co_flags`.
+pub struct CodeFlags;
+
+impl CodeFlags {
+    /// Variables are registers. Without it, register 0 holds the namespace.
+    pub const OPTIMIZED: u32 = 0x1;
+    pub const NEW_LOCALS: u32 = 0x2;
+    pub const VARARGS: u32 = 0x4;
+    pub const VARKEYWORDS: u32 = 0x8;
+    pub const NESTED: u32 = 0x10;
+    pub const GENERATOR: u32 = 0x20;
+    pub const COROUTINE: u32 = 0x80;
+    pub const ITERABLE_COROUTINE: u32 = 0x100;
+    pub const ASYNC_GENERATOR: u32 = 0x200;
+}
+
+/// Where a new closure finds a cell in the frame that makes it.
+#[derive(Clone, Copy, Debug)]
+pub enum Capture {
+    Register(Reg),
+    Free(u16),
+}
+
+/// A named register.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Box<str>,
+    /// The register holds a cell, which holds the value.
+    pub is_cell: bool,
+}
+
+/// A variable of a comprehension, which borrows a temporary while the comprehension runs.
+#[derive(Clone, Debug)]
+pub struct InlinedLocal {
+    pub variable: Variable,
+    pub register: Reg,
+    pub ops: Range<u32>,
+}
+
+/// Where exceptions raised in `ops` go. All registers from `exception` up are cleared first.
+#[derive(Clone, Debug)]
+pub struct Handler {
+    pub ops: Range<u32>,
+    pub target: u32,
+    pub exception: Reg,
+}
+
+/// The bytecode of one function, class body or module.
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub name: Box<str>,
+    pub qualname: Box<str>,
+    pub source: Rc<Source>,
+    pub first_line: u32,
+    pub flags: u32,
+    /// Positional parameters, the positional-only ones included.
+    pub positional: u16,
+    pub positional_only: u16,
+    pub keyword_only: u16,
+    /// The first registers: positional and keyword-only parameters, `*args`, `**kwargs`, the rest.
+    pub locals: Vec<Variable>,
+    pub inlined_locals: Vec<InlinedLocal>,
+    /// Locals and temporaries.
+    pub registers: u16,
+    /// The cells of the closure.
+    pub free: Vec<(Box<str>, Capture)>,
+    pub ops: Vec<Op>,
+    /// The source bytes of each instruction.
+    pub spans: Vec<(u32, u32)>,
+    /// In order, and disjoint.
+    pub handlers: Vec<Handler>,
+    pub constants: Vec<Constant>,
+    /// The index of the docstring among the constants.
+    pub docstring: Option<u32>,
+    pub names: Vec<Box<str>>,
+    pub children: Vec<Rc<Code>>,
+}
+
+impl Code {
+    pub fn has(&self, flags: u32) -> bool {
+        self.flags & flags != 0
+    }
+
+    /// The handler for an exception at instruction `index`.
+    pub fn handler_at(&self, index: u32) -> Option<&Handler> {
+        self.handlers
+            .get(self.handlers.partition_point(|handler| handler.ops.end <= index))
+            .filter(|handler| handler.ops.start <= index)
+    }
+
+    /// Where instruction `index` starts and ends in the source.
+    pub fn span(&self, index: usize) -> (Position, Position) {
+        let (start, end) = self.spans[index.min(self.spans.len() - 1)];
+        (self.source.position(start), self.source.position(end))
+    }
+
+    /// The variable that `register` holds at instruction `index`.
+    pub fn variable(&self, register: Reg, index: u32) -> Option<&Variable> {
+        let inlined =
+            || self.inlined_locals.iter().find(|local| local.register == register && local.ops.contains(&index));
+        self.locals.get(register.index()).or_else(|| inlined().map(|local| &local.variable))
+    }
+}

@@ -1,0 +1,234 @@
+//! Code that runs only on demand: annotations, type parameters and type aliases.
+
+use ruff_python_ast::{self as ast, Expr, TypeParam};
+use ruff_text_size::{Ranged, TextRange};
+
+use super::Unit;
+use crate::scope::{PASSED_ANNOTATIONS, ScopeKind, body_annotations_key};
+use crate::{Comparison, Constant, Intrinsic, Op, Reg, Src};
+
+/// `annotationlib.Format.VALUE_WITH_FAKE_GLOBALS`, the last format that compiled code supports.
+const LAST_FORMAT: i32 = 2;
+
+#[derive(Clone, Copy)]
+pub(super) struct Annotation<'a> {
+    name: &'a str,
+    value: &'a Expr,
+    /// It counts only if its statement has run.
+    is_conditional: bool,
+}
+
+impl<'a> Unit<'a> {
+    /// Makes a function of one `format` parameter that returns what `compute` gives.
+    fn lazy(&mut self, node: TextRange, kind: ScopeKind, name: &str, dst: Reg, compute: impl FnOnce(&mut Self, Reg)) {
+        self.closure(node, kind, name, dst, |unit| {
+            (unit.code.positional, unit.code.positional_only) = (1, 1);
+            unit.code.locals[0].name = "format".into();
+            let (supported, result) = (unit.label(), unit.temp());
+            let to = unit.to(supported);
+            unit.emit(Op::JumpIfCompareInt { when: false, op: Comparison::Gt, a: Reg(0).read(), b: LAST_FORMAT, to });
+            unit.intrinsic(Intrinsic::NotImplementedError, result, &[]);
+            unit.emit(Op::Raise { exception: result.take(), cause: Src::ABSENT });
+            unit.bind(supported);
+            compute(unit, result);
+            unit.emit(Op::Return { src: result.take() });
+        });
+    }
+
+    fn lazy_value(&mut self, value: &'a Expr, name: &str) -> Src {
+        let dst = self.temp();
+        self.lazy(value.range(), ScopeKind::LazyValue, name, dst, |unit, dst| unit.type_expression(value, dst));
+        let defaults = self.loaded(Constant::Tuple([Constant::Int(1)].into()));
+        self.effect(Intrinsic::SetDefaults, &[dst.read(), defaults]);
+        dst.take()
+    }
+
+    /// An expression that may be `*Ts`, which stands for the one item of `Ts`.
+    fn type_expression(&mut self, value: &'a Expr, dst: Reg) {
+        let Expr::Starred(starred) = value else { return self.expression(value, dst) };
+        let src = self.operand(&starred.value);
+        self.emit(Op::Unpack { first: dst, count: 1, src });
+    }
+
+    fn store_annotation(&mut self, dict: Src, annotation: Annotation<'a>) {
+        self.at(annotation.value.range(), |this| {
+            let value = this.temp();
+            if this.module.scopes.annotations_are_text {
+                let words: Vec<_> = this.module.text[annotation.value.range()].split_whitespace().collect();
+                let text = words.join(" ").replace("[ ", "[").replace(", ]", "]").replace(" ]", "]");
+                let text = if text.contains('\'') { text } else { text.replace('"', "'") };
+                this.load_constant(value, Constant::Str(text.into_bytes().into()));
+            } else {
+                this.type_expression(annotation.value, value);
+            }
+            let key = this.loaded(Constant::Name(this.module.scopes[this.scope].mangle(annotation.name).into()));
+            this.emit(Op::SetItem { obj: dict, key, src: value.take() });
+        });
+    }
+
+    fn annotate(&mut self, node: TextRange, annotations: &[Annotation<'a>]) -> Src {
+        let dst = self.temp();
+        self.lazy(node, ScopeKind::Annotations, "__annotate__", dst, |unit, dict| {
+            unit.emit(Op::BuildDict { dst: dict, first: dict, count: 0 });
+            for &annotation in annotations {
+                let skip = unit.label();
+                if annotation.is_conditional {
+                    unit.scoped(|unit| {
+                        let (item, container) = (unit.loaded(annotation.key()), unit.name_in_temp(PASSED_ANNOTATIONS));
+                        unit.emit(Op::Contains { negate: false, dst: item.reg(), item, container });
+                        unit.jump_if(item, false, skip);
+                    });
+                }
+                unit.store_annotation(dict.read(), annotation);
+                unit.bind(skip);
+            }
+        });
+        dst.take()
+    }
+
+    pub(super) fn annotate_function(&mut self, def: &'a ast::StmtFunctionDef, function: Reg) {
+        let parameters =
+            def.parameters.iter().filter_map(|parameter| Some((parameter.name().as_str(), parameter.annotation()?)));
+        let named = parameters.chain(def.returns.as_deref().map(|value| ("return", value)));
+        let annotations: Vec<_> =
+            named.map(|(name, value)| Annotation { name, value, is_conditional: false }).collect();
+        if !annotations.is_empty() {
+            let annotate = self.annotate(def.range, &annotations);
+            self.effect(Intrinsic::SetAnnotate, &[function.read(), annotate]);
+        }
+    }
+
+    pub(super) fn annotated_assignment(&mut self, assign: &'a ast::StmtAnnAssign) {
+        if let Some(value) = &assign.value {
+            self.scoped(|this| this.assignment(std::slice::from_ref(&assign.target), value));
+        }
+        let scope = &self.module.scopes[self.scope];
+        let Some(name) = assign.target.as_name_expr().filter(|_| assign.simple) else { return };
+        if !matches!(scope.kind, ScopeKind::Class | ScopeKind::Module) {
+            return;
+        }
+        let annotation =
+            Annotation { name: &name.id, value: &assign.annotation, is_conditional: scope.has_conditional_annotations };
+        if self.module.scopes.annotations_are_text {
+            let dict = self.computed(Intrinsic::SetUpAnnotations, &[]);
+            return self.store_annotation(dict, annotation);
+        }
+        self.annotations.push(annotation);
+        if annotation.is_conditional {
+            let set = self.temp();
+            match self.implicit_cell(PASSED_ANNOTATIONS) {
+                Some(cell) => self.emit(Op::LoadCell { dst: set, cell }),
+                None => self.load_name(PASSED_ANNOTATIONS, set),
+            }
+            let src = self.loaded(annotation.key());
+            self.emit(Op::SetAdd { set, src });
+            self.emit(Op::Clear { reg: set });
+        }
+    }
+
+    /// Runs `body`, a class's or module's, and gives the namespace a function for its annotations.
+    pub(super) fn with_annotations(&mut self, body: impl FnOnce(&mut Self)) {
+        let scope = &self.module.scopes[self.scope];
+        let (start, define, end) = (self.label(), self.label(), self.label());
+        // The function is defined first, so that it serves while the module is still running, but
+        // can be compiled only last.
+        let early = scope.kind == ScopeKind::Module && scope.has_conditional_annotations;
+        if scope.has_conditional_annotations {
+            let set = self.temp();
+            self.emit(Op::BuildSet { dst: set, first: set, count: 0 });
+            match self.implicit_cell(PASSED_ANNOTATIONS) {
+                Some(cell) => self.emit(Op::StoreCell { cell, src: set.take() }),
+                None => self.store_in_namespace(PASSED_ANNOTATIONS, set.take()),
+            }
+        }
+        if early {
+            self.to(start);
+            self.jump(define);
+        }
+        self.bind(start);
+        body(self);
+        if early {
+            self.jump(end);
+        }
+        self.bind(define);
+        let annotations = std::mem::take(&mut self.annotations);
+        if !annotations.is_empty() {
+            let annotate = self.annotate(body_annotations_key(self.scope), &annotations);
+            self.store_in_namespace(if early { "__annotate__" } else { "__annotate_func__" }, annotate);
+        }
+        if early {
+            self.jump(start);
+        }
+        self.bind(end);
+    }
+
+    /// Has `define` make a definition, inside the scope of its type parameters if it has any. It
+    /// gets the `defaults`, which are evaluated outside, and the tuple of type parameters.
+    pub(super) fn generic(
+        &mut self,
+        parameters: Option<&'a ast::TypeParams>,
+        name: &str,
+        defaults: [Option<Src>; 2],
+        dst: Reg,
+        define: impl FnOnce(&mut Self, [Option<Src>; 2], Option<Src>, Reg),
+    ) {
+        let Some(parameters) = parameters else { return define(self, defaults, None, dst) };
+        let arguments = defaults.map(|src| src.unwrap_or_else(|| self.loaded(Constant::None)));
+        self.call_with(dst, &arguments, |this, callee| {
+            this.closure(parameters.range, ScopeKind::TypeParameters, name, callee, |unit| {
+                unit.code.positional = 2;
+                let first = unit.temps(parameters.len());
+                for (parameter, n) in parameters.iter().zip(0..u16::MAX) {
+                    unit.scoped(|unit| unit.type_parameter(parameter, first.plus(n)));
+                }
+                unit.emit(Op::BuildTuple { dst: first, first, count: parameters.len() as u16 });
+                unit.store_name(".type_params", first.read());
+                let result = unit.temp();
+                define(
+                    unit,
+                    [0, 1].map(|n| defaults[usize::from(n)].map(|_| Reg(n).read())),
+                    Some(first.take()),
+                    result,
+                );
+                unit.emit(Op::Return { src: result.take() });
+                unit.code.name = format!("<generic parameters of {name}>").into();
+            });
+        });
+    }
+
+    fn type_parameter(&mut self, parameter: &'a TypeParam, dst: Reg) {
+        let name = parameter.name();
+        let mut operands = vec![self.loaded(Constant::Name(name.as_str().into()))];
+        if let Some(bound) = parameter.as_type_var().and_then(|variable| variable.bound.as_deref()) {
+            operands.extend([self.lazy_value(bound, name), self.loaded(Constant::Bool(bound.is_tuple_expr()))]);
+        }
+        let which = match parameter {
+            TypeParam::TypeVar(_) => Intrinsic::TypeVar,
+            TypeParam::ParamSpec(_) => Intrinsic::ParamSpec,
+            TypeParam::TypeVarTuple(_) => Intrinsic::TypeVarTuple,
+        };
+        self.intrinsic(which, dst, &operands);
+        if let Some(default) = parameter.default() {
+            let default = self.lazy_value(default, name);
+            self.effect(Intrinsic::SetTypeParamDefault, &[dst.read(), default]);
+        }
+        self.store_name(name, dst.read());
+    }
+
+    pub(super) fn type_alias(&mut self, alias: &'a ast::StmtTypeAlias) {
+        let (name, dst) = (alias.name.as_name_expr().map_or("", |name| &name.id), self.temp());
+        self.generic(alias.type_params.as_deref(), name, [None; 2], dst, |this, _, type_params, dst| {
+            let type_params = type_params.unwrap_or_else(|| this.loaded(Constant::Tuple(Box::default())));
+            let operands = [this.loaded(Constant::Name(name.into())), type_params, this.lazy_value(&alias.value, name)];
+            this.intrinsic(Intrinsic::TypeAlias, dst, &operands);
+        });
+        self.store(&alias.name, dst.take());
+    }
+}
+
+impl Annotation<'_> {
+    /// What stands for the annotation in the set of those that have been passed.
+    fn key(self) -> Constant {
+        Constant::Int(u32::from(self.value.start()).into())
+    }
+}

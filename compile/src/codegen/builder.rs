@@ -1,0 +1,287 @@
+//! Emitting: registers, labels, handlers and tables.
+
+use std::rc::Rc;
+
+use ruff_python_ast::name::Name;
+use ruff_text_size::TextRange;
+
+use super::{Block, Module, Unit};
+use crate::scope::{ScopeId, ScopeKind};
+use crate::{Code, CodeFlags, Constant, Handler, Intrinsic, Op, Reg, Src, Variable};
+
+const MAX_REGISTERS: u16 = 32_000;
+/// `finally` bodies are copied to each way out, so nesting them can multiply code.
+const MAX_OPS: usize = 1 << 23;
+
+#[derive(Clone, Copy)]
+pub(super) struct Label(usize);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct HandlerId(usize);
+
+/// The set of the first 128 registers that are certainly bound. Reading the others takes a check.
+type Bound = u128;
+
+#[derive(Default)]
+pub(super) struct Flow {
+    /// Each label's place, and what is bound on every jump to it.
+    labels: Vec<(u32, Option<Bound>)>,
+    /// `None` where no control reaches.
+    bound: Option<Bound>,
+    /// The last place that is jumped to. No instruction merges with one before it.
+    last_label: usize,
+    handlers: Vec<(Label, Reg)>,
+    pub(super) handler: Option<HandlerId>,
+    /// The handler of each instruction.
+    covering: Vec<Option<HandlerId>>,
+}
+
+fn meet(a: Option<Bound>, b: Option<Bound>) -> Option<Bound> {
+    a.zip(b).map(|(a, b)| a & b).or(a).or(b)
+}
+
+fn bit(register: Reg) -> Bound {
+    Bound::checked_shl(1, register.0.into()).unwrap_or(0)
+}
+
+impl<'a> Unit<'a> {
+    /// A unit for the frame of `id`, with its variables laid out and its cells made.
+    pub(super) fn new(module: &'a Module<'a>, id: ScopeId, name: &str, qualname: String, range: TextRange) -> Self {
+        let scope = &module.scopes[id];
+        let has_namespace = matches!(scope.kind, ScopeKind::Module | ScopeKind::Class);
+        let code = Code {
+            name: name.into(),
+            qualname: qualname.into(),
+            source: Rc::clone(module.source),
+            first_line: if id == 0 { 1 } else { module.source.position(range.start().into()).line },
+            flags: if has_namespace { 0 } else { CodeFlags::OPTIMIZED | CodeFlags::NEW_LOCALS },
+            positional: 0,
+            positional_only: 0,
+            keyword_only: 0,
+            locals: Vec::new(),
+            inlined_locals: Vec::new(),
+            registers: 0,
+            free: Vec::new(),
+            ops: Vec::new(),
+            spans: Vec::new(),
+            handlers: Vec::new(),
+            constants: Vec::new(),
+            docstring: None,
+            names: Vec::new(),
+            children: Vec::new(),
+        };
+        let mut unit = Self {
+            module,
+            code,
+            scope: id,
+            registers: Default::default(),
+            constant_indices: Default::default(),
+            name_indices: Default::default(),
+            top: Reg(0),
+            range: TextRange::empty(range.start()),
+            flow: Flow { bound: Some(0), ..Flow::default() },
+            blocks: Vec::new(),
+            annotations: Vec::new(),
+        };
+        if has_namespace {
+            unit.add_local(&Name::new_static(".namespace"), false);
+            scope.implicit_cells.iter().for_each(|name| _ = unit.add_local(name, true));
+        } else {
+            for (name, symbol) in scope.symbols.iter().filter(|(_, symbol)| symbol.is_local()) {
+                let register = unit.add_local(name, symbol.is_cell);
+                unit.set_bound(register, symbol.is_parameter && !symbol.is_deleted);
+            }
+        }
+        unit
+    }
+
+    fn add_local(&mut self, name: &Name, is_cell: bool) -> Reg {
+        let reg = self.temp();
+        self.code.locals.push(Variable { name: name.as_str().into(), is_cell });
+        self.registers.insert((self.scope, name.clone()), reg);
+        if is_cell {
+            self.emit(Op::MakeCell { reg });
+        }
+        reg
+    }
+
+    pub(super) fn finish(mut self) -> Rc<Code> {
+        let Flow { labels, handlers, covering, .. } = &self.flow;
+        for (index, op) in self.code.ops.iter_mut().enumerate() {
+            if let Some(to) = op.jump_mut() {
+                *to = labels[*to as usize].0 as i32 - (index as i32 + 1);
+            }
+        }
+        let mut start = 0;
+        for run in covering.chunk_by(PartialEq::eq) {
+            let ops = start..start + run.len() as u32;
+            start = ops.end;
+            if let Some(HandlerId(id)) = run[0] {
+                self.code.handlers.push(Handler { ops, target: labels[handlers[id].0.0].0, exception: handlers[id].1 });
+            }
+        }
+        self.code.ops.shrink_to_fit();
+        self.code.spans.shrink_to_fit();
+        Rc::new(self.code)
+    }
+
+    pub(super) fn temp(&mut self) -> Reg {
+        self.temps(1)
+    }
+
+    /// The first of `count` consecutive temporaries.
+    pub(super) fn temps(&mut self, count: usize) -> Reg {
+        let first = self.top;
+        if first.index() + count > MAX_REGISTERS.into() {
+            self.fail(format!(
+                "too complex to compile: a function has at most {MAX_REGISTERS} variables and temporaries"
+            ));
+            return first;
+        }
+        self.top = first.plus(count as u16);
+        self.code.registers = self.code.registers.max(self.top.0);
+        first
+    }
+
+    pub(super) fn emit(&mut self, op: Op) {
+        let can_merge = self.flow.last_label < self.code.ops.len();
+        if let (Op::Move { dst: second, src: b }, Some(last)) = (op, self.code.ops.last_mut())
+            && let Op::Move { dst, src: a } = *last
+            && can_merge
+            && dst.plus(1) == second
+        {
+            *last = Op::MovePair { dst, a, b };
+            return;
+        }
+        if self.code.ops.len() == MAX_OPS {
+            self.fail(format!("too complex to compile: a function has at most {MAX_OPS} instructions"));
+        }
+        self.code.ops.push(op);
+        self.code.spans.push((self.range.start().into(), self.range.end().into()));
+        self.flow.covering.push(self.flow.handler);
+        if let Op::Jump { .. }
+        | Op::Loop { .. }
+        | Op::Return { .. }
+        | Op::ReturnNone
+        | Op::Raise { .. }
+        | Op::Reraise { .. } = op
+        {
+            self.flow.bound = None;
+        }
+    }
+
+    pub(super) fn intrinsic(&mut self, which: Intrinsic, dst: Reg, operands: &[Src]) {
+        let [a, b, c] = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Src::ABSENT));
+        self.emit(Op::Intrinsic { which, dst, a, b, c });
+    }
+
+    /// An intrinsic whose result goes to a new temporary.
+    pub(super) fn computed(&mut self, which: Intrinsic, operands: &[Src]) -> Src {
+        let dst = self.temp();
+        self.intrinsic(which, dst, operands);
+        dst.take()
+    }
+
+    /// An intrinsic that returns `None`.
+    pub(super) fn effect(&mut self, which: Intrinsic, operands: &[Src]) {
+        self.scoped(|this| this.computed(which, operands));
+    }
+
+    pub(super) fn move_to(&mut self, dst: Reg, src: Src) {
+        if src.reg() != dst {
+            self.emit(Op::Move { dst, src });
+        }
+    }
+
+    /// Gives up an operand that no instruction will read.
+    pub(super) fn discard(&mut self, src: Src) {
+        if src.is_taken() {
+            self.emit(Op::Clear { reg: src.reg() });
+        }
+    }
+
+    pub(super) fn constant(&mut self, constant: Constant) -> u32 {
+        let constants = &mut self.code.constants;
+        *self.constant_indices.entry(constant).or_insert_with_key(|constant| {
+            constants.push(constant.clone());
+            constants.len() as u32 - 1
+        })
+    }
+
+    pub(super) fn load_constant(&mut self, dst: Reg, constant: Constant) {
+        let constant = self.constant(constant);
+        self.emit(Op::LoadConst { dst, constant });
+    }
+
+    /// A constant in a new temporary.
+    pub(super) fn loaded(&mut self, constant: Constant) -> Src {
+        let dst = self.temp();
+        self.load_constant(dst, constant);
+        dst.take()
+    }
+
+    /// The index of `name`, mangled if it is private.
+    pub(super) fn name(&mut self, name: &str) -> u32 {
+        let name = self.module.scopes[self.scope].mangle(name);
+        self.name_indices.get(&*name).copied().unwrap_or_else(|| {
+            self.name_indices.insert((*name).into(), self.code.names.len() as u32);
+            self.code.names.push(name.into());
+            self.code.names.len() as u32 - 1
+        })
+    }
+
+    pub(super) fn label(&mut self) -> Label {
+        self.flow.labels.push((0, None));
+        Label(self.flow.labels.len() - 1)
+    }
+
+    /// Notes that control can go from here to `label`, and returns its stand-in for an offset.
+    pub(super) fn to(&mut self, label: Label) -> i32 {
+        let arriving = &mut self.flow.labels[label.0].1;
+        *arriving = meet(*arriving, self.flow.bound);
+        label.0 as i32
+    }
+
+    pub(super) fn jump(&mut self, label: Label) {
+        if self.is_reachable() {
+            let to = self.to(label);
+            self.emit(Op::Jump { to });
+        }
+    }
+
+    pub(super) fn bind(&mut self, label: Label) {
+        self.flow.last_label = self.code.ops.len();
+        self.flow.labels[label.0].0 = self.code.ops.len() as u32;
+        self.flow.bound = meet(self.flow.bound, self.flow.labels[label.0].1);
+    }
+
+    pub(super) fn is_reachable(&self) -> bool {
+        self.flow.bound.is_some()
+    }
+
+    pub(super) fn is_bound(&self, register: Reg) -> bool {
+        self.flow.bound.is_none_or(|bound| bound & bit(register) != 0)
+    }
+
+    pub(super) fn set_bound(&mut self, register: Reg, is_bound: bool) {
+        if let Some(bound) = &mut self.flow.bound {
+            *bound = if is_bound { *bound | bit(register) } else { *bound & !bit(register) };
+        }
+    }
+
+    /// Runs `emit` so that its exceptions go to `handler`, in the register `exception`.
+    pub(super) fn guarded(&mut self, handler: Label, exception: Reg, emit: impl FnOnce(&mut Self)) {
+        self.code.registers = self.code.registers.max(exception.0 + 1);
+        self.to(handler);
+        self.flow.handlers.push((handler, exception));
+        let outer = self.flow.handler.replace(HandlerId(self.flow.handlers.len() - 1));
+        self.inside(Block::Guarded { outer }, emit);
+        self.flow.handler = outer;
+    }
+
+    pub(super) fn inside(&mut self, block: Block<'a>, emit: impl FnOnce(&mut Self)) {
+        self.blocks.push(block);
+        emit(self);
+        self.blocks.pop();
+    }
+}

@@ -1,0 +1,132 @@
+//! From the syntax tree to bytecode. One [`Unit`] compiles one function, class body or module.
+
+mod annotations;
+mod builder;
+mod calls;
+mod conditions;
+mod definitions;
+mod displays;
+mod expressions;
+mod guards;
+mod literals;
+mod loops;
+mod names;
+mod patterns;
+mod statements;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use ruff_python_ast::name::Name;
+use ruff_python_ast::{Mod, Stmt};
+use ruff_text_size::{Ranged, TextRange};
+use rustc_hash::FxHashMap;
+
+use crate::scope::{ScopeId, Scopes};
+use crate::{Code, Constant, Fault, Mode, Op, Reg, Source};
+use annotations::Annotation;
+use builder::{Flow, HandlerId, Label};
+
+/// What all the units of a file share.
+struct Module<'a> {
+    scopes: &'a Scopes,
+    text: &'a str,
+    source: &'a Rc<Source>,
+    mode: Mode,
+    /// The first error. Generation goes on after one, and its output is dropped.
+    fault: RefCell<Option<Fault>>,
+}
+
+/// Something that `break`, `continue` and `return` must undo on their way out.
+#[derive(Clone, Copy)]
+enum Block<'a> {
+    Loop {
+        next: Label,
+        exit: Label,
+        iter: Option<Reg>,
+    },
+    /// A live temporary.
+    Holding(Reg),
+    /// Code under a handler; `outer` is the handler around it.
+    Guarded {
+        outer: Option<HandlerId>,
+    },
+    Finally(&'a [Stmt]),
+    /// An `except` clause, with the name that it binds.
+    Handling {
+        exception: Reg,
+        name: Option<&'a str>,
+    },
+    /// An `except*` clause, which nothing may jump out of.
+    HandlingGroup,
+    With {
+        exit: Reg,
+        is_async: bool,
+        range: TextRange,
+    },
+}
+
+struct Unit<'a> {
+    module: &'a Module<'a>,
+    code: Code,
+    /// The innermost scope, which may be a comprehension's.
+    scope: ScopeId,
+    /// The register of each variable of the frame and of the comprehensions in progress.
+    registers: FxHashMap<(ScopeId, Name), Reg>,
+    constant_indices: FxHashMap<Constant, u32>,
+    name_indices: FxHashMap<Box<str>, u32>,
+    /// The first unused temporary.
+    top: Reg,
+    /// The source of the instructions being emitted.
+    range: TextRange,
+    flow: Flow,
+    blocks: Vec<Block<'a>>,
+    /// For a class or module: the annotations met so far.
+    annotations: Vec<Annotation<'a>>,
+}
+
+pub(crate) fn generate(
+    tree: &Mod,
+    scopes: &Scopes,
+    text: &str,
+    source: &Rc<Source>,
+    mode: Mode,
+) -> Result<Rc<Code>, Fault> {
+    let module = Module { scopes, text, source, mode, fault: RefCell::new(None) };
+    let mut unit = Unit::new(&module, 0, "<module>", "<module>".into(), TextRange::empty(tree.start()));
+    match tree {
+        Mod::Module(tree) => {
+            unit.namespace_body(&tree.body);
+            unit.emit(Op::ReturnNone);
+        }
+        Mod::Expression(tree) => {
+            let src = unit.operand(&tree.body);
+            unit.emit(Op::Return { src });
+        }
+    }
+    let code = unit.finish();
+    module.fault.take().map_or(Ok(code), Err)
+}
+
+impl Unit<'_> {
+    fn fail(&self, message: impl Into<String>) {
+        self.module.fault.borrow_mut().get_or_insert(Fault(message.into(), self.range));
+    }
+
+    fn has_failed(&self) -> bool {
+        self.module.fault.borrow().is_some()
+    }
+
+    /// Runs `emit` with `range` as its source, and frees the temporaries that it takes.
+    fn at<R>(&mut self, range: TextRange, emit: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = (std::mem::replace(&mut self.range, range), self.top);
+        let result = emit(self);
+        (self.range, self.top) = outer;
+        result
+    }
+
+    /// Runs `emit`, and frees the temporaries that it takes.
+    fn scoped<R>(&mut self, emit: impl FnOnce(&mut Self) -> R) -> R {
+        self.at(self.range, emit)
+    }
+}

@@ -1,0 +1,148 @@
+//! `match`. A pattern works in temporaries, and names are bound only once it has matched whole.
+
+use ruff_python_ast::{self as ast, Pattern, Singleton};
+use ruff_text_size::Ranged;
+
+use super::Unit;
+use super::builder::Label;
+use crate::{Comparison, Constant, Intrinsic, Op, Reg};
+
+/// The names that a pattern captures, and the temporaries that hold their values.
+type Captures<'a> = Vec<(&'a str, Reg)>;
+
+impl<'a> Unit<'a> {
+    pub(super) fn match_statement(&mut self, stmt: &'a ast::StmtMatch) {
+        let (subject, end) = (self.in_temp(&stmt.subject), self.label());
+        for (index, case) in stmt.cases.iter().enumerate() {
+            let (failed, first) = (self.label(), self.top);
+            self.range = case.pattern.range();
+            if case.guard.is_none() && index + 1 < stmt.cases.len() && case.pattern.is_irrefutable() {
+                self.fail("an irrefutable pattern makes remaining patterns unreachable");
+            }
+            let mut captures = Captures::new();
+            self.pattern(&case.pattern, subject, failed, &mut captures);
+            captures.into_iter().for_each(|(name, value)| self.store_name(name, value.read()));
+            case.guard.iter().for_each(|guard| self.branch(guard, false, failed));
+            let last = std::mem::replace(&mut self.top, first);
+            (subject.0..last.0).for_each(|n| self.emit(Op::Clear { reg: Reg(n) }));
+            self.body(&case.body);
+            self.jump(end);
+            self.bind(failed);
+            (first.0..last.0).for_each(|n| self.emit(Op::Clear { reg: Reg(n) }));
+        }
+        self.emit(Op::Clear { reg: subject });
+        self.bind(end);
+    }
+
+    /// Jumps to `failed` unless `subject` matches. The temporaries that it takes stay taken.
+    fn pattern(&mut self, pattern: &'a Pattern, subject: Reg, failed: Label, captures: &mut Captures<'a>) {
+        let a = subject.read();
+        match pattern {
+            Pattern::MatchValue(value) => self.scoped(|this| {
+                let (b, to) = (this.operand(&value.value), this.to(failed));
+                this.emit(Op::JumpIfCompare { when: false, op: Comparison::Eq, a, b, to });
+            }),
+            Pattern::MatchSingleton(singleton) => self.scoped(|this| {
+                let is_true = singleton.value == Singleton::True;
+                let b = this.loaded(if singleton.value == Singleton::None {
+                    Constant::None
+                } else {
+                    Constant::Bool(is_true)
+                });
+                let to = this.to(failed);
+                this.emit(Op::JumpIfIs { when: false, a, b, to });
+            }),
+            Pattern::MatchAs(named) => {
+                named.pattern.iter().for_each(|pattern| self.pattern(pattern, subject, failed, captures));
+                self.note_capture(named.name.as_deref(), subject, captures);
+            }
+            Pattern::MatchStar(star) => self.note_capture(star.name.as_deref(), subject, captures),
+            Pattern::MatchOr(or) => self.alternatives(&or.patterns, subject, failed, captures),
+            Pattern::MatchSequence(sequence) => self.sequence_pattern(&sequence.patterns, subject, failed, captures),
+            Pattern::MatchMapping(mapping) => {
+                let keys = self.temp();
+                self.scoped(|this| this.tuple(&mapping.keys, keys));
+                let values = self.computed(Intrinsic::MatchMapping, &[a, keys.read()]).reg();
+                self.parts(values, mapping.patterns.iter().collect(), failed, captures);
+                if let Some(name) = &mapping.rest {
+                    let rest = self.computed(Intrinsic::MappingRest, &[a, keys.read()]).reg();
+                    self.note_capture(Some(name), rest, captures);
+                }
+            }
+            Pattern::MatchClass(class) => {
+                let ast::PatternArguments { patterns, keywords, .. } = &class.arguments;
+                let names = keywords.iter().map(|keyword| Constant::Name(keyword.attr.as_str().into()));
+                let shape =
+                    Constant::Tuple(std::iter::once(Constant::Int(patterns.len() as i64)).chain(names).collect());
+                let operands = [a, self.operand(&class.cls), self.loaded(shape)];
+                let values = self.computed(Intrinsic::MatchClass, &operands).reg();
+                self.parts(
+                    values,
+                    patterns.iter().chain(keywords.iter().map(|keyword| &keyword.pattern)).collect(),
+                    failed,
+                    captures,
+                );
+            }
+        }
+    }
+
+    fn note_capture(&mut self, name: Option<&'a str>, value: Reg, captures: &mut Captures<'a>) {
+        let Some(name) = name else { return };
+        if captures.iter().any(|(captured, _)| *captured == name) {
+            self.fail(format!("multiple assignments to name '{name}' in pattern"));
+        }
+        captures.push((name, value));
+    }
+
+    /// Matches the items of the tuple `values`, which is `None` if the match has already failed.
+    fn parts(&mut self, values: Reg, patterns: Vec<&'a Pattern>, failed: Label, captures: &mut Captures<'a>) {
+        self.jump_if_none(values.read(), failed);
+        let (first, count) = (self.temps(patterns.len()), patterns.len() as u16);
+        self.emit(Op::Unpack { first, count, src: values.take() });
+        patterns
+            .into_iter()
+            .zip(0..count)
+            .for_each(|(pattern, n)| self.pattern(pattern, first.plus(n), failed, captures));
+    }
+
+    fn sequence_pattern(&mut self, patterns: &'a [Pattern], subject: Reg, failed: Label, captures: &mut Captures<'a>) {
+        let (count, star) = (patterns.len() as u16, patterns.iter().position(Pattern::is_match_star));
+        if patterns.iter().filter(|pattern| pattern.is_match_star()).count() > 1 {
+            self.fail("multiple starred names in sequence pattern");
+        }
+        let (a, to) = (self.computed(Intrinsic::SequenceLength, &[subject.read()]), self.to(failed));
+        let (op, b) =
+            if star.is_some() { (Comparison::Ge, i32::from(count) - 1) } else { (Comparison::Eq, count.into()) };
+        self.emit(Op::JumpIfCompareInt { when: false, op, a, b, to });
+        let (first, src) = (self.temps(patterns.len()), subject.read());
+        self.emit(match star.map(|star| star as u16) {
+            Some(before) => Op::UnpackStar { first, before, after: count - before - 1, src },
+            None => Op::Unpack { first, count, src },
+        });
+        patterns.iter().zip(0..count).for_each(|(pattern, n)| self.pattern(pattern, first.plus(n), failed, captures));
+    }
+
+    /// Every alternative leaves its captures in the same new temporaries.
+    fn alternatives(&mut self, patterns: &'a [Pattern], subject: Reg, failed: Label, captures: &mut Captures<'a>) {
+        let (matched, mut shared) = (self.label(), None::<Captures<'a>>);
+        for pattern in patterns {
+            let (next, mut own) = (self.label(), Captures::new());
+            self.pattern(pattern, subject, next, &mut own);
+            let shared = shared.get_or_insert_with(|| own.iter().map(|&(name, _)| (name, self.temp())).collect());
+            for &(name, dst) in shared.iter() {
+                match own.iter().find(|(own, _)| *own == name) {
+                    Some((_, value)) if own.len() == shared.len() => self.move_to(dst, value.read()),
+                    _ => self.fail("alternative patterns bind different names"),
+                }
+            }
+            if shared.is_empty() && !own.is_empty() {
+                self.fail("alternative patterns bind different names");
+            }
+            self.jump(matched);
+            self.bind(next);
+        }
+        self.jump(failed);
+        self.bind(matched);
+        shared.into_iter().flatten().for_each(|(name, value)| self.note_capture(Some(name), value, captures));
+    }
+}

@@ -1,0 +1,76 @@
+//! Compiles Python 3.14 source to register bytecode. It knows nothing of the heap.
+#![forbid(unsafe_code)]
+
+mod code;
+mod codegen;
+mod dis;
+mod op;
+mod scope;
+mod source;
+
+use std::rc::Rc;
+
+use ruff_python_ast::{Mod, PythonVersion};
+use ruff_python_parser::{ParseOptions, parse_unchecked};
+use ruff_text_size::{Ranged, TextRange};
+
+pub use code::{Capture, Code, CodeFlags, Constant, Handler, InlinedLocal, Variable};
+pub use op::{BinaryOp, Comparison, Conversion, Intrinsic, Op, Reg, Src, UnaryOp};
+pub use source::{Position, Source};
+
+/// The deepest nesting or chaining of expressions and statements that compiles.
+pub const MAX_NESTING: usize = 5000;
+
+/// Enough native stack for [`MAX_NESTING`].
+const STACK_BYTES: usize = 24 << 20;
+
+/// What the source is, as for the built-in `compile`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Mode {
+    Exec,
+    Eval,
+    /// As `Exec`, but expression statements print their values.
+    Single,
+}
+
+/// Source that does not compile.
+#[derive(Clone, Debug)]
+pub struct SyntaxError {
+    pub message: String,
+    pub start: Position,
+    pub end: Position,
+    /// The line at `start`.
+    pub text: String,
+}
+
+/// An error whose place has yet to be turned into lines and columns.
+struct Fault(String, TextRange);
+
+/// Compiles `text`, whose lines may end in any of the usual ways.
+pub fn compile(text: &str, filename: &str, mode: Mode) -> Result<Rc<Code>, SyntaxError> {
+    let source = Rc::new(Source::new(filename, text));
+    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || translate(text, &source, mode)).map_err(|Fault(message, range)| {
+        let (start, end) = (source.position(range.start().into()), source.position(range.end().into()));
+        let line_start = usize::from(range.start()).min(text.len()) - start.column as usize;
+        let text = text[line_start..].split(['\n', '\r']).next().unwrap_or_default().to_owned();
+        SyntaxError { message, start, end, text }
+    })
+}
+
+fn translate(text: &str, source: &Rc<Source>, mode: Mode) -> Result<Rc<Code>, Fault> {
+    let parser_mode =
+        if mode == Mode::Eval { ruff_python_parser::Mode::Expression } else { ruff_python_parser::Mode::Module };
+    let parsed = parse_unchecked(text, ParseOptions::from(parser_mode).with_target_version(PythonVersion::PY314));
+    let invalid = parsed.errors().first().map(|error| Fault(error.error.to_string(), error.range()));
+    let too_new = || parsed.unsupported_syntax_errors().first().map(|error| Fault(error.to_string(), error.range()));
+    let result = invalid.or_else(too_new).map_or_else(|| generate(parsed.syntax(), text, source, mode), Err);
+    if result.is_err() {
+        // The tree may be as deep as the text is long, and dropping it recurses.
+        stacker::maybe_grow(text.len() * 256, STACK_BYTES + text.len() * 256, || drop(parsed));
+    }
+    result
+}
+
+fn generate(tree: &Mod, text: &str, source: &Rc<Source>, mode: Mode) -> Result<Rc<Code>, Fault> {
+    codegen::generate(tree, &scope::analyze(tree)?, text, source, mode)
+}

@@ -1,0 +1,213 @@
+//! Which scope each name belongs to.
+
+mod collect;
+
+use std::borrow::Cow;
+
+use ruff_python_ast::name::Name;
+use ruff_python_ast::{Mod, Stmt};
+use ruff_text_size::{TextRange, TextSize};
+use rustc_hash::FxHashMap;
+
+use crate::Fault;
+
+pub type ScopeId = usize;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum ScopeKind {
+    Module,
+    Class,
+    Function,
+    GeneratorExpression,
+    /// A list, set or dict comprehension. It has names of its own, but no frame.
+    Comprehension,
+    /// The scope that holds a definition's type parameters.
+    TypeParameters,
+    /// An `__annotate__` function.
+    Annotations,
+    /// A bound, a default or an alias's value.
+    LazyValue,
+}
+
+impl ScopeKind {
+    /// Whether its code sees the names of a class that it stands directly in.
+    fn sees_class(self) -> bool {
+        matches!(self, Self::TypeParameters | Self::Annotations | Self::LazyValue)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Symbol {
+    pub is_bound: bool,
+    pub is_used: bool,
+    pub is_parameter: bool,
+    pub is_global: bool,
+    pub is_nonlocal: bool,
+    /// Some other frame refers to it.
+    pub is_cell: bool,
+    /// It may be unbound again after being bound.
+    pub is_deleted: bool,
+    /// A `:=` may change it in the middle of an expression.
+    pub is_volatile: bool,
+}
+
+impl Symbol {
+    pub fn is_local(self) -> bool {
+        self.is_bound && !self.is_global && !self.is_nonlocal
+    }
+}
+
+pub struct Scope {
+    pub kind: ScopeKind,
+    pub parent: Option<ScopeId>,
+    /// In order of appearance, parameters first.
+    pub symbols: Vec<(Name, Symbol)>,
+    indices: FxHashMap<Name, usize>,
+    /// The cells that it takes from the frames around it.
+    pub free: Vec<Name>,
+    /// For a class or module: the cells that the compiler adds, such as `__class__`.
+    pub implicit_cells: Vec<Name>,
+    /// The class whose private names it mangles.
+    class_name: Option<Name>,
+    pub is_generator: bool,
+    pub is_async: bool,
+    /// For a class: the names that its methods assign on `self`.
+    pub static_attributes: Vec<Name>,
+    /// For a class: whether an annotation stands under a condition.
+    pub has_conditional_annotations: bool,
+}
+
+impl Scope {
+    pub fn symbol(&self, name: &str) -> Symbol {
+        self.indices.get(name).map(|&index| self.symbols[index].1).unwrap_or_default()
+    }
+
+    fn symbol_mut(&mut self, name: &str) -> &mut Symbol {
+        let index = self.indices.get(name).copied().unwrap_or_else(|| {
+            self.indices.insert(Name::new(name), self.symbols.len());
+            self.symbols.push((Name::new(name), Symbol::default()));
+            self.symbols.len() - 1
+        });
+        &mut self.symbols[index].1
+    }
+
+    /// `__name` inside the class `C` is `_C__name`.
+    pub fn mangle<'n>(&self, name: &'n str) -> Cow<'n, str> {
+        let is_private = name.starts_with("__") && !name.ends_with("__") && !name.contains('.');
+        match self.class_name.as_ref().map(|class| class.trim_start_matches('_')) {
+            Some(class) if is_private && !class.is_empty() => format!("_{class}{name}").into(),
+            _ => name.into(),
+        }
+    }
+}
+
+pub const CLASS_CELL: &str = "__class__";
+pub const CLASS_DICT_CELL: &str = "__classdict__";
+/// The set of the indices of the annotations that have been passed.
+pub const PASSED_ANNOTATIONS: &str = "__conditional_annotations__";
+
+pub struct Scopes {
+    all: Vec<Scope>,
+    /// By the source range of the node that opens the scope.
+    by_node: FxHashMap<(TextRange, ScopeKind), ScopeId>,
+    /// `from __future__ import annotations` is in force.
+    pub annotations_are_text: bool,
+}
+
+impl std::ops::Index<ScopeId> for Scopes {
+    type Output = Scope;
+
+    fn index(&self, id: ScopeId) -> &Scope {
+        &self.all[id]
+    }
+}
+
+/// The key of the `__annotate__` scope of the class or module `owner`.
+pub fn body_annotations_key(owner: ScopeId) -> TextRange {
+    TextRange::empty(TextSize::new(owner as u32))
+}
+
+pub fn analyze(tree: &Mod) -> Result<Scopes, Fault> {
+    let is_future_annotations = |stmt: &Stmt| {
+        stmt.as_import_from_stmt().is_some_and(|import| {
+            import.module.as_deref() == Some("__future__")
+                && import.names.iter().any(|alias| &alias.name == "annotations")
+        })
+    };
+    let annotations_are_text = tree.as_module().is_some_and(|module| module.body.iter().any(is_future_annotations));
+    let mut scopes = Scopes { all: Vec::new(), by_node: FxHashMap::default(), annotations_are_text };
+    let nonlocals = collect::collect(tree, &mut scopes)?;
+    if let Some((_, name, range)) = nonlocals.iter().find(|(id, name, _)| scopes.owner(*id, name).is_none()) {
+        return Err(Fault(format!("no binding for nonlocal '{name}' found"), *range));
+    }
+    (0..scopes.all.len()).for_each(|id| scopes.capture_free_names(id));
+    Ok(scopes)
+}
+
+impl Scopes {
+    pub fn of(&self, node: TextRange, kind: ScopeKind) -> ScopeId {
+        self.by_node[&(node, kind)]
+    }
+
+    /// The scope whose frame the code of `id` runs in.
+    pub fn frame_of(&self, mut id: ScopeId) -> ScopeId {
+        while let (ScopeKind::Comprehension, Some(parent)) = (self[id].kind, self[id].parent) {
+            id = parent;
+        }
+        id
+    }
+
+    /// The class whose namespace the code of `id` looks in first, though it is not its body.
+    pub fn visible_class(&self, mut id: ScopeId) -> Option<ScopeId> {
+        while self[id].kind.sees_class() {
+            id = self[id].parent?;
+            if self[id].kind == ScopeKind::Class {
+                return Some(id);
+            }
+        }
+        None
+    }
+
+    /// The scope around `id` whose variable `name` is; `None` if it is global.
+    pub fn owner(&self, id: ScopeId, name: &str) -> Option<ScopeId> {
+        for outer in std::iter::successors(self[id].parent, |&outer| self[outer].parent) {
+            match (self[outer].kind, self[outer].symbol(name)) {
+                (ScopeKind::Class, _) if [CLASS_CELL, CLASS_DICT_CELL, PASSED_ANNOTATIONS].contains(&name) => {
+                    return Some(outer);
+                }
+                (ScopeKind::Class | ScopeKind::Module, _) => {}
+                (_, symbol) if symbol.is_global => return None,
+                (_, symbol) if symbol.is_local() => return Some(outer),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// Makes a cell of each outer variable that `id` uses, and passes it down the frames between.
+    fn capture_free_names(&mut self, id: ScopeId) {
+        for index in 0..self[id].symbols.len() {
+            let (name, symbol) = &self[id].symbols[index];
+            let Some(owner) = (!symbol.is_local() && !symbol.is_global).then(|| self.owner(id, name)).flatten() else {
+                continue;
+            };
+            let (name, home) = (name.clone(), self.frame_of(owner));
+            let mut frame = self.frame_of(id);
+            if self[owner].kind == ScopeKind::Class {
+                push_new(&mut self.all[owner].implicit_cells, &name);
+            } else if frame != home {
+                self.all[owner].symbol_mut(&name).is_cell = true;
+            }
+            while let Some(parent) = self[frame].parent.filter(|_| frame != home) {
+                push_new(&mut self.all[frame].free, &name);
+                frame = self.frame_of(parent);
+            }
+        }
+    }
+}
+
+fn push_new(names: &mut Vec<Name>, name: &Name) {
+    if !names.contains(name) {
+        names.push(name.clone());
+    }
+}

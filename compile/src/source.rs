@@ -1,0 +1,31 @@
+//! From byte offsets to lines and columns.
+
+/// A place in a source file.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Position {
+    /// From one.
+    pub line: u32,
+    /// In bytes, from zero.
+    pub column: u32,
+}
+
+/// What all the code from one file shares.
+#[derive(Debug)]
+pub struct Source {
+    pub filename: String,
+    line_starts: Box<[u32]>,
+}
+
+impl Source {
+    pub(crate) fn new(filename: &str, text: &str) -> Self {
+        let bytes = text.as_bytes();
+        let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+        let starts = std::iter::once(0).chain((0..bytes.len()).filter(ends_line).map(|at| at as u32 + 1));
+        Self { filename: filename.to_owned(), line_starts: starts.collect() }
+    }
+
+    pub fn position(&self, offset: u32) -> Position {
+        let line = self.line_starts.partition_point(|&start| start <= offset);
+        Position { line: line as u32, column: offset - self.line_starts[line - 1] }
+    }
+}

@@ -1,0 +1,319 @@
+//! What the heap asks of a collector, and a collector of the language.
+
+use std::ops::Range;
+
+use crate::immortal::Immortals;
+use crate::{Arena, Descriptor, Flags, Lifetimes, Object, Setting, Settings, Slot, Value};
+
+/// How a language's objects refer to others.
+///
+/// # Safety
+/// Both methods report every reference to a mortal object, once.
+pub unsafe trait Language: 'static {
+    /// Visits the slots of `object` that may hold a reference.
+    fn traverse(object: Object, visit: impl FnMut(Slot));
+
+    /// Gives up the references of the dead `object`, in the order that programs should observe.
+    #[inline(always)]
+    fn dealloc(object: Object, mut release: impl FnMut(Object)) {
+        Self::traverse(object, |slot| slot.object().into_iter().for_each(&mut release));
+    }
+}
+
+/// The language that the descriptors alone define.
+pub struct Uniform;
+
+// SAFETY: an object's references are its class and its fields.
+unsafe impl Language for Uniform {
+    #[inline(always)]
+    fn traverse(object: Object, mut visit: impl FnMut(Slot)) {
+        if object.has(Flags::MORTAL_CLASS) {
+            visit(object.class());
+        }
+        object.fields().for_each(visit);
+    }
+}
+
+/// Roots that the runtime keeps for itself, such as a stack of registers.
+///
+/// # Safety
+/// Every slot visited holds an immediate or a live object, and is visited once.
+pub unsafe trait Roots: 'static {
+    /// Visits each root.
+    fn for_each(&self, visit: &mut dyn FnMut(Slot));
+}
+
+// SAFETY: there are none.
+unsafe impl Roots for () {
+    fn for_each(&self, _visit: &mut dyn FnMut(Slot)) {}
+}
+
+/// How much of the heap a collection is to examine.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum Depth {
+    /// The youngest objects.
+    Young,
+    /// All but the oldest generation.
+    Middle,
+    /// Everything.
+    Full,
+}
+
+/// Why a collection runs.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Cause {
+    /// The collector's own policy asked for it.
+    Policy,
+    /// The heap is at its limit.
+    Limit,
+    /// The program called for it. All garbage must be dealt with, and counted.
+    Explicit,
+    /// [`Config::stress`](crate::Config::stress) asked for it.
+    Stress,
+}
+
+/// A collection to run.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    /// The least to examine.
+    pub depth: Depth,
+    /// The reason.
+    pub cause: Cause,
+}
+
+impl Request {
+    /// Whether garbage that finalizers kept must be gone by the end, not left for next time.
+    pub fn is_thorough(self) -> bool {
+        self.depth == Depth::Full && matches!(self.cause, Cause::Explicit | Cause::Limit)
+    }
+}
+
+/// What a collection did.
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Outcome {
+    /// The collector's name for this kind of collection; one of [`Collector::KINDS`].
+    pub kind: &'static str,
+    /// The objects examined.
+    pub visited: usize,
+    /// The objects found dead.
+    pub dead: usize,
+    /// The bytes of objects found dead.
+    pub freed_bytes: usize,
+    /// The bytes of objects that moved to an older generation.
+    pub promoted_bytes: usize,
+}
+
+/// The services that the heap gives its collector.
+pub struct Context {
+    /// The source of memory.
+    pub arena: Arena,
+    /// Weak references, finalizers and outside resources.
+    pub lifetimes: Lifetimes,
+    /// Whether freed memory is to be poisoned.
+    pub poison: bool,
+    pub(crate) immortals: Immortals,
+    pub(crate) runtime_roots: Option<*const dyn Roots>,
+    pub(crate) due: Option<Depth>,
+    /// The objects and bytes allocated so far, as of this collection.
+    pub(crate) allocated: (u64, u64),
+    /// The same, as of the collection before.
+    pub(crate) previously_allocated: (u64, u64),
+    /// Those of them that earlier collections found dead.
+    pub(crate) buried: (u64, u64),
+}
+
+impl Context {
+    /// Asks for a collection at the next safe point.
+    pub fn request(&mut self, depth: Depth) {
+        self.due = self.due.max(Some(depth));
+        self.arena.shared().call_attention();
+    }
+
+    /// The figures of a whole-heap trace that reached `reachable` objects from the roots, and kept
+    /// `objects` of `bytes` in all. What died follows from what has been allocated.
+    pub fn survived(&mut self, reachable: usize, objects: usize, bytes: usize) -> Outcome {
+        let before = ((self.allocated.0 - self.buried.0) as usize, (self.allocated.1 - self.buried.1) as usize);
+        self.buried = (self.allocated.0.saturating_sub(objects as u64), self.allocated.1.saturating_sub(bytes as u64));
+        let (dead, freed_bytes) = (before.0.saturating_sub(reachable), before.1.saturating_sub(bytes));
+        Outcome { visited: objects, dead, freed_bytes, ..Outcome::default() }
+    }
+
+    /// The figures of a young collection that promoted `objects` of `bytes`, and so found all else
+    /// dead that was allocated since the last collection.
+    pub fn promoted(&mut self, objects: usize, bytes: usize) -> Outcome {
+        let dead = (self.allocated.0 - self.previously_allocated.0).saturating_sub(objects as u64);
+        let freed = (self.allocated.1 - self.previously_allocated.1).saturating_sub(bytes as u64);
+        self.buried = (self.buried.0 + dead, self.buried.1 + freed);
+        Outcome { kind: "", visited: objects, dead: dead as usize, freed_bytes: freed as usize, promoted_bytes: bytes }
+    }
+
+    pub(crate) fn with_roots<R>(&mut self, roots: &dyn Roots, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.runtime_roots = Some(roots);
+        let result = work(self);
+        self.runtime_roots = None;
+        result
+    }
+
+    /// The slots through which the program reaches the heap. Under a counting collector, handles
+    /// are counts and not among them.
+    pub fn roots(&mut self) -> Vec<Slot> {
+        let mut roots = Vec::with_capacity(1024);
+        let mut add = |slot: Slot| {
+            if slot.object().is_some_and(|object| !object.has(Flags::IMMORTAL)) {
+                roots.push(slot);
+            }
+        };
+        self.arena.shared().for_each_root(&mut add);
+        self.immortals.holders().iter().flat_map(|object| object.fields()).for_each(&mut add);
+        self.lifetimes.queued_slots().for_each(&mut add);
+        if let Some(runtime) = self.runtime_roots {
+            // SAFETY: the heap sets them only while it holds a borrow of them.
+            unsafe { (*runtime).for_each(&mut add) };
+        }
+        roots
+    }
+}
+
+/// A memory-management strategy.
+///
+/// The heap does the part of each operation that is the same for all collectors. If
+/// [`COUNTS`](Self::COUNTS), it retains and releases on every store and root, and calls
+/// [`reclaim`](Self::reclaim) for a last count. Otherwise it calls the barriers for holders that
+/// the collector has flagged [`Flags::WATCHED`], and nothing else.
+///
+/// # Safety
+/// A collector keeps every reachable object intact, frees and moves objects only in `reclaim`,
+/// `collect` and `conclude`, and updates every slot when it moves one. It leaves objects flagged
+/// [`Flags::IMMORTAL`] alone. A counting collector never moves an object, and allocates from
+/// [`Pools`](crate::space::Pools) and [`LargeSpace`](crate::space::LargeSpace).
+pub unsafe trait Collector: Sized + 'static {
+    /// The language whose objects it manages.
+    type Language: Language;
+    /// The name by which users choose it.
+    const NAME: &'static str;
+    /// One line on what it is.
+    const SUMMARY: &'static str;
+    /// What users may tune.
+    const SETTINGS: &'static [Setting] = &[];
+    /// The names of its kinds of collection, from the cheapest to the full one.
+    const KINDS: &'static [&'static str] = &["full"];
+    /// Whether an object's state is a reference count.
+    const COUNTS: bool = false;
+    /// Whether it ever flags an object [`Flags::WATCHED`] to hear of stores.
+    const WATCHES: bool = false;
+
+    /// A collector with no objects.
+    fn new(settings: &Settings, cx: &mut Context) -> Self;
+
+    /// Finds `size` bytes and writes their first word. It cannot collect; it calls
+    /// [`Context::request`] and finds room anyway. `None` means that the system has no more.
+    /// Until the next safe point, stores into the new object may skip the barrier.
+    fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object>;
+
+    /// Hears that `slot` of the watched `holder` is about to get `new`.
+    #[inline(always)]
+    fn barrier(&mut self, _cx: &mut Context, _holder: Object, _slot: Slot, _new: Value) {}
+
+    /// Hears that the `words` of the watched `holder` are about to be overwritten.
+    fn bulk_barrier(&mut self, _cx: &mut Context, _holder: Object, _words: Range<usize>) {}
+
+    /// Takes the last count of `object`, and frees it and what only it held. It may stop at a
+    /// finalizer, leaving the rest queued in [`Context::lifetimes`].
+    fn reclaim(&mut self, _cx: &mut Context, _object: Object) {}
+
+    /// Collects, and queues the finalizers and callbacks of the dead. `None` if it declines.
+    fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome>;
+
+    /// Runs after the finalizers and callbacks that `collect` queued, to free what they did not
+    /// revive.
+    fn conclude(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
+        if request.is_thorough() { self.collect(cx, request) } else { None }
+    }
+
+    /// A multiple of eight that is the object's alone while it lives, and never changes.
+    fn identity(&mut self, _cx: &mut Context, object: Object) -> usize {
+        object.address() as usize
+    }
+
+    /// Visits every object not yet found dead.
+    fn walk(&self, visit: &mut dyn FnMut(Object));
+
+    /// Checks the collector's own invariants.
+    fn verify(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Takes up settings that have changed.
+    fn configure(&mut self, _settings: &Settings) {}
+
+    /// How far each generation is on its way to a collection, the youngest first.
+    fn progress(&self) -> [usize; 3] {
+        [0; 3]
+    }
+}
+
+/// [`Collector`] for code that is compiled once.
+pub(crate) trait DynCollector {
+    fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object>;
+    fn barrier(&mut self, cx: &mut Context, holder: Object, slot: Slot, new: Value);
+    fn bulk_barrier(&mut self, cx: &mut Context, holder: Object, words: Range<usize>);
+    fn reclaim(&mut self, cx: &mut Context, object: Object);
+    fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome>;
+    fn conclude(&mut self, cx: &mut Context, request: Request) -> Option<Outcome>;
+    fn identity(&mut self, cx: &mut Context, object: Object) -> usize;
+    fn walk(&self, visit: &mut dyn FnMut(Object));
+    fn verify(&self) -> Result<(), String>;
+    fn configure(&mut self, settings: &Settings);
+    fn progress(&self) -> [usize; 3];
+    fn traverse(&self, object: Object, visit: &mut dyn FnMut(Slot));
+}
+
+impl<C: Collector> DynCollector for C {
+    fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
+        Collector::allocate(self, cx, descriptor, size)
+    }
+
+    fn barrier(&mut self, cx: &mut Context, holder: Object, slot: Slot, new: Value) {
+        Collector::barrier(self, cx, holder, slot, new);
+    }
+
+    fn bulk_barrier(&mut self, cx: &mut Context, holder: Object, words: Range<usize>) {
+        Collector::bulk_barrier(self, cx, holder, words);
+    }
+
+    fn reclaim(&mut self, cx: &mut Context, object: Object) {
+        Collector::reclaim(self, cx, object);
+    }
+
+    fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
+        Collector::collect(self, cx, request)
+    }
+
+    fn conclude(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
+        Collector::conclude(self, cx, request)
+    }
+
+    fn identity(&mut self, cx: &mut Context, object: Object) -> usize {
+        Collector::identity(self, cx, object)
+    }
+
+    fn walk(&self, visit: &mut dyn FnMut(Object)) {
+        Collector::walk(self, visit);
+    }
+
+    fn verify(&self) -> Result<(), String> {
+        Collector::verify(self)
+    }
+
+    fn configure(&mut self, settings: &Settings) {
+        Collector::configure(self, settings);
+    }
+
+    fn progress(&self) -> [usize; 3] {
+        Collector::progress(self)
+    }
+
+    fn traverse(&self, object: Object, visit: &mut dyn FnMut(Slot)) {
+        C::Language::traverse(object, visit);
+    }
+}

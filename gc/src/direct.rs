@@ -1,0 +1,83 @@
+//! The heap's operations with the collector known at compile time, for an interpreter's hot paths.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use crate::{Collector, Context, Descriptor, Flags, Floor, Heap, Object, Slot, Value};
+
+/// Direct calls to the collector `C`. Tracing pays here for no count, and counting for no barrier.
+///
+/// Every function is `unsafe` for one reason: `C` must be the collector of `heap`, and each value
+/// passed must be an immediate or a live object of it.
+pub struct Direct<C>(PhantomData<C>);
+
+#[expect(clippy::missing_safety_doc, reason = "stated once, on the type")]
+impl<C: Collector> Direct<C> {
+    #[inline(always)]
+    unsafe fn parts<'a>(heap: &Heap<'_>) -> (&'a mut C, &'a mut Context) {
+        // SAFETY: the collector is a `C`, and is borrowed as in `Heap::parts`.
+        unsafe { (heap.collector.cast().as_mut(), &mut *heap.cx.as_ptr()) }
+    }
+
+    /// A new object of `size` bytes, below a block's, with only its first word written. The caller
+    /// writes the rest before the next safe point, and owns its one count.
+    #[inline(always)]
+    pub unsafe fn allocate(heap: &Heap<'_>, descriptor: Descriptor, size: usize) -> Option<Object> {
+        if heap.meter.tick(size) && heap.interrupt() {
+            return None;
+        }
+        // SAFETY: the type's contract.
+        let (collector, cx) = unsafe { Self::parts(heap) };
+        collector.allocate(cx, descriptor, size)
+    }
+
+    /// Empties the `words` of a new object.
+    #[inline(always)]
+    pub fn blank(object: Object, words: Range<usize>) {
+        crate::heap::fill(object, words, Value::EMPTY);
+    }
+
+    /// Adds a count to `value`, and returns it.
+    #[inline(always)]
+    pub unsafe fn retain(value: Value) -> Value {
+        // SAFETY: the type's contract.
+        if C::COUNTS
+            && let Some(object) = unsafe { value.object() }
+        {
+            object.retain();
+        }
+        value
+    }
+
+    /// Gives up a count of `value`, unless it is the last: then the caller gets the object, and
+    /// must pass it to [`reclaim`](Self::reclaim).
+    #[inline(always)]
+    pub unsafe fn release(value: Value) -> Option<Object> {
+        // SAFETY: the type's contract.
+        if C::COUNTS { unsafe { value.object() }.filter(|object| !object.release_shared()) } else { None }
+    }
+
+    /// Frees `object` and what only it held. If that stops at a finalizer or callback, returns the
+    /// floor above which the rest is queued.
+    #[inline(always)]
+    pub unsafe fn reclaim(heap: &mut Heap<'_>, object: Object) -> Option<Floor> {
+        // SAFETY: the type's contract.
+        let (collector, cx) = unsafe { Self::parts(heap) };
+        let floor = cx.lifetimes.queued();
+        collector.reclaim(cx, object);
+        (cx.lifetimes.queued() > floor).then_some(Floor(floor))
+    }
+
+    /// Moves `new`, with its count, into `slot` of `holder`. Returns the old value with its count.
+    #[inline(always)]
+    pub unsafe fn replace(heap: &Heap<'_>, holder: Object, slot: Slot, new: Value) -> Value {
+        if C::WATCHES && holder.has(Flags::WATCHED) {
+            // SAFETY: the type's contract.
+            let (collector, cx) = unsafe { Self::parts(heap) };
+            collector.barrier(cx, holder, slot, new);
+        }
+        let old = slot.get();
+        slot.set(new);
+        old
+    }
+}

@@ -1,0 +1,96 @@
+//! Promotion: copying the young objects that are reached into the old space.
+
+use std::marker::PhantomData;
+
+use rustc_hash::FxHashMap;
+
+use super::{FORWARDED, OLD, PLACED};
+use crate::space::MarkSpace;
+use crate::{Arena, Flags, Language, Object, Slot, Tracer};
+
+/// A cell that promotion cannot do without. It may take the heap past its limit, which the next
+/// safe point then reports; only the system's refusal is fatal.
+#[inline(always)]
+pub(super) fn old_cell(old: &mut MarkSpace, arena: &mut Arena, size: usize) -> Object {
+    old.ready_cell(size).or_else(|| old.cell(arena, size)).expect("the system has no memory left to promote into")
+}
+
+pub(super) struct Scavenger<'a, L> {
+    old: &'a mut MarkSpace,
+    shadows: &'a FxHashMap<Object, Object>,
+    /// Raw, because `Lifetimes` also uses the arena, between its calls to this tracer.
+    arena: *mut Arena,
+    /// Promoted objects whose fields have yet to be visited.
+    grey: Vec<Object>,
+    /// Objects and bytes.
+    pub(super) promoted: (usize, usize),
+    language: PhantomData<L>,
+}
+
+impl<'a, L: Language> Scavenger<'a, L> {
+    pub(super) fn new(old: &'a mut MarkSpace, shadows: &'a FxHashMap<Object, Object>, arena: *mut Arena) -> Self {
+        Self { old, shadows, arena, grey: Vec::new(), promoted: (0, 0), language: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(super) fn visit(&mut self, slot: Slot) {
+        if let Some(object) = slot.object()
+            && !object.has(OLD)
+        {
+            slot.set(self.promote(object).value());
+        }
+    }
+
+    #[inline(always)]
+    fn promote(&mut self, object: Object) -> Object {
+        if object.has(FORWARDED) {
+            return forwarding_address(object);
+        }
+        let (descriptor, size) = (object.descriptor(), object.size());
+        let copy = if object.has(PLACED) {
+            self.shadows.get(&object).copied().unwrap_or(object)
+        } else {
+            // SAFETY: the arena outlives the collection, and is not in use during this call.
+            old_cell(self.old, unsafe { &mut *self.arena }, size)
+        };
+        if copy != object {
+            object.copy_to(copy, size);
+            object.change_flags(Flags::NONE, FORWARDED);
+            object.class().set(copy.value());
+        }
+        self.old.occupy(copy, descriptor.with(OLD));
+        self.promoted = (self.promoted.0 + 1, self.promoted.1 + size);
+        if descriptor.holds_references() {
+            self.grey.push(copy);
+        }
+        copy
+    }
+
+    pub(super) fn drain(&mut self) {
+        while let Some(object) = self.grey.pop() {
+            L::traverse(
+                object,
+                #[inline(always)]
+                |slot| self.visit(slot),
+            );
+        }
+    }
+}
+
+#[inline(always)]
+fn forwarding_address(object: Object) -> Object {
+    // SAFETY: the class word of a forwarded object points to its copy.
+    unsafe { Object::at(object.class().get().bits() as *mut u8) }
+}
+
+impl<L: Language> Tracer for Scavenger<'_, L> {
+    fn survivor(&self, object: Object) -> Option<Object> {
+        if object.has(OLD) { Some(object) } else { object.has(FORWARDED).then(|| forwarding_address(object)) }
+    }
+
+    fn keep(&mut self, object: Object) -> Object {
+        let survivor = if object.has(OLD) { object } else { self.promote(object) };
+        self.drain();
+        survivor
+    }
+}

@@ -1,0 +1,451 @@
+//! The heap as a runtime sees it: everything that can be done under `&Heap`.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::collector::DynCollector;
+use crate::handle::Brand;
+use crate::layout::{byte_items, object_of};
+use crate::meter::Meter;
+use crate::shared::Shared;
+use crate::{
+    Arena, AsValue, ByteItems, Collector, Context, Depth, Descriptor, Flags, Handle, Items, Layout, Lifetimes, Obj,
+    Object, Observer, Ref, Settings, Slot, Totals, Value,
+};
+
+/// The largest heap. It holds too few references to overflow a 32-bit count.
+pub const MAX_HEAP_BYTES: usize = 32 << 30;
+
+/// Under stress, one collection in so many is a full one.
+const STRESS_FULL_PERIOD: u64 = 1000;
+
+/// The heap cannot hold what was asked for.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct OutOfMemory;
+
+/// How to set up a heap.
+#[derive(Default)]
+pub struct Config {
+    /// The collector's settings, if not its defaults.
+    pub settings: Option<Settings>,
+    /// The most bytes to use. The default is the machine's memory, up to [`MAX_HEAP_BYTES`].
+    pub limit: Option<usize>,
+    /// Collect at the first safe point after every so many allocations.
+    pub stress: Option<u64>,
+    /// Check the heap around each collection, and poison freed memory.
+    pub verify: bool,
+    /// Hears of each collection.
+    pub observer: Option<Box<dyn Observer>>,
+}
+
+/// Makes a heap under the collector `C`, and lends it to `body`.
+///
+/// `'h` is a brand: no handle can leave `body`, or meet another heap.
+pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap<'h>) -> R) -> R {
+    let shared = Shared::default();
+    let limit = config.limit.unwrap_or_else(physical_memory).min(MAX_HEAP_BYTES);
+    let settings = config.settings.unwrap_or_else(|| Settings::new(C::SETTINGS));
+    let mut cx = Context {
+        arena: Arena::new(&raw const shared, limit),
+        lifetimes: Lifetimes::new(C::COUNTS),
+        poison: config.verify,
+        immortals: Default::default(),
+        runtime_roots: None,
+        due: None,
+        allocated: (0, 0),
+        previously_allocated: (0, 0),
+        buried: (0, 0),
+    };
+    let mut collector = C::new(&settings, &mut cx);
+    let heap = Heap {
+        shared: &shared,
+        collector: NonNull::from(&mut collector as &mut dyn DynCollector),
+        cx: NonNull::from(&mut cx),
+        counts: C::COUNTS,
+        meter: Meter::default(),
+        name: C::NAME,
+        kinds: C::KINDS,
+        settings,
+        stress: config.stress.map(|period| period.max(1)),
+        stress_due: Cell::new(None),
+        failing_allocation: Cell::new(None),
+        verify: config.verify,
+        observer: config.observer,
+        brand: PhantomData,
+    };
+    heap.restart_meter();
+    body(heap)
+}
+
+fn physical_memory() -> usize {
+    // SAFETY: `sysconf` only reads.
+    let (pages, page_bytes) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
+    usize::try_from(pages * page_bytes).unwrap_or(MAX_HEAP_BYTES)
+}
+
+/// A heap. Under `&Heap` objects are made and changed; only under `&mut Heap` do they die or move.
+pub struct Heap<'h> {
+    pub(crate) shared: &'h Shared,
+    pub(crate) collector: NonNull<dyn DynCollector>,
+    pub(crate) cx: NonNull<Context>,
+    counts: bool,
+    pub(crate) meter: Meter,
+    name: &'static str,
+    kinds: &'static [&'static str],
+    pub(crate) settings: Settings,
+    stress: Option<u64>,
+    pub(crate) stress_due: Cell<Option<Depth>>,
+    failing_allocation: Cell<Option<u64>>,
+    pub(crate) verify: bool,
+    pub(crate) observer: Option<Box<dyn Observer>>,
+    brand: Brand<'h>,
+}
+
+impl<'h> Heap<'h> {
+    /// The collector and its context. No caller keeps them across a call that fetches them again,
+    /// and collectors never call the heap, so the borrows are exclusive.
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "see above")]
+    pub(crate) fn parts(&self) -> (&mut dyn DynCollector, &mut Context) {
+        // SAFETY: see above; `with_heap` keeps both for longer than `'h`.
+        unsafe { (&mut *self.collector.as_ptr(), &mut *self.cx.as_ptr()) }
+    }
+
+    /// The collector's name.
+    pub fn collector_name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The collector's names for its kinds of collection.
+    pub fn collection_kinds(&self) -> &'static [&'static str] {
+        self.kinds
+    }
+
+    /// Whether the collector counts references.
+    #[inline(always)]
+    pub fn counts(&self) -> bool {
+        self.counts
+    }
+
+    /// The collector's settings.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// How far each generation is on its way to a collection, the youngest first.
+    pub fn progress(&self) -> [usize; 3] {
+        self.parts().0.progress()
+    }
+
+    /// The most bytes that the heap may use.
+    pub fn limit(&self) -> usize {
+        self.parts().1.arena.limit()
+    }
+
+    /// Figures since the heap was made.
+    pub fn totals(&self) -> Totals {
+        let ((allocated_objects, allocated_bytes), arena) = (self.meter.read(), &self.parts().1.arena);
+        Totals { allocated_objects, allocated_bytes, heap_bytes: arena.used(), peak_heap_bytes: arena.peak() }
+    }
+
+    /// The flag that asks for a safe point. The runtime may raise it too, from a signal handler.
+    #[inline(always)]
+    pub fn attention(&self) -> &'h AtomicBool {
+        &self.shared.attention
+    }
+
+    /// Whether a safe point has been asked for.
+    #[inline(always)]
+    pub fn needs_attention(&self) -> bool {
+        self.shared.attention.load(Ordering::Relaxed)
+    }
+
+    /// `value`, for as long as the heap is borrowed.
+    #[inline(always)]
+    pub fn peek(&self, value: impl AsValue<'h>) -> Ref<'_, 'h> {
+        // SAFETY: the value is live now, and nothing is freed or moved under `&Heap`.
+        unsafe { Ref::new(value.value()) }
+    }
+
+    /// A root for `value`.
+    #[inline(always)]
+    pub fn root(&self, value: impl AsValue<'h>) -> Handle<'h> {
+        let value = value.value();
+        if value.is_object() { self.root_object(value) } else { Handle::from_word(value) }
+    }
+
+    #[inline]
+    fn root_object(&self, value: Value) -> Handle<'h> {
+        self.retain(value);
+        // SAFETY: the count, if any, was just added.
+        unsafe { self.adopt(value) }
+    }
+
+    /// A root for `value` that takes over one of its counts.
+    ///
+    /// # Safety
+    /// `value` is an immediate or a live object of this heap, and the caller owns that count.
+    #[inline(always)]
+    pub unsafe fn adopt(&self, value: Value) -> Handle<'h> {
+        Handle::from_word(if self.counts || !value.is_object() { value } else { self.shared.new_root(value) })
+    }
+
+    /// The inverse of [`adopt`](Self::adopt): the caller owns the count, and must root the value
+    /// before the next safe point.
+    #[inline(always)]
+    pub fn surrender(&self, handle: Handle<'h>) -> Value {
+        if self.counts { handle.into_word() } else { handle.value() }
+    }
+
+    /// Stores `value` in a root of the runtime's own.
+    ///
+    /// # Safety
+    /// `root` is such a root, and owns a count of what it holds.
+    #[inline(always)]
+    pub unsafe fn store_root(&self, root: *mut Value, value: impl AsValue<'h>) {
+        self.retain(value.value());
+        // SAFETY: the caller's promise.
+        self.release(unsafe { root.replace(value.value()) });
+    }
+
+    #[inline(always)]
+    pub(crate) fn retain(&self, value: Value) {
+        // SAFETY: callers pass live values.
+        if self.counts
+            && let Some(object) = unsafe { value.object() }
+        {
+            object.retain();
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn release(&self, value: Value) {
+        // SAFETY: callers pass a value whose count they own.
+        if self.counts
+            && let Some(object) = unsafe { value.object() }
+            && !object.release_shared()
+        {
+            self.shared.defer_release(object);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn store(&self, holder: Object, slot: Slot, new: Value) {
+        let old = slot.get();
+        if self.counts {
+            self.retain(new);
+            self.release(old);
+        } else if holder.has(Flags::WATCHED) && (new.is_object() || old.is_object()) {
+            let (collector, cx) = self.parts();
+            collector.barrier(cx, holder, slot, new);
+        }
+        slot.set(new);
+    }
+
+    #[inline]
+    pub(crate) fn before_bulk_store(&self, holder: Object, words: Range<usize>) {
+        if !self.counts && holder.has(Flags::WATCHED) && !words.is_empty() {
+            let (collector, cx) = self.parts();
+            collector.bulk_barrier(cx, holder, words);
+        }
+    }
+
+    /// A new object of the layout `T`, with `count` items and `extra` more fields at its end.
+    /// Plain data and bytes are zero, and fields are empty.
+    #[inline]
+    pub fn allocate<T: Layout<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+        extra: usize,
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
+        self.allocate_as(T::DESCRIPTOR.extended(extra), class.value(), count).map(Handle::retype)
+    }
+
+    /// As [`allocate`](Self::allocate), with the bytes written by `fill`.
+    #[inline]
+    pub fn allocate_bytes<T: ByteItems<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+        extra: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
+        let handle = self.allocate::<T>(class, count, extra)?;
+        // SAFETY: the object is new, so nothing else views its bytes.
+        fill(unsafe { &mut *byte_items(handle.get(self)) });
+        Ok(handle)
+    }
+
+    fn allocate_as(&self, descriptor: Descriptor, class: Value, count: usize) -> Result<Handle<'h>, OutOfMemory> {
+        let size = descriptor.size(count.min(MAX_HEAP_BYTES));
+        if size > crate::BLOCK_BYTES && self.is_hopeless(size) || self.meter.tick(size) && self.interrupt() {
+            return Err(OutOfMemory);
+        }
+        // SAFETY: the class is a live value.
+        let mortal_class = unsafe { class.object() }.is_some_and(|class| !class.has(Flags::IMMORTAL));
+        let descriptor = if mortal_class { descriptor.with(Flags::MORTAL_CLASS) } else { descriptor };
+        let (collector, cx) = self.parts();
+        let object = collector.allocate(cx, descriptor, size).ok_or(OutOfMemory)?;
+        if mortal_class {
+            self.retain(class);
+        }
+        blank(object, class, count, size);
+        // SAFETY: a new object has one count, which is ours.
+        Ok(unsafe { self.adopt(object.value()) })
+    }
+
+    /// Whether no collection could make room for `size` bytes: they exceed the limit on their own,
+    /// or so does what has been allocated since the last safe point.
+    fn is_hopeless(&self, size: usize) -> bool {
+        let arena = &self.parts().1.arena;
+        size > arena.limit() || arena.used() + size > 2 * arena.limit()
+    }
+
+    /// Ends a period of the meter. Returns whether this allocation is to fail.
+    #[cold]
+    pub(crate) fn interrupt(&self) -> bool {
+        let (allocations, _) = self.meter.read();
+        if let Some(period) = self.stress
+            && allocations.is_multiple_of(period)
+        {
+            let depth =
+                if (allocations / period).is_multiple_of(STRESS_FULL_PERIOD) { Depth::Full } else { Depth::Young };
+            self.stress_due.set(self.stress_due.get().max(Some(depth)));
+            self.shared.call_attention();
+        }
+        self.restart_meter();
+        self.failing_allocation.get() == Some(allocations) || self.is_hopeless(0)
+    }
+
+    fn restart_meter(&self) {
+        let (allocations, _) = self.meter.read();
+        let until_stress = self.stress.map(|period| period - allocations % period);
+        let until_failure = self.failing_allocation.get().filter(|&n| n > allocations).map(|n| n - allocations);
+        self.meter.restart(until_stress.into_iter().chain(until_failure).min().unwrap_or(Meter::MAX_PERIOD));
+    }
+
+    /// Makes the `n`th allocation from now fail, to test how a runtime copes.
+    pub fn fail_allocation(&self, n: u64) {
+        self.failing_allocation.set(Some(self.meter.read().0 + n));
+        self.restart_meter();
+    }
+
+    /// A new object that lives as long as the heap. Its class must be immortal too, or empty.
+    pub fn allocate_immortal<T: Layout<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+    ) -> Result<&'h Obj<'h, T>, OutOfMemory> {
+        assert!(!class.value().is_object() || self.immortal(&class).is_some(), "an immortal's class is immortal");
+        let (size, cx) = (T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)), self.parts().1);
+        let object = cx.immortals.allocate(&mut cx.arena, T::DESCRIPTOR, size).ok_or(OutOfMemory)?;
+        blank(object, class.value(), count, size);
+        // SAFETY: the word before an immortal points to it for good.
+        Ok(unsafe { Obj::at(object.word(0).address().sub(1)) })
+    }
+
+    /// As [`allocate_immortal`](Self::allocate_immortal), with the bytes written by `fill`.
+    pub fn allocate_immortal_bytes<T: ByteItems<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<&'h Obj<'h, T>, OutOfMemory> {
+        let object = self.allocate_immortal::<T>(class, count)?;
+        // SAFETY: the object is new, so nothing else views its bytes.
+        fill(unsafe { &mut *byte_items(object.get(self)) });
+        Ok(object)
+    }
+
+    /// The everlasting root of `value`, if it is an immortal object.
+    #[inline]
+    pub fn immortal(&self, value: impl AsValue<'h>) -> Option<&'h Obj<'h>> {
+        // SAFETY: the value is live, and the word before an immortal points to it for good.
+        unsafe {
+            let object = value.value().object().filter(|object| object.has(Flags::IMMORTAL))?;
+            Some(Obj::at(object.word(0).address().sub(1)))
+        }
+    }
+
+    /// Points the class word of `object` at `class`.
+    ///
+    /// # Panics
+    /// If `object` is an immediate, or is immortal while `class` is not.
+    pub fn set_class<T: Layout<'h>>(&self, object: Ref<'_, 'h>, class: &T) {
+        let (object, new) = (object.object().expect("an immediate has no class word"), object_of(class));
+        if !object.has(Flags::MORTAL_CLASS) {
+            if new.has(Flags::IMMORTAL) {
+                return object.class().set(new.value());
+            }
+            assert!(!object.has(Flags::IMMORTAL), "an immortal's class is immortal");
+            object.change_flags(Flags::NONE, Flags::MORTAL_CLASS);
+            object.class().set(Value::EMPTY);
+        }
+        self.store(object, object.class(), new.value());
+    }
+
+    /// A number that no other live value has, and that never changes.
+    #[inline]
+    pub fn identity(&self, value: impl AsValue<'h>) -> u64 {
+        let (collector, cx) = self.parts();
+        // SAFETY: the value is live.
+        match unsafe { value.value().object() } {
+            Some(object) if !object.has(Flags::IMMORTAL) => collector.identity(cx, object) as u64,
+            _ => value.value().bits(),
+        }
+    }
+
+    /// The number of references to `value`, if the collector counts and it is an object.
+    pub fn count_of(&self, value: Ref<'_, 'h>) -> Option<u32> {
+        value.object().filter(|_| self.counts).map(Object::state)
+    }
+
+    /// Every object not yet found dead, the immortals included.
+    pub fn objects(&self) -> Vec<Ref<'_, 'h>> {
+        let (collector, cx) = self.parts();
+        let mut objects = cx.immortals.all().to_vec();
+        collector.walk(&mut |object| objects.push(object));
+        // SAFETY: an object not yet found dead refers only to others of its sort.
+        objects.into_iter().map(|object| unsafe { Ref::new(object.value()) }).collect()
+    }
+
+    /// What `value` refers to, as the collector sees it.
+    pub fn referents<'a>(&'a self, value: Ref<'a, 'h>) -> Vec<Ref<'a, 'h>> {
+        let mut referents = Vec::new();
+        if let Some(object) = value.object() {
+            // SAFETY: a live object's slots hold live values.
+            self.parts().0.traverse(object, &mut |slot| referents.extend(unsafe { Ref::new(slot.get()) }.filled()));
+        }
+        referents
+    }
+}
+
+/// Writes everything but the first word of a new object.
+#[inline(always)]
+fn blank(object: Object, class: Value, count: usize, size: usize) {
+    let descriptor = object.descriptor();
+    let bytes = if descriptor.items() == Items::Bytes { count.div_ceil(8) } else { 0 };
+    let fields = descriptor.raw_end() + bytes;
+    object.class().set(class);
+    fill(object, 2..fields, Value::from_bits(0));
+    fill(object, fields..size / 8, Value::EMPTY);
+    if descriptor.items() != Items::None {
+        object.word(2).set(Value::from_bits(count as u64));
+    }
+}
+
+/// Sets `words` of `object`. Up to four take no loop, which spares most objects a call to `memset`.
+#[inline(always)]
+pub(crate) fn fill(object: Object, words: Range<usize>, value: Value) {
+    let Range { start, end } = words;
+    match end - start {
+        0 => {}
+        1..=2 => [start, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
+        3..=4 => [start, start + 1, end - 2, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
+        _ => words.for_each(|index| object.word(index).set(value)),
+    }
+}

@@ -1,0 +1,46 @@
+//! A managed heap whose collector is a plug-in.
+//!
+//! The crate has two faces. A language runtime sees [`Heap`], [`Handle`], [`Obj`], [`Ref`] and
+//! [`layout!`], all safe. A collector sees [`Collector`], [`Context`] and [`Object`], and builds
+//! on the [`space`]s.
+//!
+//! One rule joins them: **objects die or move only under `&mut Heap`**. Allocating and storing
+//! take `&Heap`; when they find that work is due they raise a flag, and the runtime answers it at
+//! its next safe point. So a plain borrow of the heap is proof that a pointer is good.
+#![warn(missing_docs)]
+
+mod arena;
+mod collector;
+mod direct;
+mod field;
+pub mod generational;
+mod handle;
+mod heap;
+mod immortal;
+mod layout;
+mod lifetimes;
+pub mod marksweep;
+mod meter;
+pub mod nogc;
+mod object;
+pub mod rc;
+mod safepoint;
+mod settings;
+mod shared;
+pub mod space;
+mod value;
+mod verify;
+
+pub use arena::{Arena, BLOCK_BYTES, Run};
+pub use collector::{Cause, Collector, Context, Depth, Language, Outcome, Request, Roots, Uniform};
+pub use direct::Direct;
+pub use field::{Field, Fields};
+pub use handle::{Any, AsValue, Handle, Obj, Ref, Shape};
+pub use heap::{Config, Heap, MAX_HEAP_BYTES, OutOfMemory, with_heap};
+pub use layout::{ByteItems, Head, Layout, Plain, PlainItems, RawSlot, ValueItems};
+pub use lifetimes::{External, Lifetimes, Scope, Tracer, WeakLink};
+pub use meter::{Event, Observer, Totals};
+pub use object::{Descriptor, Flags, Items, Object, Slot};
+pub use safepoint::{Floor, Notice};
+pub use settings::{Setting, Settings, Unit, parse_size};
+pub use value::Value;

@@ -1,0 +1,98 @@
+//! Rust values that an object owns, such as compiled code or an open file.
+
+use std::any::Any;
+use std::cell::Cell;
+
+use super::{Scope, Tracer};
+use crate::layout::object_of;
+use crate::{Arena, Heap, Layout, Object, Plain};
+
+/// Owns a `T` outside the heap, which is dropped when the object is freed. It must be the first
+/// plain field of a fixed-size layout. Being `'static`, a `T` can hold no handle.
+#[repr(transparent)]
+pub struct External<T>(Cell<*const Boxed<T>>);
+
+// SAFETY: zero means "nothing attached", and the table does the dropping.
+unsafe impl<T: 'static> Plain for External<T> {}
+
+#[repr(C)]
+struct Boxed<T> {
+    index: usize,
+    value: T,
+}
+
+impl<T> External<T> {
+    /// The value, if one has been attached.
+    #[inline(always)]
+    pub fn get(&self) -> Option<&T> {
+        // SAFETY: the box lives as long as the object that `self` is borrowed from.
+        unsafe { self.0.get().as_ref() }.map(|boxed| &boxed.value)
+    }
+}
+
+struct Entry {
+    owner: Object,
+    bytes: usize,
+    boxed: Box<dyn Any>,
+}
+
+pub(super) struct Externals {
+    entries: Vec<Option<Entry>>,
+    free: Vec<usize>,
+    /// The entries made since the last collection, if the collector traces.
+    young: Option<Vec<usize>>,
+}
+
+impl Externals {
+    pub(super) fn new(traced: bool) -> Self {
+        Self { entries: Vec::new(), free: Vec::new(), young: traced.then(Vec::new) }
+    }
+
+    pub(super) fn owners(&self) -> impl Iterator<Item = Object> {
+        self.entries.iter().flatten().map(|entry| entry.owner)
+    }
+
+    pub(super) fn remove_at(&mut self, arena: &mut Arena, boxed: *const usize) {
+        // SAFETY: the pointer is the annex of an owner, and a `Boxed` starts with its index.
+        self.remove(arena, unsafe { *boxed });
+    }
+
+    fn remove(&mut self, arena: &mut Arena, index: usize) {
+        if let Some(entry) = self.entries[index].take() {
+            arena.refund(entry.bytes);
+            self.free.push(index);
+        }
+    }
+
+    pub(super) fn update(&mut self, arena: &mut Arena, tracer: &impl Tracer, scope: Scope) {
+        let young = self.young.as_mut().map(std::mem::take).unwrap_or_default();
+        let indices = if scope == Scope::Young { young } else { (0..self.entries.len()).collect() };
+        for index in indices {
+            let Some(entry) = &mut self.entries[index] else { continue };
+            match tracer.survivor(entry.owner) {
+                Some(owner) => entry.owner = owner,
+                None => self.remove(arena, index),
+            }
+        }
+    }
+}
+
+impl<'h> Heap<'h> {
+    /// Gives `value` to `owner`, through its `field`. Its `bytes` count against the heap limit.
+    ///
+    /// # Panics
+    /// If the field is in use or misplaced.
+    pub fn attach<L: Layout<'h>, T: 'static>(&self, owner: &L, field: &External<T>, value: T, bytes: usize) {
+        let (owner, cx) = (object_of(owner), self.parts().1);
+        super::annex(owner, field.0.as_ptr().cast());
+        let table = &mut cx.lifetimes.externals;
+        let index = table.free.pop().unwrap_or_else(|| {
+            table.entries.push(None);
+            table.entries.len() - 1
+        });
+        let entry = table.entries[index].insert(Entry { owner, bytes, boxed: Box::new(Boxed { index, value }) });
+        field.0.set(std::ptr::from_ref::<dyn Any>(&*entry.boxed).cast());
+        table.young.iter_mut().for_each(|young| young.push(index));
+        cx.arena.charge(bytes);
+    }
+}

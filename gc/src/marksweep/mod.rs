@@ -1,0 +1,56 @@
+//! Plain whole-heap tracing.
+//!
+//! Every collection marks from the roots, and allocation sweeps lazily. There is no barrier and
+//! nothing moves. It is the generational collector's old space on its own, so the difference
+//! between the two is what generations buy, and the difference from counting is what tracing buys.
+
+use std::marker::PhantomData;
+
+use crate::space::{Growth, MarkSpace};
+use crate::{Collector, Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings};
+
+/// The `marksweep` collector.
+pub struct MarkSweep<L> {
+    space: MarkSpace,
+    growth: Growth,
+    language: PhantomData<L>,
+}
+
+impl<L> MarkSweep<L> {
+    #[cold]
+    fn allocate_slow(&mut self, cx: &mut Context, size: usize) -> Option<Object> {
+        let cell = self.space.cell(&mut cx.arena, size)?;
+        if self.growth.is_due(cx.arena.used()) {
+            cx.request(Depth::Full);
+        }
+        Some(cell)
+    }
+}
+
+// SAFETY: the space frees only what marking from the roots did not reach, and nothing moves.
+unsafe impl<L: Language> Collector for MarkSweep<L> {
+    type Language = L;
+    const NAME: &'static str = "marksweep";
+    const SUMMARY: &'static str = "whole-heap marking with lazy sweeping";
+    const SETTINGS: &'static [Setting] = &[Growth::PERCENT, Growth::FLOOR];
+
+    fn new(settings: &Settings, _cx: &mut Context) -> Self {
+        Self { space: MarkSpace::default(), growth: Growth::new(settings), language: PhantomData }
+    }
+
+    #[inline(always)]
+    fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
+        let cell = self.space.ready_cell(size).or_else(|| self.allocate_slow(cx, size))?;
+        Some(self.space.occupy(cell, descriptor))
+    }
+
+    fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
+        let outcome = self.space.collect::<L>(cx, request);
+        self.growth.restart(cx.arena.used());
+        Some(outcome)
+    }
+
+    fn walk(&self, visit: &mut dyn FnMut(Object)) {
+        self.space.objects().for_each(visit);
+    }
+}

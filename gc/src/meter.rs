@@ -1,0 +1,82 @@
+//! What the heap counts, and whom it tells.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use crate::{Cause, Outcome};
+
+/// One collection.
+#[derive(Clone, Copy, Debug)]
+pub struct Event {
+    /// Why it ran.
+    pub cause: Cause,
+    /// What it did.
+    pub outcome: Outcome,
+    /// When it began.
+    pub start: Instant,
+    /// How long the program stood still.
+    pub pause: Duration,
+    /// The heap's size before, in bytes.
+    pub heap_before: usize,
+    /// The heap's size after, in bytes.
+    pub heap_after: usize,
+}
+
+/// Listens to a heap.
+pub trait Observer {
+    /// Hears of a collection that has just ended.
+    fn collected(&mut self, event: &Event);
+}
+
+/// Figures since the heap was made.
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Totals {
+    /// Objects allocated, parts such as a list's array included.
+    pub allocated_objects: u64,
+    /// Their bytes.
+    pub allocated_bytes: u64,
+    /// The bytes that count against the heap limit now.
+    pub heap_bytes: usize,
+    /// The most that `heap_bytes` has been.
+    pub peak_heap_bytes: usize,
+}
+
+/// Counts objects and bytes, and interrupts every so many allocations, with one addition: bytes
+/// in the low bits of a word, objects in the high bits, and the carry as the interrupt.
+#[derive(Default)]
+pub(crate) struct Meter {
+    word: Cell<u64>,
+    start: Cell<u64>,
+    objects: Cell<u64>,
+    bytes: Cell<u64>,
+}
+
+const OBJECT_SHIFT: u32 = 48;
+
+impl Meter {
+    /// The longest period. So many objects cannot carry out of the byte count.
+    pub(crate) const MAX_PERIOD: u64 = 1 << 12;
+
+    /// Counts an allocation. Returns whether the period is over.
+    #[inline(always)]
+    pub(crate) fn tick(&self, size: usize) -> bool {
+        let (word, carry) = self.word.get().overflowing_add((1 << OBJECT_SHIFT) + size as u64);
+        self.word.set(word);
+        carry
+    }
+
+    /// Starts a period of `allocations`.
+    pub(crate) fn restart(&self, allocations: u64) {
+        let (objects, bytes) = self.read();
+        self.objects.set(objects);
+        self.bytes.set(bytes);
+        self.start.set((allocations.clamp(1, Self::MAX_PERIOD) << OBJECT_SHIFT).wrapping_neg());
+        self.word.set(self.start.get());
+    }
+
+    /// The objects and bytes so far.
+    pub(crate) fn read(&self) -> (u64, u64) {
+        let period = self.word.get().wrapping_sub(self.start.get());
+        (self.objects.get() + (period >> OBJECT_SHIFT), self.bytes.get() + (period & ((1 << OBJECT_SHIFT) - 1)))
+    }
+}

@@ -1,0 +1,155 @@
+//! The cycle detector: trial deletion.
+//!
+//! Take away, from the count of each suspect, the references that other suspects hold. One with a
+//! count left is held from outside, and all that it reaches is alive. The rest is garbage. The
+//! counts are changed in place, and put back as each object's fate is settled.
+
+use super::{MIDDLE, OLD, RefCount, SUSPECT};
+use crate::lifetimes::Task;
+use crate::{Context, Depth, Flags, Language, Object, Outcome};
+
+/// An object is under examination while it has `SUSPECT`, until it is known to be alive; and while
+/// it has both of these, until its count has been put back.
+const EXAMINED: Flags = MIDDLE.and(OLD);
+
+#[inline(always)]
+fn is_examined(object: Object) -> bool {
+    object.flags(EXAMINED) == EXAMINED
+}
+
+/// Immortals carry the bit that means `SUSPECT`, but are never examined.
+#[inline(always)]
+fn is_suspect(object: Object) -> bool {
+    object.flags(EXAMINED | SUSPECT) == EXAMINED | SUSPECT
+}
+
+impl<L: Language> RefCount<L> {
+    pub(super) fn detect_cycles(&mut self, cx: &mut Context, depth: Depth) -> Outcome {
+        let suspects = self.generations(depth);
+        let visited = suspects.len();
+        let (garbage, promoted_bytes) = Self::find_garbage(suspects, if depth == Depth::Young { MIDDLE } else { OLD });
+        self.pools.age(depth.min(Depth::Middle) as u8, Depth::Middle as u8);
+        self.policy.note_collection(depth, visited - garbage.len());
+
+        let dead = garbage.iter().filter(|object| object.is_visible()).count();
+        let floor = cx.lifetimes.queued();
+        cx.lifetimes.announce(&garbage, is_suspect);
+        let mut freed_bytes = 0;
+        if cx.lifetimes.queued() == floor {
+            freed_bytes = self.free_garbage(cx, &garbage);
+        } else {
+            for &object in &garbage {
+                object.retain();
+                object.change_flags(EXAMINED | SUSPECT, OLD);
+            }
+            self.limbo = garbage;
+        }
+        Outcome { kind: ["young", "middle", "full"][depth as usize], visited, dead, freed_bytes, promoted_bytes }
+    }
+
+    /// Frees what the finalizers did not revive.
+    pub(super) fn free_limbo(&mut self, cx: &mut Context) -> Option<Outcome> {
+        let suspects = std::mem::take(&mut self.limbo);
+        let visited = (!suspects.is_empty()).then_some(suspects.len())?;
+        for &object in &suspects {
+            object.set_state(object.state() - 1);
+            object.change_flags(Flags::NONE, EXAMINED | SUSPECT);
+        }
+        let (garbage, _) = Self::find_garbage(suspects, OLD);
+        Some(Outcome { visited, freed_bytes: self.free_garbage(cx, &garbage), ..Outcome::default() })
+    }
+
+    /// The objects down to `depth` that hold references, flagged as suspects.
+    fn generations(&mut self, depth: Depth) -> Vec<Object> {
+        let exempt = [MIDDLE | OLD, OLD, Flags::NONE][depth as usize];
+        let mut suspects = Vec::with_capacity(4096);
+        let mut consider = |object: Object| {
+            if !object.has(exempt) && object.descriptor().holds_references() {
+                object.change_flags(Flags::NONE, EXAMINED | SUSPECT);
+                suspects.push(object);
+            }
+        };
+        let young_large = self.large.take_recent();
+        if depth == Depth::Young {
+            young_large.into_iter().for_each(&mut consider);
+        } else {
+            self.large.objects().for_each(&mut consider);
+        }
+        if depth == Depth::Full {
+            self.pools.for_each(consider);
+        } else {
+            self.pools.for_each_recent(depth as u8, consider);
+        }
+        suspects
+    }
+
+    /// Returns the garbage among `suspects`, still flagged, and the bytes of the others, which join
+    /// `generation`.
+    fn find_garbage(mut suspects: Vec<Object>, generation: Flags) -> (Vec<Object>, usize) {
+        let examined_children = |object: Object, visit: &mut dyn FnMut(Object)| {
+            L::traverse(object, |slot| {
+                slot.object().filter(|&child| is_examined(child)).into_iter().for_each(&mut *visit)
+            });
+        };
+        for &object in &suspects {
+            L::traverse(object, |slot| {
+                if let Some(child) = slot.object().filter(|&child| is_examined(child)) {
+                    child.set_state(child.state().wrapping_sub(1));
+                }
+            });
+        }
+
+        // A suspect's count rises only as it is cleared, so one that is still flagged and has a
+        // count is held from outside.
+        let mut alive = Vec::new();
+        for &root in &suspects {
+            if root.has(SUSPECT) && root.state() > 0 {
+                root.change_flags(SUSPECT, Flags::NONE);
+                alive.push(root);
+            }
+            while let Some(object) = alive.pop() {
+                L::traverse(object, |slot| {
+                    if let Some(child) = slot.object().filter(|&child| is_examined(child)) {
+                        child.retain();
+                        if child.has(SUSPECT) {
+                            child.change_flags(SUSPECT, Flags::NONE);
+                            alive.push(child);
+                        }
+                    }
+                });
+            }
+        }
+
+        for &object in suspects.iter().filter(|object| object.has(SUSPECT)) {
+            examined_children(object, &mut Object::retain);
+        }
+        let mut surviving_bytes = 0;
+        suspects.retain(|&object| {
+            if !object.has(SUSPECT) {
+                object.change_flags(EXAMINED, generation);
+                surviving_bytes += object.size();
+            }
+            object.has(SUSPECT)
+        });
+        (suspects, surviving_bytes)
+    }
+
+    /// Frees `garbage` all at once, so that no program can meet a half-cleared object. What it
+    /// held outside itself is released after. Returns the bytes freed.
+    fn free_garbage(&mut self, cx: &mut Context, garbage: &[Object]) -> usize {
+        let floor = cx.lifetimes.queued();
+        for &object in garbage {
+            cx.lifetimes.detach(&mut cx.arena, object);
+            cx.lifetimes.clear_weak_references(object, |_| true, |holder| !is_suspect(holder));
+            L::dealloc(object, |child| {
+                if !is_suspect(child) && !child.release_shared() {
+                    cx.lifetimes.queue(Task::Release, child);
+                }
+            });
+        }
+        cx.lifetimes.order_queue(floor);
+        let bytes = garbage.iter().map(|object| object.size()).sum();
+        garbage.iter().for_each(|&object| self.free(cx, object));
+        bytes
+    }
+}

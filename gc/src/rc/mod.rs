@@ -1,0 +1,155 @@
+//! Immediate reference counting, with CPython's generational cycle detector.
+//!
+//! **Invariant.** An object's state is the number of fields, registers, handles and queued tasks
+//! that refer to it.
+//!
+//! **Freeing** starts when a last count is given up, and goes depth first from an explicit stack,
+//! in the order in which CPython's recursion would go. It pauses at each finalizer.
+//!
+//! **Cycles** are found by trial deletion over one or more of three generations (see `cycles`).
+//! Two flag bits give an object's generation. There are no lists: the pools know which blocks
+//! have been allocated from lately, and a young collection reads the headers in those. Objects
+//! that hold no references are never examined.
+
+mod cycles;
+mod policy;
+
+use std::marker::PhantomData;
+
+use crate::lifetimes::Task;
+use crate::space::{LargeSpace, MAX_CELL_BYTES, Pools};
+use crate::{Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings};
+use policy::Policy;
+
+/// With neither of these, an object is young.
+const MIDDLE: Flags = Flags::PRIVATE_A;
+const OLD: Flags = Flags::PRIVATE_B;
+/// Under examination by the cycle detector, and not yet known to be reachable.
+const SUSPECT: Flags = Flags::WATCHED;
+const NEEDS_CARE: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::ANNEXED).and(Flags::IMMORTAL);
+
+/// The `rc` collector.
+pub struct RefCount<L> {
+    pools: Pools,
+    large: LargeSpace,
+    policy: Policy,
+    /// Garbage whose finalizers are running. The list owns a count of each.
+    limbo: Vec<Object>,
+    language: PhantomData<L>,
+}
+
+impl<L: Language> RefCount<L> {
+    #[inline(always)]
+    fn free(&mut self, cx: &mut Context, object: Object) {
+        if object.descriptor().holds_references() {
+            self.policy.note_free();
+        }
+        if cx.poison {
+            object.poison(object.size());
+        }
+        if LargeSpace::holds(object) {
+            self.large.free(&mut cx.arena, object);
+        } else {
+            self.pools.free(&mut cx.arena, object);
+        }
+    }
+
+    /// Frees `object`. Returns the first of its referents to die; the releases that are to come
+    /// after that death are queued.
+    #[inline(always)]
+    fn dismantle(&mut self, cx: &mut Context, object: Object) -> Option<Object> {
+        let (mut dying, floor) = (None, cx.lifetimes.queued());
+        L::dealloc(
+            object,
+            #[inline(always)]
+            |child| {
+                if dying.is_some() {
+                    cx.lifetimes.queue(Task::Release, child);
+                } else if !child.release_shared() {
+                    dying = Some(child);
+                }
+            },
+        );
+        if dying.is_some() {
+            cx.lifetimes.order_queue(floor);
+        }
+        self.free(cx, object);
+        dying
+    }
+}
+
+// SAFETY: an object is freed when its count runs out, or when trial deletion shows that only
+// garbage refers to it. Cells come from `Pools` and `LargeSpace`.
+unsafe impl<L: Language> Collector for RefCount<L> {
+    type Language = L;
+    const NAME: &'static str = "rc";
+    const SUMMARY: &'static str = "immediate reference counts, with a three-generation cycle detector";
+    const SETTINGS: &'static [Setting] = &policy::THRESHOLDS;
+    const KINDS: &'static [&'static str] = &["young", "middle", "full"];
+    const COUNTS: bool = true;
+
+    fn new(settings: &Settings, _cx: &mut Context) -> Self {
+        let (pools, large) = Default::default();
+        Self { pools, large, policy: Policy::new(settings), limbo: Vec::new(), language: PhantomData }
+    }
+
+    #[inline(always)]
+    fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
+        let object = if size <= MAX_CELL_BYTES {
+            self.pools.allocate(&mut cx.arena, size)?
+        } else {
+            self.large.allocate(&mut cx.arena, size)?
+        };
+        object.initialize(descriptor, 1);
+        if descriptor.holds_references() && self.policy.note_allocation() {
+            cx.request(Depth::Young);
+        }
+        Some(object)
+    }
+
+    #[inline]
+    fn reclaim(&mut self, cx: &mut Context, mut object: Object) {
+        let floor = cx.lifetimes.queued();
+        loop {
+            let mut next = None;
+            if object.has(NEEDS_CARE) && object.has(Flags::IMMORTAL) {
+                // Its count has wrapped around.
+                object.set_state(0);
+            } else if !object.has(NEEDS_CARE) || cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
+                next = self.dismantle(cx, object);
+            } else {
+                return;
+            }
+            while next.is_none() {
+                let Some((_, queued)) = cx.lifetimes.dequeue(floor) else { return };
+                next = (!queued.release_shared()).then_some(queued);
+            }
+            object = next.unwrap_or(object);
+        }
+    }
+
+    fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
+        if !self.limbo.is_empty() {
+            return None;
+        }
+        let depth = self.policy.choose(request)?;
+        Some(self.detect_cycles(cx, depth))
+    }
+
+    fn conclude(&mut self, cx: &mut Context, _request: Request) -> Option<Outcome> {
+        self.free_limbo(cx)
+    }
+
+    fn walk(&self, visit: &mut dyn FnMut(Object)) {
+        self.pools.for_each(&mut *visit);
+        self.large.objects().for_each(visit);
+    }
+
+    fn configure(&mut self, settings: &Settings) {
+        self.policy.configure(settings);
+    }
+
+    fn progress(&self) -> [usize; 3] {
+        self.policy.progress()
+    }
+}

@@ -1,0 +1,134 @@
+//! Everything that needs `&mut Heap`: freeing, collecting, and handing out finalizers.
+//!
+//! The heap never runs the program's code. A safe point is a short dialogue:
+//!
+//! 1. take a [`Floor`];
+//! 2. act on each [`Heap::next_notice`] above it;
+//! 3. if [`Heap::due`] gives a request, [`Heap::collect`], act on the notices, [`Heap::conclude`],
+//!    and act on the notices again.
+
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use crate::collector::DynCollector;
+use crate::lifetimes::Task;
+use crate::{Cause, Context, Depth, Event, Handle, Heap, OutOfMemory, Outcome, Request, Roots, Settings};
+
+/// Code that the runtime is to run.
+pub enum Notice<'h> {
+    /// The finalizer of this object.
+    Finalize(Handle<'h>),
+    /// The callback of this weak reference, which has been cleared.
+    Callback(Handle<'h>),
+}
+
+/// A height of the stack of queued work. What lies below belongs to a cascade of frees that is
+/// waiting for a finalizer to return.
+#[derive(Clone, Copy)]
+pub struct Floor(pub(crate) usize);
+
+impl<'h> Heap<'h> {
+    /// The present height of the queue.
+    #[inline]
+    pub fn floor(&self) -> Floor {
+        Floor(self.parts().1.lifetimes.queued())
+    }
+
+    /// Frees what has lost its last count, up to the next finalizer or callback above `floor`.
+    #[inline]
+    pub fn next_notice(&mut self, floor: Floor) -> Option<Notice<'h>> {
+        loop {
+            let (collector, cx) = self.parts();
+            while let Some(object) = self.shared.take_pending() {
+                cx.lifetimes.queue(Task::Release, object);
+            }
+            let (task, object) = cx.lifetimes.dequeue(floor.0)?;
+            // SAFETY (both): the queue owned a count of the object, or was its root.
+            match task {
+                Task::Release if object.release_shared() => {}
+                Task::Release => collector.reclaim(cx, object),
+                Task::Finalize => return Some(Notice::Finalize(unsafe { self.adopt(object.value()) })),
+                Task::Callback => return Some(Notice::Callback(unsafe { self.adopt(object.value()) })),
+            }
+        }
+    }
+
+    /// Lowers the attention flag, and tells which collection is due, if any.
+    #[inline]
+    pub fn due(&mut self) -> Option<Request> {
+        self.shared.attention.store(false, Ordering::Relaxed);
+        let cx = self.parts().1;
+        match (cx.due.take(), self.stress_due.take()) {
+            _ if cx.arena.is_tight() => Some(Request { depth: Depth::Full, cause: Cause::Limit }),
+            (policy, Some(depth)) if Some(depth) > policy => Some(Request { depth, cause: Cause::Stress }),
+            (policy, _) => policy.map(|depth| Request { depth, cause: Cause::Policy }),
+        }
+    }
+
+    /// Runs a collection. Returns what it did, unless the collector declined.
+    pub fn collect(&mut self, request: Request, roots: &dyn Roots) -> Option<Outcome> {
+        self.pause(request, roots, |collector, cx| collector.collect(cx, request))
+    }
+
+    /// Ends a collection whose notices have been acted on. Needed only if there were any.
+    pub fn conclude(&mut self, request: Request, roots: &dyn Roots) -> Option<Outcome> {
+        self.pause(request, roots, |collector, cx| collector.conclude(cx, request))
+    }
+
+    /// Whether work is queued above `floor`.
+    pub fn has_notices(&self, floor: Floor) -> bool {
+        self.floor().0 > floor.0
+    }
+
+    fn pause(
+        &mut self,
+        request: Request,
+        roots: &dyn Roots,
+        work: impl FnOnce(&mut dyn DynCollector, &mut Context) -> Option<Outcome>,
+    ) -> Option<Outcome> {
+        self.verify_if_asked(roots, "before");
+        let (collector, cx) = self.parts();
+        let (start, heap_before) = (Instant::now(), cx.arena.used());
+        self.shared.shrink_roots();
+        cx.allocated = self.meter.read();
+        let outcome = cx.with_roots(roots, |cx| work(collector, cx))?;
+        cx.previously_allocated = cx.allocated;
+        let (pause, heap_after) = (start.elapsed(), cx.arena.used());
+        if heap_after <= cx.arena.capacity() {
+            cx.arena.rearm();
+        }
+        if let Some(observer) = &mut self.observer {
+            observer.collected(&Event { cause: request.cause, outcome, start, pause, heap_before, heap_after });
+        }
+        self.verify_if_asked(roots, "after");
+        Some(outcome)
+    }
+
+    fn verify_if_asked(&mut self, roots: &dyn Roots, moment: &str) {
+        if self.verify
+            && let Err(fault) = self.verify(roots)
+        {
+            panic!("the heap is corrupt {moment} a collection: {fault}");
+        }
+    }
+
+    /// Whether `bytes` more fit without a collection.
+    #[inline]
+    pub fn has_room(&self, bytes: usize) -> bool {
+        self.parts().1.arena.has_room(bytes)
+    }
+
+    /// After a full collection, tells whether `bytes` more fit under the limit.
+    pub fn check_room(&mut self, bytes: usize) -> Result<(), OutOfMemory> {
+        let arena = &mut self.parts().1.arena;
+        arena.rearm();
+        if arena.used().saturating_add(bytes) <= arena.capacity() { Ok(()) } else { Err(OutOfMemory) }
+    }
+
+    /// Changes the collector's settings.
+    pub fn configure<R>(&mut self, change: impl FnOnce(&mut Settings) -> R) -> R {
+        let result = change(&mut self.settings);
+        self.parts().0.configure(&self.settings);
+        result
+    }
+}

@@ -1,0 +1,132 @@
+//! The state that a handle reaches without a heap: root slots and the pending list.
+
+use std::alloc::{self, Layout};
+use std::cell::{Cell, RefCell, UnsafeCell};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::{BLOCK_BYTES, Object, Slot, Value};
+
+/// The low bits of a handle that points to a root slot.
+pub(crate) const ROOT_TAG: u64 = 4;
+
+/// Root slots come in chunks that, like blocks, start with a pointer to the `Shared`.
+const CHUNK: Layout = match Layout::from_size_align(BLOCK_BYTES, BLOCK_BYTES) {
+    Ok(layout) => layout,
+    Err(_) => panic!("the block size is a power of two"),
+};
+
+/// A root slot looks like a bare header: its state counts the handles that share it, so a handle
+/// is cloned and dropped by the same instructions under every collector. The class word holds
+/// the value, or, tagged as an integer, the next free slot.
+const ROOT_BYTES: usize = 16;
+
+#[derive(Default)]
+pub(crate) struct Shared {
+    /// Asks for a safe point. Atomic, so that a signal handler can set it.
+    pub(crate) attention: AtomicBool,
+    free_root: Cell<Option<Object>>,
+    root_chunks: RefCell<Vec<*mut u8>>,
+    /// Objects whose last count was given up under `&Heap`, oldest first. The list owns that count.
+    pending: UnsafeCell<Vec<Object>>,
+}
+
+impl Shared {
+    /// The state of the heap that `cell`, a counted object or a root slot, belongs to.
+    #[inline(always)]
+    pub(crate) fn of<'a>(cell: Object) -> &'a Self {
+        let chunk = cell.address() as usize & !(BLOCK_BYTES - 1);
+        // SAFETY: blocks and root chunks start with this pointer, and the heap outlives its cells.
+        unsafe { &**(chunk as *const *const Self) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn call_attention(&self) {
+        self.attention.store(true, Ordering::Relaxed);
+    }
+
+    #[inline(never)]
+    pub(crate) fn defer_release(&self, object: Object) {
+        // SAFETY: the list is borrowed only here and in `take_pending`, and neither calls out.
+        unsafe { (*self.pending.get()).push(object) };
+        self.call_attention();
+    }
+
+    /// Removes the object released last.
+    #[inline]
+    pub(crate) fn take_pending(&self) -> Option<Object> {
+        // SAFETY: as in `defer_release`.
+        unsafe { (*self.pending.get()).pop() }
+    }
+
+    /// A tagged pointer to a new root slot that holds `value`.
+    #[inline]
+    pub(crate) fn new_root(&self, value: Value) -> Value {
+        let root = self.free_root.get().unwrap_or_else(|| self.add_root_chunk());
+        let next = root.class().get().bits() & !1;
+        // SAFETY: a free slot links to another slot, or to zero.
+        self.free_root.set((next != 0).then(|| unsafe { Object::at(next as *mut u8) }));
+        root.set_state(1);
+        root.class().set(value);
+        Value::from_bits(root.value().bits() | ROOT_TAG)
+    }
+
+    #[inline]
+    pub(crate) fn free_root(&self, root: Object) {
+        let next = self.free_root.replace(Some(root)).map_or(0, |next| next.value().bits());
+        root.class().set(Value::from_bits(next | 1));
+    }
+
+    #[cold]
+    fn add_root_chunk(&self) -> Object {
+        // SAFETY: the layout is not empty.
+        let chunk = unsafe { alloc::alloc(CHUNK) };
+        if chunk.is_null() {
+            alloc::handle_alloc_error(CHUNK);
+        }
+        // SAFETY: the chunk is ours, and its first slot is set aside for this pointer.
+        unsafe { *chunk.cast::<*const Self>() = self };
+        self.root_chunks.borrow_mut().push(chunk);
+        roots_in(chunk).rev().for_each(|root| self.free_root(root));
+        self.free_root.get().expect("a chunk has slots")
+    }
+
+    pub(crate) fn for_each_root(&self, visit: &mut dyn FnMut(Slot)) {
+        for &chunk in self.root_chunks.borrow().iter() {
+            roots_in(chunk).map(Object::class).filter(|slot| slot.get().is_object()).for_each(&mut *visit);
+        }
+    }
+
+    /// Frees unused chunks, so that a past crowd of handles does not slow every later collection.
+    pub(crate) fn shrink_roots(&self) {
+        let mut chunks = self.root_chunks.borrow_mut();
+        if chunks.len() <= 1 {
+            return;
+        }
+        let is_free = |root: &Object| !root.class().get().is_object();
+        self.free_root.set(None);
+        chunks.retain(|&chunk| {
+            let unused = roots_in(chunk).all(|root| is_free(&root));
+            if unused {
+                // SAFETY: no handle points into the chunk.
+                unsafe { alloc::dealloc(chunk, CHUNK) };
+            } else {
+                roots_in(chunk).rev().filter(is_free).for_each(|root| self.free_root(root));
+            }
+            !unused
+        });
+    }
+}
+
+fn roots_in(chunk: *mut u8) -> impl DoubleEndedIterator<Item = Object> {
+    // SAFETY: each slot lies inside the chunk and has two words.
+    (1..BLOCK_BYTES / ROOT_BYTES).map(move |index| unsafe { Object::at(chunk.add(index * ROOT_BYTES)) })
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        for &chunk in self.root_chunks.get_mut().iter() {
+            // SAFETY: the brand keeps every handle from outliving the heap.
+            unsafe { alloc::dealloc(chunk, CHUNK) };
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Objects too large to share a block.
+
+use std::ops::Range;
+
+use super::block::{Block, BlockList};
+use crate::{Arena, Object};
+
+/// The words that one card covers.
+const CARD_WORDS: usize = 64;
+
+/// Gives each object a run of its own, which never moves, and a card table at the run's end.
+#[derive(Default)]
+pub struct LargeSpace {
+    all: BlockList<0>,
+    /// Those allocated since the last [`take_recent`](Self::take_recent).
+    recent: BlockList<1>,
+    bytes: usize,
+}
+
+impl LargeSpace {
+    /// A cell of `size` bytes, with clean cards.
+    #[cold]
+    pub fn allocate(&mut self, arena: &mut Arena, size: usize) -> Option<Object> {
+        let cards = (size / 8).div_ceil(CARD_WORDS);
+        let block = Block::acquire(arena, size + cards)?;
+        (0..cards).for_each(|card| _ = Self::set_card(block.first_cell(), card, false));
+        self.all.insert(block);
+        self.recent.insert(block);
+        self.bytes += block.run().bytes;
+        Some(block.first_cell())
+    }
+
+    /// Takes back a cell.
+    #[cold]
+    pub fn free(&mut self, arena: &mut Arena, object: Object) {
+        let block = Block::of(object);
+        self.all.remove(block);
+        self.recent.remove(block);
+        self.bytes -= block.run().bytes;
+        arena.release(block.run());
+    }
+
+    /// Whether `object`, which is in a pool, a swept space or a large-object space, is in the last.
+    #[inline(always)]
+    pub fn holds(object: Object) -> bool {
+        Block::of(object).is_large()
+    }
+
+    /// The bytes taken from the arena.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Every object.
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        self.all.blocks().iter().map(|block| block.first_cell())
+    }
+
+    /// The objects allocated since the last call.
+    pub fn take_recent(&mut self) -> Vec<Object> {
+        std::iter::from_fn(|| self.recent.pop()).map(Block::first_cell).collect()
+    }
+
+    /// The cards that cover `words` of an object.
+    #[inline]
+    pub fn cards_over(words: Range<usize>) -> Range<usize> {
+        words.start / CARD_WORDS..words.end.div_ceil(CARD_WORDS)
+    }
+
+    /// The words that `card` covers.
+    pub fn words_under(card: usize) -> Range<usize> {
+        card * CARD_WORDS..(card + 1) * CARD_WORDS
+    }
+
+    /// Marks a card of `object` dirty or clean. Returns whether it was dirty.
+    #[inline]
+    pub fn set_card(object: Object, card: usize, dirty: bool) -> bool {
+        let run = Block::of(object).run();
+        // SAFETY: `allocate` left a byte for each card, counted back from the end of the run.
+        unsafe { run.start.add(run.bytes - 1 - card).replace(dirty.into()) != 0 }
+    }
+}

@@ -1,0 +1,168 @@
+//! A space that is collected by marking: swept blocks for small objects, runs for large ones.
+
+use std::marker::PhantomData;
+
+use super::swept::SweptSpace;
+use super::{Block, LargeSpace, MAX_CELL_BYTES};
+use crate::{Arena, Context, Descriptor, Language, Object, Outcome, Request, Scope, Setting, Settings, Tracer, Unit};
+
+/// The policy for full collections: run one when the heap has grown by so much since the last.
+pub struct Growth {
+    percent: usize,
+    floor: usize,
+    base: usize,
+}
+
+impl Growth {
+    /// How much growth calls for a full collection.
+    pub const PERCENT: Setting = Setting {
+        name: "growth",
+        unit: Unit::Count,
+        default: 100,
+        least: 1,
+        help: "percent by which the heap grows between full collections",
+    };
+    /// The least growth that calls for one.
+    pub const FLOOR: Setting = Setting {
+        name: "min_growth",
+        unit: Unit::Bytes,
+        default: 4 << 20,
+        least: 0,
+        help: "least growth between full collections",
+    };
+
+    /// The policy that `settings` describe.
+    pub fn new(settings: &Settings) -> Self {
+        Self { percent: settings.of(&Self::PERCENT), floor: settings.of(&Self::FLOOR), base: 0 }
+    }
+
+    /// Whether a heap of `bytes` is due for a full collection.
+    pub fn is_due(&self, bytes: usize) -> bool {
+        bytes.saturating_sub(self.base) > (self.base / 100).saturating_mul(self.percent).max(self.floor)
+    }
+
+    /// Notes the size that a full collection left.
+    pub fn restart(&mut self, bytes: usize) {
+        self.base = bytes;
+    }
+}
+
+/// Objects, and their bytes.
+#[derive(Clone, Copy, Default)]
+struct Census {
+    objects: usize,
+    bytes: usize,
+}
+
+/// Objects that do not move. An object's state is the epoch in which it was last known live.
+pub struct MarkSpace {
+    small: SweptSpace,
+    /// The large objects.
+    pub large: LargeSpace,
+    epoch: u32,
+}
+
+impl Default for MarkSpace {
+    fn default() -> Self {
+        Self { small: SweptSpace::new(), large: LargeSpace::default(), epoch: Self::FIRST_EPOCH }
+    }
+}
+
+impl MarkSpace {
+    /// States below this one are free for a collector to give to objects of its other spaces.
+    pub const FIRST_EPOCH: u32 = 16;
+
+    /// The state of a live object.
+    #[inline(always)]
+    pub fn epoch(&self) -> u32 {
+        self.epoch
+    }
+
+    /// A cell for `size` bytes, if one is ready.
+    #[inline(always)]
+    pub fn ready_cell(&mut self, size: usize) -> Option<Object> {
+        if size <= MAX_CELL_BYTES { self.small.pop(size) } else { None }
+    }
+
+    /// A cell for `size` bytes. The caller gives it the current [`epoch`](Self::epoch).
+    #[inline(never)]
+    pub fn cell(&mut self, arena: &mut Arena, size: usize) -> Option<Object> {
+        if size <= MAX_CELL_BYTES {
+            self.small.refill(arena, size, self.epoch)
+        } else {
+            self.large.allocate(arena, size)
+        }
+    }
+
+    /// Writes the first word of a new object in `cell`.
+    #[inline(always)]
+    pub fn occupy(&self, cell: Object, descriptor: Descriptor) -> Object {
+        cell.initialize(descriptor, self.epoch);
+        cell
+    }
+
+    /// The bytes taken from the arena.
+    pub fn bytes(&self) -> usize {
+        self.small.bytes() + self.large.bytes()
+    }
+
+    /// Every object not yet found dead.
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        self.small.objects(self.epoch).chain(self.large.objects())
+    }
+
+    /// Marks from the roots and frees the rest. Every mortal object must be in this space.
+    pub fn collect<L: Language>(&mut self, cx: &mut Context, request: Request) -> Outcome {
+        self.epoch += 1;
+        self.small.begin_marking();
+        let mut marker =
+            Marker::<L> { epoch: self.epoch, stack: Vec::new(), census: Census::default(), language: PhantomData };
+        marker.stack.extend(cx.roots().into_iter().filter_map(|slot| slot.object()));
+        marker.drain();
+        let reachable = marker.census;
+        cx.lifetimes.settle(&mut cx.arena, &mut marker, Scope::All, request.is_thorough());
+
+        self.small.end_marking(&mut cx.arena, self.epoch, cx.poison);
+        for object in self.large.objects().filter(|object| object.state() != self.epoch).collect::<Vec<_>>() {
+            self.large.free(&mut cx.arena, object);
+        }
+        Outcome { kind: "full", ..cx.survived(reachable.objects, marker.census.objects, marker.census.bytes) }
+    }
+}
+
+struct Marker<L> {
+    epoch: u32,
+    /// Objects reached, which may have been marked since.
+    stack: Vec<Object>,
+    census: Census,
+    language: PhantomData<L>,
+}
+
+impl<L: Language> Marker<L> {
+    fn drain(&mut self) {
+        let (epoch, mut census) = (self.epoch, self.census);
+        while let Some(object) = self.stack.pop() {
+            if object.state() >= epoch {
+                continue;
+            }
+            object.set_state(epoch);
+            Block::of(object).used += 1;
+            census.objects += 1;
+            census.bytes += object.size();
+            L::traverse(object, |slot| self.stack.extend(slot.object().filter(|child| child.state() < epoch)));
+        }
+        self.census = census;
+    }
+}
+
+impl<L: Language> Tracer for Marker<L> {
+    fn survivor(&self, object: Object) -> Option<Object> {
+        (object.state() >= self.epoch).then_some(object)
+    }
+
+    fn keep(&mut self, object: Object) -> Object {
+        self.stack.push(object);
+        self.drain();
+        object
+    }
+}

@@ -1,0 +1,13 @@
+//! Reusable ways to lay objects out in the arena. A collector is a plan composed of these.
+
+mod block;
+mod large;
+mod mark;
+mod pools;
+mod swept;
+
+pub(crate) use block::Block;
+pub use block::MAX_CELL_BYTES;
+pub use large::LargeSpace;
+pub use mark::{Growth, MarkSpace};
+pub use pools::Pools;

@@ -1,0 +1,274 @@
+//! Turns plain typed Rust functions into built-in functions, methods and slots.
+#![forbid(unsafe_code)]
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Attribute, Error, Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Lit, Meta, Pat, Result, Type};
+
+/// `#[natives(NAME)] impl<'h> T { ... }` defines `static NAME: &[Def]`, with an entry for each
+/// function of the block, for a `TypeSpec` or a module.
+///
+/// A function takes `vm: &Vm<'h>` or, if it may run Python code, `vm: &mut Vm<'h>`. It returns
+/// anything that is `IntoObj`. Its other parameters are Python's, a method's receiver first:
+///
+/// | Parameter | Meaning |
+/// | --- | --- |
+/// | `x: T`, where `T: FromArg` | required: `&Obj<'h>`, `&Obj<'h, List<'h>>`, `i64`, `f64`, `bool`, ... |
+/// | `&self`, `x: &Str<'h>` | the same for a layout, as a borrow; needs `vm: &Vm<'h>` |
+/// | `x: Option<T>` | optional |
+/// | `x: Nullable<T>` | optional, and `None` counts as absent |
+/// | `x: &[Obj<'h>]` | `*args` |
+/// | `x: Args<'_, 'h>` | `*args, **kwargs` |
+/// | `#[kw] x`, `#[kw_only] x` | from here on, may or must be given by keyword; the default is positional only |
+///
+/// | On a function | Meaning |
+/// | --- | --- |
+/// | `#[slot]` | fills the slot of this special method; `__next__` returns `Res<Option<Handle>>` |
+/// | `#[slot(Concat)]` | fills the slot named |
+/// | `#[getter]`, `#[setter]` | an attribute; the setter is `set_x`, and gets `None` to delete |
+/// | `#[classmethod]`, `#[staticmethod]` | as in Python |
+/// | `#[name = "type"]` | the Python name, if it is not the Rust one |
+///
+/// The doc comment is the docstring.
+#[proc_macro_attribute]
+pub fn natives(name: proc_macro::TokenStream, block: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let (name, block) = (syn::parse_macro_input!(name as Ident), syn::parse_macro_input!(block as ItemImpl));
+    expand(&name, block).unwrap_or_else(Error::into_compile_error).into()
+}
+
+fn expand(name: &Ident, mut block: ItemImpl) -> Result<TokenStream> {
+    let Type::Path(path) = &*block.self_ty else {
+        return Err(Error::new_spanned(&block.self_ty, "expected a type name"));
+    };
+    let owner = path.path.segments.last().map(|segment| segment.ident.clone());
+    let functions =
+        block.items.iter_mut().filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
+    let defs = functions.map(|function| Native::parse(function)?.def(&quote!(#owner))).collect::<Result<Vec<_>>>()?;
+    Ok(quote! {
+        #[allow(clippy::too_many_arguments, clippy::wrong_self_convention, clippy::extra_unused_lifetimes)]
+        #block
+        pub(crate) static #name: &[crate::object::Def] = &[#(#defs),*];
+    })
+}
+
+#[derive(PartialEq)]
+enum Shape {
+    Required,
+    Optional,
+    Nullable,
+    Rest,
+    Raw,
+}
+
+struct Parameter {
+    name: String,
+    shape: Shape,
+    /// It is a `&Layout`, to be borrowed from its root at the last moment.
+    is_borrowed: bool,
+}
+
+struct Native {
+    ident: Ident,
+    name: String,
+    doc: String,
+    role: Option<Attribute>,
+    has_self: bool,
+    parameters: Vec<Parameter>,
+    first_keyword: usize,
+    first_keyword_only: usize,
+}
+
+fn take(attributes: &mut Vec<Attribute>, names: &[&str]) -> Option<Attribute> {
+    let index = attributes.iter().position(|attribute| names.iter().any(|name| attribute.path().is_ident(name)))?;
+    Some(attributes.remove(index))
+}
+
+fn text(attribute: &Attribute) -> Option<String> {
+    match &attribute.meta.require_name_value().ok()?.value {
+        Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
+        _ => None,
+    }
+}
+
+fn head(ty: &Type) -> String {
+    match ty {
+        Type::Path(path) => path.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default(),
+        _ => String::new(),
+    }
+}
+
+impl Native {
+    fn parse(function: &mut ImplItemFn) -> Result<Self> {
+        let ident = function.sig.ident.clone();
+        let name = take(&mut function.attrs, &["name"]).as_ref().and_then(text);
+        let lines: Vec<_> =
+            function.attrs.iter().filter(|attribute| attribute.path().is_ident("doc")).filter_map(text).collect();
+        let mut native = Self {
+            name: name.unwrap_or_else(|| ident.to_string().trim_start_matches("r#").into()),
+            ident,
+            doc: lines.iter().map(|line| line.trim()).collect::<Vec<_>>().join("\n"),
+            role: take(&mut function.attrs, &["slot", "getter", "setter", "classmethod", "staticmethod"]),
+            has_self: function.sig.receiver().is_some(),
+            parameters: Vec::new(),
+            first_keyword: usize::MAX,
+            first_keyword_only: usize::MAX,
+        };
+        let vm = usize::from(native.has_self);
+        for (_, input) in function.sig.inputs.iter_mut().enumerate().filter(|(index, _)| *index != vm) {
+            native.add(input)?;
+        }
+        Ok(native)
+    }
+
+    fn add(&mut self, input: &mut FnArg) -> Result<()> {
+        let FnArg::Typed(input) = input else {
+            self.parameters.push(Parameter { name: "self".into(), shape: Shape::Required, is_borrowed: true });
+            return Ok(());
+        };
+        let Pat::Ident(pattern) = &*input.pat else { return Err(Error::new_spanned(&input.pat, "expected a name")) };
+        let index = self.parameters.iter().filter(|parameter| parameter.shape != Shape::Rest).count();
+        if let Some(marker) = take(&mut input.attrs, &["kw", "kw_only"]) {
+            self.first_keyword = self.first_keyword.min(index);
+            if marker.path().is_ident("kw_only") {
+                self.first_keyword_only = self.first_keyword_only.min(index);
+            }
+        }
+        let (shape, is_borrowed) = match &*input.ty {
+            Type::Reference(reference) if matches!(*reference.elem, Type::Slice(_)) => (Shape::Rest, false),
+            Type::Reference(reference) => (Shape::Required, head(&reference.elem) != "Obj"),
+            ty if head(ty) == "Option" => (Shape::Optional, false),
+            ty if head(ty) == "Nullable" => (Shape::Nullable, false),
+            ty if head(ty) == "Args" => (Shape::Raw, false),
+            _ => (Shape::Required, false),
+        };
+        let name = pattern.ident.to_string().trim_start_matches("r#").trim_matches('_').into();
+        self.parameters.push(Parameter { name, shape, is_borrowed });
+        Ok(())
+    }
+
+    fn def(mut self, owner: &TokenStream) -> Result<TokenStream> {
+        let role = self.role.as_ref().and_then(|role| role.path().get_ident()).map(Ident::to_string);
+        let body = match role.as_deref() {
+            None => self.parsed(owner, &quote!(Function)),
+            Some("classmethod") => self.parsed(owner, &quote!(ClassMethod)),
+            Some("staticmethod") => self.parsed(owner, &quote!(StaticMethod)),
+            Some("getter") => self.direct(owner, true, |shim| quote!(crate::object::Body::Getter(#shim))),
+            Some("setter") => {
+                self.name = self.name.strip_prefix("set_").unwrap_or(&self.name).into();
+                self.direct(owner, true, |shim| quote!(crate::object::Body::Setter(#shim)))
+            }
+            Some(_) => return self.slot(owner),
+        };
+        let (name, doc) = (&self.name, &self.doc);
+        Ok(quote!(crate::object::Def { name: #name, doc: #doc, slot: None, body: #body }))
+    }
+
+    fn slot(&self, owner: &TokenStream) -> Result<TokenStream> {
+        let slot = match &self.role {
+            Some(role @ Attribute { meta: Meta::List(_), .. }) => {
+                role.parse_args::<Ident>().map(|slot| quote!(crate::object::Slot::#slot))?
+            }
+            _ => {
+                let name = &self.name;
+                quote!(crate::object::Slot::named(#name))
+            }
+        };
+        let body = match (self.name.as_str(), self.parameters.len()) {
+            ("__call__" | "__init__" | "__new__", _) => self.parsed(owner, &quote!(Function)),
+            ("__next__", _) => self.direct(owner, false, |shim| quote!(crate::object::Body::Next(#shim))),
+            (_, count @ 1..=3) => {
+                let arity = format_ident!("{}", ["Unary", "Binary", "Ternary"][count - 1]);
+                self.direct(owner, true, |shim| quote!(crate::object::Body::#arity(#shim)))
+            }
+            _ => return Err(Error::new(Span::call_site(), "a slot takes one to three operands")),
+        };
+        let doc = &self.doc;
+        Ok(quote!(crate::object::Def { name: #slot.name(), doc: #doc, slot: Some(#slot), body: #body }))
+    }
+
+    fn variables(&self) -> Vec<Ident> {
+        (0..self.parameters.len()).map(|index| format_ident!("a{index}")).collect()
+    }
+
+    /// Converts each variable, which holds an argument as it was passed, and makes the call.
+    fn convert_and_call(&self, owner: &TokenStream) -> TokenStream {
+        let (function, ident, variables) = (&self.name, &self.ident, self.variables());
+        let conversions = self.parameters.iter().zip(&variables).map(|(parameter, variable)| {
+            let name = &parameter.name;
+            let site = quote!(&crate::object::Site { function: #function, parameter: #name });
+            match parameter.shape {
+                Shape::Required if parameter.is_borrowed => {
+                    quote!(let #variable = crate::object::layout_arg(vm, #variable, #site)?;)
+                }
+                Shape::Required => quote!(let #variable = crate::object::FromArg::from_arg(vm, #variable, #site)?;),
+                Shape::Optional => quote!(let #variable = crate::object::optional_arg(vm, #variable, #site)?;),
+                Shape::Nullable => quote!(let #variable = crate::object::nullable_arg(vm, #variable, #site)?;),
+                Shape::Rest | Shape::Raw => quote!(),
+            }
+        });
+        let borrow = |(parameter, variable): (&Parameter, _)| {
+            if parameter.is_borrowed { quote!(::tenure_gc::Obj::get(#variable, vm)) } else { quote!(#variable) }
+        };
+        let mut arguments: Vec<_> = self.parameters.iter().zip(&variables).map(borrow).collect();
+        arguments.insert(usize::from(self.has_self), quote!(vm));
+        quote!(#(#conversions)* let result = #owner::#ident(#(#arguments),*);)
+    }
+
+    /// A shim that gets its operands one by one.
+    fn direct(
+        &self,
+        owner: &TokenStream,
+        converts: bool,
+        wrap: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        let (variables, call) = (self.variables(), self.convert_and_call(owner));
+        let is_setter = self.role.as_ref().is_some_and(|role| role.path().is_ident("setter"));
+        let optional = self
+            .parameters
+            .iter()
+            .zip(&variables)
+            .filter(|(parameter, _)| parameter.shape != Shape::Required && !is_setter);
+        let optional = optional.map(|(_, variable)| quote!(let #variable = Some(#variable);));
+        let result = if converts { quote!(crate::object::IntoObj::into_obj(result, vm)) } else { quote!(result) };
+        wrap(quote!(|vm, #(#variables),*| { #(#optional)* #call #result }))
+    }
+
+    /// A shim that gets an argument list.
+    fn parsed(&self, owner: &TokenStream, variant: &TokenStream) -> TokenStream {
+        let (function, variables, call) = (&self.name, self.variables(), self.convert_and_call(owner));
+        let is_named = |parameter: &&Parameter| !matches!(parameter.shape, Shape::Rest | Shape::Raw);
+        let names: Vec<_> = self.parameters.iter().filter(is_named).map(|parameter| &parameter.name).collect();
+        let required = self.parameters.iter().filter(is_named).map(|parameter| parameter.shape == Shape::Required);
+        let required = required.enumerate().fold(0_u32, |mask, (index, required)| mask | u32::from(required) << index);
+        let has = |shape| self.parameters.iter().any(|parameter| parameter.shape == shape);
+        let (has_rest, has_raw, count) = (has(Shape::Rest), has(Shape::Raw), names.len());
+        let (first_keyword, positional) = (self.first_keyword.min(count), self.first_keyword_only.min(count));
+        let mut index = 0_usize..;
+        let bindings =
+            self.parameters.iter().zip(&variables).map(|(parameter, variable)| match (&parameter.shape, &mut index) {
+                (Shape::Rest, _) => quote!(let #variable = args.positional().get(#positional..).unwrap_or_default();),
+                (Shape::Raw, _) => quote!(let #variable = args.skip(#positional);),
+                (shape, index) => {
+                    let index = index.next();
+                    let unwrap = (*shape == Shape::Required).then(|| quote!(.expect("binding checks for it")));
+                    quote!(let #variable = bound[#index] #unwrap;)
+                }
+            });
+        quote!(crate::object::Body::#variant(|vm, args| {
+            const SIGNATURE: &crate::object::Signature = &crate::object::Signature {
+                function: #function,
+                names: &[#(#names),*],
+                required: #required,
+                first_keyword: #first_keyword,
+                positional: #positional,
+                more_positional: #has_rest || #has_raw,
+                more_keywords: #has_raw,
+            };
+            #[allow(unused_variables)]
+            let bound = args.bind::<#count>(vm, SIGNATURE)?;
+            #(#bindings)*
+            #call
+            crate::object::IntoObj::into_obj(result, vm)
+        }))
+    }
+}

@@ -1,0 +1,1 @@
+//! Format specifications and `%` formatting.

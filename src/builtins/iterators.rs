@@ -1,0 +1,5 @@
+//! Iterators.
+
+use crate::prelude::*;
+
+pub static SEQUENCE_ITERATOR: TypeSpec = TypeSpec::new::<crate::object::Cursor>("iterator");

@@ -1,0 +1,35 @@
+//! The built-in types as programs see them: one file, or folder, for each family.
+
+pub mod buffer;
+pub mod build_class;
+pub mod bytearray;
+pub mod bytes;
+pub mod class;
+pub mod code;
+pub mod complex;
+pub mod descriptors;
+pub mod dict;
+pub mod exception_group;
+pub mod exceptions;
+pub mod float;
+pub mod format;
+pub mod frame;
+pub mod function;
+pub mod generator;
+pub mod int;
+pub mod iterators;
+pub mod list;
+pub mod mapping_proxy;
+pub mod memoryview;
+pub mod module;
+pub mod namespace;
+pub mod object;
+pub mod property;
+pub mod range;
+pub mod set;
+pub mod singletons;
+pub mod slice;
+pub mod str;
+pub mod superclass;
+pub mod tuple;
+pub mod weakref;

@@ -1,0 +1,1 @@
+//! `types.SimpleNamespace`, and tuples with named fields.

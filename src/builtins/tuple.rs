@@ -1,0 +1,5 @@
+//! `tuple`.
+
+use crate::prelude::*;
+
+pub static TUPLE: TypeSpec = TypeSpec::new::<Tuple>("tuple").subclassable();

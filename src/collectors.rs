@@ -1,0 +1,55 @@
+//! The collectors that a build of the interpreter offers.
+
+use tenure_gc::generational::Generational;
+use tenure_gc::marksweep::MarkSweep;
+use tenure_gc::nogc::NoGc;
+use tenure_gc::rc::RefCount;
+use tenure_gc::{Collector, Config, OutOfMemory, Setting};
+
+use crate::Python;
+use crate::vm::{Vm, with_vm};
+
+type Launch = fn(Config, &mut dyn for<'h> FnMut(&mut Vm<'h>)) -> Result<(), OutOfMemory>;
+
+/// One collector, and the interpreter compiled for it.
+pub(crate) struct Entry {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub settings: &'static [Setting],
+    pub launch: Launch,
+}
+
+/// The collectors to choose from. The first is the default.
+pub struct Collectors(Vec<Entry>);
+
+impl Collectors {
+    /// Those that come with Tenure.
+    pub fn built_in() -> Self {
+        Self(Vec::new())
+            .with::<RefCount<Python>>()
+            .with::<Generational<Python>>()
+            .with::<MarkSweep<Python>>()
+            .with::<NoGc<Python>>()
+    }
+
+    /// Adds `C`.
+    #[must_use]
+    pub fn with<C: Collector<Language = Python>>(mut self) -> Self {
+        self.0.push(Entry { name: C::NAME, summary: C::SUMMARY, settings: C::SETTINGS, launch: with_vm::<C> });
+        self
+    }
+
+    pub(crate) fn all(&self) -> &[Entry] {
+        &self.0
+    }
+
+    /// The error is a message for the user.
+    pub(crate) fn find(&self, name: &str) -> Result<&Entry, String> {
+        self.0.iter().find(|entry| entry.name == name).ok_or_else(|| {
+            format!(
+                "there is no collector '{name}': choose from {}",
+                self.0.iter().map(|entry| entry.name).collect::<Vec<_>>().join(", ")
+            )
+        })
+    }
+}

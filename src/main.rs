@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    tenure::cli::main(&tenure::Collectors::built_in())
+}

@@ -1,0 +1,5 @@
+//! Modules for numbers, text and binary data.
+
+use super::Initializer;
+
+pub static MODULES: &[(&str, Initializer)] = &[];

@@ -1,0 +1,5 @@
+//! Modules that show the interpreter's own objects.
+
+use super::Initializer;
+
+pub static MODULES: &[(&str, Initializer)] = &[];

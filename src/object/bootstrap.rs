@@ -1,0 +1,116 @@
+//! Making the built-in types. They are immortal, and each interpreter has its own.
+
+use tenure_gc::{Heap, OutOfMemory};
+
+use super::slots::{DISPATCHER, Table};
+use super::{Body, Def, NativeDescriptor};
+use crate::prelude::*;
+
+/// The type objects, blank, so that strings, tuples and dicts can be made to fill them.
+pub(crate) fn create_classes<'h>(heap: &Heap<'h>) -> Result<[&'h Obj<'h, Type<'h>>; Builtin::ALL.len()], OutOfMemory> {
+    let metaclass = heap.allocate_immortal::<Type>(Ref::EMPTY, 0)?;
+    heap.set_class(metaclass.peek(heap), metaclass.get(heap));
+    let mut classes = [metaclass; Builtin::ALL.len()];
+    for &builtin in Builtin::ALL.iter().filter(|&&builtin| builtin != Builtin::Type) {
+        classes[builtin as usize] = heap.allocate_immortal(metaclass, 0)?;
+    }
+    Ok(classes)
+}
+
+pub(crate) fn fill_classes<'h>(vm: &mut Vm<'h>) -> Res<'h, ()> {
+    for &builtin in Builtin::ALL {
+        let table = slot_table(vm, builtin);
+        let index = vm.slot_tables.intern(&table);
+        vm.class(builtin).get(vm).table.set(index);
+        lay_out(vm, builtin)?;
+    }
+    Builtin::ALL.iter().try_for_each(|&builtin| fill_namespace(vm, builtin))
+}
+
+fn base_of<'a, 'h>(vm: &'a Vm<'h>, builtin: Builtin) -> Option<&'a Type<'h>> {
+    (builtin != Builtin::Object).then(|| vm.class(builtin.spec().base).get(vm))
+}
+
+fn slot_table(vm: &Vm<'_>, builtin: Builtin) -> Table {
+    let spec = builtin.spec();
+    let mut table =
+        base_of(vm, builtin).map_or([None; Slot::COUNT], |base| vm.slot_tables.tables[base.table.get() as usize]);
+    if spec.base == Builtin::Object {
+        table[Slot::New as usize] = None;
+    }
+    if spec.flags.0 & TypeFlags::UNHASHABLE.0 != 0 {
+        table[Slot::Hash as usize] = Some(&DISPATCHER);
+    }
+    spec.all_defs().filter_map(|def| Some((def.slot?, def))).for_each(|(slot, def)| table[slot as usize] = Some(def));
+    table
+}
+
+fn lay_out<'h>(vm: &Vm<'h>, builtin: Builtin) -> Res<'h, ()> {
+    let (spec, class, base) = (builtin.spec(), vm.class(builtin).get(vm), base_of(vm, builtin));
+    let inherited = base.map_or(0, |base| base.flags.get() & TypeFlags::INHERITED.0);
+    class.flags.set(spec.flags.0 | TypeFlags::IMMUTABLE.0 | inherited);
+    class.builtin.set(builtin as u8);
+    let (layout, words, dict_word) = match (spec.layout, base) {
+        (Some(layout), _) => (
+            builtin as u8,
+            layout.fixed_words(),
+            if class.has(TypeFlags::DECLARES_DICT) { layout.raw_end() } else { 0 },
+        ),
+        (None, Some(base)) => (base.layout.get(), base.basic_words.get().into(), base.dict_word.get().into()),
+        (None, None) => unreachable!("object has a layout"),
+    };
+    class.layout.set(layout);
+    class.basic_words.set((words + spec.members.len()) as u16);
+    class.dict_word.set(dict_word as u16);
+
+    let name = vm.name(spec.short_name());
+    class.name().set(vm, name);
+    class.qualname().set(vm, name);
+    class.dict().set(vm, vm.new_dict_for(spec.all_defs().count() + spec.members.len() + 1)?);
+    class.bases().set(vm, vm.new_tuple(base)?);
+    let mro: Vec<_> = std::iter::once(class).chain(base.into_iter().flat_map(Type::ancestors)).collect();
+    class.mro().set(vm, vm.new_tuple(mro)?);
+    base.into_iter().for_each(|base| class.base().set(vm, base));
+    Ok(())
+}
+
+fn fill_namespace<'h>(vm: &Vm<'h>, builtin: Builtin) -> Res<'h, ()> {
+    let (spec, class) = (builtin.spec(), vm.class(builtin).get(vm));
+    let define = |name: &str, value: Ref<'_, 'h>| class.namespace().set_name(vm, vm.name(name).get(vm), value);
+    for def in spec.all_defs().filter(|def| !matches!(def.body, Body::Setter(_))) {
+        let attribute = attribute_for(vm, builtin, def)?;
+        define(def.name, attribute.peek(vm))?;
+        if def.slot == Some(Slot::Repeat) {
+            define(Slot::RMul.name(), attribute.peek(vm))?;
+        }
+    }
+    let first = usize::from(class.basic_words.get()) - spec.members.len();
+    for (name, word) in spec.members.iter().zip(first..) {
+        define(name, vm.new_member(class, vm.name(name).get(vm), word)?.peek(vm))?;
+    }
+    if class.has(TypeFlags::UNHASHABLE) {
+        define(Slot::Hash.name(), Ref::NONE)?;
+    }
+    if class.namespace().get_name(vm.names.doc.get(vm)).is_none() {
+        define("__doc__", Some(spec.doc).filter(|doc| !doc.is_empty()).into_obj(vm)?.peek(vm))?;
+    }
+    class.direct_bases().try_for_each(|base| base.add_subclass(vm, class))
+}
+
+fn attribute_for<'h>(vm: &Vm<'h>, owner: Builtin, def: &'static Def) -> Res<'h> {
+    let kind = match (def.body, def.slot) {
+        (_, Some(Slot::New)) => return Ok(vm.bind_native(def, vm.class(owner))?.erase()),
+        (Body::StaticMethod(_), _) => {
+            return vm.wrap_callable(Builtin::StaticMethod, &*vm.bind_native(def, Ref::NONE)?);
+        }
+        (_, Some(_)) => Builtin::WrapperDescriptor,
+        (Body::ClassMethod(_), _) => Builtin::ClassMethodDescriptor,
+        (Body::Getter(_), _) => Builtin::GetSetDescriptor,
+        _ => Builtin::NativeDescriptor,
+    };
+    let is_setter = |other: &&Def| matches!(other.body, Body::Setter(_)) && other.name == def.name;
+    let setter = (kind == Builtin::GetSetDescriptor).then(|| owner.spec().all_defs().find(is_setter)).flatten();
+    let descriptor = vm.allocate_immortal::<NativeDescriptor>(vm.class(kind), 0)?;
+    descriptor.get(vm).describe(owner, def, setter);
+    Ok(vm.root(descriptor))
+}

@@ -1,0 +1,396 @@
+//! The storage of dicts: entries in insertion order and, past eight of them, a hashed index.
+
+use std::cell::Cell;
+
+use smallvec::SmallVec;
+use tenure_gc::{OutOfMemory, PlainItems};
+
+use super::quick_eq;
+use crate::prelude::*;
+
+/// Up to so many entries are searched one by one.
+const LINEAR: usize = 8;
+const MAX_ENTRIES: usize = 1 << 30;
+
+layout! {
+    /// Hash, key and value of each entry. All three are empty in one that has been deleted.
+    pub struct DictEntries<'h> { kind: Builtin::DictEntries as u8, items: values }
+}
+
+layout! {
+    /// An open-addressed table of entry numbers, counted from one.
+    pub struct Index<'h> { kind: Builtin::DictIndex as u8, items: cells }
+}
+
+layout! {
+    /// A `dict`.
+    pub struct Dict<'h> {
+        kind: Builtin::Dict as u8,
+        plain: {
+            length: Cell<u32>,
+            /// The entries in use, deleted ones included.
+            used: Cell<u32>,
+            /// The insertions left before the tables must be rebuilt.
+            room: Cell<u32>,
+            /// What caches of entry numbers check. It is zero after a key comes or goes.
+            pub version: Cell<u32>,
+        },
+        refs: { entries, index },
+    }
+}
+
+/// A key and its value.
+#[derive(Clone, Copy)]
+pub struct Entry<'a, 'h> {
+    /// All but the top bit of the key's hash.
+    pub hash: i64,
+    pub key: Ref<'a, 'h>,
+    pub value: Ref<'a, 'h>,
+}
+
+/// The outcome of a search that runs no Python code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Probe {
+    Found(usize),
+    Missing,
+    /// It takes an `__eq__` to tell.
+    Undecided,
+}
+
+/// The places of an index to try for `hash`. Its high bits join in, as in CPython.
+#[inline(always)]
+fn places(hash: Ref<'_, '_>, size: usize) -> impl Iterator<Item = usize> {
+    let mut perturb = (hash.value().bits() >> 1) as usize;
+    std::iter::successors(Some(perturb & (size - 1)), move |place| {
+        perturb >>= 5;
+        Some((place * 5 + perturb + 1) & (size - 1))
+    })
+}
+
+impl<'h> Dict<'h> {
+    /// The words of one entry; the value is the last.
+    pub const ENTRY_WORDS: usize = 3;
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.length.get() as usize
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number past that of the last entry.
+    #[inline(always)]
+    pub fn end(&self) -> usize {
+        self.used.get() as usize
+    }
+
+    #[inline(always)]
+    fn words(&self) -> Fields<'_, 'h> {
+        self.entries().view::<DictEntries>().map_or(Fields::NONE, DictEntries::items)
+    }
+
+    /// One word of the entries; empty past their end.
+    #[inline(always)]
+    pub fn word(&self, index: usize) -> Ref<'_, 'h> {
+        self.words().get(index).unwrap_or(Ref::EMPTY)
+    }
+
+    /// Whether a new key would fit without new tables.
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.room.get() > 0
+    }
+
+    /// Entry `number`, unless it has been deleted or is past the end.
+    #[inline(always)]
+    pub fn entry(&self, number: usize) -> Option<Entry<'_, 'h>> {
+        let words = self.words();
+        let value = words.get(number * 3 + 2)?;
+        Some(Entry { hash: words.at(number * 3).get().as_int()?, key: words.at(number * 3 + 1).get(), value })
+    }
+
+    /// The first entry from `number` on, with its number.
+    #[inline]
+    pub fn next_entry(&self, number: usize) -> Option<(usize, Entry<'_, 'h>)> {
+        (number..self.end()).find_map(|number| Some((number, self.entry(number)?)))
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Entry<'_, 'h>> + Clone {
+        (0..self.end()).filter_map(|number| self.entry(number))
+    }
+
+    /// The value of an entry that exists.
+    #[inline(always)]
+    pub fn value_at(&self, number: usize) -> Field<'_, 'h> {
+        self.words().at(number * 3 + 2)
+    }
+
+    /// Offers `visit` each entry with this hash, by number and key, until it gives an answer.
+    #[inline(always)]
+    fn search<R>(&self, hash: i64, mut visit: impl FnMut(usize, Ref<'_, 'h>) -> Option<R>) -> Option<R> {
+        let (words, hash) = (self.words(), Ref::int(hash));
+        let mut consider =
+            |number: usize| words.get(number * 3)?.same(hash).then(|| visit(number, words.get(number * 3 + 1)?))?;
+        match self.index().view::<Index>().map(Index::cells) {
+            None => (0..self.end()).find_map(consider),
+            Some(index) => places(hash, index.len())
+                .map_while(|place| index[place].get().checked_sub(1))
+                .find_map(|number| consider(number as usize)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn probe(&self, vm: &Vm<'h>, hash: i64, key: Ref<'_, 'h>) -> Probe {
+        let decide = |number, candidate: Ref<'_, 'h>| match if candidate.same(key) {
+            Some(true)
+        } else {
+            quick_eq(vm, candidate, key)
+        } {
+            Some(equal) => equal.then_some(Probe::Found(number)),
+            None => Some(Probe::Undecided),
+        };
+        self.search(hash, decide).unwrap_or(Probe::Missing)
+    }
+
+    /// The number of the entry whose key is a string with the text of `name`.
+    #[inline]
+    pub fn find_name(&self, name: &Str<'h>) -> Option<usize> {
+        let is_name =
+            |key: Ref<'_, 'h>| key.same(name) || key.view::<Str>().is_some_and(|key| key.as_bytes() == name.as_bytes());
+        self.search(name.hash().into(), |number, key| is_name(key).then_some(number))
+    }
+
+    #[inline]
+    pub fn get_name(&self, name: &Str<'h>) -> Option<Ref<'_, 'h>> {
+        self.find_name(name).map(|number| self.value_at(number).get())
+    }
+
+    pub fn set_name(&self, vm: &Vm<'h>, name: &Str<'h>, value: impl AsValue<'h>) -> Res<'h, ()> {
+        self.put(vm, self.find_name(name), name.hash().into(), name.as_any(), vm.peek(value))
+    }
+
+    pub fn remove_name(&self, vm: &Vm<'h>, name: &Str<'h>) -> Option<Handle<'h>> {
+        self.find_name(name).map(|number| self.remove_at(vm, number))
+    }
+
+    /// Sets the value of entry `found`, or else adds an entry, whose key must be new.
+    #[inline]
+    pub fn put(
+        &self,
+        vm: &Vm<'h>,
+        found: Option<usize>,
+        hash: i64,
+        key: Ref<'_, 'h>,
+        value: Ref<'_, 'h>,
+    ) -> Res<'h, ()> {
+        if let Some(number) = found {
+            self.value_at(number).set(vm, value);
+            return Ok(());
+        }
+        if self.room.get() == 0 {
+            self.rebuild(vm, (self.len() * 2).max(4))?;
+        }
+        let (number, words) = (self.end(), self.words());
+        [Ref::int(hash), key, value].into_iter().zip(number * 3..).for_each(|(word, at)| words.at(at).set(vm, word));
+        self.link(number);
+        self.length.update(|length| length + 1);
+        self.used.update(|used| used + 1);
+        self.room.update(|room| room - 1);
+        self.version.set(0);
+        Ok(())
+    }
+
+    #[inline]
+    fn link(&self, number: usize) {
+        if let Some(index) = self.index().view::<Index>().map(Index::cells) {
+            let free = places(self.words().at(number * 3).get(), index.len())
+                .map(|place| &index[place])
+                .find(|cell| cell.get() == 0);
+            free.into_iter().for_each(|cell| cell.set(number as u32 + 1));
+        }
+    }
+
+    /// Makes room for `more` new keys.
+    pub fn reserve(&self, vm: &Vm<'h>, more: usize) -> Res<'h, ()> {
+        if more <= self.room.get() as usize {
+            Ok(())
+        } else {
+            self.rebuild(vm, (self.len() + more).max(self.len() * 2))
+        }
+    }
+
+    /// Moves the entries to new tables with room for `capacity`, closing the gaps.
+    fn rebuild(&self, vm: &Vm<'h>, capacity: usize) -> Res<'h, ()> {
+        if capacity > MAX_ENTRIES {
+            return Err(OutOfMemory.into());
+        }
+        let index_size = (capacity > LINEAR).then(|| (capacity * 3).div_ceil(2).next_power_of_two());
+        let entries = vm.allocate::<DictEntries>(Ref::EMPTY, capacity * 3, 0)?;
+        let index = index_size.map(|size| vm.allocate::<Index>(Ref::EMPTY, size * 4, 0)).transpose()?;
+
+        let (old, new) = (self.words(), entries.get(vm).items());
+        if self.len() == self.end() {
+            new.slice(..self.end() * 3).swap_with(vm, old.slice(..self.end() * 3));
+        } else {
+            let live = (0..self.end() * 3).step_by(3).filter(|&at| old.at(at).filled().is_some());
+            live.zip((0..).step_by(3))
+                .for_each(|(from, to)| new.slice(to..to + 3).swap_with(vm, old.slice(from..from + 3)));
+        }
+        self.entries().set(vm, entries);
+        self.index().set(vm, index.as_ref().map_or(Ref::EMPTY, |index| index.peek(vm)));
+        self.used.set(self.length.get());
+        self.room.set((capacity - self.len()) as u32);
+        self.version.set(0);
+        (0..self.len()).for_each(|number| self.link(number));
+        Ok(())
+    }
+
+    /// Deletes an entry that exists, and returns its value.
+    pub fn remove_at(&self, vm: &Vm<'h>, number: usize) -> Handle<'h> {
+        let (words, value) = (self.words(), self.value_at(number).root(vm));
+        (number * 3..number * 3 + 3).for_each(|at| words.at(at).clear(vm));
+        self.length.update(|length| length - 1);
+        self.version.set(0);
+        while self.end() > 0 && self.entry(self.end() - 1).is_none() {
+            self.used.update(|used| used - 1);
+        }
+        value
+    }
+
+    pub fn clear(&self, vm: &Vm<'h>) {
+        [&self.length, &self.used, &self.room, &self.version].into_iter().for_each(|cell| cell.set(0));
+        self.entries().clear(vm);
+        self.index().clear(vm);
+    }
+
+    /// A plain dict with the same items.
+    pub fn copy(&self, vm: &Vm<'h>) -> Res<'h, Handle<'h, Self>> {
+        let copy = vm.new_dict_for(self.len())?;
+        self.iter().try_for_each(|entry| copy.get(vm).put(vm, None, entry.hash, entry.key, entry.value))?;
+        Ok(copy)
+    }
+}
+
+/// These ignore a subclass's overrides, as CPython's concrete `PyDict` functions do.
+impl<'h> Vm<'h> {
+    pub fn new_dict(&self) -> Res<'h, Handle<'h, Dict<'h>>> {
+        self.alloc(0)
+    }
+
+    /// An empty dict with room for `count` keys.
+    pub fn new_dict_for(&self, count: usize) -> Res<'h, Handle<'h, Dict<'h>>> {
+        let dict = self.new_dict()?;
+        dict.get(self).reserve(self, count)?;
+        Ok(dict)
+    }
+
+    /// The number of the entry for `key`, whose hash is `hash`.
+    #[inline]
+    pub fn dict_find_hashed(&mut self, dict: &Obj<'h, Dict<'h>>, hash: i64, key: &Obj<'h>) -> Res<'h, Option<usize>> {
+        match dict.get(self).probe(self, hash, key.peek(self)) {
+            Probe::Found(number) => Ok(Some(number)),
+            Probe::Missing => Ok(None),
+            Probe::Undecided => self.dict_find_by_eq(dict, hash, key),
+        }
+    }
+
+    /// `__eq__` may change the dict, and then the search starts again.
+    fn dict_find_by_eq(&mut self, dict: &Obj<'h, Dict<'h>>, hash: i64, key: &Obj<'h>) -> Res<'h, Option<usize>> {
+        let candidates = |vm: &Self| {
+            let mut found = SmallVec::<[(usize, Handle<'h>); 2]>::new();
+            dict.get(vm).search(hash, |number, candidate| {
+                found.push((number, candidate.root(vm)));
+                None::<()>
+            });
+            found
+        };
+        loop {
+            let (before, mut equal) = (candidates(self), None);
+            for (number, candidate) in &before {
+                if self.equals(candidate, key)? {
+                    equal = Some((*number, candidate));
+                    break;
+                }
+            }
+            let is_unchanged = match equal {
+                Some((number, candidate)) => {
+                    dict.get(self).entry(number).is_some_and(|entry| entry.key.same(candidate))
+                }
+                None => candidates(self).iter().all(|(_, now)| before.iter().any(|(_, earlier)| earlier.same(now))),
+            };
+            if is_unchanged {
+                return Ok(equal.map(|(number, _)| number));
+            }
+            self.poll()?;
+        }
+    }
+
+    /// The number of the entry for `key`.
+    #[inline]
+    pub fn dict_find(&mut self, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>) -> Res<'h, Option<usize>> {
+        let hash = self.hash_as(key, "dict key")?;
+        self.dict_find_hashed(dict, hash, key)
+    }
+
+    #[inline]
+    pub fn dict_get(&mut self, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
+        Ok(self.dict_find(dict, key)?.map(|number| dict.get(self).value_at(number).root(self)))
+    }
+
+    pub fn dict_set(&mut self, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        let hash = self.hash_as(key, "dict key")?;
+        self.dict_set_hashed(dict, hash, key, value)
+    }
+
+    pub fn dict_set_hashed(
+        &mut self,
+        dict: &Obj<'h, Dict<'h>>,
+        hash: i64,
+        key: &Obj<'h>,
+        value: &Obj<'h>,
+    ) -> Res<'h, ()> {
+        if !dict.get(self).has_room() {
+            self.reserve(dict.get(self).len() * 64)?;
+        }
+        let found = self.dict_find_hashed(dict, hash, key)?;
+        dict.get(self).put(self, found, hash, key.peek(self), value.peek(self))
+    }
+
+    /// Deletes `key`, and returns its value.
+    pub fn dict_remove(&mut self, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
+        Ok(self.dict_find(dict, key)?.map(|number| dict.get(self).remove_at(self, number)))
+    }
+
+    /// Visits the keys and values of anything with `keys()`. Returns false if it has none.
+    pub fn for_each_item(
+        &mut self,
+        mapping: &Obj<'h>,
+        mut visit: impl FnMut(&mut Self, Handle<'h>, Handle<'h>) -> Res<'h, ()>,
+    ) -> Res<'h, bool> {
+        if let Some(dict) =
+            mapping.cast::<Dict>().filter(|_| self.inherits_slot(self.type_of(mapping), Slot::Iter, Builtin::Dict))
+        {
+            let (mut next, length) = (0, dict.get(self).len());
+            while let Some((number, entry)) = dict.get(self).next_entry(next) {
+                let (key, value) = (entry.key.root(self), entry.value.root(self));
+                visit(self, key, value)?;
+                if dict.get(self).len() != length {
+                    return Err(self.error(Builtin::RuntimeError, "dict mutated during update"));
+                }
+                next = number + 1;
+            }
+            return Ok(true);
+        }
+        let Some(keys) = self.get_optional_attr(mapping, self.name("keys"))? else { return Ok(false) };
+        let keys = self.call(&keys, &[])?;
+        for key in self.collect(&keys)? {
+            let value = self.get_item(mapping, &key)?;
+            visit(self, key, value)?;
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,42 @@
+//! The list of built-in types. Each file here adds its own to the list, and passes that on.
+
+#[macro_use]
+mod containers;
+#[macro_use]
+mod data;
+#[macro_use]
+mod errors;
+#[macro_use]
+mod model;
+
+use super::TypeSpec;
+use crate::builtins::*;
+
+macro_rules! builtins {
+    ({ $($name:ident => $spec:expr,)* }) => {
+        /// A built-in type. Its number is also the kind of the layout of the same name.
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        #[repr(u8)]
+        pub enum Builtin {
+            $($name,)*
+            // Parts of objects, which have a layout and no type.
+            Array,
+            DictEntries,
+            DictIndex,
+        }
+
+        impl Builtin {
+            /// Every type, each after its base.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            /// # Panics
+            /// For the layouts that are only parts of objects, and have no type.
+            pub fn spec(self) -> &'static TypeSpec {
+                static SPECS: &[&TypeSpec] = &[$(&$spec),*];
+                SPECS[self as usize]
+            }
+        }
+    };
+}
+
+model! { data containers errors builtins {} }

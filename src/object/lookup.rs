@@ -1,0 +1,208 @@
+//! Finding a name in a class's MRO, and the cache that spares the search.
+//!
+//! The cache holds versions and indices, never references, so it keeps nothing alive and no
+//! collector needs to know of it.
+
+use std::cell::Cell;
+
+use super::{Body, Function, Member, NativeDescriptor, Property};
+use crate::prelude::*;
+
+const CACHE_ENTRIES: usize = 4096;
+
+/// What it takes to get an attribute from an instance, as far as its class can tell.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub enum Access {
+    /// Read `word` of the instance, if it has that word and it is filled.
+    Field,
+    /// The class has a function or built-in method, and no inline attribute of this name.
+    Method,
+    /// The class has a `property`.
+    Property,
+    /// The class has nothing, or something that is no descriptor; and no such inline attribute.
+    Plain,
+    /// Anything else, a class with its own `__getattribute__` included.
+    #[default]
+    General,
+}
+
+/// What a class has for a name.
+#[derive(Clone, Copy, Default)]
+pub struct Lookup {
+    /// The class's place in the MRO, from one, and the number of the entry in its dict; or zeros.
+    pub position: u16,
+    pub entry: u32,
+    /// The instance's word for the name, from `__slots__` or as an inline attribute; or zero.
+    pub word: u16,
+    pub access: Access,
+    /// Whether setting the attribute is nothing but a write to `word` or to the instance's dict.
+    pub is_settable: bool,
+}
+
+impl Lookup {
+    /// The position and the entry in 16 bits, for an instruction's cache, if they fit.
+    pub fn place(self) -> Option<u16> {
+        (matches!(self.position, 1..=16) && self.entry < 1 << 12).then(|| (self.position - 1) << 12 | self.entry as u16)
+    }
+
+    /// The index in the MRO, and the entry, of a [`place`](Self::place).
+    #[inline(always)]
+    pub fn unpack(place: u16) -> (usize, usize) {
+        (usize::from(place >> 12), usize::from(place & 0xFFF))
+    }
+
+    /// What the MRO of `class`, for which this was looked up, holds.
+    #[inline(always)]
+    pub fn found<'a, 'h>(self, class: &'a Type<'h>) -> Option<Ref<'a, 'h>> {
+        let owner = class.mro().view::<Tuple>()?.items().get(usize::from(self.position).checked_sub(1)?)?;
+        Some(owner.view::<Type>()?.namespace().entry(self.entry as usize)?.value)
+    }
+}
+
+pub struct LookupCache {
+    /// By the class's version and the name's address.
+    entries: Box<[Cell<(u32, u64, Lookup)>; CACHE_ENTRIES]>,
+    last_version: Cell<u32>,
+}
+
+impl Default for LookupCache {
+    fn default() -> Self {
+        let entries = vec![Cell::default(); CACHE_ENTRIES].into_boxed_slice();
+        Self { entries: entries.try_into().unwrap_or_else(|_| unreachable!()), last_version: Cell::new(0) }
+    }
+}
+
+impl LookupCache {
+    /// A version that nothing has had; zero once they have run out, which turns caching off.
+    pub fn new_version(&self) -> u32 {
+        if self.last_version.get() == u32::MAX - 1 {
+            return 0;
+        }
+        self.last_version.update(|version| version + 1);
+        self.last_version.get()
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// What `class` has for the interned `name`.
+    #[inline(always)]
+    pub fn resolve(&self, class: &Type<'h>, name: Name<'h>) -> Lookup {
+        let (version, key) = (class.version.get(), name.value().bits());
+        let (cached_version, cached_key, lookup) = self.lookup_cache.entries[Self::cache_index(version, key)].get();
+        if (cached_version, cached_key) == (version, key) { lookup } else { self.resolve_and_cache(class, name) }
+    }
+
+    #[inline(always)]
+    fn cache_index(version: u32, key: u64) -> usize {
+        (version.wrapping_mul(0x9E5) ^ (key >> 3) as u32) as usize % CACHE_ENTRIES
+    }
+
+    #[inline(never)]
+    fn resolve_and_cache(&self, class: &Type<'h>, name: Name<'h>) -> Lookup {
+        let (lookup, key) = (self.resolve_uncached(class, name.get(self)), name.value().bits());
+        if !class.has(TypeFlags::UNCACHEABLE) && class.mro().filled().is_some() {
+            // Every ancestor gets a version too, so invalidation can stop at a class with none.
+            for ancestor in class.ancestors().filter(|ancestor| ancestor.version.get() == 0) {
+                ancestor.version.set(if ancestor.has(TypeFlags::UNCACHEABLE) {
+                    0
+                } else {
+                    self.lookup_cache.new_version()
+                });
+            }
+        }
+        let version = class.version.get();
+        if version != 0 {
+            self.lookup_cache.entries[Self::cache_index(version, key)].set((version, key, lookup));
+        }
+        lookup
+    }
+
+    /// As [`resolve`](Self::resolve), for any string.
+    #[inline]
+    pub fn resolve_str(&self, class: &Type<'h>, name: &Str<'h>) -> Lookup {
+        self.interned(name).map_or_else(|| self.resolve_uncached(class, name), |name| self.resolve(class, name))
+    }
+
+    fn resolve_uncached(&self, class: &Type<'h>, name: &Str<'h>) -> Lookup {
+        let place = class
+            .ancestors()
+            .zip(1..u16::MAX)
+            .find_map(|(owner, position)| Some((position, owner.namespace().find_name(name)? as u32)));
+        let (position, entry) = place.unwrap_or_default();
+        let inline = class
+            .inline_names()
+            .position(|key| key.same(name))
+            .map_or(0, |index| class.basic_words.get() + index as u16);
+        let mut lookup = Lookup { position, entry, word: inline, ..Lookup::default() };
+
+        let found = lookup.found(class);
+        let is_fixed_size = class.item_size() == 0;
+        let slot = found
+            .and_then(Ref::view::<Member>)
+            .filter(|member| member.is_slot() && class.is_subtype(member.owner().expect()));
+        // A class, unlike a built-in type, could become a descriptor later.
+        let lacks = |slot| {
+            found
+                .map(|found| self.type_of(found))
+                .is_none_or(|kind| !kind.is_heap_type() && self.slot_of(kind, slot).is_none())
+        };
+        let access = match found {
+            Some(_) if let Some(member) = slot.filter(|_| is_fixed_size) => {
+                lookup.word = member.word.get();
+                Access::Field
+            }
+            Some(found) if self.exact::<Property>(found).is_some() => Access::Property,
+            _ if !lacks(Slot::Set) => Access::General,
+            _ if inline != 0 => Access::Field,
+            Some(found) if self.is_method_of(found, class) => Access::Method,
+            _ if lacks(Slot::Get) => Access::Plain,
+            _ => Access::General,
+        };
+        lookup.is_settable =
+            (access == Access::Field || lacks(Slot::Set)) && self.inherits_slot(class, Slot::SetAttr, Builtin::Object);
+        if self.inherits_slot(class, Slot::GetAttribute, Builtin::Object) {
+            lookup.access = access;
+        }
+        lookup
+    }
+
+    /// Whether binding `found` to an instance of `class` only puts the instance first among the
+    /// arguments, so that a call can do without the bound method.
+    #[inline]
+    pub fn is_method_of(&self, found: Ref<'_, 'h>, class: &Type<'h>) -> bool {
+        found.is::<Function>()
+            || found.view::<NativeDescriptor>().is_some_and(|descriptor| {
+                !matches!(descriptor.def().body, Body::Getter(_) | Body::ClassMethod(_))
+                    && class.is_subtype(self.class(descriptor.owner()).get(self))
+            })
+    }
+
+    /// `name` as the MRO of `class` has it, with no cache.
+    pub fn find_in_mro<'a>(&self, class: &'a Type<'h>, name: &Str<'h>) -> Option<Ref<'a, 'h>> {
+        class.ancestors().find_map(|owner| owner.namespace().get_name(name))
+    }
+
+    /// `name` as the MRO of `class` has it: CPython's `_PyType_Lookup`.
+    #[inline]
+    pub fn type_lookup<'a>(&self, class: &'a Type<'h>, name: Name<'h>) -> Option<Ref<'a, 'h>> {
+        self.resolve(class, name).found(class)
+    }
+
+    /// The special method behind `slot` of the type of `value`, if a dispatcher fills it.
+    #[inline]
+    pub fn lookup_slot_method(&self, value: impl AsValue<'h>, slot: Slot) -> Option<Ref<'_, 'h>> {
+        let class = self.type_of(value);
+        matches!(self.slot_of(class, slot)?.body, Body::Dispatcher)
+            .then(|| self.type_lookup(class, self.names.slots[slot as usize]))?
+    }
+
+    /// Voids every cache of `class` and its subclasses: CPython's `PyType_Modified`.
+    pub fn type_modified(&self, class: &Type<'h>) {
+        let mut changed = vec![class];
+        while let Some(class) = changed.pop() {
+            if class.version.replace(0) != 0 {
+                changed.extend(class.live_subclasses(self));
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Interned strings. They are immortal, so code and caches can refer to them by address.
+
+use std::cell::{Cell, RefCell};
+
+use hashbrown::HashTable;
+use tenure_gc::Heap;
+
+use super::hash::hash_bytes;
+use crate::prelude::*;
+
+/// An interned string.
+pub type Name<'h> = &'h Obj<'h, Str<'h>>;
+
+pub struct Interner<'h> {
+    class: &'h Obj<'h, Type<'h>>,
+    table: RefCell<HashTable<Name<'h>>>,
+    /// The strings of one code point below 256, as they come to be needed.
+    chars: [Cell<Option<Name<'h>>>; 256],
+}
+
+/// Spreads a string's 32-bit hash over the bits that the table looks at.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+impl<'h> Interner<'h> {
+    pub(crate) fn new(class: &'h Obj<'h, Type<'h>>) -> Self {
+        Self {
+            class,
+            table: RefCell::new(HashTable::with_capacity(1024)),
+            chars: std::array::from_fn(|_| Cell::new(None)),
+        }
+    }
+
+    #[inline]
+    fn find(&self, heap: &Heap<'h>, text: &[u8], hash: u32) -> Option<Name<'h>> {
+        self.table.borrow().find(spread(hash), |name| name.get(heap).as_bytes() == text).copied()
+    }
+
+    fn intern(&self, heap: &Heap<'h>, text: &Wtf8) -> Name<'h> {
+        let hash = hash_bytes(text.as_bytes());
+        self.find(heap, text.as_bytes(), hash).unwrap_or_else(|| {
+            let name = Str::immortal(heap, self.class, text).expect("the system has no memory left for a name");
+            self.table.borrow_mut().insert_unique(spread(hash), name, |name| spread(name.get(heap).hash()));
+            name
+        })
+    }
+}
+
+macro_rules! names {
+    ($($field:ident $text:literal)*) => {
+        /// The names that hot paths need. [`Vm::name`] gives any other.
+        pub struct Names<'h> {
+            /// The special method of each slot.
+            pub slots: [Name<'h>; Slot::COUNT],
+            $(pub $field: Name<'h>,)*
+        }
+
+        impl<'h> Names<'h> {
+            pub(crate) fn new(heap: &Heap<'h>, interner: &Interner<'h>) -> Self {
+                let name = |text: &str| interner.intern(heap, text.as_ref());
+                Self { slots: std::array::from_fn(|index| name(Slot::ALL[index].name())), $($field: name($text),)* }
+            }
+        }
+    };
+}
+
+names! {
+    empty "" builtins "__builtins__" class "__class__" class_cell "__classcell__" class_dict_cell "__classdictcell__"
+    class_getitem "__class_getitem__" dict "__dict__" doc "__doc__" format "__format__" init_subclass "__init_subclass__"
+    instancecheck "__instancecheck__" missing "__missing__" module "__module__" mro "mro" name "__name__"
+    prepare "__prepare__" qualname "__qualname__" set_name "__set_name__" slots_attribute "__slots__"
+    static_attributes "__static_attributes__" subclasscheck "__subclasscheck__" weakref "__weakref__"
+}
+
+impl<'h> Vm<'h> {
+    /// Interns `text`, for good: use it for names, not for data.
+    #[inline]
+    pub fn name(&self, text: impl Text) -> Name<'h> {
+        self.interner.intern(self, text.as_text())
+    }
+
+    /// The interned string that equals `text`, if there is one.
+    #[inline]
+    pub fn interned(&self, text: &Str<'h>) -> Option<Name<'h>> {
+        self.immortal(text).and_then(Obj::cast).or_else(|| self.interner.find(self, text.as_bytes(), text.hash()))
+    }
+
+    /// The string of one code point.
+    #[inline]
+    pub fn new_char(&self, point: CodePoint) -> Res<'h, Handle<'h, Str<'h>>> {
+        let mut buffer = [0; 4];
+        let Some(cached) = self.interner.chars.get(point.to_u32() as usize) else {
+            return self.new_str(&*point.encode_wtf8(&mut buffer));
+        };
+        let name = cached.get().unwrap_or_else(|| self.name(&*point.encode_wtf8(&mut buffer)));
+        cached.set(Some(name));
+        Ok(name.own(self))
+    }
+}

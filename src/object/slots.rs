@@ -1,0 +1,217 @@
+//! Slot tables: how a type answers each operation, with no lookup by name.
+//!
+//! Special methods fill slots: a class that defines one gets the dispatcher there. Slots appear as
+//! methods: a built-in type's dict has a wrapper descriptor for each.
+
+use rustc_hash::FxHashMap;
+
+use super::{Body, Def, NativeDescriptor};
+use crate::prelude::*;
+
+macro_rules! slots {
+    ($($protocol:ident { $($slot:ident $name:literal)* })*) => {
+        /// An entry of a slot table.
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        pub enum Slot { $($($slot,)*)* }
+
+        impl Slot {
+            pub const ALL: &[Self] = &[$($(Self::$slot,)*)*];
+            $(pub const $protocol: &[Self] = &[$(Self::$slot),*];)*
+
+            /// The special method that stands for it.
+            pub const fn name(self) -> &'static str {
+                [$($($name,)*)*][self as usize]
+            }
+        }
+    };
+}
+
+slots! {
+    OBJECT {
+        New "__new__" Init "__init__" Del "__del__" Call "__call__" Repr "__repr__" Str "__str__" Hash "__hash__"
+        GetAttribute "__getattribute__" GetAttr "__getattr__" SetAttr "__setattr__" DelAttr "__delattr__"
+        Get "__get__" Set "__set__" Delete "__delete__" Iter "__iter__" Next "__next__"
+        Lt "__lt__" Le "__le__" Eq "__eq__" Ne "__ne__" Gt "__gt__" Ge "__ge__"
+    }
+    NUMBER {
+        Add "__add__" RAdd "__radd__" IAdd "__iadd__"
+        Sub "__sub__" RSub "__rsub__" ISub "__isub__"
+        Mul "__mul__" RMul "__rmul__" IMul "__imul__"
+        MatMul "__matmul__" RMatMul "__rmatmul__" IMatMul "__imatmul__"
+        TrueDiv "__truediv__" RTrueDiv "__rtruediv__" ITrueDiv "__itruediv__"
+        FloorDiv "__floordiv__" RFloorDiv "__rfloordiv__" IFloorDiv "__ifloordiv__"
+        Mod "__mod__" RMod "__rmod__" IMod "__imod__"
+        Pow "__pow__" RPow "__rpow__" IPow "__ipow__"
+        LShift "__lshift__" RLShift "__rlshift__" ILShift "__ilshift__"
+        RShift "__rshift__" RRShift "__rrshift__" IRShift "__irshift__"
+        And "__and__" RAnd "__rand__" IAnd "__iand__"
+        Or "__or__" ROr "__ror__" IOr "__ior__"
+        Xor "__xor__" RXor "__rxor__" IXor "__ixor__"
+        DivMod "__divmod__" RDivMod "__rdivmod__"
+        Neg "__neg__" Pos "__pos__" Invert "__invert__" Abs "__abs__"
+        Bool "__bool__" Int "__int__" Float "__float__" Index "__index__"
+    }
+    MAPPING { Len "__len__" GetItem "__getitem__" SetItem "__setitem__" DelItem "__delitem__" }
+    SEQUENCE { Contains "__contains__" Concat "__add__" Repeat "__mul__" InPlaceConcat "__iadd__" InPlaceRepeat "__imul__" }
+    ASYNC { Await "__await__" AIter "__aiter__" ANext "__anext__" }
+    BUFFER { Buffer "__buffer__" ReleaseBuffer "__release_buffer__" }
+}
+
+impl Slot {
+    pub const COUNT: usize = Self::ALL.len();
+
+    /// The first slot for the special method `name`. It is for constants, where a wrong name is a
+    /// compile error.
+    pub const fn named(name: &str) -> Self {
+        let mut index = 0;
+        while !Self::ALL[index].name().eq_ignore_ascii_case(name) {
+            index += 1;
+        }
+        Self::ALL[index]
+    }
+
+    /// Whether only built-in sequences fill it. They are asked after both operands' number slots.
+    fn is_sequence_arithmetic(self) -> bool {
+        matches!(self, Self::Concat | Self::Repeat | Self::InPlaceConcat | Self::InPlaceRepeat)
+    }
+}
+
+pub(super) static DISPATCHER: Def = Def { name: "", doc: "", slot: None, body: Body::Dispatcher };
+
+pub(super) type Table = [Option<&'static Def>; Slot::COUNT];
+
+/// Every table in use. Types that fill their slots alike share one.
+#[derive(Default)]
+pub struct SlotTables {
+    pub(super) tables: Vec<Table>,
+    indices: FxHashMap<[usize; Slot::COUNT], u32>,
+}
+
+impl SlotTables {
+    pub(super) fn intern(&mut self, table: &Table) -> u32 {
+        let key = table.map(|def| def.map_or(0, |def| std::ptr::from_ref(def) as usize));
+        *self.indices.entry(key).or_insert_with(|| {
+            self.tables.push(*table);
+            self.tables.len() as u32 - 1
+        })
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// What fills `slot` of `class`.
+    #[inline(always)]
+    pub fn slot_of(&self, class: &Type<'h>, slot: Slot) -> Option<&'static Def> {
+        self.slot_tables.tables[class.table.get() as usize][slot as usize]
+    }
+
+    /// What fills `slot` of the type of `value`.
+    #[inline(always)]
+    pub fn slot(&self, value: impl AsValue<'h>, slot: Slot) -> Option<&'static Def> {
+        self.slot_of(self.type_of(value), slot)
+    }
+
+    /// Whether `class` fills `slot` just as the built-in `other` does.
+    #[inline]
+    pub fn inherits_slot(&self, class: &Type<'h>, slot: Slot, other: Builtin) -> bool {
+        self.slot_of(class, slot).map(std::ptr::from_ref)
+            == self.slot_of(self.class(other).get(self), slot).map(std::ptr::from_ref)
+    }
+
+    /// Sets the `slots` of `class` from what its MRO defines.
+    pub(crate) fn fixup_slot_dispatchers(&mut self, class: &Obj<'h, Type<'h>>, slots: &[Slot]) {
+        let view = class.get(self);
+        let mut table = self.slot_tables.tables[view.table.get() as usize];
+        slots.iter().for_each(|&slot| table[slot as usize] = self.resolve_slot(view, slot));
+        let index = self.slot_tables.intern(&table);
+        class.get(self).table.set(index);
+    }
+
+    fn resolve_slot(&self, class: &Type<'h>, slot: Slot) -> Option<&'static Def> {
+        let found = self.find_in_mro(class, self.names.slots[slot as usize].get(self))?;
+        let native = match slot {
+            Slot::New => {
+                found.view::<super::NativeFunction>().and_then(|new| Some((new.def(), new.receiver().view::<Type>()?)))
+            }
+            _ => found.view::<NativeDescriptor>().map(|wrapper| (wrapper.def(), self.class(wrapper.owner()).get(self))),
+        };
+        let is_alias = |native: Slot| native.name() == slot.name() || (native, slot) == (Slot::Repeat, Slot::RMul);
+        match native.filter(|(_, owner)| class.is_subtype(owner)).and_then(|(def, _)| Some((def, def.slot?))) {
+            Some((def, native)) if native == slot => Some(def),
+            Some((_, native)) if is_alias(native) => None,
+            _ if slot.is_sequence_arithmetic() => None,
+            _ => Some(&DISPATCHER),
+        }
+    }
+
+    /// Calls `def`, which fills `slot` of the type of `this`, with no other operand.
+    #[inline]
+    pub fn call_unary(&mut self, def: &Def, slot: Slot, this: &Obj<'h>) -> Res<'h> {
+        match def.body {
+            Body::Unary(function) => function(self, this),
+            _ => self.dispatch(slot, this, &[]),
+        }
+    }
+
+    /// As [`call_unary`](Self::call_unary), with one more operand.
+    #[inline]
+    pub fn call_binary(&mut self, def: &Def, slot: Slot, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+        match def.body {
+            Body::Binary(function) => function(self, this, other),
+            Body::Ternary(function) => function(self, this, other, &Handle::none()),
+            _ => self.dispatch(slot, this, &[other]),
+        }
+    }
+
+    /// As [`call_unary`](Self::call_unary), with two more operands.
+    #[inline]
+    pub fn call_ternary(&mut self, def: &Def, slot: Slot, this: &Obj<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+        match def.body {
+            Body::Ternary(function) => function(self, this, a, b),
+            _ => self.dispatch(slot, this, &[a, b]),
+        }
+    }
+
+    /// The result of the unary `slot` of `this`, if its type fills it.
+    #[inline]
+    pub fn try_unary(&mut self, slot: Slot, this: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
+        self.slot(this, slot).map(|def| self.call_unary(def, slot, this)).transpose()
+    }
+
+    /// The result of the binary `slot` of `this`, if its type fills it.
+    #[inline]
+    pub fn try_binary(&mut self, slot: Slot, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
+        self.slot(this, slot).map(|def| self.call_binary(def, slot, this, other)).transpose()
+    }
+
+    /// The slot dispatcher: calls the special method for `slot`.
+    pub(crate) fn dispatch(&mut self, slot: Slot, this: &Obj<'h>, args: &[&Obj<'h>]) -> Res<'h> {
+        let name = self.names.slots[slot as usize];
+        self.call_special(this, name, args)?.ok_or_else(|| self.no_attribute(this, name))
+    }
+
+    /// Calls a slot as the method that it appears as; `args` starts with the receiver.
+    pub(crate) fn call_slot_wrapper(&mut self, def: &Def, args: Args<'_, 'h>) -> Res<'h> {
+        let third_is_optional = matches!(def.slot, Some(Slot::Get | Slot::Pow | Slot::RPow | Slot::IPow));
+        match (def.body, args.positional()) {
+            (Body::Function(function), _) => function(self, args),
+            _ if args.has_keywords() => {
+                Err(self.type_error(format!("wrapper {}() takes no keyword arguments", def.name)))
+            }
+            (Body::Unary(function), [this]) => function(self, this),
+            (Body::Next(function), [this]) => {
+                function(self, this)?.ok_or_else(|| self.error_with(Builtin::StopIteration, &[]))
+            }
+            (Body::Binary(function), [this, other]) => function(self, this, other),
+            (Body::Ternary(function), [this, a]) if third_is_optional => function(self, this, a, &Handle::none()),
+            (Body::Ternary(function), [this, a, b]) => function(self, this, a, b),
+            (body, given) => {
+                let expected = match body {
+                    Body::Ternary(_) => "2 arguments",
+                    Body::Binary(_) => "1 argument",
+                    _ => "0 arguments",
+                };
+                Err(self.type_error(format!("expected {expected}, got {}", given.len().saturating_sub(1))))
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Static descriptions of built-in types and functions.
+
+use tenure_gc::Descriptor;
+
+use super::{Args, Slot};
+use crate::prelude::*;
+
+pub type NativeFn = for<'h> fn(&mut Vm<'h>, Args<'_, 'h>) -> Res<'h>;
+
+/// The Rust side of a [`Def`].
+#[derive(Clone, Copy)]
+pub enum Body {
+    /// A function, a method that gets its receiver first, or a slot that takes any arguments.
+    Function(NativeFn),
+    ClassMethod(NativeFn),
+    StaticMethod(NativeFn),
+    Getter(for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>),
+    Setter(for<'h> fn(&mut Vm<'h>, &Obj<'h>, Option<&Obj<'h>>) -> Res<'h>),
+    Unary(for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>),
+    Binary(for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h>),
+    Ternary(for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h>),
+    Next(for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h, Option<Handle<'h>>>),
+    /// In a slot table: look up the special method, and call that.
+    Dispatcher,
+}
+
+/// A built-in function, method, attribute or slot, as `#[natives]` makes it.
+pub struct Def {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub slot: Option<Slot>,
+    pub body: Body,
+}
+
+/// A built-in type.
+pub struct TypeSpec {
+    /// With its module, unless that is `builtins`.
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub base: Builtin,
+    /// The layout of its instances, if it is not the base's.
+    pub layout: Option<Descriptor>,
+    pub flags: TypeFlags,
+    /// Attributes that get a field each, after the base's, and read as `None` until they are set.
+    pub members: &'static [&'static str],
+    pub defs: &'static [&'static &'static [Def]],
+}
+
+impl TypeSpec {
+    /// A type whose instances have the layout `T`.
+    pub const fn new<T: Layout<'static>>(name: &'static str) -> Self {
+        Self { layout: Some(T::DESCRIPTOR), ..Self::derived(name, Builtin::Object) }
+    }
+
+    /// A type that keeps the layout of `base`.
+    pub const fn derived(name: &'static str, base: Builtin) -> Self {
+        Self { name, doc: "", base, layout: None, flags: TypeFlags::NONE, members: &[], defs: &[] }
+    }
+
+    #[must_use]
+    pub const fn base(self, base: Builtin) -> Self {
+        Self { base, ..self }
+    }
+
+    #[must_use]
+    pub const fn doc(self, doc: &'static str) -> Self {
+        Self { doc, ..self }
+    }
+
+    #[must_use]
+    pub const fn flags(self, flags: TypeFlags) -> Self {
+        Self { flags: self.flags.and(flags), ..self }
+    }
+
+    #[must_use]
+    pub const fn subclassable(self) -> Self {
+        self.flags(TypeFlags::BASE_TYPE)
+    }
+
+    #[must_use]
+    pub const fn members(self, members: &'static [&'static str]) -> Self {
+        Self { members, ..self }
+    }
+
+    #[must_use]
+    pub const fn defs(self, defs: &'static [&'static &'static [Def]]) -> Self {
+        Self { defs, ..self }
+    }
+
+    pub fn all_defs(&self) -> impl Iterator<Item = &'static Def> + Clone {
+        self.defs.iter().flat_map(|defs| defs.iter())
+    }
+
+    pub fn short_name(&self) -> &'static str {
+        self.name.rsplit('.').next().unwrap_or(self.name)
+    }
+}

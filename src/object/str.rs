@@ -1,0 +1,242 @@
+//! The storage of strings: UTF-8 in which surrogates may appear, with an index for long ones.
+
+use std::cell::Cell;
+use std::fmt;
+use std::ops::Range;
+
+use tenure_gc::{Heap, OutOfMemory};
+
+use super::hash::hash_bytes;
+use crate::prelude::*;
+
+/// A string that is not ASCII is followed by the byte offset of every so many code points, which
+/// makes indexing take constant time.
+const STRIDE: usize = 32;
+
+layout! {
+    /// A `str`, of less than 4 GiB.
+    pub struct Str<'h> {
+        kind: Builtin::Str as u8,
+        items: bytes,
+        plain: {
+            /// Zero until it is needed.
+            hash: Cell<u32>,
+            chars: Cell<u32>,
+        },
+    }
+}
+
+/// Rust's own strings, and those that may hold surrogates.
+pub trait Text {
+    fn as_text(&self) -> &Wtf8;
+}
+
+macro_rules! texts {
+    ($($type:ty, |$this:ident| $text:expr;)*) => {$(
+        impl Text for $type {
+            #[inline(always)]
+            fn as_text(&self) -> &Wtf8 {
+                let $this = self;
+                $text
+            }
+        }
+    )*};
+}
+
+texts! {
+    str, |text| Wtf8::new(text);
+    String, |text| Wtf8::new(text.as_str());
+    Wtf8, |text| text;
+    Wtf8Buf, |text| text;
+}
+
+impl<T: Text + ?Sized> Text for &T {
+    #[inline(always)]
+    fn as_text(&self) -> &Wtf8 {
+        (**self).as_text()
+    }
+}
+
+fn is_boundary(byte: u8) -> bool {
+    byte & 0xC0 != 0x80
+}
+
+/// The code points in `text`, and the bytes that a string of it takes.
+#[inline]
+fn measure(text: &[u8]) -> Result<(usize, usize), OutOfMemory> {
+    if text.len() >= u32::MAX as usize - text.len() / 8 {
+        return Err(OutOfMemory);
+    }
+    if text.is_ascii() {
+        return Ok((text.len(), text.len()));
+    }
+    let chars = text.iter().filter(|&&byte| is_boundary(byte)).count();
+    Ok((chars, text.len() + chars / STRIDE * 4))
+}
+
+#[inline]
+fn write(text: &[u8], storage: &mut [u8]) {
+    let (copy, index) = storage.split_at_mut(text.len());
+    copy.copy_from_slice(text);
+    if !index.is_empty() {
+        let starts =
+            (0..=text.len()).filter(|&at| text.get(at).is_none_or(|&byte| is_boundary(byte))).step_by(STRIDE).skip(1);
+        index
+            .chunks_exact_mut(4)
+            .zip(starts)
+            .for_each(|(entry, start)| entry.copy_from_slice(&(start as u32).to_ne_bytes()));
+    }
+}
+
+impl<'h> Str<'h> {
+    pub(super) fn immortal(heap: &Heap<'h>, class: &Obj<'h, Type<'h>>, text: &Wtf8) -> Result<Name<'h>, OutOfMemory> {
+        let (chars, size) = measure(text.as_bytes())?;
+        let name = heap.allocate_immortal_bytes::<Self>(class, size, |storage| write(text.as_bytes(), storage))?;
+        name.get(heap).chars.set(chars as u32);
+        Ok(name)
+    }
+
+    /// The length in code points.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.chars.get() as usize
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline(always)]
+    pub fn is_ascii(&self) -> bool {
+        self.bytes().len() == self.len()
+    }
+
+    /// The encoded text.
+    #[inline(always)]
+    pub fn as_bytes(&self) -> &[u8] {
+        let storage = self.bytes();
+        if self.is_ascii() { storage } else { &storage[..storage.len() - self.len() / STRIDE * 4] }
+    }
+
+    #[inline(always)]
+    #[expect(unsafe_code, reason = "validating on every access would make each string operation linear")]
+    pub fn text(&self) -> &Wtf8 {
+        // SAFETY: the bytes were copied from a `Wtf8`, and strings are never written to.
+        unsafe { Wtf8::from_bytes_unchecked(self.as_bytes()) }
+    }
+
+    /// The text, unless it has a surrogate.
+    #[inline]
+    pub fn as_str(&self) -> Option<&str> {
+        self.text().as_str().ok()
+    }
+
+    #[inline(always)]
+    pub fn hash(&self) -> u32 {
+        if self.hash.get() == 0 {
+            self.hash.set(hash_bytes(self.as_bytes()));
+        }
+        self.hash.get()
+    }
+
+    /// Where code point `index`, at most the length, starts among the bytes.
+    #[inline]
+    pub fn byte_offset(&self, index: usize) -> usize {
+        if self.is_ascii() {
+            return index;
+        }
+        let (text, start) = (self.as_bytes(), self.stride_offset(index / STRIDE));
+        (start..text.len()).filter(|&at| is_boundary(text[at])).nth(index % STRIDE).unwrap_or(text.len())
+    }
+
+    /// The inverse of [`byte_offset`](Self::byte_offset).
+    pub fn char_index(&self, offset: usize) -> usize {
+        if self.is_ascii() {
+            return offset;
+        }
+        let stride = self.index().partition_point(|&start| u32::from_ne_bytes(start) as usize <= offset);
+        stride * STRIDE
+            + self.as_bytes()[self.stride_offset(stride)..offset].iter().filter(|&&byte| is_boundary(byte)).count()
+    }
+
+    fn index(&self) -> &[[u8; 4]] {
+        self.bytes()[self.as_bytes().len()..].as_chunks().0
+    }
+
+    fn stride_offset(&self, stride: usize) -> usize {
+        stride.checked_sub(1).map_or(0, |entry| u32::from_ne_bytes(self.index()[entry]) as usize)
+    }
+
+    /// The code points in `range`.
+    #[inline]
+    pub fn slice(&self, range: Range<usize>) -> &Wtf8 {
+        &self.text()[self.byte_offset(range.start)..self.byte_offset(range.end)]
+    }
+
+    #[inline]
+    pub fn char_at(&self, index: usize) -> Option<CodePoint> {
+        match self.as_bytes().get(index) {
+            Some(&byte) if self.is_ascii() => Some(char::from(byte).into()),
+            _ => (index < self.len()).then(|| self.text()[self.byte_offset(index)..].code_points().next())?,
+        }
+    }
+}
+
+/// Shows a surrogate as U+FFFD.
+impl fmt::Display for Str<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text().to_string_lossy().fmt(f)
+    }
+}
+
+impl<'h> Vm<'h> {
+    #[inline]
+    pub fn new_str(&self, text: impl Text) -> Res<'h, Handle<'h, Str<'h>>> {
+        self.copy_str(text.as_text())
+    }
+
+    fn copy_str(&self, text: &Wtf8) -> Res<'h, Handle<'h, Str<'h>>> {
+        let (chars, size) = match *text.as_bytes() {
+            [] => return Ok(self.names.empty.own(self)),
+            [byte] => return self.new_char(char::from(byte).into()),
+            _ => measure(text.as_bytes())?,
+        };
+        let string =
+            self.allocate_bytes::<Str>(self.class(Builtin::Str), size, 0, |storage| write(text.as_bytes(), storage))?;
+        string.get(self).chars.set(chars as u32);
+        Ok(string)
+    }
+
+    /// An instance of `class`, a subclass of `str`.
+    pub fn new_str_of(&self, class: &Obj<'h, Type<'h>>, text: &Wtf8) -> Res<'h, Handle<'h, Str<'h>>> {
+        let (chars, size) = measure(text.as_bytes())?;
+        let string = self.instantiate_bytes::<Str>(class, size, |storage| write(text.as_bytes(), storage))?;
+        string.get(self).chars.set(chars as u32);
+        Ok(string)
+    }
+
+    /// The `parts` one after another.
+    pub fn concat_strs<'a>(&self, parts: impl Iterator<Item = &'a Str<'h>> + Clone) -> Res<'h, Handle<'h, Str<'h>>>
+    where
+        'h: 'a,
+    {
+        let (chars, size) =
+            parts.clone().fold((0, 0), |(chars, size), part| (chars + part.len(), size + part.as_bytes().len()));
+        if size > self.limit().min(u32::MAX as usize) {
+            return Err(OutOfMemory.into());
+        }
+        if size <= 1 || chars != size {
+            let mut text = Wtf8Buf::with_capacity(size);
+            parts.for_each(|part| text.push_wtf8(part.text()));
+            return self.new_str(text);
+        }
+        let string = self.allocate_bytes::<Str>(self.class(Builtin::Str), size, 0, |mut storage| {
+            for part in parts {
+                storage.split_off_mut(..part.len()).into_iter().for_each(|room| room.copy_from_slice(part.as_bytes()));
+            }
+        })?;
+        string.get(self).chars.set(chars as u32);
+        Ok(string)
+    }
+}

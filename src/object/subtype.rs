@@ -1,0 +1,58 @@
+//! What collectors need to know of Python's objects: whom each refers to, and in which order it
+//! lets go.
+
+use tenure_gc::{Flags, Language, Object, Slot};
+
+use super::Builtin;
+
+/// Python, as a [`Language`].
+pub struct Python;
+
+/// The references of an instance of a built-in type, or of the built-in part of any instance.
+/// Its layout declares them.
+#[inline(always)]
+fn traverse_fields(object: Object, visit: impl FnMut(Slot)) {
+    object.fields().for_each(visit);
+}
+
+/// The references of an instance of a class: the class, then the base's fields, the slots, and the
+/// attributes, which lie in that order in one stretch.
+#[inline(always)]
+fn subtype_traverse(object: Object, mut visit: impl FnMut(Slot)) {
+    visit(object.class());
+    traverse_fields(object, visit);
+}
+
+/// Releases what an object holds, its class aside. Tuples and lists let go of their last item
+/// first, as in CPython.
+#[inline(always)]
+fn subtype_clear(object: Object, release: impl FnMut(Object)) {
+    let kind = object.descriptor().kind();
+    if kind == Builtin::Tuple as u8 || kind == Builtin::Array as u8 {
+        object.fields().rev().filter_map(Slot::object).for_each(release);
+    } else {
+        object.fields().filter_map(Slot::object).for_each(release);
+    }
+}
+
+/// Ends an instance of a class, whose finalizer and weak references the heap has already seen to.
+/// The class can go first: it is on its own MRO, so no count frees it.
+#[inline(always)]
+fn subtype_dealloc(object: Object, mut release: impl FnMut(Object)) {
+    object.class().object().into_iter().for_each(&mut release);
+    subtype_clear(object, release);
+}
+
+// SAFETY: an object's references are its fields and, unless that is immortal, its class.
+#[expect(unsafe_code, reason = "collectors rely on this being complete")]
+unsafe impl Language for Python {
+    #[inline(always)]
+    fn traverse(object: Object, visit: impl FnMut(Slot)) {
+        if object.has(Flags::MORTAL_CLASS) { subtype_traverse(object, visit) } else { traverse_fields(object, visit) }
+    }
+
+    #[inline(always)]
+    fn dealloc(object: Object, release: impl FnMut(Object)) {
+        if object.has(Flags::MORTAL_CLASS) { subtype_dealloc(object, release) } else { subtype_clear(object, release) }
+    }
+}

@@ -1,0 +1,214 @@
+//! Calls and returns. A Python function's frame starts where its arguments already are.
+
+use tenure_compile::{Capture, Reg, Src};
+use tenure_gc::{Collector, Direct, Flags, Slot as Register, Value};
+
+use super::machine::{Machine, OrSlow, Step, Stop, opaque, require};
+use crate::object::{Array, Function, Instance, Method, NativeDescriptor, NativeFunction};
+use crate::prelude::*;
+use crate::vm::CodeObject;
+use crate::vm::code::Linked;
+use crate::vm::stack::{Exit, Row};
+
+impl<'h, C: Collector> Machine<'_, 'h, C> {
+    #[inline(always)]
+    pub fn make_function(&mut self, dst: Reg, child: u32) -> Step {
+        let outer = self.function();
+        let children = self.known::<CodeObject>(outer.code().get()).children().get();
+        let code: &CodeObject<'h> = self.known(self.peek(self.item::<Array>(children, child as usize).get()));
+        let linked = code.if_linked().or_slow()?;
+        let free = &linked.source.free;
+        require(free.len() <= 64)?;
+        let object = self.allocate_builtin::<Function>(Some(free.len()))?;
+        let fixed = Function::DESCRIPTOR.raw_end()..Function::DESCRIPTOR.fixed_words();
+        fixed.for_each(|word| object.word(word).set(Value::EMPTY));
+        let function: &Function<'h> = self.known(self.peek(object.value()));
+        function.linked.set(std::ptr::from_ref(linked) as usize);
+        self.replace_field(function, function.code(), self.retain(code.value()));
+        self.replace_field(function, function.globals(), self.retain(outer.globals().get().value()));
+        for (index, (_, capture)) in free.iter().enumerate() {
+            let cell = match *capture {
+                Capture::Register(reg) => self.get(reg),
+                Capture::Free(index) => self.free_cell(index),
+            };
+            self.item::<Function>(function, index).set(self.retain(cell));
+        }
+        self.finish(dst, object.value())?;
+        self.poll()
+    }
+
+    /// The code of `callee`, if it is a function that takes just `count` arguments, or has defaults
+    /// for the rest, and the stack has room for its frame from `base`.
+    #[inline(always)]
+    fn admit<'a>(&self, callee: Value, base: *mut Value, count: usize) -> Step<&'a Linked> {
+        let function = self.view::<Function>(callee).or_slow()?;
+        let (linked, memory) = (self.linked(function).or_slow()?, &self.vm.stack.memory);
+        let has_defaults = || {
+            function
+                .defaults()
+                .view::<Tuple>()
+                .is_some_and(|defaults| (linked.arity as usize).wrapping_sub(count) <= defaults.len())
+        };
+        require(linked.arity as usize == count || has_defaults())?;
+        require(base.wrapping_add(linked.registers.into()) <= memory.limit && memory.frame < memory.frame_limit)?;
+        Ok(linked)
+    }
+
+    /// Pushes a frame that `admit` has allowed. It takes over the count of `function`.
+    #[inline(always)]
+    fn enter(&mut self, function: Value, linked: &Linked, base: *mut Value, count: usize, dst: Reg, exit: u8) -> Step {
+        let (dst, memory) = (self.slot(dst).address(), &mut self.vm.stack.memory);
+        // SAFETY: `admit` has checked that there is room for the frame.
+        let frame = unsafe {
+            (*memory.frame).pc = self.pc;
+            memory.frame = memory.frame.add(1);
+            &mut *memory.frame
+        };
+        (frame.function, frame.base, frame.dst, frame.callers_top) = (function, base, dst, memory.top);
+        (frame.locals, frame.exit) = (linked.locals, exit);
+        memory.top = base.wrapping_add(linked.registers.into());
+        (self.pc, self.base) = (linked.ops.as_ptr(), base);
+        for index in count..linked.locals.into() {
+            self.slot(Reg(opaque(index) as u16)).set(Value::EMPTY);
+        }
+        if count != linked.arity as usize {
+            let defaults = self.known::<Tuple>(self.function().defaults().get()).items();
+            let missing = (count as u16..linked.arity as u16).rev();
+            missing
+                .zip(defaults.iter().rev())
+                .for_each(|(index, default)| self.slot(Reg(index)).set(self.retain(default.value())));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn call_method(&mut self, dst: Reg, callee: Reg, count: u16) -> Step {
+        if self.get(callee.plus(1)) == Value::EMPTY {
+            return self.call(dst, callee, count);
+        }
+        self.attend()?;
+        let (target, base, count) = (self.get(callee), self.slot(callee.plus(1)).address(), usize::from(count) + 1);
+        if self.view::<NativeDescriptor>(target).is_some() {
+            return self.call_native(dst, callee, count);
+        }
+        let linked = self.admit(target, base, count)?;
+        self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN)
+    }
+
+    #[inline(always)]
+    pub fn call(&mut self, dst: Reg, callee: Reg, count: u16) -> Step {
+        self.attend()?;
+        let (target, spare, count) = (self.get(callee), self.slot(callee.plus(1)), usize::from(count));
+        if self.view::<Function>(target).is_some() {
+            let base = self.slot(callee.plus(2)).address();
+            let linked = self.admit(target, base, count)?;
+            return self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN);
+        }
+        if let Some(class) = self.view::<Type>(target) {
+            if class.is_heap_type() {
+                return self.construct(dst, callee, class, count);
+            }
+        } else if let Some(method) = self.view::<Method>(target) {
+            let function = method.function().get().value();
+            let linked = self.admit(function, spare.address(), count + 1)?;
+            spare.set(self.retain(method.receiver().get().value()));
+            self.retain(function);
+            let method = self.take(callee);
+            self.enter(function, linked, spare.address(), count + 1, dst, Exit::PLAIN)?;
+            self.release(method);
+            return Ok(());
+        } else {
+            require(self.view::<NativeFunction>(target).is_some())?;
+        }
+        spare.set(self.take(callee));
+        self.call_native(dst, callee.plus(1), count)
+    }
+
+    /// Calling a class whose `__new__` is `object`'s: allocate, and go straight into `__init__`.
+    #[inline(always)]
+    fn construct(&mut self, dst: Reg, callee: Reg, class: &Type<'h>, count: usize) -> Step {
+        let metaclass = self.class_of(self.object(class.value()));
+        require(class.init_version.get() == class.version.get() && class.version.get() != 0)?;
+        require(!metaclass.is_heap_type() || self.vm.inherits_slot(metaclass, Slot::Call, Builtin::Type))?;
+        let (init, base) = (self.class_attribute(class, class.init_place.get()), self.slot(callee.plus(1)));
+        let linked = self.admit(init, base.address(), count + 1)?;
+        let words = usize::from(class.basic_words.get() + class.inline_capacity.get());
+        // The instance takes over the register's count of the class.
+        let instance = self.allocate(
+            Instance::DESCRIPTOR.with(Flags::MORTAL_CLASS).extended(words - 2),
+            class.value(),
+            words * 8,
+        )?;
+        Direct::<C>::blank(instance, 2..words);
+        self.slot(callee).set(instance.value());
+        base.set(self.retain(instance.value()));
+        self.enter(self.retain(init), linked, base.address(), count + 1, dst, Exit::INSTANCE)
+    }
+
+    /// Calls the native callable in `callee` with the `count` registers after it.
+    #[inline(always)]
+    fn call_native(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+        self.save_pc();
+        // SAFETY: the registers are in the frame.
+        let result = self.vm.call_native(unsafe { Row::new(self.slot(callee).address(), count + 1) }, None);
+        let result = self.outcome(result)?;
+        for n in (0..=count as u16).rev() {
+            self.assign(self.slot(callee.plus(opaque(n))), Value::EMPTY);
+        }
+        self.finish(dst, result)?;
+        self.poll()
+    }
+
+    /// The function behind `slot` of the type of `value`.
+    #[inline(always)]
+    pub fn special_method(&self, value: Value, slot: Slot) -> Step<Value> {
+        self.vm.lookup_slot_method(self.peek(value), slot).map(|method| method.value()).or_slow()
+    }
+
+    /// Calls `function` with the `operands` of this instruction, in a frame above this one.
+    #[inline(always)]
+    pub fn call_special<const N: usize>(&mut self, dst: Reg, function: Value, operands: [Src; N]) -> Step {
+        let base = self.vm.stack.memory.top;
+        let linked = self.admit(function, base, N)?;
+        for (index, src) in operands.into_iter().enumerate() {
+            // SAFETY: `admit` has checked that the new frame's registers exist.
+            unsafe { base.add(index).write(self.own(src)) };
+        }
+        self.enter(self.retain(function), linked, base, N, dst, Exit::PLAIN)
+    }
+
+    #[inline(always)]
+    pub fn ret(&mut self, src: Option<Src>) -> Step {
+        let frame = self.frame();
+        let (exit, base, dst, function, top) = (frame.exit, self.base, frame.dst, frame.function, frame.callers_top);
+        let locals = frame.locals;
+        let register = |index: isize| {
+            // SAFETY: the frame's variables, and the register below those of an `__init__`.
+            unsafe { Register::at(base.offset(index)) }
+        };
+        let value = match (exit, src) {
+            (Exit::PLAIN | Exit::TO_NATIVE, src) => src.map_or(Value::NONE, |src| self.own(src)),
+            (Exit::INSTANCE, None) => {
+                let instance = register(-1).get();
+                register(-1).set(Value::EMPTY);
+                instance
+            }
+            _ => return Err(Stop::Slow),
+        };
+        // The frame goes first and its registers last: finalizers must not see the one, nor build
+        // their frames on the other.
+        self.vm.stack.memory.frame = self.vm.stack.memory.frame.wrapping_sub(1);
+        self.load_frame();
+        for index in 0..locals {
+            self.assign(register(opaque(index) as isize), Value::EMPTY);
+        }
+        self.release(function);
+        self.vm.stack.memory.top = top;
+        if exit == Exit::TO_NATIVE {
+            return Err(Stop::Exit(value));
+        }
+        // SAFETY: it is a register of the caller.
+        self.assign(unsafe { Register::at(dst) }, value);
+        Ok(())
+    }
+}

@@ -1,0 +1,236 @@
+//! Building, indexing, unpacking and looping over the built-in containers.
+
+use tenure_compile::{Reg, Src};
+use tenure_gc::{Collector, Object, Value};
+
+use super::machine::{Machine, OrSlow, Step, Stop, opaque, require};
+use crate::builtins::{range, set};
+use crate::object::{Array, Body, DictEntries, Probe};
+use crate::prelude::*;
+
+/// Both keep their items after the header and the count.
+const FIRST_ITEM: usize = 3;
+const _: () = assert!(Tuple::DESCRIPTOR.fixed_words() == FIRST_ITEM && Array::DESCRIPTOR.fixed_words() == FIRST_ITEM);
+
+/// A position counted from either end.
+#[inline(always)]
+fn position(index: i64, length: usize) -> Step<usize> {
+    let index = (if index < 0 { index + length as i64 } else { index }) as usize;
+    require(index < length).map(|()| index)
+}
+
+impl<'h, C: Collector> Machine<'_, 'h, C> {
+    /// What holds the items of a plain list or tuple, and how many there are. With none, the holder
+    /// must not be used.
+    #[inline(always)]
+    fn sequence(&self, value: Value) -> Option<(Object, usize)> {
+        match self.exact::<List>(value) {
+            Some(list) => Some((self.object(list.array().get().value()), list.len())),
+            None => self.exact::<Tuple>(value).map(|tuple| (self.object(value), tuple.len())),
+        }
+    }
+
+    #[inline(always)]
+    pub fn get_item(&mut self, dst: Reg, obj: Src, key: Value, key_src: Option<Src>) -> Step {
+        let container = self.read(obj);
+        let item = match (self.sequence(container), key.as_int()) {
+            (Some((holder, length)), Some(index)) => holder.word(FIRST_ITEM + position(index, length)?).get(),
+            _ => match find_item(self.vm, self.peek(container), self.peek(key)) {
+                Some(item) => item,
+                None => {
+                    return self.call_special(
+                        dst,
+                        self.special_method(container, Slot::GetItem)?,
+                        [obj, key_src.or_slow()?],
+                    );
+                }
+            },
+        };
+        self.retain(item);
+        self.consume(obj);
+        key_src.into_iter().for_each(|key| self.consume(key));
+        self.finish(dst, item)
+    }
+
+    #[inline(always)]
+    pub fn set_item(&mut self, obj: Src, key: Src, src: Src) -> Step {
+        let container = self.read(obj);
+        let (holder, slot) = if let (Some(list), Some(index)) = (self.exact::<List>(container), self.read(key).as_int())
+        {
+            let index = position(index, list.len())?;
+            (list.array().get(), self.item::<Array>(list.array().get(), index))
+        } else {
+            let dict = self.exact::<Dict>(container).or_slow()?;
+            let Some(entry) = find_or_add(self.vm, dict, self.peek(self.read(key))) else { return Err(Stop::Slow) };
+            (dict.entries().get(), self.item::<DictEntries>(dict.entries().get(), entry * Dict::ENTRY_WORDS + 2))
+        };
+        let old = self.replace(self.object(holder.value()), slot, self.own(src));
+        self.release(old);
+        self.consume(obj);
+        self.consume(key);
+        self.poll()
+    }
+
+    #[inline(always)]
+    pub fn contains(&mut self, item: Src, container: Src) -> Step<bool> {
+        let found = quick_contains(self.vm, self.peek(self.read(container)), self.peek(self.read(item))).or_slow()?;
+        self.consume(item);
+        self.consume(container);
+        Ok(found)
+    }
+
+    /// A new tuple or array of the `count` registers from `first`, which are emptied.
+    #[inline(always)]
+    fn gather<T: Layout<'h>>(&mut self, first: Reg, count: u16) -> Step<Object> {
+        let object = self.allocate_builtin::<T>(Some(count.into()))?;
+        for n in 0..count {
+            // Short rows are the rule, and are quicker without the vector code of a long copy.
+            object.word(FIRST_ITEM + usize::from(opaque(n))).set(self.take(first.plus(n)));
+        }
+        Ok(object)
+    }
+
+    #[inline(always)]
+    pub fn build_tuple(&mut self, dst: Reg, first: Reg, count: u16) -> Step {
+        require(count > 0)?;
+        let tuple = self.gather::<Tuple>(first, count)?;
+        self.finish(dst, tuple.value())?;
+        self.poll()
+    }
+
+    #[inline(always)]
+    pub fn build_list(&mut self, dst: Reg, first: Reg, count: u16) -> Step {
+        let list = self.allocate_builtin::<List>(Some(0))?;
+        list.word(3).set(Value::EMPTY);
+        if count > 0 {
+            list.word(3).set(self.gather::<Array>(first, count).inspect_err(|_| self.release(list.value()))?.value());
+            list.word(2).set(Value::from_bits(count.into()));
+        }
+        self.finish(dst, list.value())?;
+        self.poll()
+    }
+
+    #[inline(always)]
+    pub fn list_append(&mut self, list: Value, src: Src) -> Step {
+        let list = self.known::<List>(self.peek(list));
+        require(list.len() < list.capacity())?;
+        let array = list.array().get();
+        self.replace(self.object(array.value()), self.item::<Array>(array, list.len()), self.own(src));
+        list.length.set(list.len() + 1);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn unpack(&mut self, first: Reg, count: u16, src: Src) -> Step {
+        let sequence = self.read(src);
+        let (holder, _) = self.sequence(sequence).filter(|&(_, length)| length == count.into()).or_slow()?;
+        // A finalizer could change a list between two items.
+        require(
+            !C::COUNTS || holder.value() == sequence || (0..count).all(|n| !self.is_mortal(self.get(first.plus(n)))),
+        )?;
+        let sequence = self.own(src);
+        for n in 0..count {
+            self.finish_shared(first.plus(n), holder.word(FIRST_ITEM + usize::from(opaque(n))).get())?;
+        }
+        self.release(sequence);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn is_mortal(&self, value: Value) -> bool {
+        value.is_object() && !self.object(value).has(tenure_gc::Flags::IMMORTAL)
+    }
+
+    /// A loop's registers hold a range as its next number, its length and its step; a list or tuple
+    /// and an index; or an iterator and nothing.
+    #[inline(always)]
+    pub fn get_iter(&mut self, iter: Reg, src: Src) -> Step {
+        let iterable = self.read(src);
+        if self.sequence(iterable).is_some() {
+            self.slot(iter.plus(1)).set(Value::wrapping_int(0));
+            return self.mov(iter, src);
+        }
+        let numbers = range::small_steps(self.peek(iterable)).or_slow()?;
+        self.consume(src);
+        numbers.into_iter().zip(0..).for_each(|(number, n)| self.slot(iter.plus(n)).set(Value::wrapping_int(number)));
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn for_iter(&mut self, dst: Reg, iter: Reg, to: i32) -> Step {
+        self.attend()?;
+        let (source, state) = (self.get(iter), self.get(iter.plus(1)));
+        let item = if source.as_int().is_some() {
+            if state == Value::wrapping_int(0) {
+                return Ok(());
+            }
+            self.slot(iter).set(Value::from_bits(source.bits().wrapping_add(self.get(iter.plus(2)).bits() - 1)));
+            self.slot(iter.plus(1)).set(Value::from_bits(state.bits() - 2));
+            source
+        } else if let Some(index) = state.as_int() {
+            let Some((holder, _)) = self.sequence(source).filter(|&(_, length)| (index as usize) < length) else {
+                return Ok(());
+            };
+            self.slot(iter.plus(1)).set(Value::from_bits(state.bits() + 2));
+            self.retain(holder.word(FIRST_ITEM + index as usize).get())
+        } else {
+            require(self.view::<crate::vm::Generator>(source).is_none())?;
+            let Some(Body::Next(next)) = self.vm.slot(self.peek(source), Slot::Next).map(|def| def.body) else {
+                return Err(Stop::Slow);
+            };
+            self.save_pc();
+            let iterator = self.rooted(iter);
+            let item = match next(self.vm, iterator).transpose() {
+                Some(Err(stop)) if stop.is(self.vm, Builtin::StopIteration) => None,
+                item => item,
+            };
+            let Some(item) = item else { return self.poll() };
+            let item = self.outcome(item)?;
+            self.finish(dst, item)?;
+            self.attend()?;
+            return self.jump_if(true, to);
+        };
+        self.finish(dst, item)?;
+        self.jump_if(true, to)
+    }
+}
+
+#[inline(never)]
+fn find_item<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, key: Ref<'_, 'h>) -> Option<Value> {
+    if let Some(dict) =
+        container.view::<Dict>().filter(|_| vm.inherits_slot(vm.type_of(container), Slot::GetItem, Builtin::Dict))
+    {
+        let Probe::Found(entry) = dict.probe(vm, vm.quick_hash(key)?, key) else { return None };
+        return Some(dict.value_at(entry).get().value());
+    }
+    let text = vm.exact::<Str>(container).filter(|text| text.is_ascii())?;
+    let byte = text.as_bytes()[position(key.as_int()?, text.len()).ok()?];
+    // The strings of one ASCII character are immortal.
+    vm.new_char(char::from(byte).into()).ok().map(|character| character.value())
+}
+
+/// The entry for `key`, added with no value yet if it is new. Growth is left to the slow path.
+#[inline(never)]
+fn find_or_add<'h>(vm: &Vm<'h>, dict: &Dict<'h>, key: Ref<'_, 'h>) -> Option<usize> {
+    let hash = vm.quick_hash(key)?;
+    match dict.probe(vm, hash, key) {
+        Probe::Found(entry) => Some(entry),
+        Probe::Missing if dict.has_room() => dict.put(vm, None, hash, key, Ref::NONE).ok().map(|()| dict.end() - 1),
+        _ => None,
+    }
+}
+
+#[inline(never)]
+fn quick_contains<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, item: Ref<'_, 'h>) -> Option<bool> {
+    if let Some(dict) = vm.exact::<Dict>(container) {
+        return Some(dict.probe(vm, vm.quick_hash(item)?, item))
+            .filter(|&probe| probe != Probe::Undecided)
+            .map(|probe| probe != Probe::Missing);
+    }
+    let Some(items) = vm.exact_items(container) else { return set::quick_contains(vm, container, item) };
+    items
+        .iter()
+        .map(|candidate| crate::object::quick_eq(vm, candidate, item))
+        .find(|&equal| equal != Some(false))
+        .unwrap_or(Some(false))
+}

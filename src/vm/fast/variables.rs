@@ -1,0 +1,129 @@
+//! Registers, constants, cells and globals.
+
+use std::cell::Cell;
+
+use tenure_compile::{Op, Reg, Src};
+use tenure_gc::{Collector, Value};
+
+use super::machine::{Machine, OrSlow, Step, require};
+use crate::object::{Array, CellObject, DictEntries, Function};
+use crate::prelude::*;
+
+/// The `guard` of a global's cache when the name is a built-in one.
+const BUILTIN: u8 = 1;
+
+impl<'h, C: Collector> Machine<'_, 'h, C> {
+    #[inline(always)]
+    pub fn mov(&mut self, dst: Reg, src: Src) -> Step {
+        self.finish(dst, self.own(src))
+    }
+
+    #[inline(always)]
+    pub fn check_bound(&self, reg: Reg) -> Step {
+        require(self.get(reg) != Value::EMPTY)
+    }
+
+    #[inline(always)]
+    pub fn load_const(&mut self, dst: Reg, constant: u32) -> Step {
+        let constants = self.known::<crate::vm::CodeObject>(self.function().code().get()).constants().get();
+        self.finish_shared(dst, self.item::<Array>(constants, constant as usize).get())
+    }
+
+    #[inline(always)]
+    pub fn make_cell(&mut self, reg: Reg) -> Step {
+        let cell = self.allocate_builtin::<CellObject>(None)?;
+        cell.word(2).set(self.get(reg));
+        self.slot(reg).set(cell.value());
+        // The frame's other cells come next, and a safe point could show it without them.
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn free_cell(&self, index: u16) -> Value {
+        self.item::<Function>(self.function(), index.into()).get()
+    }
+
+    #[inline(always)]
+    pub fn load_cell(&mut self, dst: Reg, cell: Value) -> Step {
+        let value = self.known::<CellObject>(self.peek(cell)).contents().filled().or_slow()?;
+        self.finish_shared(dst, value.value())
+    }
+
+    #[inline(always)]
+    pub fn store_cell(&mut self, cell: Value, src: Src) -> Step {
+        require(src != Src::ABSENT)?;
+        let cell = self.known::<CellObject>(self.peek(cell));
+        let old = self.replace_field(cell, cell.contents(), self.own(src));
+        self.release(old);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn globals<'a>(&self) -> &'a Dict<'h> {
+        self.known(self.function().globals().get())
+    }
+
+    /// Whether the namespace is the globals, so that a name means a global.
+    #[inline(always)]
+    pub fn at_module_level(&self) -> Step {
+        require(self.get(Reg(0)) == self.globals().value())
+    }
+
+    #[inline(always)]
+    pub fn load_global(&mut self, mut guard: u8, dst: Reg, mut index: u32, name: u32, version: u32) -> Step {
+        let globals = self.globals();
+        let is_builtin =
+            |this: &Self, index: u32| this.vm.builtins.get(this.vm).word(index as usize - 1).same(this.name(name));
+        if globals.version.get() != version || guard == BUILTIN && !is_builtin(self, index) {
+            (guard, index) = refill(self.vm, self.site(), globals, self.name(name)).or_slow()?;
+        }
+        let holder = if guard == BUILTIN { self.vm.builtins.get(self.vm) } else { globals };
+        self.finish_shared(dst, self.item::<DictEntries>(holder.entries().get(), index as usize).get())
+    }
+
+    #[inline(always)]
+    pub fn store_global(&mut self, src: Src, mut index: u32, name: u32, version: u32) -> Step {
+        require(src != Src::ABSENT)?;
+        let globals = self.globals();
+        if globals.version.get() != version {
+            (_, index) = refill(self.vm, self.site(), globals, self.name(name)).or_slow()?;
+        }
+        let entries = globals.entries().get();
+        let old = self.replace(
+            self.object(entries.value()),
+            self.item::<DictEntries>(entries, index as usize),
+            self.own(src),
+        );
+        self.release(old);
+        Ok(())
+    }
+}
+
+/// Caches where `name` is: its guard, and the word of its value among the entries.
+#[cold]
+fn refill<'h>(vm: &Vm<'h>, site: &Cell<Op>, globals: &Dict<'h>, name: Name<'h>) -> Option<(u8, u32)> {
+    let mut op = site.get();
+    let is_load = matches!(op, Op::LoadGlobal { .. } | Op::LoadName { .. });
+    let builtin =
+        || vm.builtins.get(vm).find_name(name.get(vm)).filter(|_| is_load && vm.current_builtins().same(&vm.builtins));
+    let (found, entry) = vm
+        .exact::<Dict>(globals)?
+        .find_name(name.get(vm))
+        .map(|entry| (0, entry))
+        .or_else(|| Some((BUILTIN, builtin()?)))?;
+    let word = (entry * Dict::ENTRY_WORDS + 2) as u32;
+    if globals.version.get() == 0 {
+        globals.version.set(Some(vm.lookup_cache.new_version()).filter(|&version| version != 0)?);
+    }
+    match &mut op {
+        Op::LoadGlobal { guard, index, version, .. } | Op::LoadName { guard, index, version, .. } => {
+            (*guard, *index, *version) = (found, word, globals.version.get())
+        }
+        Op::StoreGlobal { index, version, .. } | Op::StoreName { index, version, .. } => {
+            (*index, *version) = (word, globals.version.get())
+        }
+        _ => return None,
+    }
+    site.set(op);
+    Some((found, word))
+}

@@ -1,0 +1,179 @@
+//! The interpreter: frames, dispatch, calls and inline caches.
+//!
+//! `fast` is generic over the collector and handles the common cases of the common instructions.
+//! All else goes to `slow`, which is compiled once, in safe Rust, and defines what they mean.
+
+mod bind;
+mod call;
+mod code;
+#[expect(unsafe_code, reason = "works on bare registers and objects")]
+mod fast;
+mod frame;
+mod generator;
+mod safepoint;
+#[expect(unsafe_code, reason = "installs a signal handler")]
+pub mod signals;
+mod slow;
+#[expect(unsafe_code, reason = "holds the registers, which are roots")]
+mod stack;
+mod unwind;
+
+use std::ops::Deref;
+
+use rustc_hash::FxHashSet;
+use tenure_gc::{Collector, Config, Heap, OutOfMemory, with_heap};
+
+use crate::object::{
+    Exception, Instance, Interner, LookupCache, Module, Names, Python, SlotTables, create_classes, fill_classes,
+};
+use crate::prelude::*;
+pub use code::CodeObject;
+pub use frame::{FrameObject, Traceback};
+pub use generator::{Generator, GeneratorState, Resumed};
+pub use safepoint::Collections;
+use stack::Stack;
+
+/// Native recursion may use so much stack before it is a `RecursionError`.
+const NATIVE_STACK_BYTES: usize = 24 << 20;
+/// The stack beyond that, for the compiler and for reporting the error.
+const STACK_RESERVE_BYTES: usize = 32 << 20;
+
+/// An interpreter. It dereferences to its heap, and under `&Vm`, as under `&Heap`, nothing dies or
+/// moves. Only `&mut Vm` can run Python code.
+pub struct Vm<'h> {
+    heap: Heap<'h>,
+    stack: Stack<'h>,
+    /// The dispatch loop, compiled for this heap's collector.
+    run: fn(&mut Self) -> Res<'h>,
+    native_stack_limit: usize,
+    /// The exception that the running frames are handling, down to the innermost generator.
+    handled: Option<Handle<'h>>,
+    /// The same for what lies under each running generator, where there is one.
+    handled_below: Vec<Handle<'h>>,
+    /// An exception on its way from a fast path to the unwinder.
+    in_flight: Option<Raised<'h>>,
+    pub collections: Collections<'h>,
+
+    pub(crate) classes: [&'h Obj<'h, Type<'h>>; Builtin::ALL.len()],
+    pub(crate) slot_tables: SlotTables,
+    pub(crate) lookup_cache: LookupCache,
+    pub(crate) interner: Interner<'h>,
+    pub(crate) reprs_in_progress: FxHashSet<u64>,
+    pub(crate) spare_memory_error: Handle<'h, Exception<'h>>,
+    pub names: Names<'h>,
+    pub not_implemented: &'h Obj<'h>,
+    pub ellipsis: &'h Obj<'h>,
+    pub empty_tuple: &'h Obj<'h, Tuple<'h>>,
+
+    /// The namespace of the module `builtins`.
+    pub builtins: Handle<'h, Dict<'h>>,
+    /// The namespace of the module `sys`.
+    pub sys: Handle<'h, Dict<'h>>,
+    /// The dict that `sys.modules` starts as.
+    pub modules: Handle<'h, Dict<'h>>,
+}
+
+impl<'h> Deref for Vm<'h> {
+    type Target = Heap<'h>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Heap<'h> {
+        &self.heap
+    }
+}
+
+/// Makes an interpreter on a new heap under the collector `C`, and lends it to `body`.
+pub fn with_vm<C: Collector<Language = Python>>(
+    config: Config,
+    body: &mut dyn for<'h> FnMut(&mut Vm<'h>),
+) -> Result<(), OutOfMemory> {
+    stacker::grow(NATIVE_STACK_BYTES + STACK_RESERVE_BYTES, || {
+        with_heap::<C, _>(config, |heap| {
+            body(&mut Vm::new(heap, fast::run::<C>)?);
+            Ok(())
+        })
+    })
+}
+
+#[inline(always)]
+fn native_stack_address() -> usize {
+    let marker = 0_u8;
+    &raw const marker as usize
+}
+
+impl<'h> Vm<'h> {
+    fn new(heap: Heap<'h>, run: fn(&mut Self) -> Res<'h>) -> Result<Self, OutOfMemory> {
+        let classes = create_classes(&heap)?;
+        let class = |builtin: Builtin| classes[builtin as usize];
+        let interner = Interner::new(class(Builtin::Str));
+        let new_dict = || heap.allocate(class(Builtin::Dict), 0, 0);
+        let mut vm = Self {
+            stack: Stack::new(heap.counts()),
+            run,
+            native_stack_limit: native_stack_address() - NATIVE_STACK_BYTES,
+            handled: None,
+            in_flight: None,
+            handled_below: Vec::new(),
+            collections: Collections::new(heap.allocate(class(Builtin::List), 0, 0)?),
+            classes,
+            slot_tables: SlotTables::default(),
+            lookup_cache: LookupCache::default(),
+            reprs_in_progress: FxHashSet::default(),
+            spare_memory_error: heap.allocate(class(Builtin::MemoryError), 0, 0)?,
+            names: Names::new(&heap, &interner),
+            interner,
+            not_implemented: heap.allocate_immortal::<Instance>(class(Builtin::NotImplementedType), 0)?,
+            ellipsis: heap.allocate_immortal::<Instance>(class(Builtin::EllipsisType), 0)?,
+            empty_tuple: heap.allocate_immortal(class(Builtin::Tuple), 0)?,
+            builtins: new_dict()?,
+            sys: new_dict()?,
+            modules: new_dict()?,
+            heap,
+        };
+        fill_classes(&mut vm).map_err(|_| OutOfMemory)?;
+        Ok(vm)
+    }
+
+    /// Guards native recursion. `activity` goes into the message.
+    #[inline(always)]
+    pub fn check_stack(&self, activity: &str) -> Res<'h, ()> {
+        if native_stack_address() > self.native_stack_limit { Ok(()) } else { Err(self.recursion_error(activity)) }
+    }
+
+    #[cold]
+    fn recursion_error(&self, activity: &str) -> Raised<'h> {
+        self.error(Builtin::RecursionError, format!("maximum recursion depth exceeded{activity}"))
+    }
+
+    /// The bytes of `object`, for writing.
+    #[inline]
+    pub fn bytes_mut<T: ByteItems<'h>>(&mut self, object: &Obj<'h, T>) -> &mut [u8] {
+        object.bytes_mut(&mut self.heap)
+    }
+
+    /// The exception being handled: `sys.exception()`.
+    #[inline]
+    pub fn handled_exception(&self) -> Option<&Exception<'h>> {
+        self.handled.as_ref().or(self.handled_below.last())?.view(self)
+    }
+
+    /// An attribute of the module `sys`.
+    pub fn sys_attribute(&self, name: &str) -> Option<Handle<'h>> {
+        self.sys.get(self).get_name(self.name(name).get(self)).map(|value| value.root(self))
+    }
+
+    /// Calls `function` of the library's `module`.
+    pub fn call_library(&mut self, module: &str, function: &str, args: &[&Obj<'h>]) -> Res<'h> {
+        let module = self.import(module)?;
+        self.call_method(&module, function, args)
+    }
+
+    /// The module `name` around an existing `namespace`, entered in `sys.modules`.
+    pub fn adopt_namespace(&self, name: &str, namespace: &Obj<'h, Dict<'h>>) -> Res<'h, Handle<'h, Module<'h>>> {
+        let (module, name) = (self.alloc::<Module>(0)?, self.name(name).get(self));
+        module.get(self).dict().set(self, namespace);
+        module.get(self).initialize(self, name)?;
+        self.modules.get(self).set_name(self, name, &module)?;
+        Ok(module)
+    }
+}

@@ -1,0 +1,167 @@
+//! Safe points: where objects die, collections run, and finalizers and signals are seen to.
+
+use tenure_gc::{Cause, Depth, Floor, Notice, Outcome, Request, Settings};
+
+use crate::object::WeakRef;
+use crate::prelude::*;
+
+/// A request for less than this never calls for a collection of its own.
+const RESERVE_THRESHOLD: usize = 8 << 10;
+
+/// What one generation's collections have done, as `gc.get_stats` reports it.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub collections: usize,
+    pub collected: usize,
+}
+
+/// The interpreter's side of collection.
+pub struct Collections<'h> {
+    /// `gc.callbacks`.
+    pub callbacks: Handle<'h, List<'h>>,
+    pub tallies: [Tally; 3],
+    in_progress: bool,
+}
+
+impl<'h> Collections<'h> {
+    pub(super) fn new(callbacks: Handle<'h, List<'h>>) -> Self {
+        Self { callbacks, tallies: Default::default(), in_progress: false }
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// A safe point. Native code that loops for long without calling anything should pass one.
+    #[inline(always)]
+    pub fn poll(&mut self) -> Res<'h, ()> {
+        if self.needs_attention() { self.attend() } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    pub(super) fn attend(&mut self) -> Res<'h, ()> {
+        self.settle();
+        if let Some(request) = self.heap.due() {
+            self.run_collection(request);
+            if request.cause == Cause::Limit {
+                self.heap.check_room(0)?;
+            }
+        }
+        self.handle_signals()
+    }
+
+    /// Frees what has lost its last reference, and runs the finalizers and callbacks of that.
+    #[inline]
+    pub fn settle(&mut self) {
+        self.run_notices(self.heap.floor());
+    }
+
+    #[inline]
+    pub(super) fn run_notices(&mut self, floor: Floor) {
+        while let Some(notice) = self.heap.next_notice(floor) {
+            self.run_notice(notice);
+        }
+    }
+
+    #[inline(never)]
+    fn run_notice(&mut self, notice: Notice<'h>) {
+        match notice {
+            Notice::Finalize(object) => {
+                if let Err(error) = self.try_unary(Slot::Del, &object) {
+                    let method = self.lookup_slot_method(&object, Slot::Del).map(|method| method.root(self));
+                    let context = if method.is_some() { "while calling deallocator" } else { "while finalizing" };
+                    self.report_unraisable(error, context, &method.unwrap_or(object));
+                }
+            }
+            Notice::Callback(reference) => {
+                let Some(callback) =
+                    reference.view::<WeakRef>(self).and_then(|reference| reference.callback().take(self))
+                else {
+                    return;
+                };
+                if let Err(error) = self.call(&callback, &[&reference]) {
+                    self.report_unraisable(error, "while calling weakref callback", &callback);
+                }
+            }
+        }
+    }
+
+    /// Makes sure that `bytes` more fit under the heap limit, collecting if they do not. Call it
+    /// before making something whose size the program chose, in the heap or on the way there.
+    #[inline]
+    pub fn reserve(&mut self, bytes: usize) -> Res<'h, ()> {
+        if bytes < RESERVE_THRESHOLD || self.has_room(bytes) { Ok(()) } else { self.make_room(bytes) }
+    }
+
+    #[cold]
+    fn make_room(&mut self, bytes: usize) -> Res<'h, ()> {
+        self.settle();
+        if !self.has_room(bytes) {
+            self.run_collection(Request { depth: Depth::Full, cause: Cause::Limit });
+        }
+        Ok(self.heap.check_room(bytes)?)
+    }
+
+    /// `gc.collect`: returns the number of objects found dead. Inside a collection it does nothing.
+    pub fn collect_garbage(&mut self, depth: Depth) -> usize {
+        self.settle();
+        if self.collections.in_progress { 0 } else { self.run_collection(Request { depth, cause: Cause::Explicit }) }
+    }
+
+    fn run_collection(&mut self, request: Request) -> usize {
+        if std::mem::replace(&mut self.collections.in_progress, true) {
+            // A finalizer has filled the nursery. What this finds waits for the collection around it.
+            self.heap.collect(request, &self.stack.memory);
+            return 0;
+        }
+        self.announce_collection("start", request.depth, 0);
+        let floor = self.heap.floor();
+        let outcome = self.heap.collect(request, &self.stack.memory);
+        if self.heap.has_notices(floor) {
+            self.run_notices(floor);
+            self.heap.conclude(request, &self.stack.memory);
+            self.run_notices(floor);
+        }
+        let (depth, dead) = outcome.map_or((request.depth, 0), |outcome| (self.tally(outcome), outcome.dead));
+        self.announce_collection("stop", depth, dead);
+        self.run_notices(floor);
+        self.collections.in_progress = false;
+        dead
+    }
+
+    fn tally(&mut self, outcome: Outcome) -> Depth {
+        let kinds = self.collection_kinds();
+        let depth = match kinds.iter().position(|&kind| kind == outcome.kind) {
+            Some(0) if kinds.len() > 1 => Depth::Young,
+            Some(index) if index + 1 < kinds.len() => Depth::Middle,
+            _ => Depth::Full,
+        };
+        let tally = &mut self.collections.tallies[depth as usize];
+        *tally = Tally { collections: tally.collections + 1, collected: tally.collected + outcome.dead };
+        depth
+    }
+
+    fn announce_collection(&mut self, phase: &str, depth: Depth, collected: usize) {
+        let callbacks: Vec<_> =
+            self.collections.callbacks.get(self).items().iter().map(|callback| callback.root(self)).collect();
+        for callback in callbacks {
+            let called = self.new_dict().and_then(|info| {
+                for (key, value) in [("generation", depth as usize), ("collected", collected), ("uncollectable", 0)] {
+                    info.get(self).set_name(self, self.name(key).get(self), value.into_obj(self)?)?;
+                }
+                self.call(&callback, &[self.name(phase), &info])
+            });
+            if let Err(error) = called {
+                self.report_unraisable(error, "while calling GC callback", &callback);
+            }
+        }
+    }
+
+    /// Changes the collector's settings.
+    pub fn configure_collector<R>(&mut self, change: impl FnOnce(&mut Settings) -> R) -> R {
+        self.heap.configure(change)
+    }
+
+    /// Checks the heap, as `--gc-verify` does around each collection.
+    pub fn verify_heap(&mut self) -> Result<(), String> {
+        self.heap.verify(&self.stack.memory)
+    }
+}

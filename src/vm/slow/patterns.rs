@@ -1,0 +1,82 @@
+//! What `match` asks of its subject.
+
+use crate::object::Instance;
+use crate::prelude::*;
+
+pub(super) fn sequence_length<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>) -> Res<'h> {
+    if vm.type_of(subject).has(TypeFlags::SEQUENCE) { vm.len(subject).into_obj(vm) } else { Ok(Handle::small(-1)) }
+}
+
+pub(super) fn match_mapping<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, keys: &Obj<'h>) -> Res<'h> {
+    let keys = vm.collect(keys)?;
+    if !vm.type_of(subject).has(TypeFlags::MAPPING) || !keys.is_empty() && vm.len(subject)? < keys.len() {
+        return Ok(Handle::none());
+    }
+    let (absent, seen, mut values) = (vm.alloc::<Instance>(0)?, vm.new_dict()?, Vec::new());
+    for key in &keys {
+        if vm.dict_find(&seen, key)?.is_some() {
+            let key = vm.repr_string(key)?;
+            return Err(vm.value_error(format!("mapping pattern checks duplicate key ({key})")));
+        }
+        vm.dict_set(&seen, key, key)?;
+        match vm.call_method(subject, "get", &[key, &absent])? {
+            value if value.same(&absent) => return Ok(Handle::none()),
+            value => values.push(value),
+        }
+    }
+    vm.new_tuple(values).into_obj(vm)
+}
+
+pub(super) fn mapping_rest<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, keys: &Obj<'h>) -> Res<'h> {
+    let rest = vm.new_dict()?;
+    vm.for_each_item(subject, |vm, key, value| vm.dict_set(&rest, &key, &value))?;
+    vm.for_each(keys, |vm, key| vm.dict_remove(&rest, &key).map(drop))?;
+    Ok(rest.erase())
+}
+
+pub(super) fn match_class<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, class: &Obj<'h>, shape: &Obj<'h>) -> Res<'h> {
+    let class = class.cast::<Type>().ok_or_else(|| vm.type_error("called match pattern must be a class"))?;
+    if !vm.is_instance(subject, class)? {
+        return Ok(Handle::none());
+    }
+    let mut keywords = vm.collect(shape)?;
+    let (positional, class_name) = (keywords.remove(0).as_int().unwrap_or(0) as usize, class.get(vm).display_name());
+    let (mut values, mut names) = (Vec::new(), Vec::new());
+    if positional > 0 {
+        match vm.get_optional_attr(class, vm.name("__match_args__"))? {
+            Some(declared) if vm.is_exact(&declared, Builtin::Tuple) => names = vm.collect(&declared)?,
+            Some(other) => {
+                return Err(vm.type_error(format!(
+                    "{class_name}.__match_args__ must be a tuple (got {})",
+                    vm.type_name(&other)
+                )));
+            }
+            None => values.extend(class.get(vm).has(TypeFlags::MATCH_SELF).then(|| subject.own(vm))),
+        }
+        let allowed = names.len() + values.len();
+        if positional > allowed {
+            let plural = if allowed == 1 { "" } else { "s" };
+            return Err(vm.type_error(format!(
+                "{class_name}() accepts {allowed} positional sub-pattern{plural} ({positional} given)"
+            )));
+        }
+        names.truncate(positional);
+    }
+    names.extend(keywords);
+    for (index, name) in names.iter().enumerate() {
+        let name = name.cast::<Str>().ok_or_else(|| {
+            vm.type_error(format!("__match_args__ elements must be strings (got {})", vm.type_name(name)))
+        })?;
+        if names[..index]
+            .iter()
+            .any(|earlier| crate::object::quick_eq(vm, earlier.peek(vm), name.peek(vm)) == Some(true))
+        {
+            return Err(
+                vm.type_error(format!("{class_name}() got multiple sub-patterns for attribute '{}'", name.get(vm)))
+            );
+        }
+        let Some(value) = vm.get_optional_attr(subject, name)? else { return Ok(Handle::none()) };
+        values.push(value);
+    }
+    vm.new_tuple(values).into_obj(vm)
+}

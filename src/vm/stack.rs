@@ -1,0 +1,512 @@
+//! The registers and frames of all running functions.
+//!
+//! Registers lie on one contiguous stack that never moves. Those below `top` are roots, and own
+//! their counts. No word from `top` up is a pointer.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use tenure_compile::{Op, Reg, Src};
+use tenure_gc::{Roots, Slot, Value};
+
+use super::code::Linked;
+use super::{FrameObject, Generator};
+use crate::object::Function;
+use crate::prelude::*;
+
+/// Only the part that is used becomes resident.
+const MAX_REGISTERS: usize = 1 << 26;
+pub(super) const MAX_FRAMES: usize = 1 << 21;
+const DEFAULT_RECURSION_LIMIT: usize = 1000;
+
+/// What makes leaving a frame more than a return to the caller's next instruction.
+pub(super) struct Exit;
+
+impl Exit {
+    pub const PLAIN: u8 = 0;
+    /// Native code called, and waits for the dispatch loop to return.
+    pub const TO_NATIVE: u8 = 1;
+    /// It is an `__init__`, and the register below its first holds the instance to return.
+    pub const INSTANCE: u8 = 2;
+    /// `generator` is set. The frame borrows it, and through it the function.
+    pub const GENERATOR: u8 = 4;
+    /// `object` is set.
+    pub const OBSERVED: u8 = 8;
+    /// It is a generator's, and what its caller is handling is on `handled_below`.
+    pub const COVERS_HANDLED: u8 = 16;
+}
+
+/// An activation.
+#[repr(C)]
+pub(super) struct Frame {
+    pub function: Value,
+    pub base: *mut Value,
+    /// The next instruction. For the top frame, the dispatch loop stores it before calling out.
+    pub pc: *const Cell<Op>,
+    /// The caller's register for the result.
+    pub dst: *mut Value,
+    pub callers_top: *mut Value,
+    pub locals: u16,
+    pub exit: u8,
+    pub object: Value,
+    pub generator: Value,
+}
+
+/// The brand-free part of the stack, which collectors see.
+pub(super) struct Memory {
+    pub top: *mut Value,
+    /// The end of the registers that have been initialized.
+    pub limit: *mut Value,
+    /// The top frame. The first is a placeholder.
+    pub frame: *mut Frame,
+    pub frame_limit: *mut Frame,
+    registers: Vec<Value>,
+    frames: Vec<Frame>,
+    counts: bool,
+}
+
+// SAFETY: these are the registers in use and the references of the frames. Under counting, which
+// only verifies roots against counts, those that frames borrow are left out.
+unsafe impl Roots for Memory {
+    fn for_each(&self, visit: &mut dyn FnMut(Slot)) {
+        // SAFETY: both ranges are initialized, and hold immediates and live objects.
+        unsafe {
+            let first = self.registers.as_ptr().cast_mut();
+            (0..self.top.offset_from_unsigned(first))
+                .map(|index| Slot::at(first.add(index)))
+                .filter(|slot| slot.get().is_object())
+                .for_each(&mut *visit);
+            for frame in (0..self.depth()).map(|below| self.frame.sub(below)) {
+                let is_generator = (*frame).exit & Exit::GENERATOR != 0;
+                let slots = [
+                    (&raw mut (*frame).function, !(is_generator && self.counts)),
+                    (&raw mut (*frame).generator, is_generator && !self.counts),
+                    (&raw mut (*frame).object, (*frame).exit & Exit::OBSERVED != 0),
+                ];
+                slots.into_iter().filter(|(_, is_root)| *is_root).for_each(|(slot, _)| visit(Slot::at(slot)));
+            }
+        }
+    }
+}
+
+impl Memory {
+    #[inline]
+    fn depth(&self) -> usize {
+        (self.frame as usize - self.frames.as_ptr() as usize) / size_of::<Frame>()
+    }
+}
+
+pub(super) struct Stack<'h> {
+    pub memory: Memory,
+    brand: PhantomData<Handle<'h>>,
+}
+
+impl Stack<'_> {
+    pub fn new(counts: bool) -> Self {
+        let (mut registers, mut frames) =
+            (Vec::with_capacity(MAX_REGISTERS), Vec::<Frame>::with_capacity(MAX_FRAMES + 1));
+        let nowhere = std::ptr::null_mut();
+        let empty = Value::EMPTY;
+        frames.push(Frame {
+            function: empty,
+            base: nowhere,
+            pc: std::ptr::null(),
+            dst: nowhere,
+            callers_top: nowhere,
+            locals: 0,
+            exit: 0,
+            object: empty,
+            generator: empty,
+        });
+        let (top, frame) = (registers.as_mut_ptr(), frames.as_mut_ptr());
+        let frame_limit = frame.wrapping_add(DEFAULT_RECURSION_LIMIT);
+        Self { memory: Memory { top, limit: top, frame, frame_limit, registers, frames, counts }, brand: PhantomData }
+    }
+}
+
+/// Consecutive registers below the top of the stack. It must not be used once they are popped.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'h> {
+    first: *mut Value,
+    len: usize,
+    brand: PhantomData<Handle<'h>>,
+}
+
+impl<'h> Row<'h> {
+    /// # Safety
+    /// The `len` words from `first` are registers below the top.
+    #[inline(always)]
+    pub unsafe fn new(first: *mut Value, len: usize) -> Self {
+        Self { first, len, brand: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    fn slot(self, index: usize) -> *mut Value {
+        assert!(index < self.len);
+        self.first.wrapping_add(index)
+    }
+
+    #[inline(always)]
+    pub fn slice(self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len);
+        Self { first: self.first.wrapping_add(range.start), len: range.end - range.start, ..self }
+    }
+
+    #[inline(always)]
+    pub fn skip(self, count: usize) -> Self {
+        self.slice(count..self.len)
+    }
+
+    /// The registers as roots. None may be empty, or be written while the borrow lasts.
+    #[inline(always)]
+    pub fn objects(&self) -> &[Obj<'h>] {
+        // SAFETY: they are roots, and `Obj` is a transparent cell.
+        unsafe { std::slice::from_raw_parts(self.first.cast(), self.len) }
+    }
+
+    #[inline(always)]
+    pub fn get<'a>(self, _vm: &'a Vm<'h>, index: usize) -> Ref<'a, 'h> {
+        // SAFETY: a register holds an immediate or a live object.
+        unsafe { Ref::new(*self.slot(index)) }
+    }
+
+    /// Puts `value`, or nothing, in a register, and returns what that held.
+    #[inline(always)]
+    pub fn replace(self, vm: &Vm<'h>, index: usize, value: Option<Handle<'h>>) -> Option<Handle<'h>> {
+        // SAFETY: the register is a root that owns a count of its value, before and after.
+        unsafe {
+            let old = self.slot(index).replace(value.map_or(Value::EMPTY, |value| vm.surrender(value)));
+            (old != Value::EMPTY).then(|| vm.adopt(old))
+        }
+    }
+
+    #[inline(always)]
+    pub fn take(self, vm: &Vm<'h>, index: usize) -> Option<Handle<'h>> {
+        self.replace(vm, index, None)
+    }
+
+    /// Stores `value`, which may be [`Ref::EMPTY`].
+    #[inline(always)]
+    pub fn set(self, vm: &Vm<'h>, index: usize, value: impl AsValue<'h>) {
+        // SAFETY: the register is a root that owns a count of its value.
+        unsafe { vm.store_root(self.slot(index), value) }
+    }
+
+    #[inline(always)]
+    pub fn swap(self, a: usize, b: usize) {
+        // SAFETY: both are registers, and no count changes.
+        unsafe { std::ptr::swap(self.slot(a), self.slot(b)) }
+    }
+
+    #[inline]
+    pub fn clear(self, vm: &Vm<'h>) {
+        (0..self.len).for_each(|index| self.set(vm, index, Ref::EMPTY));
+    }
+
+    /// Exchanges contents with as many `fields`.
+    #[inline(always)]
+    pub fn swap_with(self, vm: &Vm<'h>, fields: Fields<'_, 'h>) {
+        assert_eq!(self.len, fields.len());
+        // SAFETY: the registers are roots that own their counts.
+        unsafe { fields.swap_with_roots(vm, self.first) }
+    }
+
+    /// An instruction's operand, unless it is absent.
+    #[inline(always)]
+    pub fn optional(self, vm: &Vm<'h>, src: Src) -> Option<Handle<'h>> {
+        match src {
+            Src::ABSENT => None,
+            src if src.is_taken() => self.take(vm, src.reg().index()),
+            src => self.get(vm, src.reg().index()).filled().map(|value| value.root(vm)),
+        }
+    }
+
+    #[inline]
+    pub fn operand(self, vm: &Vm<'h>, src: Src) -> Handle<'h> {
+        self.optional(vm, src).expect("the compiler checks that operands are bound")
+    }
+
+    #[inline(always)]
+    pub fn span(self, first: Reg, count: usize) -> Self {
+        self.slice(first.index()..first.index() + count)
+    }
+}
+
+/// Where the result of a new frame goes.
+#[derive(Clone, Copy)]
+pub(super) struct Destination(*mut Value, u8);
+
+impl Destination {
+    pub const NATIVE: Self = Self(std::ptr::null_mut(), Exit::TO_NATIVE);
+
+    #[inline(always)]
+    pub fn register(row: Row<'_>, reg: Reg) -> Self {
+        Self(row.slot(reg.index()), Exit::PLAIN)
+    }
+
+    #[inline(always)]
+    pub fn with(self, exit: u8) -> Self {
+        Self(self.0, self.1 | exit)
+    }
+
+    /// Stores `value` there; or, if native code waits for it, returns it.
+    #[inline]
+    pub fn deliver<'h>(self, vm: &Vm<'h>, value: Handle<'h>) -> Option<Handle<'h>> {
+        if self.1 & Exit::TO_NATIVE != 0 {
+            return Some(value);
+        }
+        // SAFETY: it is a register of the caller, whose frame is still there.
+        unsafe { Row::new(self.0, 1) }.replace(vm, 0, Some(value));
+        None
+    }
+}
+
+/// A frame on the stack. It must not be used once that is popped.
+#[derive(Clone, Copy)]
+pub(super) struct Activation<'h>(*mut Frame, PhantomData<Handle<'h>>);
+
+impl<'h> Activation<'h> {
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "each borrow ends within one expression")]
+    fn frame(&self) -> &mut Frame {
+        // SAFETY: the frame is on the stack.
+        unsafe { &mut *self.0 }
+    }
+
+    #[inline(always)]
+    fn reference<'a, T: Layout<'h>>(_vm: &'a Vm<'h>, value: Value) -> &'a T {
+        // SAFETY: a frame's references are roots, or are borrowed from roots.
+        unsafe { Ref::new(value) }.expect()
+    }
+
+    #[inline(always)]
+    pub fn has(self, exit: u8) -> bool {
+        self.frame().exit & exit != 0
+    }
+
+    #[inline(always)]
+    pub fn function<'a>(self, vm: &'a Vm<'h>) -> &'a Function<'h> {
+        Self::reference(vm, self.frame().function)
+    }
+
+    #[inline(always)]
+    pub fn linked<'a>(self, vm: &'a Vm<'h>) -> &'a Linked {
+        // SAFETY: a running function has been linked, and keeps its code alive.
+        unsafe { &*(self.function(vm).linked.get() as *const Linked) }
+    }
+
+    #[inline(always)]
+    pub fn generator<'a>(self, vm: &'a Vm<'h>) -> Option<&'a Generator<'h>> {
+        self.has(Exit::GENERATOR).then(|| Self::reference(vm, self.frame().generator))
+    }
+
+    #[inline(always)]
+    pub fn object<'a>(self, vm: &'a Vm<'h>) -> Option<&'a FrameObject<'h>> {
+        self.has(Exit::OBSERVED).then(|| Self::reference(vm, self.frame().object))
+    }
+
+    /// Sets the frame object, which the frame must not have yet.
+    pub fn observe(self, vm: &Vm<'h>, object: Handle<'h>) {
+        self.frame().object = vm.surrender(object);
+        self.frame().exit |= Exit::OBSERVED;
+    }
+
+    pub fn take_object(self, vm: &Vm<'h>) -> Option<Handle<'h>> {
+        // SAFETY: the frame owned that count.
+        let object = self.has(Exit::OBSERVED).then(|| unsafe { vm.adopt(self.frame().object) });
+        self.frame().exit &= !Exit::OBSERVED;
+        object
+    }
+
+    /// Goes on with `function`, which must have the same code.
+    pub fn swap_function(self, vm: &Vm<'h>, function: &Function<'h>) {
+        assert_eq!(function.linked.get(), self.function(vm).linked.get());
+        match self.generator(vm) {
+            Some(generator) => {
+                generator.function().set(vm, function);
+                self.frame().function = function.value();
+            }
+            // SAFETY: the frame owns a count of its function.
+            None => unsafe { vm.store_root(&raw mut (*self.0).function, function) },
+        }
+    }
+
+    #[inline(always)]
+    pub fn registers(self, vm: &Vm<'h>) -> Row<'h> {
+        // SAFETY: `push_frame` put the top past these.
+        unsafe { Row::new(self.frame().base, self.linked(vm).registers.into()) }
+    }
+
+    /// The register below the first, which holds the instance that an `__init__` is for.
+    pub fn instance_register(self) -> Row<'h> {
+        assert!(self.has(Exit::INSTANCE));
+        // SAFETY: such a frame starts at the second register of a call.
+        unsafe { Row::new(self.frame().base.sub(1), 1) }
+    }
+
+    /// Has the frame's end also pop registers that were pushed for its arguments.
+    pub fn set_callers_top(self, top: Top) {
+        self.frame().callers_top = top.0;
+    }
+
+    /// The index of the next instruction.
+    #[inline(always)]
+    pub fn next_index(self, vm: &Vm<'h>) -> usize {
+        (self.frame().pc as usize - self.linked(vm).ops.as_ptr() as usize) / size_of::<Op>()
+    }
+
+    /// The index of the instruction in progress.
+    pub fn index(self, vm: &Vm<'h>) -> usize {
+        self.next_index(vm).saturating_sub(1)
+    }
+
+    #[inline(always)]
+    pub fn go_to(self, vm: &Vm<'h>, index: usize) {
+        self.frame().pc = &self.linked(vm).ops[index];
+    }
+
+    #[inline(always)]
+    pub fn jump(self, vm: &Vm<'h>, offset: i32) {
+        self.go_to(vm, self.next_index(vm).wrapping_add_signed(offset as isize));
+    }
+}
+
+/// A height of the register stack.
+#[derive(Clone, Copy)]
+pub(super) struct Top(*mut Value);
+
+impl<'h> Vm<'h> {
+    /// The number of running frames.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.stack.memory.depth()
+    }
+
+    /// The running frames, the innermost first.
+    #[inline]
+    pub(super) fn activations(&self) -> impl Iterator<Item = Activation<'h>> + use<'h> {
+        let top = self.stack.memory.frame;
+        (0..self.depth()).map(move |below| Activation(top.wrapping_sub(below), PhantomData))
+    }
+
+    /// The innermost frame.
+    #[inline(always)]
+    pub(super) fn activation(&self) -> Activation<'h> {
+        self.activations().next().expect("Python code is running")
+    }
+
+    pub fn recursion_limit(&self) -> usize {
+        (self.stack.memory.frame_limit as usize - self.stack.memory.frames.as_ptr() as usize) / size_of::<Frame>()
+    }
+
+    /// Sets the most frames, or as many as the stack can hold.
+    pub fn set_recursion_limit(&mut self, limit: usize) {
+        self.stack.memory.frame_limit = self.stack.memory.frames.as_mut_ptr().wrapping_add(limit.min(MAX_FRAMES));
+    }
+
+    #[inline(always)]
+    pub(super) fn top(&self) -> Top {
+        Top(self.stack.memory.top)
+    }
+
+    /// Lowers the top to `top`. The registers above must have been emptied.
+    #[inline(always)]
+    pub(super) fn restore_top(&mut self, top: Top) {
+        self.stack.memory.top = top.0;
+    }
+
+    /// Makes `row`, whose end nothing lives above, at least `len` long.
+    #[inline(always)]
+    pub(super) fn widen(&mut self, row: Row<'h>, len: usize) -> Res<'h, Row<'h>> {
+        let end = row.first.wrapping_add(len.max(row.len));
+        if end > self.stack.memory.limit {
+            self.initialize_registers(end)?;
+        }
+        self.stack.memory.top = self.stack.memory.top.max(end);
+        Ok(Row { len: len.max(row.len), ..row })
+    }
+
+    /// `len` new registers on top. They hold no pointers, but need not be empty.
+    #[inline(always)]
+    pub(super) fn push_registers(&mut self, len: usize) -> Res<'h, Row<'h>> {
+        self.widen(Row { first: self.stack.memory.top, len: 0, brand: PhantomData }, len)
+    }
+
+    #[cold]
+    fn initialize_registers(&mut self, end: *mut Value) -> Res<'h, ()> {
+        let memory = &mut self.stack.memory;
+        let needed = ((end as usize - memory.registers.as_ptr() as usize) / 8).next_multiple_of(512);
+        if needed > MAX_REGISTERS {
+            return Err(self.recursion_error(""));
+        }
+        memory.registers.resize(needed, Value::EMPTY);
+        memory.limit = memory.registers.as_mut_ptr_range().end;
+        Ok(())
+    }
+
+    /// Starts a frame of the linked `function` on `registers`. With no `generator`, it takes a count
+    /// of the function.
+    #[inline(always)]
+    pub(super) fn push_frame(
+        &mut self,
+        function: Value,
+        generator: Option<Value>,
+        registers: Row<'h>,
+        callers_top: Top,
+        destination: Destination,
+    ) -> Res<'h, Activation<'h>> {
+        if self.stack.memory.frame >= self.stack.memory.frame_limit {
+            return Err(self.recursion_error(""));
+        }
+        // SAFETY: callers pass a live function that has been linked, and the frame is within the
+        // capacity of `frames`.
+        unsafe {
+            let view = Ref::<'_, 'h>::new(function).expect::<Function>();
+            let linked = &*(view.linked.get() as *const Linked);
+            assert!(registers.len >= linked.registers.into());
+            let frame = self.stack.memory.frame.add(1);
+            frame.write(Frame {
+                function: if generator.is_some() { function } else { Value::EMPTY },
+                base: registers.first,
+                pc: linked.ops.as_ptr(),
+                dst: destination.0,
+                callers_top: callers_top.0,
+                locals: linked.locals,
+                exit: destination.1 | if generator.is_some() { Exit::GENERATOR } else { 0 },
+                object: Value::EMPTY,
+                generator: generator.unwrap_or(Value::EMPTY),
+            });
+            if generator.is_none() {
+                self.store_root(&raw mut (*frame).function, view);
+            }
+            self.stack.memory.frame = frame;
+            Ok(Activation(frame, PhantomData))
+        }
+    }
+
+    /// Removes the top frame, whose registers have been emptied and whose object has been taken.
+    #[inline(always)]
+    pub(super) fn pop_frame(&mut self) -> Destination {
+        let activation = self.activation();
+        if !activation.has(Exit::GENERATOR) {
+            // SAFETY: the frame owns a count of its function.
+            unsafe { self.store_root(&raw mut (*activation.0).function, Ref::EMPTY) };
+        }
+        self.stack.memory.top = activation.frame().callers_top;
+        self.stack.memory.frame = activation.0.wrapping_sub(1);
+        Destination(activation.frame().dst, activation.frame().exit)
+    }
+
+    /// The interned string that linking stored as `word`.
+    #[inline(always)]
+    pub(super) fn linked_name(&self, word: Value) -> Name<'h> {
+        // SAFETY: `Linked` holds only interned strings, and the word before an immortal is its root.
+        unsafe { Obj::at((word.bits() as *const Value).sub(1)) }
+    }
+}

@@ -1,0 +1,116 @@
+//! Leaving frames: by `return`, or by an exception in search of a handler.
+
+use super::stack::{Destination, Exit};
+use super::{Generator, Traceback};
+use crate::object::Exception;
+use crate::prelude::*;
+
+/// An exception in a frame.
+pub(super) enum Thrown<'h> {
+    /// It has just been raised here, or has come from a callee.
+    Fresh(Raised<'h>),
+    /// This frame is already on its traceback.
+    Again(Raised<'h>),
+}
+
+impl<'h> From<Raised<'h>> for Thrown<'h> {
+    fn from(raised: Raised<'h>) -> Self {
+        Self::Fresh(raised)
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// Ends the innermost frame. Returns where its result goes.
+    pub(super) fn leave_frame(&mut self) -> Destination {
+        let activation = self.activation();
+        if activation.has(Exit::OBSERVED) {
+            self.bequeath_variables();
+        }
+        activation.registers(self).clear(self);
+        if activation.has(Exit::INSTANCE) {
+            activation.instance_register().clear(self);
+        }
+        let generator = activation.generator(self).map(|generator| generator.root(self));
+        let covers_handled = activation.has(Exit::COVERS_HANDLED);
+        let destination = self.pop_frame();
+        if let Some(generator) = generator {
+            self.handled = if covers_handled { self.handled_below.pop() } else { None };
+            generator.get(self).finish(self);
+        }
+        destination
+    }
+
+    /// Returns `value` from the innermost frame. Gives it back if native code waits for it.
+    pub(super) fn return_value(&mut self, value: Handle<'h>) -> Res<'h, Option<Handle<'h>>> {
+        let activation = self.activation();
+        let (is_generator, is_inline) = (activation.has(Exit::GENERATOR), !activation.has(Exit::TO_NATIVE));
+        let value = if activation.has(Exit::INSTANCE) {
+            self.check_init_result(&value)?;
+            activation.instance_register().take(self, 0).unwrap_or(value)
+        } else {
+            value
+        };
+        let destination = self.leave_frame();
+        if is_generator && is_inline && self.is_in_for_loop() {
+            return Ok(None);
+        }
+        Ok(destination.deliver(self, value))
+    }
+
+    /// Goes to the handler for `thrown`. An error means that it has reached native code.
+    pub(super) fn unwind(&mut self, thrown: Thrown<'h>) -> Res<'h, ()> {
+        let (mut exception, mut is_fresh) = match thrown {
+            Thrown::Fresh(raised) => (raised.into_exception(self), true),
+            Thrown::Again(raised) => (raised.into_exception(self), false),
+        };
+        loop {
+            let activation = self.activation();
+            let index = activation.index(self);
+            if std::mem::replace(&mut is_fresh, true) {
+                // With no memory for it, the traceback does without this frame.
+                _ = self.add_traceback(exception.get(self), index);
+            }
+            if let Some(handler) = activation.linked(self).source.handler_at(index as u32) {
+                let temporaries = activation.registers(self).skip(handler.exception.index());
+                (0..temporaries.len()).rev().for_each(|index| temporaries.set(self, index, Ref::EMPTY));
+                temporaries.set(self, 0, exception);
+                activation.go_to(self, handler.target as usize);
+                return Ok(());
+            }
+            if let Some(generator) = activation.generator(self) {
+                exception = self.forbid_stop(generator, exception);
+            }
+            let is_entry = activation.has(Exit::TO_NATIVE);
+            self.leave_frame();
+            if is_entry {
+                return Err(Raised::new(exception));
+            }
+        }
+    }
+
+    fn add_traceback(&self, exception: &Exception<'h>, index: usize) -> Res<'h, ()> {
+        let traceback = self.alloc::<Traceback>(0)?;
+        let view = traceback.get(self);
+        view.index.set(index as u32);
+        view.frame().set(self, self.frame_object(0).into_obj(self)?);
+        view.next().set(self, exception.traceback().get());
+        exception.traceback().set(self, view);
+        Ok(())
+    }
+
+    /// A `StopIteration` that left a generator would look like its end.
+    fn forbid_stop(
+        &self,
+        generator: &Generator<'h>,
+        exception: Handle<'h, Exception<'h>>,
+    ) -> Handle<'h, Exception<'h>> {
+        let is_async_stop =
+            self.is_exact(generator, Builtin::AsyncGenerator) && self.is_a(&exception, Builtin::StopAsyncIteration);
+        if !is_async_stop && !self.is_a(&exception, Builtin::StopIteration) {
+            return exception;
+        }
+        let message =
+            format!("{} raised Stop{}Iteration", generator.noun(self), if is_async_stop { "Async" } else { "" });
+        self.error(Builtin::RuntimeError, message).caused_by(self, Raised::new(exception)).into_exception(self)
+    }
+}
