@@ -4,7 +4,7 @@ use tenure_gc::generational::Generational;
 use tenure_gc::marksweep::MarkSweep;
 use tenure_gc::nogc::NoGc;
 use tenure_gc::rc::RefCount;
-use tenure_gc::{Collector, Config, OutOfMemory, Setting};
+use tenure_gc::{Collector, Config, OutOfMemory, Setting, Settings};
 
 use crate::Python;
 use crate::vm::{Vm, with_vm};
@@ -17,6 +17,20 @@ pub(crate) struct Entry {
     pub summary: &'static str,
     pub settings: &'static [Setting],
     pub launch: Launch,
+}
+
+impl Entry {
+    /// The settings that `KEY=VALUE` assignments give. The error is a message for the user.
+    pub fn settings_from(&self, assignments: &[String]) -> Result<Settings, String> {
+        let mut settings = Settings::new(self.settings);
+        for assignment in assignments.iter().flat_map(|list| list.split(',')) {
+            let (key, value) = assignment
+                .split_once('=')
+                .ok_or_else(|| format!("'{assignment}' is not a setting: write KEY=VALUE"))?;
+            settings.set(key.trim(), value).map_err(|problem| format!("{}: {problem}", self.name))?;
+        }
+        Ok(settings)
+    }
 }
 
 /// The collectors to choose from. The first is the default.

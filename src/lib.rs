@@ -5,6 +5,7 @@ mod builtins;
 pub mod cli;
 mod collectors;
 mod import;
+mod lab;
 mod modules;
 mod object;
 mod session;

@@ -48,13 +48,31 @@ struct Fault(String, TextRange);
 
 /// Compiles `text`, whose lines may end in any of the usual ways.
 pub fn compile(text: &str, filename: &str, mode: Mode) -> Result<Rc<Code>, SyntaxError> {
+    let normalized = text.contains('\r').then(|| text.replace("\r\n", "\n").replace('\r', "\n"));
+    let text = normalized.as_deref().unwrap_or(text);
     let source = Rc::new(Source::new(filename, text));
     stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || translate(text, &source, mode)).map_err(|Fault(message, range)| {
         let (start, end) = (source.position(range.start().into()), source.position(range.end().into()));
         let line_start = usize::from(range.start()).min(text.len()) - start.column as usize;
-        let text = text[line_start..].split(['\n', '\r']).next().unwrap_or_default().to_owned();
+        let text = text[line_start..].lines().next().unwrap_or_default().to_owned();
         SyntaxError { message, start, end, text }
     })
+}
+
+/// Whether a prompt should ask for another line: `text` breaks off, or is a block that no blank line
+/// has ended.
+pub fn is_unfinished(text: &str) -> bool {
+    use ruff_python_parser::{LexicalErrorType, ParseErrorType};
+    let parsed = parse_unchecked(text, ParseOptions::from(ruff_python_parser::Mode::Module));
+    let is_open = |error: &ruff_python_parser::ParseError| match error.error {
+        ParseErrorType::Lexical(LexicalErrorType::Eof) => true,
+        ParseErrorType::Lexical(LexicalErrorType::UnclosedStringError) => error.end().to_usize() == text.len(),
+        _ => false,
+    };
+    let starts_block = |line: &str| line.trim_end().ends_with(':') || line.starts_with('@');
+    parsed.errors().iter().any(is_open)
+        || text.ends_with("\\\n")
+        || text.lines().any(starts_block) && !text.ends_with("\n\n")
 }
 
 fn translate(text: &str, source: &Rc<Source>, mode: Mode) -> Result<Rc<Code>, Fault> {

@@ -10,7 +10,7 @@ pub struct Position {
 }
 
 /// What all the code from one file shares.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     pub filename: String,
     line_starts: Box<[u32]>,
@@ -18,9 +18,7 @@ pub struct Source {
 
 impl Source {
     pub(crate) fn new(filename: &str, text: &str) -> Self {
-        let bytes = text.as_bytes();
-        let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
-        let starts = std::iter::once(0).chain((0..bytes.len()).filter(ends_line).map(|at| at as u32 + 1));
+        let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1));
         Self { filename: filename.to_owned(), line_starts: starts.collect() }
     }
 

@@ -67,9 +67,9 @@ fn lay_out<'h>(vm: &Vm<'h>, builtin: Builtin) -> Res<'h, ()> {
     class.name().set(vm, name);
     class.qualname().set(vm, name);
     class.dict().set(vm, vm.new_dict_for(spec.all_defs().count() + spec.members.len() + 1)?);
-    class.bases().set(vm, vm.new_tuple(base)?);
-    let mro: Vec<_> = std::iter::once(class).chain(base.into_iter().flat_map(Type::ancestors)).collect();
-    class.mro().set(vm, vm.new_tuple(mro)?);
+    let bases: Vec<_> = base.into_iter().chain(spec.mixin.map(|mixin| vm.class(mixin).get(vm))).collect();
+    class.bases().set(vm, vm.new_tuple(bases)?);
+    class.mro().set(vm, vm.new_tuple(super::mro::linearize(vm, class)?)?);
     base.into_iter().for_each(|base| class.base().set(vm, base));
     Ok(())
 }

@@ -50,6 +50,7 @@ pub use lookup::{Access, Lookup, LookupCache};
 pub use module::Module;
 pub use names::{Interner, Name, Names};
 pub use numbers::{Float, Int, as_f64, as_i64, is_int, to_bigint};
+pub use protocols::escape_code_point;
 pub use slots::{Slot, SlotTables};
 pub use spec::{Body, Def, NativeFn, TypeSpec};
 pub use str::{Str, Text};

@@ -113,12 +113,8 @@ impl<'h> Vm<'h> {
     /// `ascii(value)`.
     pub fn ascii(&mut self, value: &Obj<'h>) -> Res<'h, Handle<'h, Str<'h>>> {
         let repr = self.repr(value)?;
-        let escape = |point: CodePoint| match point.to_u32() {
-            code @ ..0x80 => char::from(code as u8).to_string(),
-            code @ ..0x100 => format!("\\x{code:02x}"),
-            code @ ..0x1_0000 => format!("\\u{code:04x}"),
-            code => format!("\\U{code:08x}"),
-        };
+        let escape =
+            |point: CodePoint| if point.is_ascii() { point.to_char_lossy().into() } else { escape_code_point(point) };
         if repr.get(self).is_ascii() {
             Ok(repr)
         } else {
@@ -235,3 +231,12 @@ impl<'h> Vm<'h> {
 }
 
 type Check<'h> = fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h, bool>;
+
+/// The shortest of `\xNN`, `\uNNNN` and `\UNNNNNNNN` for `point`.
+pub fn escape_code_point(point: CodePoint) -> String {
+    match point.to_u32() {
+        code @ ..0x100 => format!("\\x{code:02x}"),
+        code @ ..0x1_0000 => format!("\\u{code:04x}"),
+        code => format!("\\U{code:08x}"),
+    }
+}

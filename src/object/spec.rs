@@ -38,6 +38,8 @@ pub struct TypeSpec {
     pub name: &'static str,
     pub doc: &'static str,
     pub base: Builtin,
+    /// A second base, which adds nothing to the layout or the slots.
+    pub mixin: Option<Builtin>,
     /// The layout of its instances, if it is not the base's.
     pub layout: Option<Descriptor>,
     pub flags: TypeFlags,
@@ -54,12 +56,17 @@ impl TypeSpec {
 
     /// A type that keeps the layout of `base`.
     pub const fn derived(name: &'static str, base: Builtin) -> Self {
-        Self { name, doc: "", base, layout: None, flags: TypeFlags::NONE, members: &[], defs: &[] }
+        Self { name, doc: "", base, mixin: None, layout: None, flags: TypeFlags::NONE, members: &[], defs: &[] }
     }
 
     #[must_use]
     pub const fn base(self, base: Builtin) -> Self {
         Self { base, ..self }
+    }
+
+    #[must_use]
+    pub const fn also(self, mixin: Builtin) -> Self {
+        Self { mixin: Some(mixin), ..self }
     }
 
     #[must_use]

@@ -29,7 +29,6 @@ layout! {
             pub state: Cell<u8>,
             /// For an asynchronous generator: an `asend` or `athrow` is in progress.
             pub is_awaited: Cell<bool>,
-            pub has_hooks: Cell<bool>,
         },
         refs: {
             function,

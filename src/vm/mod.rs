@@ -14,6 +14,7 @@ mod safepoint;
 #[expect(unsafe_code, reason = "installs a signal handler")]
 pub mod signals;
 mod slow;
+mod source;
 #[expect(unsafe_code, reason = "holds the registers, which are roots")]
 mod stack;
 mod unwind;
@@ -30,7 +31,7 @@ use crate::prelude::*;
 pub use code::CodeObject;
 pub use frame::{FrameObject, Traceback};
 pub use generator::{Generator, GeneratorState, Resumed};
-pub use safepoint::Collections;
+pub use safepoint::{Collections, Tally};
 use stack::Stack;
 
 /// Native recursion may use so much stack before it is a `RecursionError`.
@@ -71,6 +72,10 @@ pub struct Vm<'h> {
     pub sys: Handle<'h, Dict<'h>>,
     /// The dict that `sys.modules` starts as.
     pub modules: Handle<'h, Dict<'h>>,
+    /// How many classes have been registered with abstract ones.
+    pub abc_token: u64,
+    /// The file name and text of a program that is in no file, for tracebacks.
+    pub unsaved_source: Option<(&'static str, String)>,
 }
 
 impl<'h> Deref for Vm<'h> {
@@ -128,6 +133,8 @@ impl<'h> Vm<'h> {
             builtins: new_dict()?,
             sys: new_dict()?,
             modules: new_dict()?,
+            abc_token: 0,
+            unsaved_source: None,
             heap,
         };
         fill_classes(&mut vm).map_err(|_| OutOfMemory)?;
@@ -160,6 +167,15 @@ impl<'h> Vm<'h> {
     /// An attribute of the module `sys`.
     pub fn sys_attribute(&self, name: &str) -> Option<Handle<'h>> {
         self.sys.get(self).get_name(self.name(name).get(self)).map(|value| value.root(self))
+    }
+
+    /// A dict of named numbers.
+    pub fn record(&self, fields: &[(&str, usize)]) -> Res<'h> {
+        let dict = self.new_dict_for(fields.len())?;
+        fields
+            .iter()
+            .try_for_each(|(name, n)| dict.get(self).set_name(self, self.name(name).get(self), n.into_obj(self)?))?;
+        Ok(dict.erase())
     }
 
     /// Calls `function` of the library's `module`.

@@ -20,12 +20,15 @@ pub struct Collections<'h> {
     /// `gc.callbacks`.
     pub callbacks: Handle<'h, List<'h>>,
     pub tallies: [Tally; 3],
+    /// What the program has asked `gc` to remember, where the collector has no use for it.
+    pub thresholds: [usize; 3],
+    pub debug_flags: i32,
     in_progress: bool,
 }
 
 impl<'h> Collections<'h> {
     pub(super) fn new(callbacks: Handle<'h, List<'h>>) -> Self {
-        Self { callbacks, tallies: Default::default(), in_progress: false }
+        Self { callbacks, tallies: Default::default(), thresholds: [2000, 10, 10], debug_flags: 0, in_progress: false }
     }
 }
 
@@ -143,12 +146,8 @@ impl<'h> Vm<'h> {
         let callbacks: Vec<_> =
             self.collections.callbacks.get(self).items().iter().map(|callback| callback.root(self)).collect();
         for callback in callbacks {
-            let called = self.new_dict().and_then(|info| {
-                for (key, value) in [("generation", depth as usize), ("collected", collected), ("uncollectable", 0)] {
-                    info.get(self).set_name(self, self.name(key).get(self), value.into_obj(self)?)?;
-                }
-                self.call(&callback, &[self.name(phase), &info])
-            });
+            let info = self.record(&[("generation", depth as usize), ("collected", collected), ("uncollectable", 0)]);
+            let called = info.and_then(|info| self.call(&callback, &[self.name(phase), &info]));
             if let Err(error) = called {
                 self.report_unraisable(error, "while calling GC callback", &callback);
             }

@@ -48,6 +48,8 @@ pub struct Lifetimes {
     /// Kept only for tracing; counting sees the flag when it frees.
     finalizable: Vec<Object>,
     old_finalizable: usize,
+    /// The finalizers that have been registered and not yet queued.
+    armed: usize,
     /// A stack of work. An entry owns a count of its object, or is a root.
     queue: Vec<(Value, Task)>,
 }
@@ -55,7 +57,7 @@ pub struct Lifetimes {
 impl Lifetimes {
     pub(crate) fn new(counts: bool) -> Self {
         let (weak, externals) = (WeakTable::new(!counts), Externals::new(!counts));
-        Self { counts, weak, externals, finalizable: Vec::new(), old_finalizable: 0, queue: Vec::new() }
+        Self { counts, weak, externals, finalizable: Vec::new(), old_finalizable: 0, armed: 0, queue: Vec::new() }
     }
 
     #[inline(always)]
@@ -94,6 +96,7 @@ impl Lifetimes {
     fn queue_notice(&mut self, task: Task, object: Object) {
         if task == Task::Finalize {
             object.change_flags(Flags::FINALIZABLE, Flags::FINALIZED);
+            self.armed -= 1;
         }
         if self.counts {
             object.retain();
@@ -233,10 +236,17 @@ impl<'h> Heap<'h> {
             && !object.has(Flags::FINALIZABLE | Flags::FINALIZED | Flags::IMMORTAL)
         {
             object.change_flags(Flags::NONE, Flags::FINALIZABLE);
+            self.parts().1.lifetimes.armed += 1;
             if !self.counts() {
                 self.parts().1.lifetimes.finalizable.push(object);
             }
         }
+    }
+
+    /// How many finalizers and weak-reference callbacks may yet be handed out.
+    pub fn pending_notices(&self) -> usize {
+        let lifetimes = &self.parts().1.lifetimes;
+        lifetimes.armed + lifetimes.weak.pending_callbacks()
     }
 
     /// Whether the finalizer of `value` has been handed out.

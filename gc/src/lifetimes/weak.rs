@@ -92,6 +92,10 @@ impl WeakTable {
         }
     }
 
+    pub(super) fn pending_callbacks(&self) -> usize {
+        self.links.iter().filter(|link| link.has_callback && link.target.is_some()).count()
+    }
+
     pub(super) fn objects(&self) -> impl Iterator<Item = Object> {
         self.links.iter().flat_map(|link| [link.holder, link.target]).flatten()
     }

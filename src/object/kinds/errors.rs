@@ -5,11 +5,12 @@ macro_rules! errors {
         $next! { $($later)* {
             $($earlier)*
             BaseException => exceptions::BASE_EXCEPTION,
-            BaseExceptionGroup => exceptions::BASE_EXCEPTION_GROUP,
+            BaseExceptionGroup => exception_group::BASE_EXCEPTION_GROUP,
             GeneratorExit => exceptions::plain("GeneratorExit", Builtin::BaseException),
             KeyboardInterrupt => exceptions::plain("KeyboardInterrupt", Builtin::BaseException),
             SystemExit => exceptions::SYSTEM_EXIT,
             Exception => exceptions::plain("Exception", Builtin::BaseException),
+            ExceptionGroup => exception_group::EXCEPTION_GROUP,
             ArithmeticError => exceptions::plain("ArithmeticError", Builtin::Exception),
             FloatingPointError => exceptions::plain("FloatingPointError", Builtin::ArithmeticError),
             OverflowError => exceptions::plain("OverflowError", Builtin::ArithmeticError),

@@ -29,8 +29,14 @@ macro_rules! model {
             Traceback => frame::TRACEBACK,
             Generator => generator::GENERATOR,
             Coroutine => generator::COROUTINE,
-            AsyncGenerator => generator::ASYNC_GENERATOR,
+            AsyncGenerator => async_generator::ASYNC_GENERATOR,
+            CoroutineWrapper => generator::COROUTINE_WRAPPER,
+            AsyncStep => async_generator::ASEND,
+            AsyncThrow => async_generator::ATHROW,
             WeakRef => weakref::REFERENCE,
+            WeakProxy => weakref::PROXY,
+            CallableWeakProxy => weakref::CALLABLE_PROXY,
+            AbcData => crate::modules::runtime::ABC_DATA,
         } }
     };
 }

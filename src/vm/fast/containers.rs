@@ -123,7 +123,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
     #[inline(always)]
     pub fn unpack(&mut self, first: Reg, count: u16, src: Src) -> Step {
         let sequence = self.read(src);
-        let (holder, _) = self.sequence(sequence).filter(|&(_, length)| length == count.into()).or_slow()?;
+        let (holder, _) = self.sequence(sequence).filter(|&(_, length)| length == usize::from(count)).or_slow()?;
         // A finalizer could change a list between two items.
         require(
             !C::COUNTS || holder.value() == sequence || (0..count).all(|n| !self.is_mortal(self.get(first.plus(n)))),

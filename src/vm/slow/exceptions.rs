@@ -9,6 +9,16 @@ fn is_exception_class<'h>(vm: &Vm<'h>, value: Ref<'_, 'h>) -> bool {
 }
 
 impl<'h> Vm<'h> {
+    /// Whether an `except` clause for `classes` catches `exception`.
+    pub fn exception_matches(&self, exception: Ref<'_, 'h>, classes: &Obj<'h>) -> Res<'h, bool> {
+        let single = Some(classes.peek(self)).filter(|classes| !classes.is::<Tuple>());
+        let mut classes = classes.view::<Tuple>(self).map_or(Fields::NONE, Tuple::items).iter().chain(single);
+        if !classes.clone().all(|class| is_exception_class(self, class)) {
+            return Err(self.type_error("catching classes that do not inherit from BaseException is not allowed"));
+        }
+        Ok(classes.any(|class| self.type_of(exception).is_subtype(class.expect())))
+    }
+
     /// `value` if it is an exception, or an instance if it is a class of them; else `None`.
     pub fn normalize_exception(&mut self, value: Handle<'h>) -> Res<'h, Option<Handle<'h, Exception<'h>>>> {
         if !is_exception_class(self, value.peek(self)) {
@@ -60,14 +70,4 @@ pub(super) fn reraise(exception: Handle<'_>) -> Thrown<'_> {
     Thrown::Again(Raised::new(
         exception.downcast().unwrap_or_else(|_| unreachable!("a handler's register holds an exception")),
     ))
-}
-
-/// Whether an `except` clause for `classes` catches `exception`.
-pub(super) fn matches<'h>(vm: &Vm<'h>, exception: Ref<'_, 'h>, classes: &Obj<'h>) -> Res<'h, bool> {
-    let single = Some(classes.peek(vm)).filter(|classes| !classes.is::<Tuple>());
-    let mut classes = classes.view::<Tuple>(vm).map_or(Fields::NONE, Tuple::items).iter().chain(single);
-    if !classes.clone().all(|class| is_exception_class(vm, class)) {
-        return Err(vm.type_error("catching classes that do not inherit from BaseException is not allowed"));
-    }
-    Ok(classes.any(|class| vm.type_of(exception).is_subtype(class.expect())))
 }

@@ -2,7 +2,7 @@
 
 use tenure_compile::{Intrinsic, Reg};
 
-use super::{exceptions, patterns, variables};
+use super::{patterns, variables};
 use crate::builtins::{exception_group, set};
 use crate::object::{CellObject, Exception, Function};
 use crate::prelude::*;
@@ -58,10 +58,7 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, operands: [Option<H
         Intrinsic::TypeOf => vm.class_of(&a).into_obj(vm),
         Intrinsic::TracebackOf => typed::<Exception>(&a).get(vm).traceback().into_obj(vm),
         Intrinsic::IsStopAsyncIteration => vm.is_a(&a, Builtin::StopAsyncIteration).into_obj(vm),
-        Intrinsic::SplitGroup => {
-            exceptions::matches(vm, a.peek(vm), &b)?;
-            exception_group::split_for_clause(vm, &a, &b)
-        }
+        Intrinsic::SplitGroup => exception_group::split_for_clause(vm, &a, &b),
         Intrinsic::SetHandled => {
             vm.handled = Some(a);
             Ok(Handle::none())

@@ -189,7 +189,7 @@ fn execute_control<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h
             (vm.compare_bool(op, &regs.operand(vm, a), &Handle::small(b))? == when, to)
         }
         Op::JumpUnlessMatch { exception, class, to } => {
-            (!exceptions::matches(vm, regs.get(vm, exception.index()), &regs.operand(vm, class))?, to)
+            (!vm.exception_matches(regs.get(vm, exception.index()), &regs.operand(vm, class))?, to)
         }
         Op::ForIter { dst, iter, to } => {
             let iterator = regs.operand(vm, iter.read());

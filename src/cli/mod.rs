@@ -1,0 +1,110 @@
+//! The command line.
+
+mod run;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{Parser, Subcommand};
+use tenure_compile::Mode;
+use tenure_gc::Unit;
+
+use crate::Collectors;
+use crate::lab::{self, format_bytes};
+
+/// The exit status for a wrong command line.
+const USAGE: u8 = 2;
+
+/// A Python 3.14 interpreter whose memory manager is a plug-in.
+#[derive(Parser)]
+#[command(name = "tenure", version, args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(override_usage = "tenure [OPTIONS] [FILE | -c CODE | -m MODULE | -] [ARGS]\n       tenure <COMMAND>")]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: run::Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List each collector with its settings and their defaults
+    Collectors,
+    /// Show a file's bytecode
+    Dis { file: PathBuf },
+    /// Run programs under several collectors, and show what each costs
+    Compare(lab::compare::Options),
+}
+
+/// Runs the command line of this process, with `collectors` to choose from.
+pub fn main(collectors: &Collectors) -> ExitCode {
+    let mut arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let program_arguments = run::split_off_program_arguments(&mut arguments);
+    let outcome = match CommandLine::try_parse_from(arguments) {
+        Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => {
+            print(&error.to_string())
+        }
+        Err(error) => {
+            Err(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+                + "; see --help")
+        }
+        Ok(CommandLine { command: None, run }) => run::run(collectors, &run, &program_arguments),
+        Ok(CommandLine { command: Some(command), .. }) => match command {
+            Command::Collectors => print(&describe(collectors)),
+            Command::Dis { file } => disassemble(&file),
+            Command::Compare(options) => lab::compare::run(collectors, &options),
+        },
+    };
+    outcome.unwrap_or_else(|message| {
+        eprintln!("tenure: {message}");
+        ExitCode::from(USAGE)
+    })
+}
+
+/// Writes to standard output, whose reader may already have left.
+pub(crate) fn print(text: &str) -> Result<ExitCode, String> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the output: {error}"))
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, String> {
+    std::fs::read(path).map_err(|error| format!("cannot open '{}': {error}", path.display()))
+}
+
+fn describe(collectors: &Collectors) -> String {
+    let mut text = String::new();
+    for (index, collector) in collectors.all().iter().enumerate() {
+        text +=
+            &format!("{:<10} {}{}\n", collector.name, collector.summary, if index == 0 { " (default)" } else { "" });
+        for setting in collector.settings {
+            let default = if setting.unit == Unit::Bytes {
+                format_bytes(setting.default as u64).replace(".0 ", "")
+            } else {
+                setting.default.to_string()
+            };
+            text += &format!("    {:<20} {}\n", format!("{}={default}", setting.name), setting.help);
+        }
+    }
+    text
+}
+
+fn disassemble(path: &Path) -> Result<ExitCode, String> {
+    let source = read(path)?;
+    match tenure_compile::compile(
+        String::from_utf8_lossy(&source).trim_start_matches('\u{FEFF}'),
+        &path.to_string_lossy(),
+        Mode::Exec,
+    ) {
+        Ok(code) => print(&code.to_string()),
+        Err(error) => {
+            eprintln!("{}:{}: SyntaxError: {}", path.display(), error.start.line, error.message);
+            Ok(ExitCode::FAILURE)
+        }
+    }
+}

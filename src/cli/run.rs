@@ -1,0 +1,131 @@
+//! Running a program, as `python` does.
+
+use std::io::{IsTerminal, Read};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory};
+use tenure_gc::{Config, MAX_HEAP_BYTES, parse_size};
+
+use crate::Collectors;
+use crate::lab::stats::Recorder;
+use crate::session::{self, Ending, Program};
+use crate::vm::signals::{self, Disposition, Listener};
+
+/// Below this, the interpreter's own objects leave a program no room.
+const MIN_HEAP_BYTES: usize = 2 << 20;
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// The collector; `tenure collectors` lists them [env: TENURE_GC]
+    #[arg(long, value_name = "NAME")]
+    gc: Option<String>,
+    /// A setting of the collector, such as nursery=1M; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    gc_set: Vec<String>,
+    /// The most that the heap may take: 64M, 1.5G, 512MiB
+    #[arg(long, value_name = "SIZE")]
+    heap_limit: Option<String>,
+    /// Collect after every N allocations: young ones, every 1000th full
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    gc_stress: Option<u64>,
+    /// Check the heap around each collection, and poison freed memory
+    #[arg(long)]
+    gc_verify: bool,
+    /// Write statistics as JSON at exit; `-` prints a table to standard error
+    #[arg(long, value_name = "FILE")]
+    gc_stats: Option<PathBuf>,
+    /// Run CODE
+    #[arg(short = 'c', value_name = "CODE", allow_hyphen_values = true)]
+    code: Option<String>,
+    /// Run a module as a script
+    #[arg(short = 'm', value_name = "MODULE")]
+    module: Option<String>,
+    /// The program; `-` reads it from standard input. With none, a prompt starts
+    file: Option<PathBuf>,
+}
+
+/// Removes, and returns, all that follows the program: it is the program's own, options or not.
+pub(super) fn split_off_program_arguments(arguments: &mut Vec<String>) -> Vec<String> {
+    let command = super::CommandLine::command();
+    if arguments.get(1).is_some_and(|first| command.find_subcommand(first).is_some()) {
+        return Vec::new();
+    }
+    let takes_value = |long: &str| {
+        command.get_arguments().any(|option| option.get_long() == Some(long) && option.get_action().takes_values())
+    };
+    let mut end = 1;
+    while let Some(argument) = arguments.get(end) {
+        end += 1;
+        match argument.strip_prefix("--") {
+            Some(long) => end += usize::from(takes_value(long)),
+            None => {
+                end += usize::from(argument == "-c" || argument == "-m");
+                break;
+            }
+        }
+    }
+    arguments.split_off(end.min(arguments.len()))
+}
+
+impl Options {
+    fn program(&self) -> Result<Program, String> {
+        Ok(match (&self.code, &self.module, &self.file) {
+            (Some(code), ..) => Program::Command(code.clone()),
+            (_, Some(module), _) => Program::Module(module.clone()),
+            (.., Some(path)) if path.as_os_str() != "-" => {
+                Program::File { source: super::read(path)?, path: path.clone() }
+            }
+            _ if std::io::stdin().is_terminal() => Program::Prompt,
+            _ => {
+                let mut source = Vec::new();
+                std::io::stdin()
+                    .read_to_end(&mut source)
+                    .map_err(|error| format!("cannot read standard input: {error}"))?;
+                Program::Piped(source)
+            }
+        })
+    }
+}
+
+/// Reads the value of `--heap-limit`.
+pub(crate) fn heap_limit(text: &str) -> Result<usize, String> {
+    let bytes = parse_size(text)?;
+    let range = format!("from {}M to {}G", MIN_HEAP_BYTES >> 20, MAX_HEAP_BYTES >> 30);
+    if (MIN_HEAP_BYTES..=MAX_HEAP_BYTES).contains(&bytes) {
+        Ok(bytes)
+    } else {
+        Err(format!("the heap limit must be {range}, not '{text}'"))
+    }
+}
+
+pub(super) fn run(collectors: &Collectors, options: &Options, arguments: &[String]) -> Result<ExitCode, String> {
+    let name = options.gc.clone().or_else(|| std::env::var("TENURE_GC").ok().filter(|name| !name.is_empty()));
+    let collector = name.map_or(Ok(&collectors.all()[0]), |name| collectors.find(&name))?;
+    let settings = collector.settings_from(&options.gc_set)?;
+    let limit = options.heap_limit.as_deref().map(heap_limit).transpose()?;
+    let program = options.program()?;
+    let mut recorder = options.gc_stats.as_deref().map(Recorder::create).transpose()?;
+
+    let observer = recorder.as_ref().map(Recorder::observer);
+    let config =
+        Config { settings: Some(settings), limit, stress: options.gc_stress, verify: options.gc_verify, observer };
+    let mut outcome = Ok(Ending::Status(1));
+    let launched = (collector.launch)(config, &mut |vm| {
+        outcome =
+            Listener::new(vm).map_err(|error| format!("cannot listen for signals: {error}")).and_then(|_listener| {
+                let ending = session::run(vm, &program, arguments);
+                recorder.take().map_or(Ok(()), |recorder| recorder.finish(vm)).map(|()| ending)
+            });
+    });
+    launched.map_err(|_| "there is not enough memory to start")?;
+    match outcome? {
+        Ending::Status(status) => Ok(status.into()),
+        Ending::Interrupted => {
+            // A shell stops a script only if its child died of the signal.
+            _ = signals::set_disposition(libc::SIGINT, Disposition::Default);
+            _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::INT);
+            Ok((128 + libc::SIGINT as u8).into())
+        }
+    }
+}
