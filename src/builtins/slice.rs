@@ -1,10 +1,16 @@
 //! `slice`.
 
+use num_bigint::BigInt;
+use num_traits::{Signed, Zero};
+
+use super::namespace::field_getters;
+use super::tuple::sequence::{GENERIC, comparisons, join_reprs};
+use crate::object::{FromArg, Site, to_bigint};
 use crate::prelude::*;
 
-use crate::object::Site;
-
-pub static SLICE: TypeSpec = TypeSpec::new::<Slice>("slice");
+pub static SLICE: TypeSpec = TypeSpec::new::<Slice>("slice")
+    .doc("What `sequence[start:stop:step]` passes.")
+    .defs(&[&METHODS, &PARTS, &ORDER, &GENERIC]);
 
 layout! {
     /// A `slice`.
@@ -18,6 +24,89 @@ pub fn new<'h>(vm: &Vm<'h>, start: &Obj<'h>, stop: &Obj<'h>, step: &Obj<'h>) -> 
         .into_iter()
         .for_each(|(field, value)| field.set(vm, value));
     Ok(slice.erase())
+}
+
+impl<'h> Slice<'h> {
+    fn parts(&self, vm: &Vm<'h>) -> Res<'h> {
+        (self.start(), self.stop(), self.step()).into_obj(vm)
+    }
+
+    /// Its start, stop and step within `length` items, however large the numbers.
+    pub fn long_indices(vm: &mut Vm<'h>, this: &Obj<'h, Self>, length: &BigInt) -> Res<'h, [BigInt; 3]> {
+        let view = this.get(vm);
+        let [start, stop, step] = [view.start(), view.stop(), view.step()].map(|field| field.root(vm));
+        let mut read = |part: &Obj<'h>| match vm.slot(part, Slot::Index) {
+            Some(_) => vm.index(part).map(|index| to_bigint(index.peek(vm))),
+            None if part.is_none() => Ok(None),
+            None => Err(not_an_index(vm)),
+        };
+        let (step, start, stop) = (read(&step)?.unwrap_or(1.into()), read(&start)?, read(&stop)?);
+        if step.is_zero() {
+            return Err(vm.value_error("slice step cannot be zero"));
+        }
+        let (low, high) = if step.is_positive() { (BigInt::ZERO, length.clone()) } else { ((-1).into(), length - 1) };
+        let clamp =
+            |index: BigInt| if index.is_negative() { index + length } else { index }.clamp(low.clone(), high.clone());
+        let (first, last) = if step.is_positive() { (&low, &high) } else { (&high, &low) };
+        Ok([start.map_or_else(|| first.clone(), clamp), stop.map_or_else(|| last.clone(), clamp), step])
+    }
+}
+
+fn not_an_index<'h>(vm: &Vm<'h>) -> Raised<'h> {
+    vm.type_error("slice indices must be integers or None or have an __index__ method")
+}
+
+fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, Answer<Handle<'h>>> {
+    let (Some(this), Some(other)) = (this.view::<Slice>(vm), other.view::<Slice>(vm)) else { return Ok(Answer(None)) };
+    let (this, other) = (this.parts(vm)?, other.parts(vm)?);
+    Ok(Answer(Some(vm.compare(op, &this, &other)?)))
+}
+
+comparisons!(ORDER, Order, compare);
+
+#[natives(METHODS)]
+impl<'h> Slice<'h> {
+    #[slot]
+    fn __new__(vm: &Vm<'h>, _cls: &Obj<'h>, bounds: &[Obj<'h>]) -> Res<'h> {
+        let none = Handle::none();
+        match bounds {
+            [stop] => new(vm, &none, stop, &none),
+            [start, stop] => new(vm, start, stop, &none),
+            [start, stop, step] => new(vm, start, stop, step),
+            _ => Err(wrong_bound_count(vm, "slice", bounds.len())),
+        }
+    }
+
+    #[slot]
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Wtf8Buf> {
+        join_reprs(vm, &*this.get(vm).parts(vm)?, ["slice(", ")"])
+    }
+
+    #[slot]
+    fn __hash__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, i64> {
+        vm.hash(&*this.get(vm).parts(vm)?)
+    }
+
+    fn __reduce__(&self, vm: &Vm<'h>) -> Res<'h> {
+        (vm.class(Builtin::Slice), self.parts(vm)).into_obj(vm)
+    }
+
+    /// The start, stop and step that the slice has in a sequence of this length.
+    fn indices(vm: &mut Vm<'h>, this: &Obj<'h, Self>, length: &Obj<'h>) -> Res<'h, (BigInt, BigInt, BigInt)> {
+        let length = super::range::read_integer(vm, length)?;
+        if length.is_negative() {
+            return Err(vm.value_error("length should not be negative"));
+        }
+        Self::long_indices(vm, this, &length).map(Into::into)
+    }
+}
+
+field_getters!(PARTS, Slice { start, stop, step });
+
+/// The error of `slice` or `range` when it gets `given` arguments, and not one to three.
+pub fn wrong_bound_count<'h>(vm: &Vm<'h>, name: &str, given: usize) -> Raised<'h> {
+    let expected = if given == 0 { "at least 1 argument" } else { "at most 3 arguments" };
+    vm.type_error(format!("{name} expected {expected}, got {given}"))
 }
 
 /// A subscript of a sequence. Reading one may run Python code, which may change the sequence, so
@@ -48,13 +137,13 @@ pub fn position(index: i64, length: usize) -> Option<usize> {
 /// One end of a slice, or of the stretch that a method such as `find` searches.
 pub struct Bound(pub i64);
 
-impl<'h> crate::object::FromArg<'_, 'h> for Bound {
+impl<'h> FromArg<'_, 'h> for Bound {
     #[inline]
     fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, _: &Site) -> Res<'h, Self> {
         match arg.as_int() {
             Some(index) => Ok(Self(index)),
             None if vm.slot(arg, Slot::Index).is_some() => vm.to_i64_clamped(arg).map(Self),
-            None => Err(vm.type_error("slice indices must be integers or None or have an __index__ method")),
+            None => Err(not_an_index(vm)),
         }
     }
 }

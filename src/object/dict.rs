@@ -112,6 +112,12 @@ impl<'h> Dict<'h> {
         Some(Entry { hash: words.at(number * 3).get().as_int()?, key: words.at(number * 3 + 1).get(), value })
     }
 
+    /// The number of the oldest entry, or the end.
+    #[inline]
+    pub fn first(&self) -> usize {
+        self.next_entry(0).map_or(self.end(), |(number, _)| number)
+    }
+
     /// The first entry from `number` on, with its number.
     #[inline]
     pub fn next_entry(&self, number: usize) -> Option<(usize, Entry<'_, 'h>)> {
@@ -353,11 +359,15 @@ impl<'h> Vm<'h> {
         key: &Obj<'h>,
         value: &Obj<'h>,
     ) -> Res<'h, ()> {
-        if !dict.get(self).has_room() {
-            self.reserve(dict.get(self).len() * 64)?;
-        }
+        self.make_room_for_key(dict)?;
         let found = self.dict_find_hashed(dict, hash, key)?;
         dict.get(self).put(self, found, hash, key.peek(self), value.peek(self))
+    }
+
+    /// Collects, if one more key would take new tables and the heap is short of room for them.
+    #[inline]
+    pub fn make_room_for_key(&mut self, dict: &Obj<'h, Dict<'h>>) -> Res<'h, ()> {
+        if dict.get(self).has_room() { Ok(()) } else { self.reserve(dict.get(self).len() * 64) }
     }
 
     /// Deletes `key`, and returns its value.

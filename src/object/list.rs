@@ -107,6 +107,27 @@ impl<'h> List<'h> {
         Ok(self.items().slice(range.start..range.start + count))
     }
 
+    /// Takes out the item at `index`, which is in range.
+    #[inline]
+    pub fn remove_at(&self, vm: &Vm<'h>, index: usize) -> Res<'h> {
+        let item = self.items().at(index).take(vm).unwrap_or(Handle::none());
+        if index + 1 == self.len() && index >= self.capacity() / 4 {
+            self.length.set(index);
+        } else {
+            self.splice(vm, index..index + 1, 0)?;
+        }
+        Ok(item)
+    }
+
+    /// Exchanges all items with `other`.
+    pub fn swap(&self, vm: &Vm<'h>, other: &Self) {
+        let (mine, theirs) = (self.array().get(), other.array().get());
+        let _kept = self.array().load(vm);
+        self.array().set(vm, theirs);
+        other.array().set(vm, mine);
+        self.length.swap(&other.length);
+    }
+
     /// Appends copies of `items`, which may be the list's own.
     pub fn extend_from(&self, vm: &Vm<'h>, items: Fields<'_, 'h>) -> Res<'h, ()> {
         let (start, end) = (self.len(), self.len() + items.len());
@@ -164,12 +185,20 @@ impl<'h> Vm<'h> {
     where
         I: IntoIterator<Item: AsValue<'h>, IntoIter: ExactSizeIterator>,
     {
-        let (items, list) = (items.into_iter(), self.alloc::<List>(0)?);
-        if items.len() > 0 {
-            let (view, array) = (list.get(self), self.new_array(items.len())?);
-            view.array().set(self, &array);
-            view.length.set(items.len());
-            items.enumerate().for_each(|(index, item)| array.get(self).items().at(index).set(self, item));
+        let items = items.into_iter();
+        let list = self.new_unfilled_list(items.len())?;
+        let places = list.get(self).items();
+        items.enumerate().for_each(|(index, item)| places.at(index).set(self, item));
+        Ok(list)
+    }
+
+    /// A list of `length` empty places, which the caller must fill.
+    #[inline]
+    pub fn new_unfilled_list(&self, length: usize) -> Res<'h, Handle<'h, List<'h>>> {
+        let list = self.alloc::<List>(0)?;
+        if length > 0 {
+            list.get(self).array().set(self, self.new_array(length)?);
+            list.get(self).length.set(length);
         }
         Ok(list)
     }
@@ -189,6 +218,10 @@ impl<'h> Vm<'h> {
         let Some(count) =
             self.exact_items(iterable).or_else(|| list.same(iterable).then(|| list.get(self).items())).map(Fields::len)
         else {
+            if let Some([_, count, _]) = crate::builtins::range::small_steps(iterable.peek(self)) {
+                self.reserve((count as usize).saturating_mul(8))?;
+                list.get(self).reserve(self, count as usize)?;
+            }
             return self.for_each(iterable, |vm, item| vm.list_append(list, &item));
         };
         let (length, capacity) = (list.get(self).len() + count, list.get(self).capacity());

@@ -1,5 +1,0 @@
-//! `tuple`.
-
-use crate::prelude::*;
-
-pub static TUPLE: TypeSpec = TypeSpec::new::<Tuple>("tuple").subclassable();

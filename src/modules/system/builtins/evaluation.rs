@@ -1,0 +1,156 @@
+//! The built-in functions that compile and run code, and show its variables.
+
+use tenure_compile::Mode;
+
+use crate::builtins::list::sort;
+use crate::object::CellObject;
+use crate::prelude::*;
+use crate::vm::CodeObject;
+
+/// The flag of `compile` that asks for a syntax tree.
+const ONLY_AST: i32 = 0x400;
+
+/// Compiles a string or bytes for `function`.
+fn compile_source<'h>(
+    vm: &mut Vm<'h>,
+    function: &str,
+    source: &Obj<'h>,
+    filename: &str,
+    mode: Mode,
+) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+    let indent: &[char] = if function == "eval" { &[' ', '\t'] } else { &[] };
+    if let Some(text) = source.cast::<Str>() {
+        if text.get(vm).as_str().is_none() {
+            vm.encode(text, "utf-8", "strict")?;
+        }
+        return vm.compile(text.get(vm).to_string().trim_start_matches(indent), filename, mode);
+    }
+    let bytes = vm.with_buffer(source, |_, bytes| bytes.to_vec()).map_err(|_| {
+        let other = if function == "compile" { "AST" } else { "code" };
+        vm.type_error(format!("{function}() arg 1 must be a string, bytes or {other} object"))
+    })?;
+    let start = bytes.iter().take_while(|&&byte| indent.contains(&byte.into())).count();
+    vm.compile_bytes(&bytes[start..], filename, mode)
+}
+
+fn run<'h>(
+    vm: &mut Vm<'h>,
+    mode: Mode,
+    source: &Obj<'h>,
+    [globals, locals, closure]: [Option<&Obj<'h>>; 3],
+) -> Res<'h> {
+    let function = if mode == Mode::Eval { "eval" } else { "exec" };
+    if let Some(locals) = locals.filter(|locals| vm.slot(locals, Slot::GetItem).is_none()) {
+        return Err(vm.type_error(format!("locals must be a mapping or None, not {}", vm.type_name(locals))));
+    }
+    let locals = locals.or(globals).map_or_else(|| vm.current_locals(), |locals| Ok(locals.own(vm)))?;
+    let globals = match globals.map(|globals| globals.cast::<Dict>().ok_or(globals)) {
+        None => Evaluation::globals(vm)?,
+        Some(Ok(globals)) => globals.own(vm),
+        Some(Err(_)) if mode == Mode::Eval => return Err(vm.type_error("globals must be a dict")),
+        Some(Err(other)) => {
+            return Err(vm.type_error(format!("exec() globals must be a dict, not {}", vm.type_name(other))));
+        }
+    };
+    if globals.get(vm).get_name(vm.names.builtins.get(vm)).is_none() {
+        globals.get(vm).set_name(vm, vm.names.builtins.get(vm), vm.current_builtins())?;
+    }
+    let code = match source.cast::<CodeObject>() {
+        Some(code) => code.own(vm),
+        None => compile_source(vm, function, source, "<string>", mode)?,
+    };
+    let cells = closure.and_then(|closure| closure.view::<Tuple>(vm)).map_or(Fields::NONE, Tuple::items);
+    let needed = code.get(vm).source().free.len();
+    if cells.len() != needed || !cells.iter().all(|cell| cell.is::<CellObject>()) {
+        return Err(vm.type_error(match mode {
+            Mode::Eval => "code object passed to eval() may not contain free variables".into(),
+            _ if needed == 0 => "cannot use a closure with this code object".into(),
+            _ => format!("code object requires a closure of exactly length {needed}"),
+        }));
+    }
+    let function = vm.new_function(code.get(vm), globals.get(vm), cells.iter().map(Ref::expect))?;
+    vm.run_in_namespace(&function, &locals)
+}
+
+struct Evaluation;
+
+#[natives(FUNCTIONS)]
+impl<'h> Evaluation {
+    /// What a class statement calls, with its body, name, bases and keywords.
+    fn __build_class__(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
+        crate::builtins::build_class::build_class(vm, args)
+    }
+
+    /// Turns source text into a code object for exec() or eval().
+    fn compile(
+        vm: &mut Vm<'h>,
+        #[kw] source: &Obj<'h>,
+        filename: &Obj<'h>,
+        mode: String,
+        flags: Option<i32>,
+        _dont_inherit: Option<bool>,
+        _optimize: Option<i32>,
+        #[kw_only] _feature_version: Option<i32>,
+    ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+        let mode = match mode.as_str() {
+            "exec" => Mode::Exec,
+            "eval" => Mode::Eval,
+            "single" => Mode::Single,
+            _ => return Err(vm.value_error("compile() mode must be 'exec', 'eval' or 'single'")),
+        };
+        let filename = vm.to_string(filename)?;
+        let code = compile_source(vm, "compile", source, &filename, mode)?;
+        if flags.is_some_and(|flags| flags & ONLY_AST != 0) {
+            return Err(vm.error(Builtin::NotImplementedError, "Tenure does not build syntax trees"));
+        }
+        Ok(code)
+    }
+
+    /// The value of an expression, given as text or as a code object.
+    fn eval(
+        vm: &mut Vm<'h>,
+        source: &Obj<'h>,
+        #[kw] globals: Nullable<&Obj<'h>>,
+        locals: Nullable<&Obj<'h>>,
+    ) -> Res<'h> {
+        run(vm, Mode::Eval, source, [globals.0, locals.0, None])
+    }
+
+    /// Runs statements, given as text or as a code object.
+    fn exec(
+        vm: &mut Vm<'h>,
+        source: &Obj<'h>,
+        #[kw] globals: Nullable<&Obj<'h>>,
+        locals: Nullable<&Obj<'h>>,
+        #[kw_only] closure: Nullable<&Obj<'h>>,
+    ) -> Res<'h, ()> {
+        run(vm, Mode::Exec, source, [globals.0, locals.0, closure.0]).map(drop)
+    }
+
+    /// The dict of the caller's global variables.
+    fn globals(vm: &Vm<'h>) -> Res<'h, Handle<'h, Dict<'h>>> {
+        vm.current_globals().map_or_else(|| vm.new_dict(), |globals| Ok(globals.root(vm)))
+    }
+
+    /// A mapping of the caller's local variables.
+    fn locals(vm: &Vm<'h>) -> Res<'h> {
+        vm.current_locals()
+    }
+
+    /// The object's __dict__, or with no argument the caller's local variables.
+    fn vars(vm: &mut Vm<'h>, object: Option<&Obj<'h>>) -> Res<'h> {
+        let Some(object) = object else { return vm.current_locals() };
+        vm.get_optional_attr(object, vm.names.dict)?
+            .ok_or_else(|| vm.type_error("vars() argument must have __dict__ attribute"))
+    }
+
+    /// The sorted names of the object's attributes, or of the caller's local variables.
+    fn dir(vm: &mut Vm<'h>, object: Option<&Obj<'h>>) -> Res<'h, Handle<'h, List<'h>>> {
+        let names = match object {
+            Some(object) => vm.call_special(object, vm.name("__dir__"), &[])?,
+            None => Some(vm.call_method(&*vm.current_locals()?, "keys", &[])?),
+        };
+        let names = vm.to_list(&*names.ok_or_else(|| vm.type_error("object does not provide __dir__"))?)?;
+        sort(vm, &names, None, false).map(|()| names)
+    }
+}
