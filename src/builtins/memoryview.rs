@@ -1,1 +1,521 @@
 //! `memoryview`.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+
+use super::buffer::scalar::{Kind, Scalar};
+use super::buffer::{self, contents};
+use super::bytearray::ByteArray;
+use super::bytes::{self, Bytes};
+use super::slice::{Bounds, Subscript, position};
+use crate::object::hash::hash_bytes;
+use crate::object::{Cursor, sequence_items};
+use crate::prelude::*;
+
+pub static MEMORYVIEW: TypeSpec = TypeSpec::new::<MemoryView>("memoryview")
+    .doc("A view of the memory of a bytes-like object.")
+    .flags(TypeFlags::SEQUENCE.and(TypeFlags::WEAKREFABLE))
+    .defs(&[&METHODS, &ATTRIBUTES, &bytes::HEX, &buffer::EXPORT, &buffer::RELEASE]);
+
+/// `PyBUF_FULL_RO`: what a view asks of `__buffer__`.
+const ANY_BUFFER: i32 = 284;
+
+layout! {
+    /// Evenly spaced rows of the bytes of another object. In one dimension, a row is an item.
+    pub struct MemoryView<'h> {
+        kind: Builtin::MemoryView as u8,
+        plain: {
+            start: Cell<usize>,
+            rows: Cell<usize>,
+            stride: Cell<i64>,
+            row_size: Cell<usize>,
+            code: Cell<u8>,
+            readonly: Cell<bool>,
+            /// It has no dimensions, and one item.
+            is_scalar: Cell<bool>,
+        },
+        refs: {
+            /// The `Bytes` or `ByteArray`, which cannot shrink meanwhile; empty once released.
+            base,
+            exporter,
+            /// A tuple of the dimensions after the first, if there are any.
+            inner_shape,
+            /// What the exporter's `__buffer__` returned, to be given back on release.
+            loan,
+        },
+    }
+}
+
+type View<'h> = Handle<'h, MemoryView<'h>>;
+
+/// A view of the buffer that the built-in type of `object` has.
+pub fn of_native<'h>(vm: &Vm<'h>, object: &Obj<'h>) -> Res<'h, View<'h>> {
+    if let Some(view) = object.view::<MemoryView>(vm) {
+        return view.duplicate(vm);
+    }
+    let handle = MemoryView::over(vm, object.peek(vm))?;
+    let view = handle.get(vm);
+    view.exporter().set(vm, object);
+    view.readonly.set(object.is::<Bytes>());
+    let code = object.view::<ByteArray>(vm).map(|array| array.code.get()).filter(|&code| code != 0);
+    view.code.set(code.unwrap_or(b'B'));
+    view.divide(contents(object.peek(vm)).map_or(0, <[u8]>::len), view.scalar().size);
+    Ok(handle)
+}
+
+/// `memoryview(object)`, for a bytes-like object.
+pub fn acquire<'h>(vm: &mut Vm<'h>, object: &Obj<'h>) -> Res<'h, View<'h>> {
+    if vm.has_native_buffer(object) {
+        return of_native(vm, object);
+    }
+    let loan = vm.try_binary(Slot::Buffer, object, &Handle::small(ANY_BUFFER))?.unwrap_or(Handle::none());
+    let lent = loan.view::<MemoryView>(vm).ok_or_else(|| vm.type_error("__buffer__ returned non-memoryview object"))?;
+    let view = lent.duplicate(vm)?;
+    view.get(vm).exporter().set(vm, object);
+    view.get(vm).loan().set(vm, &loan);
+    Ok(view)
+}
+
+pub fn release<'h>(vm: &mut Vm<'h>, this: &Obj<'h, MemoryView<'h>>) -> Res<'h, ()> {
+    let view = this.get(vm);
+    view.base().clear(vm);
+    match (view.exporter().take(vm), view.loan().take(vm)) {
+        (Some(exporter), Some(loan)) => vm.try_binary(Slot::ReleaseBuffer, &exporter, &loan).map(drop),
+        _ => Ok(()),
+    }
+}
+
+impl<'h> MemoryView<'h> {
+    fn over(vm: &Vm<'h>, base: Ref<'_, 'h>) -> Res<'h, View<'h>> {
+        let view = vm.alloc::<Self>(0)?;
+        view.get(vm).base().set(vm, base);
+        base.view::<ByteArray>().map_or(Ok(()), |array| array.add_view(vm, view.get(vm)))?;
+        Ok(view)
+    }
+
+    fn duplicate(&self, vm: &Vm<'h>) -> Res<'h, View<'h>> {
+        let handle = Self::over(vm, self.live(vm)?.base().get())?;
+        let copy = handle.get(vm);
+        copy.start.set(self.start.get());
+        copy.rows.set(self.rows.get());
+        copy.stride.set(self.stride.get());
+        copy.row_size.set(self.row_size.get());
+        copy.code.set(self.code.get());
+        copy.readonly.set(self.readonly.get());
+        copy.is_scalar.set(self.is_scalar.get());
+        copy.exporter().set(vm, self.exporter().get());
+        copy.inner_shape().set(vm, self.inner_shape().get());
+        Ok(handle)
+    }
+
+    /// Lays `size` bytes out as adjacent rows.
+    fn divide(&self, size: usize, row_size: usize) {
+        self.rows.set(size / row_size);
+        self.row_size.set(row_size);
+        self.stride.set(row_size as i64);
+    }
+
+    pub fn is_released(&self) -> bool {
+        self.base().filled().is_none()
+    }
+
+    pub fn is_readonly(&self) -> bool {
+        self.readonly.get()
+    }
+
+    fn live(&self, vm: &Vm<'h>) -> Res<'h, &Self> {
+        if self.is_released() {
+            Err(vm.value_error("operation forbidden on released memoryview object"))
+        } else {
+            Ok(self)
+        }
+    }
+
+    fn scalar(&self) -> Scalar {
+        Scalar::native(self.code.get()).unwrap_or(Scalar::BYTE)
+    }
+
+    fn size(&self) -> usize {
+        self.rows.get() * self.row_size.get()
+    }
+
+    fn is_contiguous(&self) -> bool {
+        self.rows.get() <= 1 || self.stride.get() == self.row_size.get() as i64
+    }
+
+    fn dimensions(&self) -> Vec<usize> {
+        let inner = self.inner_shape().view::<Tuple>().map_or(Fields::NONE, Tuple::items);
+        let inner = inner.iter().filter_map(|length| length.as_int()).map(|length| length as usize);
+        (!self.is_scalar.get()).then_some(self.rows.get()).into_iter().chain(inner).collect()
+    }
+
+    /// The bytes from one item to the next in each dimension.
+    fn steps(&self) -> Vec<i64> {
+        let mut size = self.row_size.get();
+        let step = |(dimension, length): (usize, usize)| {
+            size /= if dimension == 0 { 1 } else { length };
+            if dimension == 0 { self.stride.get() } else { size as i64 }
+        };
+        self.dimensions().into_iter().enumerate().map(step).collect()
+    }
+
+    fn row_offsets(&self) -> impl Iterator<Item = usize> + use<> {
+        let (start, stride) = (self.start.get() as i64, self.stride.get());
+        (0..self.rows.get() as i64).map(move |row| (start + row * stride) as usize)
+    }
+
+    fn memory(&self) -> &[u8] {
+        contents(self.base().get()).unwrap_or_default()
+    }
+
+    /// The bytes, unless the view is released or has gaps.
+    pub fn contents(&self) -> Option<&[u8]> {
+        contents(self.base().get())?.get(self.start.get()..)?.get(..self.size()).filter(|_| self.is_contiguous())
+    }
+
+    /// As [`contents`](Self::contents), unless the view is read-only.
+    pub fn contents_mut<'v>(vm: &'v mut Vm<'h>, this: &Obj<'h, Self>) -> Option<&'v mut [u8]> {
+        let (start, size) = (this.get(vm).start.get(), this.get(vm).contents()?.len());
+        Self::memory_mut(vm, this).ok().map(|memory| &mut memory[start..][..size])
+    }
+
+    fn memory_mut<'v>(vm: &'v mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, &'v mut [u8]> {
+        let view = this.get(vm).live(vm)?;
+        let array = view.base().view::<ByteArray>().filter(|_| !view.is_readonly());
+        let array = array.ok_or_else(|| vm.type_error("cannot modify read-only memory"))?.root(vm);
+        Ok(ByteArray::contents_mut(vm, &array))
+    }
+
+    /// The bytes of every row, in order.
+    pub fn gather(&self, vm: &Vm<'h>) -> Res<'h, Cow<'_, [u8]>> {
+        let rows =
+            || self.row_offsets().flat_map(|offset| &self.memory()[offset..][..self.row_size.get()]).copied().collect();
+        Ok(self.live(vm)?.contents().map_or_else(rows, Cow::from))
+    }
+
+    fn slice(&self, vm: &Vm<'h>, bounds: Bounds) -> Res<'h, View<'h>> {
+        if self.is_scalar.get() {
+            return Err(vm.type_error("invalid indexing of 0-dim memory"));
+        }
+        let (part, picked) = (self.duplicate(vm)?, bounds.fit(self.rows.get()));
+        let skipped = if picked.count == 0 { 0 } else { picked.start as i64 * self.stride.get() };
+        part.get(vm).start.set((self.start.get() as i64 + skipped) as usize);
+        part.get(vm).rows.set(picked.count);
+        part.get(vm).stride.set(self.stride.get().saturating_mul(picked.step));
+        Ok(part)
+    }
+
+    /// The offset of the item with these indices.
+    fn locate(&self, vm: &Vm<'h>, indices: &[i64]) -> Res<'h, usize> {
+        let bound = |index, length, dimension: usize| {
+            let complaint = || format!("index out of bounds on dimension {}", dimension + 1);
+            position(index, length).map(|index| index as i64).ok_or_else(|| vm.error(Builtin::IndexError, complaint()))
+        };
+        let mut offset = self.live(vm)?.start.get() as i64;
+        if let (&[index], None, false) = (indices, self.inner_shape().filled(), self.is_scalar.get()) {
+            return Ok((offset + bound(index, self.rows.get(), 0)? * self.stride.get()) as usize);
+        }
+        let dimensions = self.dimensions();
+        match (dimensions.len(), indices.len()) {
+            (0, 1..) => return Err(vm.type_error("invalid indexing of 0-dim memory")),
+            (have, given) if given < have => {
+                return Err(vm.error(Builtin::NotImplementedError, "multi-dimensional sub-views are not implemented"));
+            }
+            (have, given) if given > have => {
+                return Err(vm.type_error(format!("cannot index {have}-dimension view with {given}-element tuple")));
+            }
+            _ => {}
+        }
+        for (dimension, step) in self.steps().into_iter().enumerate() {
+            offset += bound(indices[dimension], dimensions[dimension], dimension)? * step;
+        }
+        Ok(offset as usize)
+    }
+
+    /// The offset of the item that `key` names, or else a view of the slice that it is.
+    fn select(vm: &mut Vm<'h>, this: &Obj<'h, Self>, key: &Obj<'h>) -> Res<'h, Result<usize, View<'h>>> {
+        match Subscript::read(vm, key)? {
+            Some(Subscript::Index(index)) => this.get(vm).locate(vm, &[index]).map(Ok),
+            Some(Subscript::Slice(bounds)) => this.get(vm).slice(vm, bounds).map(Err),
+            None if key
+                .view::<Tuple>(vm)
+                .is_some_and(|key| key.items().iter().all(|index| vm.slot(index, Slot::Index).is_some())) =>
+            {
+                let indices = vm
+                    .collect(key)?
+                    .iter()
+                    .map(|index| vm.to_i64_or(index, Builtin::IndexError))
+                    .collect::<Res<'h, Vec<_>>>()?;
+                this.get(vm).locate(vm, &indices).map(Ok)
+            }
+            None => Err(vm.type_error("memoryview: invalid slice key")),
+        }
+    }
+
+    fn copy_from(vm: &mut Vm<'h>, this: &Obj<'h, Self>, source: &Obj<'h>) -> Res<'h, ()> {
+        vm.with_view(source, |vm, source| {
+            let (target, source) = (this.get(vm), source.get(vm));
+            if (target.code.get(), target.dimensions()) != (source.code.get(), source.dimensions()) {
+                return Err(vm.value_error("memoryview assignment: lvalue and rvalue have different structures"));
+            }
+            let (bytes, offsets, size) = (source.gather(vm)?.into_owned(), target.row_offsets(), target.row_size.get());
+            if let Some(contents) = Self::contents_mut(vm, this) {
+                contents.copy_from_slice(&bytes);
+            } else {
+                let memory = Self::memory_mut(vm, this)?;
+                offsets.zip(bytes.chunks(size)).for_each(|(offset, row)| memory[offset..][..size].copy_from_slice(row));
+            }
+            Ok(())
+        })
+    }
+
+    fn nest(&self, vm: &Vm<'h>, bytes: &[u8], dimensions: &[usize]) -> Res<'h> {
+        let Some((&length, inner)) = dimensions.split_first() else { return self.scalar().read(vm, bytes) };
+        let list = vm.alloc::<List>(0)?;
+        bytes
+            .chunks((bytes.len() / length.max(1)).max(1))
+            .try_for_each(|row| list.get(vm).push(vm, self.nest(vm, row, inner)?))?;
+        Ok(list.erase())
+    }
+
+    fn equals(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &Obj<'h>) -> Res<'h, Option<bool>> {
+        if this.get(vm).is_released() || other.view::<Self>(vm).is_some_and(Self::is_released) {
+            return Ok(Some(this.same(other)));
+        }
+        let compare = |vm: &mut Vm<'h>, other: &Obj<'h, Self>| {
+            let (a, b) = (this.get(vm), other.get(vm));
+            if a.code.get() == b.code.get() && a.scalar().kind != Kind::Float {
+                return Ok(a.dimensions() == b.dimensions() && a.gather(vm)? == b.gather(vm)?);
+            }
+            let (a, b) = (a.tolist(vm)?, b.tolist(vm)?);
+            vm.compare_bool(Comparison::Eq, &a, &b)
+        };
+        vm.is_bytes_like(other).then(|| vm.with_view(other, compare)).transpose()
+    }
+
+    fn has_bytes(&self) -> bool {
+        b"Bbc".contains(&self.code.get())
+    }
+
+    fn reshape(&self, vm: &Vm<'h>, shape: &Obj<'h>) -> Res<'h, ()> {
+        let lengths = sequence_items(shape.peek(vm)).ok_or_else(|| vm.type_error("shape must be a list or a tuple"))?;
+        if lengths.len() > 64 {
+            return Err(vm.value_error("memoryview: number of dimensions must not exceed 64"));
+        }
+        let product = lengths.iter().try_fold(self.scalar().size, |product, length| match length.as_int() {
+            Some(length @ 1..) => Ok(product.saturating_mul(length as usize)),
+            Some(_) => Err(vm.value_error("memoryview.cast(): elements of shape must be integers > 0")),
+            None => Err(vm.type_error("memoryview.cast(): elements of shape must be integers")),
+        })?;
+        if product != self.size() {
+            return Err(vm.type_error("memoryview: product(shape) * itemsize != buffer size"));
+        }
+        self.divide(product, product / lengths.get(0).and_then(|rows| rows.as_int()).unwrap_or(1) as usize);
+        self.is_scalar.set(lengths.is_empty());
+        if lengths.len() > 1 {
+            self.inner_shape().set(vm, vm.new_tuple(lengths.iter().skip(1))?);
+        }
+        Ok(())
+    }
+}
+
+#[natives(METHODS)]
+impl<'h> MemoryView<'h> {
+    #[slot]
+    fn __new__(vm: &mut Vm<'h>, _cls: &Obj<'h>, #[kw] object: &Obj<'h>) -> Res<'h, View<'h>> {
+        if !vm.is_bytes_like(object) {
+            let actual = vm.type_name(object);
+            return Err(vm.type_error(format!("memoryview: a bytes-like object is required, not '{actual}'")));
+        }
+        acquire(vm, object)
+            .inspect(|view| view.get(vm).loan().filled().into_iter().for_each(|_| vm.register_finalizer(view)))
+    }
+
+    #[slot]
+    fn __del__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        release(vm, this)
+    }
+
+    #[slot]
+    fn __repr__(&self, vm: &Vm<'h>) -> String {
+        format!("<{}memory at {:#x}>", if self.is_released() { "released " } else { "" }, vm.identity(self))
+    }
+
+    #[slot]
+    fn __len__(&self, vm: &Vm<'h>) -> Res<'h, usize> {
+        if self.live(vm)?.is_scalar.get() {
+            Err(vm.type_error("0-dim memory has no length"))
+        } else {
+            Ok(self.rows.get())
+        }
+    }
+
+    #[slot]
+    fn __getitem__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, key: &Obj<'h>) -> Res<'h> {
+        match Self::select(vm, this, key)? {
+            Ok(offset) => this.get(vm).scalar().read(vm, &this.get(vm).memory()[offset..]),
+            Err(part) => Ok(part.erase()),
+        }
+    }
+
+    #[slot]
+    fn __setitem__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, key: &Obj<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        Self::memory_mut(vm, this)?;
+        let offset = match Self::select(vm, this, key)? {
+            Ok(offset) => offset,
+            Err(part) => return Self::copy_from(vm, &part, value).and(release(vm, &part)),
+        };
+        let (scalar, code) = (this.get(vm).scalar(), char::from(this.get(vm).code.get()));
+        let packed = scalar.pack(vm, value);
+        let packed = vm.catch(packed, Builtin::TypeError)?.filter(|_| scalar.kind != Kind::Byte || value.is::<Bytes>());
+        let packed = packed.ok_or_else(|| vm.type_error(format!("memoryview: invalid type for format '{code}'")))?;
+        let packed = packed.ok_or_else(|| vm.value_error(format!("memoryview: invalid value for format '{code}'")))?;
+        Self::memory_mut(vm, this)?[offset..][..scalar.size].copy_from_slice(&packed[..scalar.size]);
+        Ok(())
+    }
+
+    #[slot]
+    fn __delitem__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, _key: &Obj<'h>) -> Res<'h, ()> {
+        Self::memory_mut(vm, this)?;
+        Err(vm.type_error("cannot delete memory"))
+    }
+
+    #[slot]
+    fn __iter__(&self, vm: &Vm<'h>) -> Res<'h, Handle<'h, Cursor<'h>>> {
+        self.__len__(vm).and_then(|_| vm.new_cursor(Builtin::Cursor, self))
+    }
+
+    #[slot]
+    fn __eq__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &Obj<'h>) -> Res<'h, Answer<bool>> {
+        Self::equals(vm, this, other).map(Answer)
+    }
+
+    #[slot]
+    fn __ne__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &Obj<'h>) -> Res<'h, Answer<bool>> {
+        Ok(Answer(Self::equals(vm, this, other)?.map(|is_equal| !is_equal)))
+    }
+
+    #[slot]
+    fn __hash__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, u32> {
+        if !this.get(vm).live(vm)?.is_readonly() {
+            return Err(vm.value_error("cannot hash writable memoryview object"));
+        }
+        if !this.get(vm).has_bytes() {
+            return Err(vm.value_error("memoryview: hashing is restricted to formats 'B', 'b' or 'c'"));
+        }
+        vm.hash(&this.get(vm).exporter().root(vm))?;
+        Ok(hash_bytes(&this.get(vm).gather(vm)?))
+    }
+
+    fn __enter__(&self, vm: &Vm<'h>) -> Res<'h, View<'h>> {
+        Ok(self.live(vm)?.root(vm))
+    }
+
+    fn __exit__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, _exception: &[Obj<'h>]) -> Res<'h, ()> {
+        release(vm, this)
+    }
+
+    #[classmethod]
+    fn __class_getitem__(vm: &mut Vm<'h>, cls: &Obj<'h>, item: &Obj<'h>) -> Res<'h> {
+        vm.generic_alias(cls, item)
+    }
+
+    /// Lets go of the memory.
+    fn release(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        release(vm, this)
+    }
+
+    fn tobytes(&self, vm: &Vm<'h>, #[kw] order: Nullable<String>) -> Res<'h, Handle<'h, Bytes<'h>>> {
+        let (bytes, size, dimensions) = (self.gather(vm)?, self.scalar().size, self.dimensions());
+        match order.0.as_deref() {
+            None | Some("C" | "A") => vm.new_bytes(&bytes),
+            Some("F") => {
+                let transpose = |index| {
+                    dimensions
+                        .iter()
+                        .fold((index, 0), |(rest, at), length| (rest / length, at * length + rest % length))
+                        .1
+                };
+                let items = (0..bytes.len() / size).flat_map(|index| &bytes[transpose(index) * size..][..size]);
+                vm.new_bytes(&items.copied().collect::<Vec<_>>())
+            }
+            Some(_) => Err(vm.value_error("order must be 'C', 'F' or 'A'")),
+        }
+    }
+
+    fn tolist(&self, vm: &Vm<'h>) -> Res<'h> {
+        self.nest(vm, &self.gather(vm)?, &self.dimensions())
+    }
+
+    fn toreadonly(&self, vm: &Vm<'h>) -> Res<'h, View<'h>> {
+        self.duplicate(vm).inspect(|view| view.get(vm).readonly.set(true))
+    }
+
+    /// A view of the same memory with other items, or another shape.
+    fn cast(&self, vm: &Vm<'h>, #[kw] format: String, shape: Option<&Obj<'h>>) -> Res<'h, View<'h>> {
+        if !self.live(vm)?.is_contiguous() {
+            return Err(vm.type_error("memoryview: casts are restricted to C-contiguous views"));
+        }
+        let (code, scalar) = match *format.strip_prefix('@').unwrap_or(&format).as_bytes() {
+            [code] => Scalar::native(code).filter(|scalar| scalar.kind != Kind::Char).map(|scalar| (code, scalar)),
+            _ => None,
+        }
+        .ok_or_else(|| {
+            vm.value_error(
+                "memoryview: destination format must be a native single character format prefixed with an optional '@'",
+            )
+        })?;
+        let handle = self.duplicate(vm)?;
+        let view = handle.get(vm);
+        view.code.set(code);
+        if !self.has_bytes() && !view.has_bytes() {
+            return Err(vm.type_error("memoryview: cannot cast between two non-byte formats"));
+        }
+        if !self.size().is_multiple_of(scalar.size) {
+            return Err(vm.type_error("memoryview: length is not a multiple of itemsize"));
+        }
+        view.divide(self.size(), scalar.size);
+        view.is_scalar.set(false);
+        view.inner_shape().clear(vm);
+        shape.map_or(Ok(()), |shape| view.reshape(vm, shape)).map(|()| handle)
+    }
+
+    fn count(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: &Obj<'h>) -> Res<'h> {
+        vm.call_method(&*this.get(vm).tolist(vm)?, "count", &[value])
+    }
+
+    fn index(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: &Obj<'h>, ends: &[Obj<'h>]) -> Res<'h> {
+        let found =
+            vm.call_method(&*this.get(vm).tolist(vm)?, "index", &[value].into_iter().chain(ends).collect::<Vec<_>>());
+        vm.catch(found, Builtin::ValueError)?.ok_or_else(|| vm.value_error("memoryview.index(x): x not found"))
+    }
+}
+
+/// Defines attributes that a released view does not have.
+macro_rules! attributes {
+    (|$view:ident, $vm:ident| $($name:ident => $value:expr,)*) => {
+        #[natives(ATTRIBUTES)]
+        impl<'h> MemoryView<'h> {$(
+            #[getter]
+            fn $name($vm: &Vm<'h>, $view: &MemoryView<'h>) -> Res<'h> {
+                $view.live($vm)?;
+                IntoObj::into_obj($value, $vm)
+            }
+        )*}
+    };
+}
+
+attributes! { |view, vm|
+    obj => view.exporter(),
+    readonly => view.is_readonly(),
+    format => char::from(view.code.get()).to_string(),
+    itemsize => view.scalar().size,
+    nbytes => view.size(),
+    ndim => view.dimensions().len(),
+    shape => vm.new_tuple(view.dimensions().into_iter().map(|length| Ref::int(length as i64))),
+    strides => vm.new_tuple(view.steps().into_iter().map(Ref::int)),
+    suboffsets => vm.empty_tuple,
+    contiguous => view.is_contiguous(),
+    c_contiguous => view.is_contiguous(),
+    f_contiguous => view.is_contiguous() && view.dimensions().iter().filter(|&&length| length > 1).count() <= 1,
+}

@@ -10,6 +10,12 @@ macro_rules! data {
             Complex => complex::COMPLEX,
             Str => str::STR,
             Bytes => bytes::BYTES,
+            ByteArray => bytearray::BYTEARRAY,
+            MemoryView => memoryview::MEMORYVIEW,
+            StrIterator => str::sequence::STR_ITERATOR,
+            AsciiIterator => str::sequence::ASCII_ITERATOR,
+            BytesIterator => str::sequence::BYTES_ITERATOR,
+            ByteArrayIterator => str::sequence::BYTEARRAY_ITERATOR,
         } }
     };
 }

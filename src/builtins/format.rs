@@ -1,1 +1,0 @@
-//! Format specifications and `%` formatting.

@@ -1,0 +1,182 @@
+//! The operators of `int`: in machine words where the operands fit, and otherwise on big integers.
+
+use std::cmp::Ordering;
+
+use num_bigint::{BigInt, BigUint, Sign};
+use num_integer::Integer;
+use num_traits::{One, Signed, ToPrimitive, Zero};
+
+use super::slots::{comparison_slots, operator_slots};
+use super::{big, bit_length, to_float};
+use crate::builtins::float;
+use crate::object::{Int, as_i64, is_int};
+use crate::prelude::*;
+
+operator_slots!(
+    OPERATORS, operate, __add__ __radd__ Add, __sub__ __rsub__ Sub, __mul__ __rmul__ Mul,
+    __truediv__ __rtruediv__ TrueDiv, __floordiv__ __rfloordiv__ FloorDiv, __mod__ __rmod__ Mod,
+    __lshift__ __rlshift__ LShift, __rshift__ __rrshift__ RShift, __and__ __rand__ And, __or__ __ror__ Or,
+    __xor__ __rxor__ Xor
+);
+comparison_slots!(COMPARISONS, compare);
+
+fn compare<'h>(vm: &Vm<'h>, op: Comparison, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, Option<bool>> {
+    Ok(is_int(b).then(|| op.holds(order(a.peek(vm), b.peek(vm)))))
+}
+
+fn order<'h>(a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Ordering {
+    let sign = |int: &Int<'h>| if int.is_negative() { Ordering::Less } else { Ordering::Greater };
+    match (as_i64(a), as_i64(b)) {
+        (Some(a), Some(b)) => a.cmp(&b),
+        (None, Some(_)) => sign(a.expect()),
+        (Some(_), None) => sign(b.expect()).reverse(),
+        (None, None) => {
+            let (a, b) = (a.expect::<Int>(), b.expect::<Int>());
+            let magnitudes =
+                a.digits().len().cmp(&b.digits().len()).then_with(|| a.digits().rev().cmp(b.digits().rev()));
+            sign(a).cmp(&sign(b)).then(if a.is_negative() { magnitudes.reverse() } else { magnitudes })
+        }
+    }
+}
+
+#[cold]
+pub fn division_by_zero<'h>(vm: &Vm<'h>) -> Raised<'h> {
+    vm.error(Builtin::ZeroDivisionError, "division by zero")
+}
+
+#[inline]
+fn in_words(op: BinaryOp, a: i64, b: i64) -> Option<i128> {
+    let (x, y) = (i128::from(a), i128::from(b));
+    Some(match op {
+        BinaryOp::Add => x + y,
+        BinaryOp::Sub => x - y,
+        BinaryOp::Mul => x * y,
+        BinaryOp::And => x & y,
+        BinaryOp::Or => x | y,
+        BinaryOp::Xor => x ^ y,
+        BinaryOp::FloorDiv if !matches!(b, 0 | -1) => Integer::div_floor(&a, &b).into(),
+        BinaryOp::Mod if !matches!(b, 0 | -1) => a.mod_floor(&b).into(),
+        BinaryOp::LShift if (0..64).contains(&b) => x << b,
+        BinaryOp::RShift if b >= 0 => x >> b.min(127),
+        _ => return None,
+    })
+}
+
+#[inline]
+pub(super) fn operate<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, Answer<Handle<'h>>> {
+    let result = match as_i64(a.peek(vm)).zip(as_i64(b.peek(vm))).and_then(|(a, b)| in_words(op, a, b)) {
+        Some(n) => n.into_obj(vm),
+        None if is_int(a) && is_int(b) => operate_big(vm, op, a, b),
+        None => return Ok(Answer(None)),
+    };
+    Ok(Answer(Some(result?)))
+}
+
+fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+    vm.reserve(a.peek(vm).size() + b.peek(vm).size())?;
+    let (a, b) = (big(vm, a), big(vm, b));
+    let result = match op {
+        BinaryOp::Add => a + b,
+        BinaryOp::Sub => a - b,
+        BinaryOp::Mul => a * b,
+        BinaryOp::And => a & b,
+        BinaryOp::Or => a | b,
+        BinaryOp::Xor => a ^ b,
+        BinaryOp::LShift | BinaryOp::RShift if b.is_negative() => return Err(vm.value_error("negative shift count")),
+        BinaryOp::LShift if a.is_zero() => a,
+        BinaryOp::LShift => {
+            let count = b.to_u64().ok_or_else(|| vm.error(Builtin::OverflowError, "too many digits in integer"))?;
+            vm.reserve((count / 8) as usize)?;
+            a << count
+        }
+        BinaryOp::RShift => {
+            let count = b.to_u64().unwrap_or(u64::MAX).min(a.bits());
+            a >> count
+        }
+        _ if b.is_zero() => return Err(division_by_zero(vm)),
+        BinaryOp::FloorDiv => a.div_floor(&b),
+        BinaryOp::Mod => a.mod_floor(&b),
+        _ => {
+            let complaint = "integer division result too large for a float";
+            return ratio(&a, &b).ok_or_else(|| vm.error(Builtin::OverflowError, complaint)).into_obj(vm);
+        }
+    };
+    vm.new_bigint(&result)
+}
+
+/// The float nearest to `a / b`, where `b` is not zero; `None` if that is too large.
+pub fn ratio(a: &BigInt, b: &BigInt) -> Option<f64> {
+    let exponent = a.bits() as i64 - b.bits() as i64;
+    // The quotient gets two or three bits more than the result has, even a subnormal one.
+    let shift = exponent.max(f64::MIN_EXP.into()) - 55;
+    let (top, bottom) = (a.magnitude() << (-shift).max(0), b.magnitude() << shift.max(0));
+    let (quotient, remainder) = top.div_rem(&bottom);
+    let bits = quotient.to_u64()? | u64::from(!remainder.is_zero());
+    let spare = (quotient.bits() as u32).max(55) - 53;
+    let (half, kept) = (1 << (spare - 1), bits >> spare);
+    let rounded = kept + u64::from(bits & half != 0 && (bits & (half - 1) != 0 || kept & 1 != 0));
+    let magnitude = libm::scalbn(rounded as f64, (shift + i64::from(spare)).min(2000) as i32);
+    magnitude.is_finite().then_some(if a.is_negative() == b.is_negative() { magnitude } else { -magnitude })
+}
+
+pub(super) fn divmod<'h>(vm: &Vm<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+    match (as_i64(a.peek(vm)), as_i64(b.peek(vm))) {
+        _ if !is_int(a) || !is_int(b) => vm.not_implemented.into_obj(vm),
+        (_, Some(0)) => Err(division_by_zero(vm)),
+        (Some(a), Some(b)) if b != -1 => a.div_mod_floor(&b).into_obj(vm),
+        _ => big(vm, a).div_mod_floor(&big(vm, b)).into_obj(vm),
+    }
+}
+
+pub(super) fn power<'h>(vm: &mut Vm<'h>, base: &Obj<'h>, exponent: &Obj<'h>, modulus: &Obj<'h>) -> Res<'h> {
+    if !is_int(base) || !is_int(exponent) || !(modulus.is_none() || is_int(modulus)) {
+        return vm.not_implemented.into_obj(vm);
+    }
+    if !modulus.is_none() {
+        return modular_power(vm, big(vm, base), &big(vm, exponent), &big(vm, modulus)).into_obj(vm);
+    }
+    let count = big(vm, exponent);
+    if count.is_negative() {
+        return float::power(vm, to_float(vm, base.peek(vm))?, to_float(vm, exponent.peek(vm))?);
+    }
+    let (bits, base) = (bit_length(base.peek(vm)), big(vm, base));
+    if bits <= 1 && !count.is_zero() {
+        return (if count.is_odd() { base } else { base.abs() }).into_obj(vm);
+    }
+    let count = count.to_u64().unwrap_or(u64::MAX);
+    vm.reserve((bits.saturating_mul(count) / 8) as usize)?;
+    if base == BigInt::from(2) { BigInt::one() << count } else { num_traits::Pow::pow(base, count) }.into_obj(vm)
+}
+
+fn modular_power<'h>(vm: &Vm<'h>, base: BigInt, exponent: &BigInt, modulus: &BigInt) -> Res<'h, BigInt> {
+    if modulus.is_zero() {
+        return Err(vm.value_error("pow() 3rd argument cannot be 0"));
+    }
+    let size = modulus.abs();
+    let mut base = base.mod_floor(&size);
+    if exponent.is_negative() && !size.is_one() {
+        base = base.modinv(&size).ok_or_else(|| vm.value_error("base is not invertible for the given modulus"))?;
+    }
+    let residue = match (base.to_u64(), size.to_u64()) {
+        (Some(base), Some(size)) => {
+            let multiply = |a: u64, b: u64| (u128::from(a) * u128::from(b) % u128::from(size)) as u64;
+            let exponent = exponent.magnitude();
+            BigUint::from((0..exponent.bits()).rev().fold(1 % size, |result, bit| {
+                let square = multiply(result, result);
+                if exponent.bit(bit) { multiply(square, base) } else { square }
+            }))
+        }
+        _ => base.magnitude().modpow(exponent.magnitude(), size.magnitude()),
+    };
+    Ok(BigInt::from_biguint(Sign::Plus, residue).mod_floor(modulus))
+}
+
+/// The integer nearest to `a / b`, for a positive `b`; the even one at a tie.
+pub fn divide_nearest(a: &BigInt, b: &BigInt) -> BigInt {
+    let (quotient, remainder) = a.div_mod_floor(b);
+    let rounds_up = match (remainder << 1_u8).cmp(b) {
+        Ordering::Equal => quotient.is_odd(),
+        ordering => ordering.is_gt(),
+    };
+    quotient + u8::from(rounds_up)
+}

@@ -1,0 +1,128 @@
+//! Integers to and from digits.
+
+use std::borrow::Cow;
+
+use num_bigint::{BigInt, Sign};
+use rustpython_unicode::{Ucd, classify};
+
+use super::{big, bit_length};
+use crate::object::as_i64;
+use crate::prelude::*;
+
+const DEFAULT_MAX_DIGITS: usize = 4300;
+/// No limit can be lower, so shorter numbers need no check.
+const LEAST_MAX_DIGITS: usize = 640;
+const LIMIT_ATTRIBUTE: &str = "_int_max_str_digits";
+
+impl<'h> Vm<'h> {
+    /// The most decimal digits that an `int` converts to or from; zero for no limit.
+    pub fn int_max_str_digits(&self) -> usize {
+        let limit = self.sys_attribute(LIMIT_ATTRIBUTE).and_then(|limit| limit.as_int());
+        limit.map_or(DEFAULT_MAX_DIGITS, |limit| limit as usize)
+    }
+
+    pub fn set_int_max_str_digits(&self, limit: i64) -> Res<'h, ()> {
+        if limit != 0 && limit < LEAST_MAX_DIGITS as i64 {
+            return Err(self.value_error(format!("maxdigits must be >= {LEAST_MAX_DIGITS} or 0")));
+        }
+        self.sys.get(self).set_name(self, self.name(LIMIT_ATTRIBUTE).get(self), self.new_int(limit)?)
+    }
+}
+
+fn check_digits<'h>(vm: &Vm<'h>, count: usize, is_parsing: bool) -> Res<'h, ()> {
+    let limit = if count > LEAST_MAX_DIGITS { vm.int_max_str_digits() } else { 0 };
+    if limit == 0 || count <= limit {
+        return Ok(());
+    }
+    let detail = if is_parsing { format!(": value has {count} digits") } else { String::new() };
+    Err(vm.value_error(format!(
+        "Exceeds the limit ({limit} digits) for integer string conversion{detail}; \
+         use sys.set_int_max_str_digits() to increase the limit"
+    )))
+}
+
+/// Whether the `int` is negative, and the lower-case digits of its magnitude.
+pub fn digits<'h>(vm: &Vm<'h>, int: &Obj<'h>, radix: u32) -> Res<'h, (bool, String)> {
+    if let Some(n) = as_i64(int.peek(vm)) {
+        let magnitude = n.unsigned_abs();
+        let digits = match radix {
+            2 => format!("{magnitude:b}"),
+            8 => format!("{magnitude:o}"),
+            16 => format!("{magnitude:x}"),
+            _ => itoa::Buffer::new().format(magnitude).into(),
+        };
+        return Ok((n < 0, digits));
+    }
+    let check = |count| if radix == 10 { check_digits(vm, count, false) } else { Ok(()) };
+    check(bit_length(int.peek(vm)) as usize * 3 / 10)?;
+    let n = big(vm, int);
+    let digits = n.magnitude().to_str_radix(radix);
+    check(digits.len())?;
+    Ok((n.sign() == Sign::Minus, digits))
+}
+
+/// `text` without the space around it, and with ASCII digits for all decimal ones.
+pub fn numeral(text: &Wtf8) -> Cow<'_, [u8]> {
+    if text.is_ascii() {
+        return trim(text.as_bytes()).into();
+    }
+    let ascii = |point: CodePoint| match Ucd::new(true).decimal(point) {
+        _ if point.is_ascii() => point.to_u32() as u8,
+        Some(digit) => b'0' + digit as u8,
+        None if point.is_char_and(classify::is_space) => b' ',
+        None => b'?',
+    };
+    trim(&text.code_points().map(ascii).collect::<Vec<_>>()).to_vec().into()
+}
+
+pub fn trim(mut text: &[u8]) -> &[u8] {
+    while let [b' ' | b'\t'..=b'\r', rest @ ..] | [rest @ .., b' ' | b'\t'..=b'\r'] = text {
+        text = rest;
+    }
+    text
+}
+
+/// `text` without its underscores, if each stands between two of what `is_digit` accepts.
+pub fn without_underscores(text: &[u8], is_digit: fn(&u8) -> bool) -> Option<Cow<'_, [u8]>> {
+    if !text.contains(&b'_') {
+        return Some(text.into());
+    }
+    let is_between = |at: usize| at > 0 && is_digit(&text[at - 1]) && text.get(at + 1).is_some_and(is_digit);
+    memchr::memchr_iter(b'_', text).all(is_between).then(|| text.iter().copied().filter(|&byte| byte != b'_').collect())
+}
+
+/// Whether `text` starts with a minus, and what follows any sign.
+pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
+    match text {
+        [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
+        _ => (false, text),
+    }
+}
+
+/// The integer that a [`numeral`] spells in `base`, or with zero in the base of its prefix.
+pub fn parse<'h>(vm: &Vm<'h>, text: &[u8], base: u32) -> Res<'h, Option<Handle<'h>>> {
+    let (is_negative, text) = split_sign(text);
+    let prefix = match text {
+        [b'0', b'x' | b'X', ..] => Some(16),
+        [b'0', b'o' | b'O', ..] => Some(8),
+        [b'0', b'b' | b'B', ..] => Some(2),
+        _ => None,
+    };
+    let (radix, text) = match prefix.filter(|&prefix| base == 0 || base == prefix) {
+        Some(radix) => (radix, text[2..].strip_prefix(b"_").unwrap_or(&text[2..])),
+        None if base != 0 => (base, text),
+        None if text.starts_with(b"0") && text.iter().any(|byte| !b"0_".contains(byte)) => return Ok(None),
+        None => (10, text),
+    };
+    let digits = without_underscores(text, u8::is_ascii_alphanumeric)
+        .filter(|digits| !digits.is_empty() && digits.iter().all(|&byte| char::from(byte).is_digit(radix)));
+    let Some(digits) = digits else { return Ok(None) };
+    let append = |n: i64, &byte| n.checked_mul(radix.into())?.checked_add(char::from(byte).to_digit(radix)?.into());
+    if let Some(n) = digits.iter().try_fold(0, append) {
+        return vm.new_int(if is_negative { -n } else { n }).map(Some);
+    }
+    if !radix.is_power_of_two() {
+        check_digits(vm, digits.len(), true)?;
+    }
+    BigInt::parse_bytes(&digits, radix).map(|n| vm.new_bigint(&if is_negative { -n } else { n })).transpose()
+}

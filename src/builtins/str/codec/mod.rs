@@ -1,0 +1,208 @@
+//! Encoding and decoding. The Unicode encodings, ASCII and Latin-1 are native, and the registry in
+//! `_codecs` has the others.
+
+pub mod recovery;
+
+use self::recovery::{Step, decode_with, encode_with};
+use crate::builtins::bytes::Bytes;
+use crate::prelude::*;
+
+/// A native encoding, with no byte order mark.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Codec {
+    Utf8,
+    Ascii,
+    Latin1,
+    Utf16 { is_big: bool },
+    Utf32 { is_big: bool },
+}
+
+impl Codec {
+    /// The commonest spellings, which need no registry.
+    fn named(name: &str) -> Option<Self> {
+        let is_any = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+        match () {
+            () if is_any(&["utf-8", "utf8", "utf_8"]) => Some(Self::Utf8),
+            () if is_any(&["ascii", "us-ascii"]) => Some(Self::Ascii),
+            () => is_any(&["latin-1", "latin1", "latin_1", "iso-8859-1", "iso8859-1"]).then_some(Self::Latin1),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Utf8 => "utf-8",
+            Self::Ascii => "ascii",
+            Self::Latin1 => "latin-1",
+            Self::Utf16 { is_big } => ["utf-16-le", "utf-16-be"][usize::from(is_big)],
+            Self::Utf32 { is_big } => ["utf-32-le", "utf-32-be"][usize::from(is_big)],
+        }
+    }
+
+    /// Appends the bytes of `point`, if it has any.
+    fn put(self, point: CodePoint, allows_surrogates: bool, out: &mut Vec<u8>) -> bool {
+        let code = point.to_u32();
+        match self {
+            Self::Ascii if code >= 0x80 => return false,
+            Self::Latin1 if code >= 0x100 => return false,
+            Self::Ascii | Self::Latin1 => out.push(code as u8),
+            _ if point.to_char().is_none() && !allows_surrogates => return false,
+            Self::Utf8 => out.extend_from_slice(point.encode_wtf8(&mut [0; 4]).as_bytes()),
+            Self::Utf16 { is_big } => {
+                let order = if is_big { u16::to_be_bytes } else { u16::to_le_bytes };
+                out.extend(point.encode_wtf8(&mut [0; 4]).encode_wide().flat_map(order));
+            }
+            Self::Utf32 { is_big } => out.extend(if is_big { code.to_be_bytes() } else { code.to_le_bytes() }),
+        }
+        true
+    }
+
+    /// Decodes some of `bytes`, which are not empty.
+    fn take(self, bytes: &[u8], allows_surrogates: bool, out: &mut Wtf8Buf) -> Step {
+        let (code, length) = match self {
+            Self::Utf8 => return take_utf8(bytes, allows_surrogates, out),
+            Self::Ascii if !bytes[0].is_ascii() => return Step::Invalid(1, "ordinal not in range(128)"),
+            Self::Ascii | Self::Latin1 => (bytes[0].into(), 1),
+            Self::Utf16 { is_big } => {
+                let order = if is_big { u16::from_be_bytes } else { u16::from_le_bytes };
+                let mut units = bytes.as_chunks().0.iter().map(|&unit| u32::from(order(unit)));
+                match (units.next(), units.next()) {
+                    (None, _) => return Step::Incomplete("truncated data"),
+                    (Some(high @ 0xD800..0xDC00), Some(low @ 0xDC00..0xE000)) => {
+                        (0x1_0000 + ((high & 0x3FF) << 10 | low & 0x3FF), 4)
+                    }
+                    (Some(unit), _) if allows_surrogates || !(0xD800..0xE000).contains(&unit) => (unit, 2),
+                    (Some(0xDC00..), _) => return Step::Invalid(2, "illegal encoding"),
+                    (_, None) => return Step::Incomplete("unexpected end of data"),
+                    _ => return Step::Invalid(2, "illegal UTF-16 surrogate"),
+                }
+            }
+            Self::Utf32 { is_big } => match bytes
+                .first_chunk()
+                .map(|&unit| if is_big { u32::from_be_bytes(unit) } else { u32::from_le_bytes(unit) })
+            {
+                None => return Step::Incomplete("truncated data"),
+                Some(0xD800..0xE000) if !allows_surrogates => {
+                    return Step::Invalid(4, "code point in surrogate code point range(0xd800, 0xe000)");
+                }
+                Some(code) => (code, 4),
+            },
+        };
+        let Some(point) = CodePoint::from_u32(code) else {
+            return Step::Invalid(4, "code point not in range(0x110000)");
+        };
+        out.push(point);
+        Step::Took(length)
+    }
+
+    /// `bytes` as text, if they need no converting.
+    fn verbatim(self, bytes: &[u8]) -> Option<&str> {
+        let may_be = self == Self::Utf8 || matches!(self, Self::Ascii | Self::Latin1) && bytes.is_ascii();
+        may_be.then(|| str::from_utf8(bytes).ok())?
+    }
+
+    pub fn encode<'h>(self, vm: &mut Vm<'h>, text: &Obj<'h, Str<'h>>, errors: &str) -> Res<'h, Handle<'h, Bytes<'h>>> {
+        vm.reserve(text.get(vm).bytes().len())?;
+        let view = text.get(vm);
+        if view.is_ascii() && self.verbatim(&[]).is_some() || self.verbatim(view.as_bytes()).is_some() {
+            return vm.new_bytes(view.as_bytes());
+        }
+        let reason = match self {
+            Self::Ascii => "ordinal not in range(128)",
+            Self::Latin1 => "ordinal not in range(256)",
+            _ => "surrogates not allowed",
+        };
+        let allows_surrogates = errors == "surrogatepass";
+        encode_with(vm, text, (self.name(), reason), errors, &mut |_, point, out| {
+            Ok(self.put(point, allows_surrogates, out))
+        })
+    }
+
+    /// The text, and how many bytes it took: all of them if `is_final`.
+    pub fn decode<'h>(
+        self,
+        vm: &mut Vm<'h>,
+        bytes: &[u8],
+        errors: &str,
+        is_final: bool,
+    ) -> Res<'h, (Handle<'h, Str<'h>>, usize)> {
+        vm.reserve(bytes.len())?;
+        if let Some(text) = self.verbatim(bytes) {
+            return Ok((vm.new_str(text)?, bytes.len()));
+        }
+        let allows_surrogates = errors == "surrogatepass";
+        decode_with(vm, bytes, self.name(), errors, is_final, &mut |_, bytes, out| {
+            Ok(self.take(bytes, allows_surrogates, out))
+        })
+    }
+}
+
+fn take_utf8(bytes: &[u8], allows_surrogates: bool, out: &mut Wtf8Buf) -> Step {
+    let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    if !valid.is_empty() {
+        out.push_str(valid);
+        return Step::Took(valid.len());
+    }
+    match (bytes, str::from_utf8(bytes).err().and_then(|error| error.error_len())) {
+        (&[0xED, high @ 0xA0..0xC0, low @ 0x80..0xC0, ..], _) if allows_surrogates => {
+            out.push((0xD000 | u16::from(high & 0x3F) << 6 | u16::from(low & 0x3F)).into());
+            Step::Took(3)
+        }
+        ([0xED, 0xA0..0xC0], _) if allows_surrogates => Step::Incomplete("invalid continuation byte"),
+        (_, None) => Step::Incomplete("unexpected end of data"),
+        ([0xC2..=0xF4, ..], Some(length)) => Step::Invalid(length, "invalid continuation byte"),
+        _ => Step::Invalid(1, "invalid start byte"),
+    }
+}
+
+/// `str(object, encoding, errors)` for a bytes-like object.
+pub fn decode_object<'h>(
+    vm: &mut Vm<'h>,
+    object: &Obj<'h>,
+    encoding: Option<String>,
+    errors: Option<String>,
+) -> Res<'h, Handle<'h, Str<'h>>> {
+    let (bytes, encoding) = (vm.bytes_like(object)?, encoding.as_deref().unwrap_or("utf-8"));
+    vm.reserve(bytes.get(vm).len())?;
+    match Codec::named(encoding).and_then(|codec| codec.verbatim(bytes.get(vm))) {
+        Some(text) => vm.new_str(text),
+        None => {
+            let copy = bytes.get(vm).to_vec();
+            vm.decode(&copy, encoding, errors.as_deref().unwrap_or("strict"))
+        }
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// `text.encode(encoding, errors)`.
+    pub fn encode(&mut self, text: &Obj<'h, Str<'h>>, encoding: &str, errors: &str) -> Res<'h, Handle<'h, Bytes<'h>>> {
+        match Codec::named(encoding) {
+            Some(codec) => codec.encode(self, text, errors),
+            None => self.run_codec(text, encoding, errors, "encode"),
+        }
+    }
+
+    /// `bytes.decode(encoding, errors)`.
+    pub fn decode(&mut self, bytes: &[u8], encoding: &str, errors: &str) -> Res<'h, Handle<'h, Str<'h>>> {
+        match Codec::named(encoding) {
+            Some(codec) => Ok(codec.decode(self, bytes, errors, true)?.0),
+            None if bytes.is_empty() => self.new_str(""),
+            None => self.run_codec(&*self.new_bytes(bytes)?, encoding, errors, "decode"),
+        }
+    }
+
+    fn run_codec<T: Layout<'h>>(
+        &mut self,
+        input: &Obj<'h>,
+        encoding: &str,
+        errors: &str,
+        verb: &str,
+    ) -> Res<'h, Handle<'h, T>> {
+        let (name, errors, direction) = (self.new_str(encoding)?, self.new_str(errors)?, self.new_str(verb)?);
+        self.call_library("_codecs", "_convert_text", &[input, &name, &errors, &direction])?.downcast().map_err(|other| {
+            let (actual, expected) = (self.type_name(&other), if verb == "encode" { "bytes" } else { "str" });
+            self.type_error(format!(
+                "'{encoding}' {verb}r returned '{actual}' instead of '{expected}'; use codecs.{verb}() to {verb} to arbitrary types"
+            ))
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! Finding and replacing, for `str`, `bytes` and `bytearray`.
+
+use super::strand::{Strand, find, occurrences, operand, rfind};
+use crate::builtins::buffer::BytesLike;
+use crate::builtins::bytes::byte_value;
+use crate::builtins::slice::Bound;
+use crate::prelude::*;
+
+type End = Nullable<Bound>;
+
+/// What to look for, which among bytes may be given as a number.
+#[inline]
+fn needle<'a, 'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sub: &'a Obj<'h>, method: &str) -> Res<'h, BytesLike<'a, 'h>> {
+    match (this.is::<Str>(), sub.is::<Str>()) {
+        (true, true) => Ok(BytesLike::Direct(sub)),
+        (true, false) => Err(vm.type_error(format!("{method}() argument 1 must be str, not {}", vm.type_name(sub)))),
+        _ if vm.is_bytes_like(sub) || vm.slot(sub, Slot::Index).is_none() && method == "in" => vm.bytes_like(sub),
+        _ if vm.slot(sub, Slot::Index).is_some() => {
+            let byte = byte_value(vm, sub)?;
+            Ok(BytesLike::Copied(vm.new_bytes(&[byte])?))
+        }
+        _ => {
+            Err(vm.type_error(format!("argument should be integer or bytes-like object, not '{}'", vm.type_name(sub))))
+        }
+    }
+}
+
+#[inline]
+fn locate<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sub: &Obj<'h>, ends: (End, End), method: &str) -> Res<'h, i64> {
+    let sub = needle(vm, this, sub, method)?;
+    let (strand, search) = (Strand::of(vm, this), if method.starts_with('r') { rfind } else { find });
+    let found = strand
+        .window(ends.0, ends.1)
+        .and_then(|window| Some(window.start + search(&strand.bytes[window], sub.get(vm))?));
+    match found {
+        Some(offset) => Ok(strand.index(offset) as i64),
+        None if method.ends_with("find") => Ok(-1),
+        None => Err(vm.value_error(if this.is::<Str>() { "substring not found" } else { "subsection not found" })),
+    }
+}
+
+#[inline]
+fn has_affix<'h>(
+    vm: &mut Vm<'h>,
+    this: &Obj<'h>,
+    affixes: &Obj<'h>,
+    ends: (End, End),
+    is_prefix: bool,
+) -> Res<'h, bool> {
+    let method = if is_prefix { "startswith" } else { "endswith" };
+    let window = Strand::of(vm, this).window(ends.0, ends.1);
+    let matches = |vm: &Vm<'h>, affix: &[u8]| {
+        let bytes = window.clone().and_then(|window| Strand::of(vm, this).bytes.get(window));
+        bytes.is_some_and(|bytes| if is_prefix { bytes.starts_with(affix) } else { bytes.ends_with(affix) })
+    };
+    let Some(tuple) = affixes.cast::<Tuple>() else {
+        if if this.is::<Str>() { !affixes.is::<Str>() } else { !vm.is_bytes_like(affixes) } {
+            let (kind, actual) = (if this.is::<Str>() { "str" } else { "bytes" }, vm.type_name(affixes));
+            return Err(vm.type_error(format!("{method} first arg must be {kind} or a tuple of {kind}, not {actual}")));
+        }
+        return operand(vm, this, affixes, "").map(|affix| matches(vm, affix.get(vm)));
+    };
+    for index in 0..tuple.get(vm).len() {
+        let affix = tuple.get(vm).items().at(index).root(vm);
+        if this.is::<Str>() && !affix.is::<Str>() {
+            return Err(
+                vm.type_error(format!("tuple for {method} must only contain str, not {}", vm.type_name(&affix)))
+            );
+        }
+        if operand(vm, this, &affix, "").map(|affix| matches(vm, affix.get(vm)))? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub struct Search;
+
+#[natives(METHODS)]
+impl<'h> Search {
+    #[slot]
+    fn __contains__(vm: &mut Vm<'h>, this: &Obj<'h>, sub: &Obj<'h>) -> Res<'h, bool> {
+        let sub = if this.is::<Str>() {
+            operand(vm, this, sub, "'in <string>' requires string as left operand")?
+        } else {
+            needle(vm, this, sub, "in")?
+        };
+        Ok(find(Strand::of(vm, this).bytes, sub.get(vm)).is_some())
+    }
+
+    /// The index of the first `sub` between `start` and `end`, or -1.
+    fn find(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        sub: &Obj<'h>,
+        start: Nullable<Bound>,
+        end: Nullable<Bound>,
+    ) -> Res<'h, i64> {
+        locate(vm, this, sub, (start, end), "find")
+    }
+
+    /// The index of the last `sub` between `start` and `end`, or -1.
+    fn rfind(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        sub: &Obj<'h>,
+        start: Nullable<Bound>,
+        end: Nullable<Bound>,
+    ) -> Res<'h, i64> {
+        locate(vm, this, sub, (start, end), "rfind")
+    }
+
+    /// As `find`, with a ValueError for -1.
+    fn index(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        sub: &Obj<'h>,
+        start: Nullable<Bound>,
+        end: Nullable<Bound>,
+    ) -> Res<'h, i64> {
+        locate(vm, this, sub, (start, end), "index")
+    }
+
+    /// As `rfind`, with a ValueError for -1.
+    fn rindex(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        sub: &Obj<'h>,
+        start: Nullable<Bound>,
+        end: Nullable<Bound>,
+    ) -> Res<'h, i64> {
+        locate(vm, this, sub, (start, end), "rindex")
+    }
+
+    /// How many times `sub` occurs between `start` and `end`, without overlapping.
+    fn count(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        sub: &Obj<'h>,
+        start: Nullable<Bound>,
+        end: Nullable<Bound>,
+    ) -> Res<'h, usize> {
+        let sub = needle(vm, this, sub, "count")?;
+        let strand = Strand::of(vm, this);
+        Ok(strand.window(start, end).map_or(0, |window| match sub.get(vm) {
+            [] => strand.index(window.end) - strand.index(window.start) + 1,
+            &[byte] => memchr::memchr_iter(byte, &strand.bytes[window]).count(),
+            sub => occurrences(&strand.bytes[window], sub).count(),
+        }))
+    }
+
+    /// Whether the part between `start` and `end` begins with `prefix`, or with one of a tuple.
+    fn startswith(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        prefix: &Obj<'h>,
+        start: Nullable<Bound>,
+        end: Nullable<Bound>,
+    ) -> Res<'h, bool> {
+        has_affix(vm, this, prefix, (start, end), true)
+    }
+
+    /// Whether the part between `start` and `end` ends with `suffix`, or with one of a tuple.
+    fn endswith(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        suffix: &Obj<'h>,
+        start: Nullable<Bound>,
+        end: Nullable<Bound>,
+    ) -> Res<'h, bool> {
+        has_affix(vm, this, suffix, (start, end), false)
+    }
+
+    fn removeprefix(vm: &mut Vm<'h>, this: &Obj<'h>, prefix: &Obj<'h>) -> Res<'h> {
+        let prefix = operand(vm, this, prefix, "removeprefix() argument must be str")?;
+        let (strand, prefix) = (Strand::of(vm, this), prefix.get(vm));
+        strand.piece(vm, if strand.bytes.starts_with(prefix) { prefix.len() } else { 0 }..strand.bytes.len())
+    }
+
+    fn removesuffix(vm: &mut Vm<'h>, this: &Obj<'h>, suffix: &Obj<'h>) -> Res<'h> {
+        let suffix = operand(vm, this, suffix, "removesuffix() argument must be str")?;
+        let strand = Strand::of(vm, this);
+        strand.piece(vm, 0..strand.bytes.strip_suffix(suffix.get(vm)).unwrap_or(strand.bytes).len())
+    }
+
+    /// A copy with `new` for each `old`, or for the first `count` of them.
+    fn replace(vm: &mut Vm<'h>, this: &Obj<'h>, old: &Obj<'h>, new: &Obj<'h>, #[kw] count: Option<i64>) -> Res<'h> {
+        let old = operand(vm, this, old, "replace() argument 1 must be str")?;
+        let new = operand(vm, this, new, "replace() argument 2 must be str")?;
+        let (limit, strand) = (count.map_or(usize::MAX, |count| count as usize), Strand::of(vm, this));
+        let found = match old.get(vm) {
+            [] => strand.len().saturating_add(1).min(limit),
+            old => occurrences(strand.bytes, old).take(limit).count(),
+        };
+        if found == 0 {
+            return strand.whole(vm);
+        }
+        let size =
+            found.saturating_mul(new.get(vm).len()).saturating_add(strand.bytes.len() - found * old.get(vm).len());
+        vm.reserve(size)?;
+        let (strand, old, new) = (Strand::of(vm, this), old.get(vm), new.get(vm));
+        let (mut out, mut copied) = (Vec::with_capacity(size), 0);
+        let substitute = |at: usize| {
+            out.extend_from_slice(&strand.bytes[copied..at]);
+            out.extend_from_slice(new);
+            copied = at + old.len();
+        };
+        if old.is_empty() {
+            let gaps = std::iter::successors(Some(0), |&at| (at < strand.bytes.len()).then(|| strand.after(at)));
+            gaps.take(found).for_each(substitute);
+        } else {
+            occurrences(strand.bytes, old).take(found).for_each(substitute);
+        }
+        out.extend_from_slice(&strand.bytes[copied..]);
+        strand.build(vm, &out)
+    }
+}
