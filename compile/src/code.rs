@@ -87,6 +87,8 @@ pub struct Code {
     pub positional: u16,
     pub positional_only: u16,
     pub keyword_only: u16,
+    /// No parameter is assigned to, deleted, or made a cell.
+    pub keeps_parameters: bool,
     /// The first registers: positional and keyword-only parameters, `*args`, `**kwargs`, the rest.
     pub locals: Vec<Variable>,
     pub inlined_locals: Vec<InlinedLocal>,

@@ -210,6 +210,13 @@ pub unsafe trait Collector: Sized + 'static {
     /// Until the next safe point, stores into the new object may skip the barrier.
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object>;
 
+    /// Whether [`barrier`](Self::barrier) could care about a store of `new`, which is `None` for an
+    /// immediate. If not, hot paths skip the call.
+    #[inline(always)]
+    fn is_notable(_new: Option<Object>) -> bool {
+        true
+    }
+
     /// Hears that `slot` of the watched `holder` is about to get `new`.
     #[inline(always)]
     fn barrier(&mut self, _cx: &mut Context, _holder: Object, _slot: Slot, _new: Value) {}

@@ -57,27 +57,45 @@ impl<C: Collector> Direct<C> {
         if C::COUNTS { unsafe { value.object() }.filter(|object| !object.release_shared()) } else { None }
     }
 
-    /// Frees `object` and what only it held. If that stops at a finalizer or callback, returns the
-    /// floor above which the rest is queued.
+    /// Frees `objects`, in order, and what only they held. If that stops at a finalizer or callback,
+    /// returns the floor above which the rest is queued.
     #[inline(always)]
-    pub unsafe fn reclaim(heap: &mut Heap<'_>, object: Object) -> Option<Floor> {
+    pub unsafe fn reclaim(heap: &mut Heap<'_>, objects: &[Object]) -> Option<Floor> {
         // SAFETY: the type's contract.
         let (collector, cx) = unsafe { Self::parts(heap) };
-        let floor = cx.lifetimes.queued();
-        collector.reclaim(cx, object);
-        (cx.lifetimes.queued() > floor).then_some(Floor(floor))
+        let (floor, mut rest) = (cx.lifetimes.queued(), objects);
+        while let Some(&object) = rest.split_off_first() {
+            collector.reclaim(cx, object);
+            if cx.lifetimes.queued() > floor {
+                cx.lifetimes.queue_below(floor, rest);
+                return Some(Floor(floor));
+            }
+        }
+        None
     }
 
-    /// Moves `new`, with its count, into `slot` of `holder`. Returns the old value with its count.
+    /// Whether the barrier needs to hear of `new` being stored into a watched object.
     #[inline(always)]
-    pub unsafe fn replace(heap: &Heap<'_>, holder: Object, slot: Slot, new: Value) -> Value {
+    pub unsafe fn is_notable(new: Value) -> bool {
+        // SAFETY: the type's contract.
+        C::is_notable(unsafe { new.object() })
+    }
+
+    /// Comes before a store of `new` into `slot` of `holder`.
+    #[inline(always)]
+    pub unsafe fn barrier(heap: &Heap<'_>, holder: Object, slot: Slot, new: Value) {
         if C::WATCHES && holder.has(Flags::WATCHED) {
             // SAFETY: the type's contract.
             let (collector, cx) = unsafe { Self::parts(heap) };
             collector.barrier(cx, holder, slot, new);
         }
-        let old = slot.get();
-        slot.set(new);
-        old
+    }
+
+    /// Comes before `words` of the watched `holder` are overwritten.
+    #[inline(always)]
+    pub unsafe fn bulk_barrier(heap: &Heap<'_>, holder: Object, words: Range<usize>) {
+        // SAFETY: the type's contract.
+        let (collector, cx) = unsafe { Self::parts(heap) };
+        collector.bulk_barrier(cx, holder, words);
     }
 }

@@ -65,10 +65,6 @@ layout! {
             pub builtin: Cell<u8>,
             /// The built-in type that gave instances their layout.
             pub layout: Cell<u8>,
-            /// For the interpreter: the `version` at which calling the class was found to mean
-            /// "allocate, and run the function `__init__`", and where that function is.
-            pub init_version: Cell<u32>,
-            pub init_place: Cell<u16>,
         },
         refs: {
             dict,
@@ -83,6 +79,9 @@ layout! {
             keys,
             /// A sorted tuple of the names for which this class added a field.
             slot_names,
+            /// The function `__init__`, while calling the class is known to mean no more than to
+            /// allocate and run that. Any change to the class empties it.
+            constructor,
         },
     }
 }

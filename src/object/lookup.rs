@@ -201,6 +201,7 @@ impl<'h> Vm<'h> {
         let mut changed = vec![class];
         while let Some(class) = changed.pop() {
             if class.version.replace(0) != 0 {
+                class.constructor().clear(self);
                 changed.extend(class.live_subclasses(self));
             }
         }

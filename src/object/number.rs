@@ -30,9 +30,11 @@ impl<'h> Vm<'h> {
 
     fn arithmetic(&mut self, op: BinaryOp, in_place: bool, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
         let [slot, reflected, _] = Slot::of_operator(op);
-        if let Some(answer) = self.ask_both(slot, reflected, a, b, None)? {
-            return Ok(answer);
-        }
+        self.ask_both(slot, reflected, a, b, None)?.map_or_else(|| self.sequence_arithmetic(op, in_place, a, b), Ok)
+    }
+
+    /// The last resort of `a op b`, once the number slots have declined.
+    pub(crate) fn sequence_arithmetic(&mut self, op: BinaryOp, in_place: bool, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
         let fallbacks: &[_] = match op {
             BinaryOp::Add => &[(Slot::InPlaceConcat, a, b), (Slot::Concat, a, b)],
             BinaryOp::Mul => &[(Slot::InPlaceRepeat, a, b), (Slot::Repeat, a, b), (Slot::Repeat, b, a)],

@@ -63,7 +63,7 @@ impl<'h> Binding<'_, 'h> {
         if given > positional && varargs.is_none() {
             return Err(self.too_many(given));
         }
-        if given < named {
+        if given.min(positional) < named {
             self.fill_defaults(given.min(positional))?;
         }
         [varargs.map(Handle::erase), extra.map(Handle::erase)].into_iter().flatten().zip(named..).for_each(

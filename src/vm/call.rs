@@ -158,10 +158,9 @@ impl<'h> Vm<'h> {
             && !class.has(TypeFlags::ABSTRACT)
             && self.inherits_slot(self.type_of(class), Slot::Call, Builtin::Type);
         let lookup = is_plain.then(|| self.resolve(class, self.names.slots[Slot::Init as usize]))?;
-        let init = lookup.found(class)?.view()?;
-        if let Some(place) = lookup.place().filter(|_| self.slot_of(class, Slot::Del).is_none()) {
-            class.init_version.set(class.version.get());
-            class.init_place.set(place);
+        let init = lookup.found(class)?.view::<Function>()?;
+        if class.version.get() != 0 && self.slot_of(class, Slot::Del).is_none() {
+            class.constructor().set(self, init);
         }
         Some(init)
     }

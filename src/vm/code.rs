@@ -7,6 +7,7 @@ use std::rc::Rc;
 use tenure_compile::{Code, CodeFlags, Constant, Op};
 use tenure_gc::{External, Value};
 
+use super::fast::Instruction;
 use crate::builtins::set;
 use crate::object::{Array, Function};
 use crate::prelude::*;
@@ -16,7 +17,7 @@ const UNFILLED: u32 = u32::MAX;
 
 /// What the dispatch loop reads. Every word in it is an immediate or an immortal.
 pub(super) struct Linked {
-    pub ops: Box<[Cell<Op>]>,
+    pub ops: Box<[Instruction]>,
     /// The number of parameters if all can be given by position and nothing more; else out of reach.
     pub arity: u32,
     pub locals: u16,
@@ -26,6 +27,8 @@ pub(super) struct Linked {
     pub parameters: Box<[Value]>,
     /// Whether a suspended frame of it may have something to do when it is abandoned.
     pub has_cleanup: bool,
+    /// Whether it is a plain function that returns with its first two arguments where they were.
+    pub keeps_operands: bool,
     pub source: Rc<Code>,
 }
 
@@ -99,13 +102,21 @@ impl<'h> CodeObject<'h> {
             && source.keyword_only == 0;
         let parameters = &source.locals[..usize::from(source.positional + source.keyword_only)];
         Ok(self.data().linked.get_or_init(|| Linked {
-            ops: source.ops.iter().map(|&op| Cell::new(link_op(op))).collect(),
+            ops: source
+                .ops
+                .iter()
+                .map(|&op| link_op(op))
+                .map(|op| Instruction { handler: (vm.select)(op), op: Cell::new(op) })
+                .collect(),
             arity: if is_simple { source.positional.into() } else { u32::MAX },
             locals: source.locals.len() as u16,
             registers: source.registers,
             names: source.names.iter().map(|name| vm.name(&**name).value()).collect(),
             parameters: parameters.iter().map(|parameter| vm.name(&*parameter.name).value()).collect(),
             has_cleanup: !source.handlers.is_empty() || source.ops.iter().any(|op| matches!(op, Op::Send { .. })),
+            keeps_operands: source.keeps_parameters
+                && source.positional >= 2
+                && !source.ops.contains(&Op::MakeGenerator),
             source: Rc::clone(source),
         }))
     }

@@ -167,7 +167,7 @@ impl<'h> Vm<'h> {
         registers.swap_with(self, view.items());
         view.state.set(GeneratorState::Running as u8);
         activation.go_to(self, index);
-        if let Op::Yield { dst, .. } = activation.linked(self).ops[index - 1].get() {
+        if let Op::Yield { dst, .. } = activation.linked(self).ops[index - 1].op.get() {
             registers.set(self, dst.index(), sent);
         }
         if let Some(object) = view.frame().view::<FrameObject>() {
@@ -204,7 +204,7 @@ impl<'h> Vm<'h> {
     #[inline(always)]
     pub(super) fn current_op(&self) -> Op {
         let activation = self.activation();
-        activation.linked(self).ops[activation.index(self)].get()
+        activation.linked(self).ops[activation.index(self)].op.get()
     }
 
     pub(super) fn is_in_for_loop(&self) -> bool {

@@ -22,6 +22,7 @@ mod unwind;
 use std::ops::Deref;
 
 use rustc_hash::FxHashSet;
+use tenure_compile::Op;
 use tenure_gc::{Collector, Config, Heap, OutOfMemory, with_heap};
 
 use crate::object::{
@@ -46,6 +47,9 @@ pub struct Vm<'h> {
     stack: Stack<'h>,
     /// The dispatch loop, compiled for this heap's collector.
     run: fn(&mut Self) -> Res<'h>,
+    /// Picks each instruction's handler, likewise.
+    select: fn(Op) -> fast::Handler,
+    dying: fast::Dying,
     native_stack_limit: usize,
     /// The exception that the running frames are handling, down to the innermost generator.
     handled: Option<Handle<'h>>,
@@ -94,7 +98,7 @@ pub fn with_vm<C: Collector<Language = Python>>(
 ) -> Result<(), OutOfMemory> {
     stacker::grow(NATIVE_STACK_BYTES + STACK_RESERVE_BYTES, || {
         with_heap::<C, _>(config, |heap| {
-            body(&mut Vm::new(heap, fast::run::<C>)?);
+            body(&mut Vm::new(heap, fast::run::<C>, fast::select::<C>)?);
             Ok(())
         })
     })
@@ -107,7 +111,11 @@ fn native_stack_address() -> usize {
 }
 
 impl<'h> Vm<'h> {
-    fn new(heap: Heap<'h>, run: fn(&mut Self) -> Res<'h>) -> Result<Self, OutOfMemory> {
+    fn new(
+        heap: Heap<'h>,
+        run: fn(&mut Self) -> Res<'h>,
+        select: fn(Op) -> fast::Handler,
+    ) -> Result<Self, OutOfMemory> {
         let classes = create_classes(&heap)?;
         let class = |builtin: Builtin| classes[builtin as usize];
         let interner = Interner::new(class(Builtin::Str));
@@ -115,6 +123,8 @@ impl<'h> Vm<'h> {
         let mut vm = Self {
             stack: Stack::new(heap.counts()),
             run,
+            select,
+            dying: fast::Dying::default(),
             native_stack_limit: native_stack_address() - NATIVE_STACK_BYTES,
             handled: None,
             in_flight: None,

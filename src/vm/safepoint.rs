@@ -40,7 +40,7 @@ impl<'h> Vm<'h> {
     }
 
     #[inline(never)]
-    pub(super) fn attend(&mut self) -> Res<'h, ()> {
+    fn attend(&mut self) -> Res<'h, ()> {
         self.settle();
         if let Some(request) = self.heap.due() {
             self.run_collection(request);
@@ -57,8 +57,14 @@ impl<'h> Vm<'h> {
         self.run_notices(self.heap.floor());
     }
 
+    /// As [`settle`](Self::settle), for a cascade of frees that has paused.
+    #[inline(never)]
+    pub(super) fn finish_cascade(&mut self, floor: Floor) {
+        self.run_notices(floor);
+    }
+
     #[inline]
-    pub(super) fn run_notices(&mut self, floor: Floor) {
+    fn run_notices(&mut self, floor: Floor) {
         while let Some(notice) = self.heap.next_notice(floor) {
             self.run_notice(notice);
         }

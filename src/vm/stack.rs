@@ -3,14 +3,14 @@
 //! Registers lie on one contiguous stack that never moves. Those below `top` are roots, and own
 //! their counts. No word from `top` up is a pointer.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use tenure_compile::{Op, Reg, Src};
+use tenure_compile::{Reg, Src};
 use tenure_gc::{Roots, Slot, Value};
 
 use super::code::Linked;
+use super::fast::Instruction;
 use super::{FrameObject, Generator};
 use crate::object::Function;
 use crate::prelude::*;
@@ -35,6 +35,9 @@ impl Exit {
     pub const OBSERVED: u8 = 8;
     /// It is a generator's, and what its caller is handling is on `handled_below`.
     pub const COVERS_HANDLED: u8 = 16;
+    /// It is the special method of the caller's binary operator, with the operands in its first
+    /// two registers. If it declines, the others have yet to be asked.
+    pub const OPERATOR: u8 = 32;
 }
 
 /// An activation.
@@ -43,7 +46,7 @@ pub(super) struct Frame {
     pub function: Value,
     pub base: *mut Value,
     /// The next instruction. For the top frame, the dispatch loop stores it before calling out.
-    pub pc: *const Cell<Op>,
+    pub pc: *const Instruction,
     /// The caller's register for the result.
     pub dst: *mut Value,
     pub callers_top: *mut Value,
@@ -358,7 +361,7 @@ impl<'h> Activation<'h> {
     /// The index of the next instruction.
     #[inline(always)]
     pub fn next_index(self, vm: &Vm<'h>) -> usize {
-        (self.frame().pc as usize - self.linked(vm).ops.as_ptr() as usize) / size_of::<Op>()
+        (self.frame().pc as usize - self.linked(vm).ops.as_ptr() as usize) / size_of::<Instruction>()
     }
 
     /// The index of the instruction in progress.

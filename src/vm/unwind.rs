@@ -1,5 +1,7 @@
 //! Leaving frames: by `return`, or by an exception in search of a handler.
 
+use tenure_compile::Op;
+
 use super::stack::{Destination, Exit};
 use super::{Generator, Traceback};
 use crate::object::Exception;
@@ -50,11 +52,30 @@ impl<'h> Vm<'h> {
         } else {
             value
         };
+        let declined = activation.has(Exit::OPERATOR) && self.is_not_implemented(&value);
+        let operands = declined.then(|| [0, 1].map(|index| activation.registers(self).get(self, index).root(self)));
         let destination = self.leave_frame();
+        let value = operands.map_or(Ok(value), |[a, b]| self.ask_after_declining(&a, &b))?;
         if is_generator && is_inline && self.is_in_for_loop() {
             return Ok(None);
         }
         Ok(destination.deliver(self, value))
+    }
+
+    /// Finishes the binary operator in progress, which the left operand has declined.
+    fn ask_after_declining(&mut self, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+        let (op, in_place) = match self.current_op() {
+            Op::Add { in_place, .. } => (BinaryOp::Add, in_place),
+            Op::Sub { in_place, .. } => (BinaryOp::Sub, in_place),
+            Op::Mul { in_place, .. } => (BinaryOp::Mul, in_place),
+            Op::Binary { op, in_place, .. } => (op, in_place),
+            other => unreachable!("{other:?} is no operator"),
+        };
+        let reflected =
+            if self.type_of(a).same(self.type_of(b)) { None } else { self.try_binary(Slot::of_operator(op)[1], b, a)? };
+        reflected
+            .filter(|answer| !self.is_not_implemented(answer))
+            .map_or_else(|| self.sequence_arithmetic(op, in_place, a, b), Ok)
     }
 
     /// Goes to the handler for `thrown`. An error means that it has reached native code.

@@ -58,6 +58,10 @@ impl<'a> Unit<'a> {
             positional: 0,
             positional_only: 0,
             keyword_only: 0,
+            keeps_parameters: !scope
+                .symbols
+                .iter()
+                .any(|(_, symbol)| symbol.is_parameter && (symbol.is_rebound || symbol.is_cell)),
             locals: Vec::new(),
             inlined_locals: Vec::new(),
             registers: 0,

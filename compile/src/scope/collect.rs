@@ -50,7 +50,7 @@ impl Collector<'_> {
             self.fail("cannot assign to __debug__", range);
         }
         let symbol = self.symbol(name);
-        symbol.is_bound = true;
+        symbol.is_rebound = std::mem::replace(&mut symbol.is_bound, true);
         symbol
     }
 

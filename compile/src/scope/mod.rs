@@ -39,6 +39,8 @@ impl ScopeKind {
 #[derive(Clone, Copy, Default)]
 pub struct Symbol {
     pub is_bound: bool,
+    /// It is bound in more places than one.
+    pub is_rebound: bool,
     pub is_used: bool,
     pub is_parameter: bool,
     pub is_global: bool,

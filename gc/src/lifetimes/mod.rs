@@ -77,6 +77,12 @@ impl Lifetimes {
         unsafe { value.object() }.map(|object| (task, object))
     }
 
+    /// Queues the release of `objects`, in order, for after all that is above `floor`.
+    #[cold]
+    pub(crate) fn queue_below(&mut self, floor: usize, objects: &[Object]) {
+        self.queue.splice(floor..floor, objects.iter().rev().map(|object| (object.value(), Task::Release)));
+    }
+
     /// Makes what was queued above `floor` come out in the order it went in.
     #[inline(always)]
     pub(crate) fn order_queue(&mut self, floor: usize) {

@@ -10,7 +10,7 @@ use super::machine::{Machine, OrSlow, Step, require};
 use crate::object::{Access, Function, Lookup, Property};
 use crate::prelude::*;
 
-impl<'h, C: Collector> Machine<'_, 'h, C> {
+impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn load_attr(&mut self, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
         let receiver = self.read(obj);
@@ -20,11 +20,11 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
             self.class_of(object).version.get() == version && usize::from(index) < object.descriptor().fixed_words();
         let mut value = if is_cached { object.word(index.into()).get() } else { Value::EMPTY };
         if value == Value::EMPTY {
-            std::hint::cold_path();
+            self.warm()?;
             match find_attribute(self.vm, self.site(), self.peek(receiver), self.name(name)).or_slow()? {
                 Found::Value(found) => value = found,
                 Found::Method(function) => return self.bind_method(dst, obj, function),
-                Found::Getter(getter) => return self.call_special(dst, getter, [obj]),
+                Found::Getter(getter) => return self.call_special(dst, getter, [obj], crate::vm::stack::Exit::PLAIN),
             }
         }
         self.retain(value);
@@ -48,9 +48,11 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
         require(receiver.is_object())?;
         let object = self.object(receiver);
         if self.class_of(object).version.get() != version {
+            self.warm()?;
             (guard, index) = find_settable(self.vm, self.site(), self.class_of(object), self.name(name)).or_slow()?;
         }
         require(usize::from(index) < object.descriptor().fixed_words())?;
+        self.before_store(object, src)?;
         let slot = object.word(index.into());
         if guard != 0 && slot.get() == Value::EMPTY {
             // Emptiness is below every number of a word, and a dict's address above.
@@ -74,7 +76,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
             if class.version.get() == version && (guard == 0 || !object.word(guard.into()).get().is_object()) {
                 (self.class_attribute(class, index), receiver)
             } else {
-                std::hint::cold_path();
+                self.warm()?;
                 find_method(self.vm, self.site(), self.peek(receiver), self.name(name)).or_slow()?
             };
         require(callee != Value::EMPTY)?;
@@ -100,6 +102,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
             if class.version.get() == version && self.item::<Tuple>(class.mro().get(), position - 1).get() == start {
                 self.class_attribute(class, index)
             } else {
+                self.warm()?;
                 find_super_method(self.vm, self.site(), class, self.peek(start), self.name(name)).or_slow()?
             };
         require(method != Value::EMPTY)?;

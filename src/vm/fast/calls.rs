@@ -1,16 +1,16 @@
 //! Calls and returns. A Python function's frame starts where its arguments already are.
 
 use tenure_compile::{Capture, Reg, Src};
-use tenure_gc::{Collector, Direct, Flags, Slot as Register, Value};
+use tenure_gc::{Collector, Direct, Flags, Value};
 
-use super::machine::{Machine, OrSlow, Step, Stop, opaque, require};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
 use crate::object::{Array, Function, Instance, Method, NativeDescriptor, NativeFunction};
 use crate::prelude::*;
 use crate::vm::CodeObject;
 use crate::vm::code::Linked;
-use crate::vm::stack::{Exit, Row};
+use crate::vm::stack::Exit;
 
-impl<'h, C: Collector> Machine<'_, 'h, C> {
+impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn make_function(&mut self, dst: Reg, child: u32) -> Step {
         let outer = self.function();
@@ -24,8 +24,8 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
         fixed.for_each(|word| object.word(word).set(Value::EMPTY));
         let function: &Function<'h> = self.known(self.peek(object.value()));
         function.linked.set(std::ptr::from_ref(linked) as usize);
-        self.replace_field(function, function.code(), self.retain(code.value()));
-        self.replace_field(function, function.globals(), self.retain(outer.globals().get().value()));
+        self.initialize(function, function.code(), self.retain(code.value()));
+        self.initialize(function, function.globals(), self.retain(outer.globals().get().value()));
         for (index, (_, capture)) in free.iter().enumerate() {
             let cell = match *capture {
                 Capture::Register(reg) => self.get(reg),
@@ -42,36 +42,26 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
     #[inline(always)]
     fn admit<'a>(&self, callee: Value, base: *mut Value, count: usize) -> Step<&'a Linked> {
         let function = self.view::<Function>(callee).or_slow()?;
-        let (linked, memory) = (self.linked(function).or_slow()?, &self.vm.stack.memory);
+        let linked = self.linked(function).or_slow()?;
         let has_defaults = || {
             function
                 .defaults()
                 .view::<Tuple>()
                 .is_some_and(|defaults| (linked.arity as usize).wrapping_sub(count) <= defaults.len())
         };
-        require(linked.arity as usize == count || has_defaults())?;
-        require(base.wrapping_add(linked.registers.into()) <= memory.limit && memory.frame < memory.frame_limit)?;
+        require(linked.arity as usize == count || TIER == WARM && has_defaults())?;
+        require(self.has_room_for(linked, base))?;
         Ok(linked)
     }
 
     /// Pushes a frame that `admit` has allowed. It takes over the count of `function`.
     #[inline(always)]
     fn enter(&mut self, function: Value, linked: &Linked, base: *mut Value, count: usize, dst: Reg, exit: u8) -> Step {
-        let (dst, memory) = (self.slot(dst).address(), &mut self.vm.stack.memory);
-        // SAFETY: `admit` has checked that there is room for the frame.
-        let frame = unsafe {
-            (*memory.frame).pc = self.pc;
-            memory.frame = memory.frame.add(1);
-            &mut *memory.frame
-        };
-        (frame.function, frame.base, frame.dst, frame.callers_top) = (function, base, dst, memory.top);
-        (frame.locals, frame.exit) = (linked.locals, exit);
-        memory.top = base.wrapping_add(linked.registers.into());
-        (self.pc, self.base) = (linked.ops.as_ptr(), base);
+        self.push_frame(function, linked, base, dst, exit);
         for index in count..linked.locals.into() {
             self.slot(Reg(opaque(index) as u16)).set(Value::EMPTY);
         }
-        if count != linked.arity as usize {
+        if TIER == WARM && count != linked.arity as usize {
             let defaults = self.known::<Tuple>(self.function().defaults().get()).items();
             let missing = (count as u16..linked.arity as u16).rev();
             missing
@@ -86,9 +76,11 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
         if self.get(callee.plus(1)) == Value::EMPTY {
             return self.call(dst, callee, count);
         }
-        self.attend()?;
+        self.burn()?;
         let (target, base, count) = (self.get(callee), self.slot(callee.plus(1)).address(), usize::from(count) + 1);
-        if self.view::<NativeDescriptor>(target).is_some() {
+        if self.view::<Function>(target).is_none() {
+            self.warm()?;
+            require(self.view::<NativeDescriptor>(target).is_some())?;
             return self.call_native(dst, callee, count);
         }
         let linked = self.admit(target, base, count)?;
@@ -97,13 +89,14 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
 
     #[inline(always)]
     pub fn call(&mut self, dst: Reg, callee: Reg, count: u16) -> Step {
-        self.attend()?;
+        self.burn()?;
         let (target, spare, count) = (self.get(callee), self.slot(callee.plus(1)), usize::from(count));
         if self.view::<Function>(target).is_some() {
             let base = self.slot(callee.plus(2)).address();
             let linked = self.admit(target, base, count)?;
             return self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN);
         }
+        self.warm()?;
         if let Some(class) = self.view::<Type>(target) {
             if class.is_heap_type() {
                 return self.construct(dst, callee, class, count);
@@ -128,9 +121,8 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
     #[inline(always)]
     fn construct(&mut self, dst: Reg, callee: Reg, class: &Type<'h>, count: usize) -> Step {
         let metaclass = self.class_of(self.object(class.value()));
-        require(class.init_version.get() == class.version.get() && class.version.get() != 0)?;
         require(!metaclass.is_heap_type() || self.vm.inherits_slot(metaclass, Slot::Call, Builtin::Type))?;
-        let (init, base) = (self.class_attribute(class, class.init_place.get()), self.slot(callee.plus(1)));
+        let (init, base) = (class.constructor().get().value(), self.slot(callee.plus(1)));
         let linked = self.admit(init, base.address(), count + 1)?;
         let words = usize::from(class.basic_words.get() + class.inline_capacity.get());
         // The instance takes over the register's count of the class.
@@ -142,15 +134,15 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
         Direct::<C>::blank(instance, 2..words);
         self.slot(callee).set(instance.value());
         base.set(self.retain(instance.value()));
-        self.enter(self.retain(init), linked, base.address(), count + 1, dst, Exit::INSTANCE)
+        self.enter(self.retain(init), linked, base.address(), count + 1, dst, Exit::INSTANCE)?;
+        self.poll()
     }
 
     /// Calls the native callable in `callee` with the `count` registers after it.
     #[inline(always)]
     fn call_native(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
         self.save_pc();
-        // SAFETY: the registers are in the frame.
-        let result = self.vm.call_native(unsafe { Row::new(self.slot(callee).address(), count + 1) }, None);
+        let result = self.vm.call_native(self.row(callee, count + 1), None);
         let result = self.outcome(result)?;
         for n in (0..=count as u16).rev() {
             self.assign(self.slot(callee.plus(opaque(n))), Value::EMPTY);
@@ -167,48 +159,41 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
 
     /// Calls `function` with the `operands` of this instruction, in a frame above this one.
     #[inline(always)]
-    pub fn call_special<const N: usize>(&mut self, dst: Reg, function: Value, operands: [Src; N]) -> Step {
+    pub fn call_special<const N: usize>(&mut self, dst: Reg, function: Value, operands: [Src; N], exit: u8) -> Step {
+        self.burn()?;
         let base = self.vm.stack.memory.top;
         let linked = self.admit(function, base, N)?;
         for (index, src) in operands.into_iter().enumerate() {
             // SAFETY: `admit` has checked that the new frame's registers exist.
             unsafe { base.add(index).write(self.own(src)) };
         }
-        self.enter(self.retain(function), linked, base, N, dst, Exit::PLAIN)
+        self.enter(self.retain(function), linked, base, N, dst, exit)
     }
 
     #[inline(always)]
     pub fn ret(&mut self, src: Option<Src>) -> Step {
+        self.burn()?;
         let frame = self.frame();
-        let (exit, base, dst, function, top) = (frame.exit, self.base, frame.dst, frame.function, frame.callers_top);
-        let locals = frame.locals;
-        let register = |index: isize| {
-            // SAFETY: the frame's variables, and the register below those of an `__init__`.
-            unsafe { Register::at(base.offset(index)) }
-        };
+        let (exit, function) = (frame.exit, frame.function);
         let value = match (exit, src) {
             (Exit::PLAIN | Exit::TO_NATIVE, src) => src.map_or(Value::NONE, |src| self.own(src)),
+            (Exit::OPERATOR, Some(src)) if self.read(src) != self.vm.not_implemented.value() => self.own(src),
             (Exit::INSTANCE, None) => {
-                let instance = register(-1).get();
-                register(-1).set(Value::EMPTY);
-                instance
+                // SAFETY: the register below those of an `__init__` holds the instance.
+                unsafe { self.base.sub(1).replace(Value::EMPTY) }
             }
+            (Exit::GENERATOR, None) => return self.exhaust(),
             _ => return Err(Stop::Slow),
         };
-        // The frame goes first and its registers last: finalizers must not see the one, nor build
-        // their frames on the other.
-        self.vm.stack.memory.frame = self.vm.stack.memory.frame.wrapping_sub(1);
-        self.load_frame();
-        for index in 0..locals {
-            self.assign(register(opaque(index) as isize), Value::EMPTY);
+        for n in 0..frame.locals {
+            self.assign(self.slot(Reg(opaque(n))), Value::EMPTY);
         }
         self.release(function);
-        self.vm.stack.memory.top = top;
+        let dst = self.pop_frame();
         if exit == Exit::TO_NATIVE {
             return Err(Stop::Exit(value));
         }
-        // SAFETY: it is a register of the caller.
-        self.assign(unsafe { Register::at(dst) }, value);
+        self.assign(dst, value);
         Ok(())
     }
 }

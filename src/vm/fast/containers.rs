@@ -7,6 +7,7 @@ use super::machine::{Machine, OrSlow, Step, Stop, opaque, require};
 use crate::builtins::{range, set};
 use crate::object::{Array, Body, DictEntries, Probe};
 use crate::prelude::*;
+use crate::vm::stack::Exit;
 
 /// Both keep their items after the header and the count.
 const FIRST_ITEM: usize = 3;
@@ -19,7 +20,7 @@ fn position(index: i64, length: usize) -> Step<usize> {
     require(index < length).map(|()| index)
 }
 
-impl<'h, C: Collector> Machine<'_, 'h, C> {
+impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// What holds the items of a plain list or tuple, and how many there are. With none, the holder
     /// must not be used.
     #[inline(always)]
@@ -35,13 +36,14 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
         let container = self.read(obj);
         let item = match (self.sequence(container), key.as_int()) {
             (Some((holder, length)), Some(index)) => holder.word(FIRST_ITEM + position(index, length)?).get(),
-            _ => match find_item(self.vm, self.peek(container), self.peek(key)) {
+            _ => match self.warm().map(|()| find_item(self.vm, self.peek(container), self.peek(key)))? {
                 Some(item) => item,
                 None => {
                     return self.call_special(
                         dst,
                         self.special_method(container, Slot::GetItem)?,
                         [obj, key_src.or_slow()?],
+                        Exit::PLAIN,
                     );
                 }
             },
@@ -60,15 +62,17 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
             let index = position(index, list.len())?;
             (list.array().get(), self.item::<Array>(list.array().get(), index))
         } else {
+            self.warm()?;
             let dict = self.exact::<Dict>(container).or_slow()?;
             let Some(entry) = find_or_add(self.vm, dict, self.peek(self.read(key))) else { return Err(Stop::Slow) };
             (dict.entries().get(), self.item::<DictEntries>(dict.entries().get(), entry * Dict::ENTRY_WORDS + 2))
         };
+        self.before_store(self.object(holder.value()), src)?;
         let old = self.replace(self.object(holder.value()), slot, self.own(src));
         self.release(old);
         self.consume(obj);
         self.consume(key);
-        self.poll()
+        Ok(())
     }
 
     #[inline(always)]
@@ -111,10 +115,22 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
     }
 
     #[inline(always)]
+    pub fn build_dict(&mut self, dst: Reg, first: Reg, count: u16) -> Step {
+        let result = dict_of_names(self.vm, self.row(first, usize::from(count) * 2).objects()).or_slow()?;
+        let dict = self.outcome(result)?;
+        for n in 0..count * 2 {
+            self.assign(self.slot(first.plus(opaque(n))), Value::EMPTY);
+        }
+        self.finish(dst, dict)?;
+        self.poll()
+    }
+
+    #[inline(always)]
     pub fn list_append(&mut self, list: Value, src: Src) -> Step {
         let list = self.known::<List>(self.peek(list));
         require(list.len() < list.capacity())?;
         let array = list.array().get();
+        self.before_store(self.object(array.value()), src)?;
         self.replace(self.object(array.value()), self.item::<Array>(array, list.len()), self.own(src));
         list.length.set(list.len() + 1);
         Ok(())
@@ -124,21 +140,12 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
     pub fn unpack(&mut self, first: Reg, count: u16, src: Src) -> Step {
         let sequence = self.read(src);
         let (holder, _) = self.sequence(sequence).filter(|&(_, length)| length == usize::from(count)).or_slow()?;
-        // A finalizer could change a list between two items.
-        require(
-            !C::COUNTS || holder.value() == sequence || (0..count).all(|n| !self.is_mortal(self.get(first.plus(n)))),
-        )?;
         let sequence = self.own(src);
         for n in 0..count {
             self.finish_shared(first.plus(n), holder.word(FIRST_ITEM + usize::from(opaque(n))).get())?;
         }
         self.release(sequence);
         Ok(())
-    }
-
-    #[inline(always)]
-    fn is_mortal(&self, value: Value) -> bool {
-        value.is_object() && !self.object(value).has(tenure_gc::Flags::IMMORTAL)
     }
 
     /// A loop's registers hold a range as its next number, its length and its step; a list or tuple
@@ -158,7 +165,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
 
     #[inline(always)]
     pub fn for_iter(&mut self, dst: Reg, iter: Reg, to: i32) -> Step {
-        self.attend()?;
+        self.burn()?;
         let (source, state) = (self.get(iter), self.get(iter.plus(1)));
         let item = if source.as_int().is_some() {
             if state == Value::wrapping_int(0) {
@@ -174,7 +181,10 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
             self.slot(iter.plus(1)).set(Value::from_bits(state.bits() + 2));
             self.retain(holder.word(FIRST_ITEM + index as usize).get())
         } else {
-            require(self.view::<crate::vm::Generator>(source).is_none())?;
+            if self.view::<crate::vm::Generator>(source).is_some() {
+                return self.resume(dst, iter, None);
+            }
+            self.warm()?;
             let Some(Body::Next(next)) = self.vm.slot(self.peek(source), Slot::Next).map(|def| def.body) else {
                 return Err(Stop::Slow);
             };
@@ -187,8 +197,8 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
             let Some(item) = item else { return self.poll() };
             let item = self.outcome(item)?;
             self.finish(dst, item)?;
-            self.attend()?;
-            return self.jump_if(true, to);
+            self.jump_if(true, to)?;
+            return self.poll().map_err(|_| Stop::Settle);
         };
         self.finish(dst, item)?;
         self.jump_if(true, to)
@@ -233,4 +243,20 @@ fn quick_contains<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, item: Ref<'_, 'h>) ->
         .map(|candidate| crate::object::quick_eq(vm, candidate, item))
         .find(|&equal| equal != Some(false))
         .unwrap_or(Some(false))
+}
+
+/// The dict of these keys and values, if the keys are a few distinct interned strings.
+#[inline(never)]
+fn dict_of_names<'h>(vm: &Vm<'h>, items: &[Obj<'h>]) -> Option<Res<'h>> {
+    let pairs = items.as_chunks::<2>().0;
+    let is_new_name = |(n, [key, _]): (usize, &[Obj<'h>; 2])| {
+        key.is::<Str>() && vm.immortal(key).is_some() && !pairs[..n].iter().any(|[other, _]| other.same(key))
+    };
+    (pairs.len() <= 8 && pairs.iter().enumerate().all(is_new_name)).then(|| {
+        let dict = vm.new_dict_for(pairs.len())?;
+        for [key, value] in pairs {
+            dict.get(vm).put(vm, None, key.peek(vm).expect::<Str>().hash().into(), key.peek(vm), value.peek(vm))?;
+        }
+        Ok(dict.erase())
+    })
 }

@@ -1,27 +1,35 @@
 //! The state of the dispatch loop, and the few unsafe operations that handlers are written in.
 //!
-//! All of them rest on what `Machine::new` requires: the collector is `C`, and the bytecode is the
+//! All of them rest on what [`handler`] requires: the collector is `C`, and the bytecode is the
 //! compiler's, so every register and jump is in range and every operand is bound. A `Value` that a
 //! handler passes is one that it has read during the same instruction.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Descriptor, Direct, Object, Slot, Value};
 
+use super::Instruction;
 use crate::object::{Function, Lookup};
 use crate::prelude::*;
 use crate::vm::code::Linked;
-use crate::vm::stack::Frame;
+use crate::vm::stack::{Frame, Row};
 
 /// Why a handler does not just go on to the next instruction.
 #[derive(Clone, Copy)]
-pub(super) enum Stop {
-    /// The instruction is for `slow`.
+pub(in crate::vm) enum Stop {
+    /// The next instruction is to be started afresh.
+    Next,
+    /// The fuel is spent, and the instruction has yet to run.
+    Refuel,
+    /// The instruction is for the next tier.
     Slow,
     /// The instruction is done, and a safe point is due.
     Poll,
+    /// As `Poll`, but the instruction has jumped, so an exception would seem to come from elsewhere.
+    Settle,
     /// The instruction has raised `Vm::in_flight`.
     Raised,
     /// A frame has returned this value, with a count, to native code.
@@ -70,21 +78,44 @@ pub(super) fn word_of<'h, T: Layout<'h>>(object: &T, field: Field<'_, 'h>) -> us
     (field.address() - object.value().bits() as usize) / 8
 }
 
-pub(super) struct Machine<'v, 'h, C> {
+/// The tier in which handlers may call helpers. In the others, bit `n` of the number says whether
+/// the `n`th operand that the table names is taken.
+pub(super) const WARM: u8 = 4;
+
+pub(super) struct Machine<'v, 'h, C, const TIER: u8> {
     pub vm: &'v mut Vm<'h>,
-    pub pc: *const Cell<Op>,
+    /// The next instruction.
+    pub pc: *const Instruction,
     pub base: *mut Value,
+    fuel: usize,
+    has_dying: bool,
     collector: PhantomData<C>,
 }
 
-impl<'v, 'h, C: Collector> Machine<'v, 'h, C> {
-    /// # Safety
-    /// `C` is the collector of `vm`, and a frame is running.
+impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
+    /// Leaves the instruction to the warm tier. It must come before any change and any call.
     #[inline(always)]
-    pub unsafe fn new(vm: &'v mut Vm<'h>) -> Self {
-        let mut machine = Self { vm, pc: std::ptr::null(), base: std::ptr::null_mut(), collector: PhantomData };
-        machine.load_frame();
-        machine
+    pub fn warm(&self) -> Step {
+        require(TIER == WARM)
+    }
+
+    /// `src`, with what this tier knows of it made plain to the optimizer.
+    #[inline(always)]
+    pub fn fixed(&self, src: Src, bit: u8) -> Src {
+        // SAFETY: the table chose the tier by this very bit.
+        unsafe { std::hint::assert_unchecked(TIER == WARM || src.is_taken() == (TIER & bit != 0)) };
+        src
+    }
+
+    /// Spends a unit of fuel. It must come before any change.
+    #[inline(always)]
+    pub fn burn(&mut self) -> Step {
+        self.fuel -= 1;
+        if self.fuel == 0 {
+            std::hint::cold_path();
+            return Err(Stop::Refuel);
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -103,18 +134,55 @@ impl<'v, 'h, C: Collector> Machine<'v, 'h, C> {
         self.frame().pc = self.pc;
     }
 
+    /// The index of the next instruction in `linked`, the running code.
     #[inline(always)]
-    pub fn fetch(&mut self) -> *const Op {
-        let op = self.pc.cast();
-        self.pc = self.pc.wrapping_add(1);
-        op
+    pub fn index_in(&self, linked: &Linked) -> u32 {
+        ((self.pc as usize - linked.ops.as_ptr() as usize) / size_of::<Instruction>()) as u32
+    }
+
+    /// Whether the stack can take a frame of `linked` from `base`.
+    #[inline(always)]
+    pub fn has_room_for(&self, linked: &Linked, base: *mut Value) -> bool {
+        let memory = &self.vm.stack.memory;
+        base.wrapping_add(linked.registers.into()) <= memory.limit && memory.frame < memory.frame_limit
+    }
+
+    /// Goes into a new frame, for which there is room. Its result is for `dst`.
+    #[inline(always)]
+    pub fn push_frame<'a>(
+        &mut self,
+        function: Value,
+        linked: &Linked,
+        base: *mut Value,
+        dst: Reg,
+        exit: u8,
+    ) -> &'a mut Frame {
+        self.save_pc();
+        let (dst, memory) = (self.slot(dst).address(), &mut self.vm.stack.memory);
+        memory.frame = memory.frame.wrapping_add(1);
+        let callers_top = std::mem::replace(&mut memory.top, base.wrapping_add(linked.registers.into()));
+        let frame = self.frame();
+        (frame.function, frame.base, frame.dst, frame.callers_top) = (function, base, dst, callers_top);
+        (frame.locals, frame.exit) = (linked.locals, exit);
+        (self.pc, self.base) = (linked.ops.as_ptr(), base);
+        frame
+    }
+
+    /// Goes back to the caller. Returns its register for the result, unless the caller is native.
+    #[inline(always)]
+    pub fn pop_frame(&mut self) -> Slot {
+        let (frame, memory) = (self.frame(), &mut self.vm.stack.memory);
+        (memory.top, memory.frame) = (frame.callers_top, memory.frame.wrapping_sub(1));
+        self.load_frame();
+        // SAFETY: it is a register of the caller.
+        unsafe { Slot::at(frame.dst) }
     }
 
     /// The instruction in progress, whose cache a handler may fill.
     #[inline(always)]
     pub fn site<'a>(&self) -> &'a Cell<Op> {
         // SAFETY: the frame keeps its code alive.
-        unsafe { &*self.pc.sub(1) }
+        unsafe { &(*self.pc.sub(1)).op }
     }
 
     #[inline(always)]
@@ -246,10 +314,14 @@ impl<'v, 'h, C: Collector> Machine<'v, 'h, C> {
 
     #[inline(always)]
     pub fn release(&mut self, value: Value) {
-        // SAFETY: see the top of this file; the caller owns the count.
-        if let Some(object) = unsafe { Direct::<C>::release(value) } {
-            self.save_pc();
-            reclaim::<C>(self.vm, object);
+        // SAFETY: see the top of this file; the caller owns the count. `Dying` has room.
+        unsafe {
+            if let Some(object) = Direct::<C>::release(value) {
+                let dying = &mut self.vm.dying;
+                dying.objects.get_unchecked_mut(dying.count).write(object);
+                dying.count += 1;
+                self.has_dying = true;
+            }
         }
     }
 
@@ -274,11 +346,17 @@ impl<'v, 'h, C: Collector> Machine<'v, 'h, C> {
         self.release(old);
     }
 
-    /// Moves `value` into `slot` of `holder`, and gives the old value with its count.
+    /// Moves `value` into `slot` of `holder`, and gives the old value with its count. In a hot tier,
+    /// [`before_store`](Self::before_store) must have allowed it.
     #[inline(always)]
     pub fn replace(&self, holder: Object, slot: Slot, value: Value) -> Value {
-        // SAFETY: see the top of this file.
-        unsafe { Direct::<C>::replace(self.vm, holder, slot, value) }
+        if TIER == WARM {
+            // SAFETY: see the top of this file.
+            unsafe { Direct::<C>::barrier(self.vm, holder, slot, value) };
+        }
+        let old = slot.get();
+        slot.set(value);
+        old
     }
 
     /// Moves `value` into `field` of `holder`, and gives the old value with its count.
@@ -319,15 +397,30 @@ impl<'v, 'h, C: Collector> Machine<'v, 'h, C> {
         Ok(())
     }
 
-    /// A safe point at the start of an instruction, which then reads its operands afresh.
+    /// Leaves to the warm tier a store of `src` into `holder` that the barrier must hear of.
     #[inline(always)]
-    pub fn attend(&mut self) -> Step {
-        if self.vm.needs_attention() {
-            std::hint::cold_path();
-            self.save_pc();
-            self.vm.attend().map_err(|error| self.fail(error))?;
-        }
-        Ok(())
+    pub fn before_store(&self, holder: Object, src: Src) -> Step {
+        require(
+            TIER == WARM || !C::WATCHES || !holder.has(tenure_gc::Flags::WATCHED) || !self.is_notable(self.read(src)),
+        )
+    }
+
+    #[inline(always)]
+    fn is_notable(&self, value: Value) -> bool {
+        // SAFETY: see the top of this file.
+        unsafe { Direct::<C>::is_notable(value) }
+    }
+
+    #[inline(always)]
+    pub fn bulk_barrier(&self, holder: Object, words: std::ops::Range<usize>) {
+        // SAFETY: see the top of this file.
+        unsafe { Direct::<C>::bulk_barrier(self.vm, holder, words) }
+    }
+
+    /// Moves `value` into `field` of the new object `holder`.
+    #[inline(always)]
+    pub fn initialize<T: Layout<'h>>(&self, holder: &T, field: Field<'_, 'h>, value: Value) {
+        self.object(holder.value()).word(word_of(holder, field)).set(value);
     }
 
     #[inline(always)]
@@ -343,11 +436,11 @@ impl<'v, 'h, C: Collector> Machine<'v, 'h, C> {
         result.map(|handle| self.vm.surrender(handle)).map_err(|error| self.fail(error))
     }
 
-    /// A handle that takes over the count of `value`.
+    /// `count` registers from `first`.
     #[inline(always)]
-    pub fn adopt(&self, value: Value) -> Handle<'h> {
-        // SAFETY: see the top of this file; the caller owns the count.
-        unsafe { self.vm.adopt(value) }
+    pub fn row(&self, first: Reg, count: usize) -> Row<'h> {
+        // SAFETY: the registers are in the frame.
+        unsafe { Row::new(self.slot(first).address(), count) }
     }
 
     /// A register as a root, for a library call during which it does not change.
@@ -358,10 +451,94 @@ impl<'v, 'h, C: Collector> Machine<'v, 'h, C> {
     }
 }
 
+/// Objects whose last count an instruction has given up, in order. They are freed when it is done,
+/// so no finalizer sees it half done.
+pub(in crate::vm) struct Dying {
+    /// Never grows: an instruction releases at most a frame's registers and a few operands, and
+    /// the list is empty again before any other runs.
+    objects: Box<[MaybeUninit<Object>]>,
+    count: usize,
+}
+
+impl Default for Dying {
+    fn default() -> Self {
+        Self { objects: Box::new_uninit_slice(usize::from(u16::MAX) + 8), count: 0 }
+    }
+}
+
+/// What an instruction does.
+pub(super) trait Work {
+    fn run<C: Collector, const TIER: u8>(machine: &mut Machine<'_, '_, C, TIER>, op: &Op) -> Step;
+}
+
+/// Runs the instruction at `pc`, and goes on to the next.
+///
+/// # Safety
+/// `C` is the collector of `vm`, `pc` and `base` belong to the innermost frame, and `W` is the
+/// work of that instruction.
 #[inline(never)]
-fn reclaim<C: Collector>(vm: &mut Vm<'_>, object: Object) {
-    // SAFETY: the machine owned the last count, and holds no borrow of the heap.
-    if let Some(floor) = unsafe { Direct::<C>::reclaim(&mut vm.heap, object) } {
-        vm.run_notices(floor);
+pub(super) unsafe fn handler<C: Collector, W: Work, const TIER: u8>(
+    vm: &mut Vm<'_>,
+    pc: *const Instruction,
+    base: *mut Value,
+    fuel: usize,
+) -> Stop {
+    let mut m = Machine::<C, TIER> { vm, pc: pc.wrapping_add(1), base, fuel, has_dying: false, collector: PhantomData };
+    // SAFETY: the caller's promise, which holds of the next instruction as the work leaves it.
+    unsafe {
+        match W::run(&mut m, &*(*pc).op.as_ptr()) {
+            Ok(()) if m.has_dying => bury_and_go_on::<C>(m.vm, m.pc, m.base, m.fuel),
+            Ok(()) => go_on(m.vm, m.pc, m.base, m.fuel),
+            Err(Stop::Slow) if TIER != WARM => handler::<C, W, WARM>(m.vm, pc, base, fuel),
+            Err(stop) => {
+                m.save_pc();
+                if m.has_dying { bury_and_stop::<C>(m.vm, stop) } else { stop }
+            }
+        }
+    }
+}
+
+/// # Safety
+/// As for [`handler`].
+#[inline(always)]
+unsafe fn go_on(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Stop {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if cfg!(debug_assertions) {
+            // A development build may make no tail calls at all.
+            (*vm.stack.memory.frame).pc = pc;
+            return Stop::Next;
+        }
+        ((*pc).handler)(vm, pc, base, fuel)
+    }
+}
+
+/// # Safety
+/// As for [`handler`].
+#[inline(never)]
+unsafe fn bury_and_go_on<C: Collector>(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Stop {
+    // SAFETY: the caller's promise.
+    unsafe {
+        (*vm.stack.memory.frame).pc = pc;
+        bury::<C>(vm);
+        go_on(vm, pc, base, fuel)
+    }
+}
+
+#[inline(never)]
+fn bury_and_stop<C: Collector>(vm: &mut Vm<'_>, stop: Stop) -> Stop {
+    bury::<C>(vm);
+    stop
+}
+
+#[inline(always)]
+fn bury<C: Collector>(vm: &mut Vm<'_>) {
+    let count = std::mem::take(&mut vm.dying.count);
+    // SAFETY: so many have been written, each with its last count, and no handler is in progress.
+    let paused = unsafe {
+        Direct::<C>::reclaim(&mut vm.heap, std::slice::from_raw_parts(vm.dying.objects.as_ptr().cast(), count))
+    };
+    if let Some(floor) = paused {
+        vm.finish_cascade(floor);
     }
 }

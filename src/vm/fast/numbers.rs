@@ -3,8 +3,10 @@
 use tenure_compile::{Reg, Src, UnaryOp};
 use tenure_gc::{Collector, Value};
 
-use super::machine::{Machine, OrSlow, Step};
+use super::machine::{Machine, OrSlow, Step, WARM, require};
+use crate::object::Function;
 use crate::prelude::*;
+use crate::vm::stack::Exit;
 
 /// Integers up to this size convert to floats exactly.
 const EXACT_IN_FLOAT: u64 = 1 << 53;
@@ -12,6 +14,13 @@ const EXACT_IN_FLOAT: u64 = 1 << 53;
 #[inline(always)]
 fn both_ints(a: Value, b: Value) -> bool {
     a.bits() & b.bits() & 1 != 0
+}
+
+/// For numbers that are no NaNs, as immediates never are.
+#[inline(always)]
+fn satisfies<T: PartialOrd>(op: Comparison, a: T, b: T) -> bool {
+    let bit = |comparison: Comparison| op as u8 & comparison as u8 != 0;
+    (bit(Comparison::Lt) & (a < b)) | (bit(Comparison::Eq) & (a == b)) | (bit(Comparison::Gt) & (a > b))
 }
 
 /// `a op b` for two immediate integers, if that is one too. It works on the tagged words where it can.
@@ -54,12 +63,30 @@ fn real(op: BinaryOp, a: f64, b: f64) -> Option<Value> {
     })
 }
 
-impl<C: Collector> Machine<'_, '_, C> {
+impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
     #[inline(always)]
     pub fn arithmetic(&mut self, op: BinaryOp, dst: Reg, a: Value, b: Value) -> Step {
         let result =
             if both_ints(a, b) { integer(op, a, b) } else { real(op, as_real(a).or_slow()?, as_real(b).or_slow()?) };
         self.finish(dst, result.or_slow()?)
+    }
+
+    /// As [`arithmetic`](Self::arithmetic), and also for a special method that alone has a say.
+    #[inline(always)]
+    pub fn binary(&mut self, op: BinaryOp, in_place: bool, dst: Reg, a: Src, b: Src) -> Step {
+        let (left, right) = (self.read(a), self.read(b));
+        if TIER != WARM || !left.is_object() {
+            return self.arithmetic(op, dst, left, right);
+        }
+        let [slot, reflected, updating] = Slot::of_operator(op);
+        let method = self.special_method(left, slot)?;
+        let (class, other) = (self.class_of(self.object(left)), self.vm.type_of(self.peek(right)));
+        let function = self.view::<Function>(method).and_then(|function| self.linked(function)).or_slow()?;
+        require(!in_place || self.vm.slot_of(class, updating).is_none())?;
+        require(other.same(class) || !other.is_heap_type() || self.vm.slot_of(other, reflected).is_none())?;
+        // If it declines, the operands must still be there for the others to be asked.
+        require(function.keeps_operands)?;
+        self.call_special(dst, method, [a, b], Exit::OPERATOR)
     }
 
     #[inline(always)]
@@ -78,11 +105,12 @@ impl<C: Collector> Machine<'_, '_, C> {
     pub fn compare(&mut self, op: Comparison, a: Src, b: Src) -> Step<bool> {
         let (left, right) = (self.read(a), self.read(b));
         if both_ints(left, right) {
-            return Ok(op.holds((left.bits() as i64).cmp(&(right.bits() as i64))));
+            return Ok(satisfies(op, left.bits() as i64, right.bits() as i64));
         }
         if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
-            return left.partial_cmp(&right).map(|ordering| op.holds(ordering)).or_slow();
+            return Ok(satisfies(op, left, right));
         }
+        self.warm()?;
         let holds = self.vm.quick_compare(op, self.peek(left), self.peek(right)).or_slow()?;
         self.consume(a);
         self.consume(b);
@@ -92,16 +120,31 @@ impl<C: Collector> Machine<'_, '_, C> {
     #[inline(always)]
     pub fn compare_int(&mut self, op: Comparison, a: Src, b: i32) -> Step<bool> {
         let left = self.read(a);
-        let ordering = left.as_int().map(|n| n.cmp(&b.into())).or_else(|| left.as_float()?.partial_cmp(&b.into()));
-        Ok(op.holds(ordering.or_slow()?))
+        match left.as_int() {
+            Some(n) => Ok(satisfies(op, n, b.into())),
+            None => Ok(satisfies(op, left.as_float().or_slow()?, b.into())),
+        }
     }
 
     #[inline(always)]
-    pub fn identical(&mut self, a: Src, b: Src) -> bool {
+    pub fn jump_unless_int(&mut self, op: Comparison, a: Src, b: i32, to: i32) -> Step {
+        let holds = self.compare_int(op, a, b)?;
+        self.jump_if(!holds, to)
+    }
+
+    #[inline(always)]
+    pub fn is_none(&mut self, src: Src) -> Step<bool> {
+        let is_none = self.read(src) == Value::NONE;
+        self.consume(src);
+        Ok(is_none)
+    }
+
+    #[inline(always)]
+    pub fn identical(&mut self, a: Src, b: Src) -> Step<bool> {
         let same = self.read(a) == self.read(b);
         self.consume(a);
         self.consume(b);
-        same
+        Ok(same)
     }
 
     #[inline(always)]
@@ -110,7 +153,11 @@ impl<C: Collector> Machine<'_, '_, C> {
         if let Some(truth) = value.as_bool().or(value.as_int().map(|n| n != 0)) {
             return Ok(truth);
         }
-        let truth = self.vm.quick_truth(self.peek(value)).or_slow()?;
+        let truth = match self.exact::<List>(value) {
+            Some(list) => !list.is_empty(),
+            None if value == Value::NONE => false,
+            None => self.warm().and_then(|()| self.vm.quick_truth(self.peek(value)).or_slow())?,
+        };
         self.consume(src);
         Ok(truth)
     }

@@ -12,7 +12,7 @@ use crate::prelude::*;
 /// The `guard` of a global's cache when the name is a built-in one.
 const BUILTIN: u8 = 1;
 
-impl<'h, C: Collector> Machine<'_, 'h, C> {
+impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn mov(&mut self, dst: Reg, src: Src) -> Step {
         self.finish(dst, self.own(src))
@@ -53,6 +53,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
     pub fn store_cell(&mut self, cell: Value, src: Src) -> Step {
         require(src != Src::ABSENT)?;
         let cell = self.known::<CellObject>(self.peek(cell));
+        self.before_store(self.object(cell.value()), src)?;
         let old = self.replace_field(cell, cell.contents(), self.own(src));
         self.release(old);
         Ok(())
@@ -75,6 +76,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
         let is_builtin =
             |this: &Self, index: u32| this.vm.builtins.get(this.vm).word(index as usize - 1).same(this.name(name));
         if globals.version.get() != version || guard == BUILTIN && !is_builtin(self, index) {
+            self.warm()?;
             (guard, index) = refill(self.vm, self.site(), globals, self.name(name)).or_slow()?;
         }
         let holder = if guard == BUILTIN { self.vm.builtins.get(self.vm) } else { globals };
@@ -86,9 +88,11 @@ impl<'h, C: Collector> Machine<'_, 'h, C> {
         require(src != Src::ABSENT)?;
         let globals = self.globals();
         if globals.version.get() != version {
+            self.warm()?;
             (_, index) = refill(self.vm, self.site(), globals, self.name(name)).or_slow()?;
         }
         let entries = globals.entries().get();
+        self.before_store(self.object(entries.value()), src)?;
         let old = self.replace(
             self.object(entries.value()),
             self.item::<DictEntries>(entries, index as usize),

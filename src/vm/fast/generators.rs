@@ -1,0 +1,124 @@
+//! Generators that a loop or a `yield from` drives, with no exception being handled and no frame
+//! object watching.
+
+use tenure_compile::{CodeFlags, Op, Reg, Src};
+use tenure_gc::{Collector, Flags, Object, Value};
+
+use super::machine::{Machine, OrSlow, Step, opaque, require};
+use crate::object::Function;
+use crate::prelude::*;
+use crate::vm::stack::Exit;
+use crate::vm::{Generator, GeneratorState};
+
+/// A larger frame is left to the general allocator.
+const MAX_REGISTERS: u16 = 256;
+
+impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
+    #[inline(always)]
+    pub fn make_generator(&mut self) -> Step {
+        let (frame, function) = (self.frame(), self.function());
+        let linked = self.linked(function).or_slow()?;
+        require(
+            frame.exit == Exit::PLAIN
+                && linked.source.has(CodeFlags::GENERATOR)
+                && !linked.has_cleanup
+                && linked.registers < MAX_REGISTERS,
+        )?;
+        let object = self.allocate_builtin::<Generator>(Some(linked.registers.into()))?;
+        let generator: &Generator<'h> = self.known(self.peek(object.value()));
+        object.word(3).set(Value::from_bits(0));
+        generator.index.set(self.index_in(linked));
+        let (code, details) =
+            (self.retain(function.code().get().value()), self.retain(function.details().get().value()));
+        self.initialize(generator, generator.function(), frame.function);
+        self.initialize(generator, generator.code(), code);
+        self.initialize(generator, generator.details(), details);
+        self.initialize(generator, generator.handled(), Value::EMPTY);
+        self.initialize(generator, generator.frame(), Value::EMPTY);
+        for n in 0..linked.registers {
+            self.item::<Generator>(generator, opaque(n).into()).set(self.take(Reg(n)));
+        }
+        let dst = self.pop_frame();
+        self.assign(dst, object.value());
+        self.poll()
+    }
+
+    /// Resumes the generator in `iter`, with what `sent` holds or `None`. What it yields goes to `dst`.
+    #[inline(always)]
+    pub fn resume(&mut self, dst: Reg, iter: Reg, sent: Option<Reg>) -> Step {
+        let generator = self.view::<Generator>(self.get(iter)).or_slow()?;
+        let is_none = sent.is_none_or(|sent| self.get(sent) == Value::NONE);
+        require(
+            generator.state.get() == GeneratorState::Suspended as u8
+                || generator.state.get() == GeneratorState::Created as u8 && is_none,
+        )?;
+        require(
+            self.vm.handled.is_none() && generator.handled().filled().is_none() && generator.frame().filled().is_none(),
+        )?;
+        let function: &Function<'h> = self.known(generator.function().get());
+        let (linked, base) = (self.linked(function).or_slow()?, self.vm.stack.memory.top);
+        require(function.code().get().same(generator.code().get()) && self.has_room_for(linked, base))?;
+        self.before_bulk_store(generator)?;
+
+        let sent = sent.map_or(Value::NONE, |sent| self.take(sent));
+        self.push_frame(function.value(), linked, base, dst, Exit::GENERATOR).generator = generator.value();
+        generator.state.set(GeneratorState::Running as u8);
+        for n in 0..linked.registers {
+            let item = self.item::<Generator>(generator, opaque(n).into());
+            self.slot(Reg(n)).set(item.get());
+            item.set(Value::EMPTY);
+        }
+        self.pc = self.pc.wrapping_add(generator.index.get() as usize);
+        if let Op::Yield { dst, .. } = self.site().get() { self.finish(dst, sent) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    pub fn suspend(&mut self, src: Src) -> Step {
+        require(self.frame().exit & !Exit::TO_NATIVE == Exit::GENERATOR && self.vm.handled.is_none())?;
+        let (generator, exit): (&Generator<'h>, _) = (self.known(self.peek(self.frame().generator)), self.frame().exit);
+        self.before_bulk_store(generator)?;
+        let (value, linked) = (self.own(src), self.linked(self.function()).or_slow()?);
+        generator.index.set(self.index_in(linked));
+        generator.state.set(GeneratorState::Suspended as u8);
+        for n in 0..linked.registers {
+            self.item::<Generator>(generator, opaque(n).into()).set(self.take(Reg(n)));
+        }
+        let dst = self.pop_frame();
+        if exit & Exit::TO_NATIVE != 0 {
+            return Err(super::machine::Stop::Exit(value));
+        }
+        self.assign(dst, value);
+        let (Op::ForIter { to, .. } | Op::Send { to, .. }) = self.site().get() else { return Ok(()) };
+        self.jump_if(true, to)
+    }
+
+    /// Ends the generator of the innermost frame, which returns `None` to a loop.
+    #[inline(always)]
+    pub fn exhaust(&mut self) -> Step {
+        self.warm()?;
+        let generator: &Generator<'h> = self.known(self.peek(self.frame().generator));
+        require(self.vm.handled.is_none() && generator.frame().filled().is_none())?;
+        for n in 0..self.frame().locals {
+            self.assign(self.slot(Reg(opaque(n))), Value::EMPTY);
+        }
+        generator.state.set(GeneratorState::Finished as u8);
+        let function = self.replace_field(generator, generator.function(), Value::EMPTY);
+        self.release(function);
+        let dst = self.pop_frame();
+        if let Op::Send { .. } = self.site().get() {
+            self.assign(dst, Value::NONE);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn before_bulk_store(&self, generator: &Generator<'h>) -> Step {
+        let object: Object = self.object(generator.value());
+        if C::WATCHES && object.has(Flags::WATCHED) {
+            self.warm()?;
+            let first = Generator::DESCRIPTOR.fixed_words();
+            self.bulk_barrier(object, first..first + generator.items().len());
+        }
+        Ok(())
+    }
+}
