@@ -1,5 +1,46 @@
 //! Modules for numbers, text and binary data.
 
-use super::Initializer;
+mod codecs;
+mod math;
+pub mod random;
+pub mod sre;
+mod string;
+pub mod structs;
 
-pub static MODULES: &[(&str, Initializer)] = &[];
+use super::Initializer;
+use crate::object::Module;
+use crate::prelude::*;
+
+pub static MODULES: &[(&str, Initializer)] = &[
+    ("_random", random::initialize),
+    ("_sre", sre::initialize),
+    ("_string", string::initialize),
+    ("_struct", structs::initialize),
+    ("_tenure_codecs", codecs::initialize),
+    ("math", math::initialize),
+];
+
+/// An exception class that a module defines for itself.
+struct Failure {
+    module: &'static str,
+    name: &'static str,
+}
+
+impl Failure {
+    /// Adds the class to `module`. It says that it is from the module `public`.
+    fn define<'h>(&self, vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>, base: Builtin, public: &str) -> Res<'h, ()> {
+        let (bases, namespace) = (vm.new_tuple([vm.class(base)])?, vm.new_dict()?);
+        namespace.get(vm).set_name(vm, vm.names.module.get(vm), vm.name(public))?;
+        let class = vm.call(vm.class(Builtin::Type), &[vm.name(self.name), &bases, &namespace])?;
+        module.get(vm).add(vm, self.name, class)
+    }
+
+    #[cold]
+    fn raise<'h>(&self, vm: &mut Vm<'h>, message: impl Text) -> Raised<'h> {
+        let class = vm.import(self.module).and_then(|module| vm.get_attr(&module, vm.name(self.name)));
+        match class.and_then(|class| Ok((class, vm.new_str(message)?))) {
+            Ok((class, message)) => vm.construct_error(&class, &[&message]),
+            Err(error) => error,
+        }
+    }
+}

@@ -16,6 +16,11 @@ macro_rules! data {
             AsciiIterator => str::sequence::ASCII_ITERATOR,
             BytesIterator => str::sequence::BYTES_ITERATOR,
             ByteArrayIterator => str::sequence::BYTEARRAY_ITERATOR,
+            Pattern => crate::modules::data::sre::pattern::PATTERN,
+            Scanner => crate::modules::data::sre::pattern::SCANNER,
+            Match => crate::modules::data::sre::matches::MATCH,
+            Random => crate::modules::data::random::RANDOM,
+            Struct => crate::modules::data::structs::STRUCT,
         } }
     };
 }

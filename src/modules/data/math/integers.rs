@@ -1,0 +1,92 @@
+//! The functions of `math` on integers.
+
+use num_bigint::{BigInt, BigUint};
+use num_integer::Integer;
+use num_traits::{Signed, ToPrimitive, Zero};
+
+use crate::builtins::int::big;
+use crate::prelude::*;
+
+/// `first * (first + 1) * ...`, with `count` factors, multiplied in balanced halves.
+fn rising(first: &BigUint, count: u64) -> BigUint {
+    if count <= 16 {
+        return (0..count).map(|step| first + step).product();
+    }
+    rising(first, count / 2) * rising(&(first + count / 2), count - count / 2)
+}
+
+/// `n * (n - 1) * ...`, with `count` factors, which is at most `n`. `role` names the count in an error.
+fn falling<'h>(vm: &mut Vm<'h>, n: &BigInt, count: &BigInt, role: &str) -> Res<'h, BigInt> {
+    let complaint = || format!("{role} not exceed {}", i64::MAX);
+    let count = count.to_i64().ok_or_else(|| vm.error(Builtin::OverflowError, complaint()))? as u64;
+    vm.reserve((count.saturating_mul(n.bits()) / 8) as usize)?;
+    Ok(rising(&(n.magnitude() + 1_u8 - count), count).into())
+}
+
+fn require_natural<'h>(vm: &Vm<'h>, n: &BigInt, k: &BigInt) -> Res<'h, ()> {
+    let negative = [("n", n), ("k", k)].into_iter().find(|(_, number)| number.is_negative());
+    negative.map_or(Ok(()), |(name, _)| Err(vm.value_error(format!("{name} must be a non-negative integer"))))
+}
+
+/// One step of Euclid's method evens the sizes, which the binary method needs to be quick.
+fn gcd(a: &BigInt, b: &BigInt) -> BigInt {
+    let (large, small) = if a.bits() < b.bits() { (b, a) } else { (a, b) };
+    if small.is_zero() {
+        return large.abs();
+    }
+    let rest = large % small;
+    rest.magnitude().to_u64().zip(small.magnitude().to_u64()).map_or_else(|| rest.gcd(small), |(a, b)| a.gcd(&b).into())
+}
+
+fn fold<'h>(vm: &mut Vm<'h>, integers: &[Obj<'h>], start: u8, combine: fn(&BigInt, &BigInt) -> BigInt) -> Res<'h> {
+    integers.iter().try_fold(start.into(), |result, n| vm.index(n).map(|n| combine(&result, &big(vm, &n)))).into_obj(vm)
+}
+
+struct Integers;
+
+#[natives(FUNCTIONS)]
+impl<'h> Integers {
+    fn gcd(vm: &mut Vm<'h>, integers: &[Obj<'h>]) -> Res<'h> {
+        match integers {
+            [a, b] if let Some((a, b)) = a.as_int().zip(b.as_int()) => vm.new_int(a.gcd(&b)),
+            _ => fold(vm, integers, 0, gcd),
+        }
+    }
+
+    fn lcm(vm: &mut Vm<'h>, integers: &[Obj<'h>]) -> Res<'h> {
+        fold(vm, integers, 1, |a, b| if b.is_zero() { BigInt::ZERO } else { (a / gcd(a, b) * b).abs() })
+    }
+
+    /// The whole part of the square root.
+    fn isqrt(vm: &Vm<'h>, n: BigInt) -> Res<'h> {
+        match n.to_u64() {
+            Some(n) => n.isqrt().into_obj(vm),
+            None if n.is_negative() => Err(vm.value_error("isqrt() argument must be nonnegative")),
+            None => n.sqrt().into_obj(vm),
+        }
+    }
+
+    fn factorial(vm: &mut Vm<'h>, n: BigInt) -> Res<'h, BigInt> {
+        if n.is_negative() {
+            return Err(vm.value_error("factorial() not defined for negative values"));
+        }
+        falling(vm, &n, &n, "factorial() argument should")
+    }
+
+    /// The number of ways to pick `k` of `n` things, in order.
+    fn perm(vm: &mut Vm<'h>, n: BigInt, k: Nullable<BigInt>) -> Res<'h, BigInt> {
+        let Some(k) = k.0 else { return Self::factorial(vm, n) };
+        require_natural(vm, &n, &k)?;
+        if k > n { Ok(BigInt::ZERO) } else { falling(vm, &n, &k, "k must") }
+    }
+
+    /// The number of ways to pick `k` of `n` things, in any order.
+    fn comb(vm: &mut Vm<'h>, n: BigInt, k: BigInt) -> Res<'h, BigInt> {
+        require_natural(vm, &n, &k)?;
+        if k > n {
+            return Ok(BigInt::ZERO);
+        }
+        let k = (&n - &k).min(k);
+        Ok(falling(vm, &n, &k, "min(n - k, k) must")? / Self::factorial(vm, k)?)
+    }
+}
