@@ -1,24 +1,51 @@
 //! Modules for numbers, text and binary data.
 
+pub mod array;
+mod binascii;
+mod cmath;
 mod codecs;
+pub mod hashes;
+mod json;
 mod math;
 pub mod random;
 pub mod sre;
 mod string;
 pub mod structs;
+pub mod unicodedata;
+pub mod zlib;
 
 use super::Initializer;
 use crate::object::Module;
 use crate::prelude::*;
 
 pub static MODULES: &[(&str, Initializer)] = &[
+    ("_blake2", hashes::initialize),
+    ("_json", json::initialize),
+    ("_md5", hashes::initialize),
     ("_random", random::initialize),
+    ("_sha1", hashes::initialize),
+    ("_sha2", hashes::initialize),
+    ("_sha3", hashes::initialize),
     ("_sre", sre::initialize),
     ("_string", string::initialize),
     ("_struct", structs::initialize),
     ("_tenure_codecs", codecs::initialize),
+    ("array", array::initialize),
+    ("binascii", binascii::initialize),
+    ("cmath", cmath::initialize),
     ("math", math::initialize),
+    ("unicodedata", unicodedata::initialize),
+    ("zlib", zlib::initialize),
 ];
+
+/// A result that becomes a `bytes`.
+struct Output(Vec<u8>);
+
+impl<'h> IntoObj<'h> for Output {
+    fn into_obj(self, vm: &Vm<'h>) -> Res<'h> {
+        vm.new_bytes(&self.0).map(Handle::erase)
+    }
+}
 
 /// An exception class that a module defines for itself.
 struct Failure {

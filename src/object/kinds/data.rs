@@ -21,6 +21,14 @@ macro_rules! data {
             Match => crate::modules::data::sre::matches::MATCH,
             Random => crate::modules::data::random::RANDOM,
             Struct => crate::modules::data::structs::STRUCT,
+            TypedArray => crate::modules::data::array::ARRAY,
+            Database => crate::modules::data::unicodedata::DATABASE,
+            Compressor => crate::modules::data::zlib::COMPRESSOR,
+            Decompressor => crate::modules::data::zlib::DECOMPRESSOR,
+            BufferedDecompressor => crate::modules::data::zlib::BUFFERED_DECOMPRESSOR,
+            Hash => crate::modules::data::hashes::HASH,
+            Blake2b => crate::modules::data::hashes::BLAKE2B,
+            Blake2s => crate::modules::data::hashes::BLAKE2S,
         } }
     };
 }

@@ -1,0 +1,122 @@
+//! `unicodedata`.
+
+use std::cell::Cell;
+
+use rustpython_unicode::{LookupResult, NormalizeForm, Ucd};
+
+use crate::object::{FromArg, Module, Site};
+use crate::prelude::*;
+
+pub static DATABASE: TypeSpec = TypeSpec::new::<Database>("unicodedata.UCD").defs(&[&METHODS]);
+
+/// The module's functions are the methods of the current database.
+pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
+    let (current, old) = (vm.alloc::<Database>(0)?, vm.alloc::<Database>(0)?);
+    current.get(vm).is_current.set(true);
+    for def in METHODS {
+        let attribute = vm.get_attr(&current, vm.name(def.name))?;
+        module.get(vm).add(vm, def.name, attribute)?;
+    }
+    module.get(vm).add(vm, "ucd_3_2_0", old)?;
+    module.get(vm).add_types(vm, &[Builtin::Database])
+}
+
+layout! {
+    /// The current Unicode database, or version 3.2, which IDNA needs.
+    pub struct Database<'h> { kind: Builtin::Database as u8, plain: { is_current: Cell<bool> } }
+}
+
+/// A `str` of length one.
+impl<'h> FromArg<'_, 'h> for CodePoint {
+    fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
+        let text = arg.view::<Str>(vm);
+        text.filter(|text| text.len() == 1).and_then(|text| text.char_at(0)).ok_or_else(|| {
+            let actual = text.map_or_else(|| vm.type_name(arg), |text| format!("a string of length {}", text.len()));
+            vm.type_error(format!("{}() argument must be a unicode character, not {actual}", site.function))
+        })
+    }
+}
+
+impl<'h> FromArg<'_, 'h> for NormalizeForm {
+    fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
+        String::from_arg(vm, arg, site)?.parse().map_err(|()| vm.value_error("invalid normalization form"))
+    }
+}
+
+fn or_default<'h>(vm: &Vm<'h>, value: Option<impl IntoObj<'h>>, default: Option<&Obj<'h>>, complaint: &str) -> Res<'h> {
+    value.map_or_else(
+        || default.map(|default| default.own(vm)).ok_or_else(|| vm.value_error(complaint)),
+        |value| value.into_obj(vm),
+    )
+}
+
+impl Database<'_> {
+    fn ucd(&self) -> Ucd {
+        Ucd::new(self.is_current.get())
+    }
+}
+
+#[natives(METHODS)]
+impl<'h> Database<'h> {
+    #[getter]
+    fn unidata_version(&self, _vm: &Vm<'h>) -> String {
+        self.ucd().unidata_version()
+    }
+
+    fn name(&self, vm: &Vm<'h>, chr: CodePoint, default: Option<&Obj<'h>>) -> Res<'h> {
+        let name = chr.to_char().filter(|&c| self.ucd().membership(c)).and_then(rustpython_unicode::character_name);
+        or_default(vm, name, default, "no such name")
+    }
+
+    fn lookup(&self, vm: &Vm<'h>, name: String) -> Res<'h, String> {
+        match self.ucd().lookup(&name) {
+            Some(LookupResult::Character(c)) => Ok(c.into()),
+            Some(LookupResult::Sequence(text)) => Ok(text.into()),
+            None => Err(vm.error(Builtin::KeyError, format!("undefined character name '{name}'"))),
+        }
+    }
+
+    fn decimal(&self, vm: &Vm<'h>, chr: CodePoint, default: Option<&Obj<'h>>) -> Res<'h> {
+        or_default(vm, self.ucd().decimal(chr), default, "not a decimal")
+    }
+
+    fn digit(&self, vm: &Vm<'h>, chr: CodePoint, default: Option<&Obj<'h>>) -> Res<'h> {
+        or_default(vm, self.ucd().digit(chr), default, "not a digit")
+    }
+
+    fn numeric(&self, vm: &Vm<'h>, chr: CodePoint, default: Option<&Obj<'h>>) -> Res<'h> {
+        or_default(vm, self.ucd().numeric(chr), default, "not a numeric character")
+    }
+
+    fn category(&self, _vm: &Vm<'h>, chr: CodePoint) -> &'static str {
+        self.ucd().category(chr)
+    }
+
+    fn bidirectional(&self, _vm: &Vm<'h>, chr: CodePoint) -> &'static str {
+        self.ucd().bidirectional(chr)
+    }
+
+    fn east_asian_width(&self, _vm: &Vm<'h>, chr: CodePoint) -> &'static str {
+        self.ucd().east_asian_width(chr)
+    }
+
+    fn combining(&self, _vm: &Vm<'h>, chr: CodePoint) -> u8 {
+        self.ucd().combining(chr)
+    }
+
+    fn mirrored(&self, _vm: &Vm<'h>, chr: CodePoint) -> i32 {
+        self.ucd().mirrored(chr)
+    }
+
+    fn decomposition(&self, _vm: &Vm<'h>, chr: CodePoint) -> String {
+        self.ucd().decomposition(chr)
+    }
+
+    fn normalize(&self, _vm: &Vm<'h>, form: NormalizeForm, unistr: &Str<'h>) -> Wtf8Buf {
+        rustpython_unicode::normalize(form, unistr.text())
+    }
+
+    fn is_normalized(&self, _vm: &Vm<'h>, form: NormalizeForm, unistr: &Str<'h>) -> bool {
+        rustpython_unicode::is_normalized(form, unistr.text())
+    }
+}
