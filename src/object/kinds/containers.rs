@@ -38,6 +38,18 @@ macro_rules! containers {
             Zip => iterators::ZIP,
             Map => iterators::MAP,
             Filter => iterators::FILTER,
+
+            IoBase => crate::modules::system::io::IO_BASE,
+            RawBase => crate::modules::system::io::RAW_BASE,
+            BufferedBase => crate::modules::system::io::BUFFERED_BASE,
+            TextBase => crate::modules::system::io::TEXT_BASE,
+            FileIo => crate::modules::system::io::FILE_IO,
+            BufferedReader => crate::modules::system::io::BUFFERED_READER,
+            BufferedWriter => crate::modules::system::io::BUFFERED_WRITER,
+            BufferedRandom => crate::modules::system::io::BUFFERED_RANDOM,
+            TextWrapper => crate::modules::system::io::TEXT_WRAPPER,
+            BytesIo => crate::modules::system::io::BYTES_IO,
+            StringIo => crate::modules::system::io::STRING_IO,
         } }
     };
 }

@@ -21,9 +21,11 @@ fn is_public(vm: &Vm<'_>, builtin: Builtin) -> bool {
 /// Makes the modules `builtins` and `sys`.
 pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
     let module = vm.adopt_namespace("builtins", &vm.builtins)?;
+    crate::import::describe(vm, &module, "builtins", None)?;
     let module = module.get(vm);
     [console::FUNCTIONS, evaluation::FUNCTIONS, numbers::FUNCTIONS, objects::FUNCTIONS, reductions::FUNCTIONS]
         .into_iter()
+        .chain([crate::import::FUNCTIONS, super::io::OPEN])
         .try_for_each(|functions| module.add_functions(vm, functions))?;
     module
         .add_types(vm, &Builtin::ALL.iter().copied().filter(|&builtin| is_public(vm, builtin)).collect::<Vec<_>>())?;
@@ -36,5 +38,5 @@ pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
     module.add(vm, "Ellipsis", vm.ellipsis)?;
     module.add(vm, "NotImplemented", vm.not_implemented)?;
     module.add(vm, "__debug__", true)?;
-    vm.adopt_namespace("sys", &vm.sys)?.get(vm).add(vm, "argv", argv.to_vec())
+    super::sys::start(vm, argv)
 }

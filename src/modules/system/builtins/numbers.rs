@@ -69,7 +69,7 @@ impl<'h> Numbers {
     fn ord(vm: &mut Vm<'h>, character: &Obj<'h>) -> Res<'h, u32> {
         let (first, length) = match character.view::<Str>(vm) {
             Some(text) => (text.char_at(0).map(CodePoint::to_u32), text.len()),
-            None if character.is::<Bytes>() || vm.type_of(character).nearest_builtin().spec().name == "bytearray" => {
+            None if character.is::<Bytes>() || vm.is_a(character, Builtin::ByteArray) => {
                 vm.with_buffer(character, |_, bytes| (bytes.first().copied().map(u32::from), bytes.len()))?
             }
             None => {

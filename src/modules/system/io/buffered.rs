@@ -1,0 +1,359 @@
+//! `BufferedReader`, `BufferedWriter` and `BufferedRandom`.
+
+use std::cell::{Cell, RefCell, RefMut};
+
+use rustix::io::Errno;
+use tenure_gc::External;
+
+use super::base::{bytes_or_none, check_able, read_fully, read_raw, set_wrapped, stream};
+use super::file::FileIo;
+use super::{DEFAULT_BUFFER_SIZE, delegations, is_closed, limit, plain, unsupported};
+use crate::prelude::*;
+
+pub static BUFFERED_READER: TypeSpec = stream::<Buffered>("_io.BufferedReader", Builtin::BufferedBase)
+    .doc("A stream that reads ahead in a raw one.")
+    .defs(&[&COMMON, &DELEGATIONS, &READING]);
+pub static BUFFERED_WRITER: TypeSpec = stream::<Buffered>("_io.BufferedWriter", Builtin::BufferedBase)
+    .doc("A stream that gathers what is written before it goes to a raw one.")
+    .defs(&[&COMMON, &DELEGATIONS, &WRITING]);
+pub static BUFFERED_RANDOM: TypeSpec = stream::<Buffered>("_io.BufferedRandom", Builtin::BufferedBase)
+    .doc("A buffered stream for reading and writing a seekable raw one.")
+    .defs(&[&COMMON, &DELEGATIONS, &READING, &WRITING]);
+
+/// Bytes that are taken from the front.
+#[derive(Default)]
+pub struct Queue {
+    bytes: Vec<u8>,
+    start: usize,
+}
+
+impl Queue {
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[self.start..]
+    }
+
+    /// Takes `count` bytes, or all if there are fewer.
+    #[inline]
+    pub fn take(&mut self, count: usize) -> &[u8] {
+        let start = self.start;
+        self.start += count.min(self.bytes.len() - start);
+        &self.bytes[start..self.start]
+    }
+
+    #[inline]
+    pub fn push(&mut self, more: &[u8]) {
+        if self.start > 0 {
+            self.bytes.drain(..std::mem::take(&mut self.start));
+        }
+        self.bytes.extend_from_slice(more);
+    }
+}
+
+/// At most one of the two has bytes.
+#[derive(Default)]
+pub struct Buffers {
+    ahead: Queue,
+    pending: Queue,
+}
+
+layout! {
+    /// Any of the three. The raw stream is absent before `__init__`, and `None` once it is detached.
+    pub struct Buffered<'h> {
+        kind: Builtin::BufferedReader as u8,
+        plain: { buffers: External<RefCell<Buffers>>, capacity: Cell<usize>, pub is_wrapped: Cell<bool> },
+        refs: { dict, raw },
+    }
+}
+
+/// The stream that `field` of a wrapper holds.
+#[inline]
+pub fn wrapped<'h>(vm: &Vm<'h>, field: Option<Field<'_, 'h>>, noun: &str) -> Res<'h> {
+    vm.check_stack("")?;
+    match field.and_then(|field| field.load(vm)) {
+        None => Err(vm.value_error("I/O operation on uninitialized object")),
+        Some(inner) if inner.is_none() => Err(vm.value_error(format!("{noun} has been detached"))),
+        Some(inner) => Ok(inner),
+    }
+}
+
+/// Closes `inner` after flushing `wrapper`, even if that fails.
+pub fn close_wrapper<'h>(vm: &mut Vm<'h>, wrapper: &Obj<'h>, inner: &Obj<'h>) -> Res<'h, ()> {
+    if is_closed(vm, inner)? {
+        return Ok(());
+    }
+    let flushed = vm.call_method(wrapper, "flush", &[]);
+    vm.call_method(inner, "close", &[]).and(flushed).map(drop)
+}
+
+/// ` name=...` and the like, for those of the `attributes` that `stream` has.
+pub fn describe<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>, attributes: &[&str]) -> Res<'h, String> {
+    let mut text = format!("<{}", vm.type_name(stream));
+    for &attribute in attributes {
+        let value = vm.get_optional_attr(stream, vm.name(attribute));
+        if let Some(value) = vm.catch(value, Builtin::ValueError)?.flatten().filter(|value| !value.is_none()) {
+            text += &format!(" {attribute}={}", vm.repr_string(&value)?);
+        }
+    }
+    Ok(text + ">")
+}
+
+#[inline]
+fn raw_of<'h>(vm: &Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+    wrapped(vm, this.view::<Buffered>(vm).map(Buffered::raw), "raw stream")
+}
+
+delegations!(DELEGATIONS, raw_of, methods: fileno isatty seekable, attributes: closed name mode);
+
+impl<'h> Buffered<'h> {
+    pub fn prepare(vm: &Vm<'h>, this: Handle<'h, Self>) -> Handle<'h, Self> {
+        vm.attach(this.get(vm), &this.get(vm).buffers, RefCell::default(), 8 << 10);
+        this
+    }
+
+    pub fn wrap(&self, vm: &Vm<'h>, raw: &Obj<'h>, capacity: usize) {
+        set_wrapped(raw.peek(vm), true);
+        self.raw().set(vm, raw);
+        self.capacity.set(capacity);
+    }
+
+    /// The borrow cannot last while Python code runs, because the object's own cannot.
+    #[inline]
+    fn buffers(&self) -> RefMut<'_, Buffers> {
+        self.buffers.get().expect("attached on creation").borrow_mut()
+    }
+
+    pub fn has_pending(&self) -> bool {
+        !self.buffers().pending.bytes().is_empty()
+    }
+
+    /// From now on every write goes through, since no finalizer is left to flush it.
+    pub fn stop_buffering(&self) {
+        self.capacity.set(1);
+    }
+
+    /// Gathers `bytes`, if that is all there is to do for them.
+    #[inline]
+    pub fn try_gather(&self, vm: &Vm<'h>, bytes: &[u8]) -> bool {
+        let mut buffers = self.buffers();
+        let is_open = vm.exact::<FileIo>(self.raw().get()).is_some_and(|file| file.fd().is_some());
+        let fits =
+            buffers.pending.bytes().len() + bytes.len() < self.capacity.get() && buffers.ahead.bytes().is_empty();
+        (is_open && fits).then(|| buffers.pending.push(bytes)).is_some()
+    }
+
+    fn open_raw(vm: &mut Vm<'h>, this: &Obj<'h, Self>, operation: &str) -> Res<'h> {
+        let raw = raw_of(vm, this)?;
+        if is_closed(vm, &raw)? { Err(vm.value_error(format!("{operation} closed file"))) } else { Ok(raw) }
+    }
+
+    fn write_out(vm: &mut Vm<'h>, this: &Obj<'h, Self>, raw: &Obj<'h>) -> Res<'h, ()> {
+        let mut pending = std::mem::take(&mut this.get(vm).buffers().pending);
+        let mut outcome = Ok(());
+        while outcome.is_ok() && !pending.bytes().is_empty() {
+            outcome = write_raw(vm, raw, pending.bytes()).map(|count| _ = pending.take(count));
+        }
+        // The raw stream's own code may have written more meanwhile.
+        let mut buffers = this.get(vm).buffers();
+        pending.push(buffers.pending.bytes());
+        buffers.pending = pending;
+        outcome
+    }
+
+    /// Gives back to the raw stream what has been read ahead.
+    fn rewind(vm: &mut Vm<'h>, this: &Obj<'h, Self>, raw: &Obj<'h>) -> Res<'h, ()> {
+        let unread = this.get(vm).buffers().ahead.take(usize::MAX).len() as i64;
+        if unread > 0 {
+            vm.call_method(raw, "seek", &[&*vm.new_int(-unread)?, &Handle::small(libc::SEEK_CUR)])?;
+        }
+        Ok(())
+    }
+
+    /// Reads ahead, unless something is left from before. `None` if that would block.
+    fn fill(vm: &mut Vm<'h>, this: &Obj<'h, Self>, raw: &Obj<'h>, wanted: usize) -> Res<'h, Option<()>> {
+        if !this.get(vm).buffers().ahead.bytes().is_empty() {
+            return Ok(Some(()));
+        }
+        Self::write_out(vm, this, raw)?;
+        let more = read_raw(vm, raw, wanted.max(this.get(vm).capacity.get()))?;
+        Ok(more.map(|bytes| this.get(vm).buffers().ahead = Queue { bytes, start: 0 }))
+    }
+
+    /// Up to `count` bytes, from at most one read of the raw stream.
+    fn read_some(vm: &mut Vm<'h>, this: &Obj<'h, Self>, raw: &Obj<'h>, count: usize) -> Res<'h, Option<Vec<u8>>> {
+        Ok(Self::fill(vm, this, raw, count)?.map(|()| this.get(vm).buffers().ahead.take(count).to_vec()))
+    }
+}
+
+/// Writes some of `bytes` to `raw`, and returns how many.
+fn write_raw<'h>(vm: &mut Vm<'h>, raw: &Obj<'h>, bytes: &[u8]) -> Res<'h, usize> {
+    let count = match plain::<FileIo>(vm, raw) {
+        Some(file) => FileIo::send(vm, file, bytes)?,
+        None => {
+            let count = vm.call_method(raw, "write", &[&*vm.new_bytes(bytes)?])?;
+            (!count.is_none()).then(|| vm.to_i64(&count)).transpose()?.map(|count| count as usize)
+        }
+    };
+    match count {
+        None => Err(vm.os_error(&Errno::AGAIN.into(), &[])),
+        Some(count) if count > bytes.len() => Err(vm.error(Builtin::OSError, "raw write() returned invalid length")),
+        Some(count) => vm.poll().map(|()| count),
+    }
+}
+
+#[natives(COMMON)]
+impl<'h> Buffered<'h> {
+    #[slot]
+    fn __new__(vm: &Vm<'h>, cls: &Obj<'h, Type<'h>>, _args: Args<'_, 'h>) -> Res<'h, Handle<'h, Self>> {
+        Ok(Self::prepare(vm, vm.instantiate(cls, 0)?))
+    }
+
+    #[slot]
+    fn __init__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[kw] raw: &Obj<'h>, buffer_size: Option<i64>) -> Res<'h, ()> {
+        let abilities: &[&str] = match vm.type_of(this).nearest_builtin() {
+            Builtin::BufferedReader => &["readable"],
+            Builtin::BufferedWriter => &["writable"],
+            _ => &["seekable", "readable", "writable"],
+        };
+        abilities.iter().try_for_each(|ability| check_able(vm, raw, ability))?;
+        match buffer_size.unwrap_or(DEFAULT_BUFFER_SIZE as i64) {
+            ..=0 => Err(vm.value_error("buffer size must be strictly positive")),
+            size => vm.reserve(size as usize).map(|()| this.get(vm).wrap(vm, raw, size as usize)),
+        }
+    }
+
+    #[slot]
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h, String> {
+        describe(vm, this, &["name"])
+    }
+
+    #[getter]
+    #[name = "raw"]
+    fn raw_stream(&self, _vm: &Vm<'h>) -> Field<'_, 'h> {
+        self.raw()
+    }
+
+    /// Writes out whatever is waiting.
+    fn flush(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        let raw = Self::open_raw(vm, this, "flush of")?;
+        Self::write_out(vm, this, &raw)?;
+        if vm.is_a(this, Builtin::BufferedRandom) { Self::rewind(vm, this, &raw) } else { Ok(()) }
+    }
+
+    /// Flushes the stream, and closes the raw one.
+    fn close(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        let closed = close_wrapper(vm, this, &*raw_of(vm, this)?);
+        *this.get(vm).buffers() = Buffers::default();
+        closed
+    }
+
+    /// Flushes the stream, and gives up the raw one.
+    fn detach(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
+        let raw = raw_of(vm, this)?;
+        vm.call_method(this, "flush", &[])?;
+        this.get(vm).raw().set(vm, Ref::NONE);
+        set_wrapped(raw.peek(vm), false);
+        Ok(raw)
+    }
+
+    /// The position in the stream.
+    fn tell(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, i64> {
+        let position = vm.call_method(&*raw_of(vm, this)?, "tell", &[])?;
+        let (position, buffers) = (vm.to_i64(&position)?, this.get(vm).buffers());
+        Ok(position.saturating_add(buffers.pending.bytes().len() as i64 - buffers.ahead.bytes().len() as i64).max(0))
+    }
+
+    /// Moves to a position, and returns it.
+    fn seek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, target: i64, whence: Option<i32>) -> Res<'h> {
+        let whence @ 0..=2 = whence.unwrap_or(0) else {
+            return Err(vm.value_error(format!("whence value {} unsupported", whence.unwrap_or(0))));
+        };
+        let raw = Self::open_raw(vm, this, "seek of")?;
+        check_able(vm, &raw, "seekable")?;
+        Self::write_out(vm, this, &raw)?;
+        let unread = if whence == libc::SEEK_CUR { this.get(vm).buffers().ahead.bytes().len() as i64 } else { 0 };
+        let position =
+            vm.call_method(&raw, "seek", &[&*vm.new_int(target.saturating_sub(unread))?, &Handle::small(whence)])?;
+        this.get(vm).buffers().ahead = Queue::default();
+        Ok(position)
+    }
+
+    /// Cuts or extends the stream to a size, by default the position.
+    fn truncate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, pos: Option<&Obj<'h>>) -> Res<'h> {
+        let raw = Self::open_raw(vm, this, "truncate of")?;
+        if vm.is_a(this, Builtin::BufferedReader) {
+            return Err(unsupported(vm, "truncate"));
+        }
+        Self::flush(vm, this)?;
+        vm.call_method(&raw, "truncate", &[pos.unwrap_or(&Handle::none())])
+    }
+}
+
+#[natives(READING)]
+impl<'h> Buffered<'h> {
+    fn readable(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        vm.call_method(&*raw_of(vm, this)?, "readable", &[])
+    }
+
+    /// So many bytes, or fewer at the end; with no size, all that are left.
+    fn read(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h> {
+        if size.0.is_some_and(|size| size < -1) {
+            return Err(vm.value_error("read length must be non-negative or -1"));
+        }
+        let raw = Self::open_raw(vm, this, "read of")?;
+        let bytes = read_fully(vm, limit(&size), |vm, count| Self::read_some(vm, this, &raw, count))?;
+        bytes_or_none(vm, bytes)
+    }
+
+    /// Up to so many bytes, from at most one read of the raw stream.
+    fn read1(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h> {
+        let raw = Self::open_raw(vm, this, "read of")?;
+        let bytes = match limit(&size) {
+            0 => None,
+            size => Self::read_some(vm, this, &raw, size.min(DEFAULT_BUFFER_SIZE))?,
+        };
+        vm.new_bytes(&bytes.unwrap_or_default()).into_obj(vm)
+    }
+
+    /// Some of the next bytes, which stay to be read.
+    fn peek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, _size: Option<i64>) -> Res<'h> {
+        let raw = Self::open_raw(vm, this, "peek of")?;
+        Self::fill(vm, this, &raw, 0)?;
+        vm.new_bytes(this.get(vm).buffers().ahead.bytes()).into_obj(vm)
+    }
+
+    /// The next line, or as much of it as the size allows.
+    fn readline(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h> {
+        let (raw, mut line) = (Self::open_raw(vm, this, "readline of")?, Vec::new());
+        while line.len() < limit(&size) && line.last() != Some(&b'\n') {
+            vm.reserve(line.len())?;
+            Self::fill(vm, this, &raw, 0)?;
+            let ahead = &mut this.get(vm).buffers().ahead;
+            let count = memchr::memchr(b'\n', ahead.bytes()).map_or(usize::MAX, |end| end + 1);
+            match ahead.take(count.min(limit(&size) - line.len())) {
+                [] => break,
+                more => line.extend_from_slice(more),
+            }
+        }
+        vm.new_bytes(&line).into_obj(vm)
+    }
+}
+
+#[natives(WRITING)]
+impl<'h> Buffered<'h> {
+    fn writable(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        vm.call_method(&*raw_of(vm, this)?, "writable", &[])
+    }
+
+    /// Takes all of the bytes, and returns how many they are.
+    fn write(vm: &mut Vm<'h>, this: &Obj<'h, Self>, buffer: &Obj<'h>) -> Res<'h, usize> {
+        let raw = Self::open_raw(vm, this, "write to")?;
+        Self::rewind(vm, this, &raw)?;
+        let (count, is_full) = vm.with_buffer(buffer, |vm, bytes| {
+            let pending = &mut this.get(vm).buffers().pending;
+            pending.push(bytes);
+            (bytes.len(), pending.bytes().len() >= this.get(vm).capacity.get())
+        })?;
+        if is_full { Self::write_out(vm, this, &raw).map(|()| count) } else { Ok(count) }
+    }
+}

@@ -1,0 +1,282 @@
+//! `FileIO`.
+
+use std::cell::Cell;
+
+use rustix::fs::{FileType, OFlags};
+use rustix::io::Errno;
+use tenure_gc::External;
+
+use super::base::{stream, without_finalizer};
+use super::{read_into, unsupported};
+use crate::modules::system::descriptor::{Fd, FsPath, fspath};
+use crate::prelude::*;
+
+pub static FILE_IO: TypeSpec = stream::<FileIo>("_io.FileIO", Builtin::RawBase)
+    .doc("An unbuffered stream on a file descriptor.")
+    .members(&["name"])
+    .defs(&[&METHODS]);
+
+/// The most bytes that one read asks for.
+const MAX_READ: usize = 16 << 20;
+
+/// What a mode string asks for.
+#[derive(Clone, Copy)]
+pub struct Access {
+    /// One of `rwxa`.
+    pub purpose: char,
+    pub updates: bool,
+}
+
+impl Access {
+    /// `None` unless `mode` has just one of `rwxa`, and at most one plus.
+    pub fn parse(mode: &str) -> Option<Self> {
+        let mut purposes = mode.chars().filter(|letter| "rwxa".contains(*letter));
+        let access = Self { purpose: purposes.next()?, updates: mode.contains('+') };
+        (purposes.next().is_none() && mode.matches('+').count() < 2).then_some(access)
+    }
+
+    pub fn reads(self) -> bool {
+        self.purpose == 'r' || self.updates
+    }
+
+    pub fn writes(self) -> bool {
+        self.purpose != 'r' || self.updates
+    }
+
+    fn flags(self) -> OFlags {
+        let direction =
+            [OFlags::RDONLY, OFlags::WRONLY, OFlags::RDWR][usize::from(self.writes()) + usize::from(self.updates)];
+        match self.purpose {
+            'w' => direction | OFlags::CREATE | OFlags::TRUNC,
+            'x' => direction | OFlags::CREATE | OFlags::EXCL,
+            'a' => direction | OFlags::CREATE | OFlags::APPEND,
+            _ => direction,
+        }
+    }
+}
+
+pub struct OpenFile {
+    fd: Cell<Option<Fd>>,
+    is_owned: Cell<bool>,
+    access: Cell<Access>,
+}
+
+impl OpenFile {
+    fn close(&self) -> rustix::io::Result<()> {
+        self.fd.take().filter(|_| self.is_owned.get()).map_or(Ok(()), Fd::close)
+    }
+}
+
+impl Drop for OpenFile {
+    fn drop(&mut self) {
+        _ = self.close();
+    }
+}
+
+layout! {
+    /// A `FileIO`.
+    pub struct FileIo<'h> {
+        kind: Builtin::FileIo as u8,
+        plain: { file: External<OpenFile>, pub is_wrapped: Cell<bool> },
+        refs: { dict },
+    }
+}
+
+/// Turns "would block" into `None`.
+fn unless_blocked<T>(result: rustix::io::Result<T>) -> rustix::io::Result<Option<T>> {
+    if matches!(result, Err(Errno::AGAIN)) { Ok(None) } else { result.map(Some) }
+}
+
+impl<'h> FileIo<'h> {
+    /// A closed file of `class`.
+    pub fn new(vm: &Vm<'h>, class: &Obj<'h, Type<'h>>) -> Res<'h, Handle<'h, Self>> {
+        let this = without_finalizer::<Self>(vm, class)?;
+        let access = Access { purpose: 'r', updates: false };
+        let file = OpenFile { fd: Cell::new(None), is_owned: Cell::new(true), access: Cell::new(access) };
+        vm.attach(this.get(vm), &this.get(vm).file, file, size_of::<OpenFile>());
+        Ok(this)
+    }
+
+    fn state(&self) -> &OpenFile {
+        self.file.get().expect("attached on creation")
+    }
+
+    #[inline]
+    pub fn fd(&self) -> Option<Fd> {
+        self.state().fd.get()
+    }
+
+    pub fn adopt(&self, vm: &Vm<'h>, fd: Fd, access: Access, is_owned: bool, name: &Obj<'h>) {
+        _ = self.state().close();
+        self.state().fd.set(Some(fd));
+        self.state().is_owned.set(is_owned);
+        self.state().access.set(access);
+        vm.builtin_member(self.as_any(), "name").set(vm, name);
+    }
+
+    /// Opens `file`, which is a path or a descriptor.
+    pub fn open(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h, Self>,
+        file: &Obj<'h>,
+        access: Access,
+        closefd: bool,
+        opener: Option<&Obj<'h>>,
+    ) -> Res<'h, ()> {
+        let checked = |vm: &Vm<'h>, number: i64, complaint: &str| {
+            number.try_into().ok().filter(|&number| number >= 0).map(Fd).ok_or_else(|| vm.value_error(complaint))
+        };
+        let is_number = vm.slot(file, Slot::Index).is_some();
+        let fd = if is_number {
+            vm.to_i64(file).and_then(|number| checked(vm, number, "negative file descriptor"))?
+        } else if !closefd {
+            return Err(vm.value_error("Cannot use closefd=False with file name"));
+        } else if let Some(opener) = opener {
+            let number = vm.call(opener, &[file, &*(access.flags() | OFlags::CLOEXEC).bits().into_obj(vm)?])?;
+            let number = number.as_int().ok_or_else(|| vm.type_error("expected integer from opener"))?;
+            checked(vm, number, &format!("opener returned {number}"))?
+        } else {
+            let path = fspath(vm, file)?;
+            FsPath::new(vm, path)?.open(vm, access.flags(), 0o666, &Nullable(None))?
+        };
+        // A descriptor that the caller gave stays theirs if it turns out to be of no use.
+        this.get(vm).adopt(vm, fd, access, !is_number, file);
+        let status = vm.system_call(&[], || rustix::fs::fstat(fd.borrow()?))?;
+        if FileType::from_raw_mode(status.st_mode) == FileType::Directory {
+            return Err(vm.os_error(&Errno::ISDIR.into(), &[file]));
+        }
+        this.get(vm).state().is_owned.set(closefd);
+        if access.purpose == 'a' {
+            _ = fd.seek(0, libc::SEEK_END);
+        }
+        Ok(())
+    }
+
+    fn open_fd(&self, vm: &Vm<'h>) -> Res<'h, Fd> {
+        self.fd().ok_or_else(|| vm.value_error("I/O operation on closed file"))
+    }
+
+    fn fd_for(vm: &mut Vm<'h>, this: &Obj<'h, Self>, allows: fn(Access) -> bool, purpose: &str) -> Res<'h, Fd> {
+        let (fd, access) = (this.get(vm).open_fd(vm)?, this.get(vm).state().access.get());
+        if allows(access) { Ok(fd) } else { Err(unsupported(vm, &format!("File not open for {purpose}"))) }
+    }
+
+    /// One read; `None` if it would block.
+    pub fn fetch(vm: &mut Vm<'h>, this: &Obj<'h, Self>, count: usize) -> Res<'h, Option<Vec<u8>>> {
+        let fd = Self::fd_for(vm, this, Access::reads, "reading")?;
+        vm.system_call(&[], || unless_blocked(fd.read(count.min(MAX_READ))))
+    }
+
+    /// One write; `None` if it would block.
+    pub fn send(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8]) -> Res<'h, Option<usize>> {
+        let fd = Self::fd_for(vm, this, Access::writes, "writing")?;
+        vm.system_call(&[], || unless_blocked(rustix::io::write(fd.borrow()?, bytes)))
+    }
+}
+
+#[natives(METHODS)]
+impl<'h> FileIo<'h> {
+    #[slot]
+    fn __new__(vm: &Vm<'h>, cls: &Obj<'h, Type<'h>>, _args: Args<'_, 'h>) -> Res<'h, Handle<'h, Self>> {
+        Self::new(vm, cls)
+    }
+
+    #[slot]
+    fn __init__(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h, Self>,
+        #[kw] file: &Obj<'h>,
+        mode: Option<String>,
+        closefd: Option<bool>,
+        opener: Nullable<&Obj<'h>>,
+    ) -> Res<'h, ()> {
+        let mode = mode.as_deref().unwrap_or("r");
+        if !mode.chars().all(|letter| "rwxab+".contains(letter)) {
+            return Err(vm.value_error(format!("invalid mode: {mode}")));
+        }
+        Self::open(vm, this, file, super::open::read_access(vm, mode)?, closefd != Some(false), opener.0)
+    }
+
+    #[slot]
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+        let (class, view) = (vm.type_name(this), this.get(vm));
+        if view.fd().is_none() {
+            return Ok(format!("<{class} [closed]>"));
+        }
+        let (mode, closefd) = (view.mode(vm), if view.closefd(vm) { "True" } else { "False" });
+        let name = vm.repr_string(&vm.builtin_member(view.as_any(), "name").root(vm))?;
+        Ok(format!("<{class} name={name} mode='{mode}' closefd={closefd}>"))
+    }
+
+    /// Fills a writable buffer from one read, and returns how many bytes that took.
+    fn readinto(vm: &mut Vm<'h>, this: &Obj<'h, Self>, buffer: &Obj<'h>) -> Res<'h, Option<usize>> {
+        read_into(vm, buffer, |vm, room| Self::fetch(vm, this, room))
+    }
+
+    /// Writes some of the bytes, and returns how many.
+    fn write(vm: &mut Vm<'h>, this: &Obj<'h, Self>, b: &Obj<'h>) -> Res<'h, Option<usize>> {
+        let bytes = vm.with_buffer(b, |_, bytes| bytes.to_vec())?;
+        Self::send(vm, this, &bytes)
+    }
+
+    /// Moves to a position, and returns it.
+    fn seek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, pos: i64, whence: Option<i32>) -> Res<'h, u64> {
+        let fd = this.get(vm).open_fd(vm)?;
+        vm.system_call(&[], || fd.seek(pos, whence.unwrap_or(0)))
+    }
+
+    /// Cuts or extends the file to a size, by default the position.
+    fn truncate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h, u64> {
+        let fd = Self::fd_for(vm, this, Access::writes, "writing")?;
+        vm.system_call(&[], || {
+            let size = size.0.map_or_else(|| fd.seek(0, libc::SEEK_CUR), |size| Ok(size as u64))?;
+            rustix::fs::ftruncate(fd.borrow()?, size).map(|()| size)
+        })
+    }
+
+    /// Closes the descriptor, unless closefd is false.
+    fn close(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        let is_custom = vm.type_of(this).is_heap_type() && this.get(vm).fd().is_some();
+        let flushed = is_custom.then(|| vm.call_method(this, "flush", &[])).transpose();
+        this.get(vm).state().close().map_err(|errno| vm.os_error(&errno.into(), &[]))?;
+        flushed.map(drop)
+    }
+
+    fn fileno(&self, vm: &Vm<'h>) -> Res<'h, i32> {
+        Ok(self.open_fd(vm)?.0)
+    }
+
+    fn isatty(&self, vm: &Vm<'h>) -> Res<'h, bool> {
+        self.open_fd(vm).map(Fd::is_terminal)
+    }
+
+    fn readable(&self, vm: &Vm<'h>) -> Res<'h, bool> {
+        self.open_fd(vm).map(|_| self.state().access.get().reads())
+    }
+
+    fn writable(&self, vm: &Vm<'h>) -> Res<'h, bool> {
+        self.open_fd(vm).map(|_| self.state().access.get().writes())
+    }
+
+    fn seekable(&self, vm: &Vm<'h>) -> Res<'h, bool> {
+        Ok(self.open_fd(vm)?.seek(0, libc::SEEK_CUR).is_ok())
+    }
+
+    #[getter]
+    fn closed(&self, _vm: &Vm<'h>) -> bool {
+        self.fd().is_none()
+    }
+
+    #[getter]
+    fn closefd(&self, _vm: &Vm<'h>) -> bool {
+        self.state().is_owned.get()
+    }
+
+    #[getter]
+    fn mode(&self, _vm: &Vm<'h>) -> String {
+        match self.state().access.get() {
+            Access { purpose: 'w', updates: true } => "rb+".into(),
+            Access { purpose, updates } => format!("{purpose}b{}", if updates { "+" } else { "" }),
+        }
+    }
+}
