@@ -1,11 +1,12 @@
 //! Running a compiled pattern over a `str` or a buffer.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
-use rustpython_sre_engine::{Request, State, StrDrive, StringCursor};
+use rustpython_sre_engine::{Request, SreAtCode, SreOpcode, State, StrDrive, StringCursor};
 use smallvec::SmallVec;
 
+use super::opening::Opening;
 use crate::builtins::str::strand::Strand;
 use crate::prelude::*;
 
@@ -102,20 +103,61 @@ pub fn excerpt<'h>(vm: &Vm<'h>, subject: Strand<'_, 'h>, span: Range<usize>) -> 
     }
 }
 
+/// A pattern's [`Opening`] is worth finding after so many attempts, or for a subject this long.
+const WARM_ATTEMPTS: u32 = 64;
+const LONG_SUBJECT: usize = 1000;
+
 pub struct Program {
     pub code: Vec<u32>,
     pub flags: i64,
     pub groups: usize,
+    attempts: Cell<u32>,
+    opening: OnceCell<Option<Opening>>,
     /// Kept from one attempt to the next for its allocations.
-    pub state: RefCell<State>,
+    state: RefCell<State>,
 }
 
 impl Program {
+    pub fn new(code: Vec<u32>, flags: i64, groups: usize) -> Self {
+        Self { code, flags, groups, attempts: Cell::new(0), opening: OnceCell::new(), state: RefCell::default() }
+    }
+
+    #[inline]
+    fn opening(&self, subject: Strand<'_, '_>) -> Option<Opening> {
+        if self.attempts.get() < WARM_ATTEMPTS && subject.bytes.len() < LONG_SUBJECT {
+            self.attempts.set(self.attempts.get() + 1);
+            return None;
+        }
+        *self.opening.get_or_init(|| Opening::of(&self.code))
+    }
+
+    /// Whether the pattern starts with `\A`, or with a `^` that means the same.
+    fn is_anchored(&self) -> bool {
+        const AT: u32 = SreOpcode::AT as u32;
+        let body = self.code.get(1).and_then(|&length| self.code.get(1 + length as usize..));
+        matches!(body, Some(&[AT, at, ..]) if at == SreAtCode::BEGINNING as u32 || at == SreAtCode::BEGINNING_STRING as u32)
+    }
+
     /// Makes an attempt at `place`, and moves that past any match.
     pub fn run(&self, subject: Strand<'_, '_>, mode: Mode, place: &mut Place) -> Option<Found> {
-        let found = match subject.text.filter(|text| !text.is_ascii()) {
-            Some(text) => self.attempt(Wide(text), mode, *place),
-            None => self.attempt(subject.bytes, mode, *place),
+        let attempt = |mode, place| match subject.text.filter(|text| !text.is_ascii()) {
+            Some(text) => self.attempt(Wide(text), mode, place),
+            None => self.attempt(subject.bytes, mode, place),
+        };
+        let found = match self.opening(subject) {
+            None => attempt(mode, *place),
+            Some(opening) => {
+                let (mut at, end) = (subject.offset(place.start.min(subject.len())), place.end.min(subject.len()));
+                let (last, mode) = match mode {
+                    Mode::Search if !self.is_anchored() => (end, Mode::Match),
+                    _ => (end.min(place.start + 1), mode),
+                };
+                (place.start..last).find_map(|start| {
+                    let byte = subject.bytes[at];
+                    at = subject.after(at);
+                    opening.admits(byte).then(|| attempt(mode, Place { start, end, must_advance: false }))?
+                })
+            }
         }?;
         (place.start, place.must_advance) = (found.bounds[1] as usize, found.bounds[0] == found.bounds[1]);
         Some(found)

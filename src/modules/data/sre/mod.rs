@@ -2,6 +2,7 @@
 
 mod engine;
 pub mod matches;
+mod opening;
 pub mod pattern;
 
 use rustpython_sre_engine::string::{lower_ascii, lower_unicode, upper_unicode};
@@ -37,12 +38,7 @@ impl<'h> Sre {
             code.ok_or_else(|| vm.error(Builtin::OverflowError, "regular expression code size limit exceeded"))?;
         let (compiled, size) = (vm.alloc::<Pattern>(0)?, code.len() * CODESIZE);
         let view = compiled.get(vm);
-        vm.attach(
-            view,
-            &view.program,
-            Program { code, flags, groups: groups as usize, state: Default::default() },
-            size,
-        );
+        vm.attach(view, &view.program, Program::new(code, flags, groups as usize), size);
         view.source().set(vm, pattern);
         view.numbers().set(vm, groupindex);
         view.names().set(vm, indexgroup);
