@@ -1,6 +1,6 @@
 """The registries of codecs and of error handlers, and the standard handlers."""
 
-from _tenure_codecs import *  # type: ignore[import-not-found]  # noqa: F403
+from _tenure_codecs import *  # type: ignore[import-not-found]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

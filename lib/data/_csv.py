@@ -187,7 +187,8 @@ class Writer:
         if not callable(getattr(file, "write", None)):
             raise TypeError('argument 1 must have a "write" method')
         self._write = file.write
-        self._special = {dialect.delimiter, dialect.escapechar, dialect.quotechar, "\r", "\n", *dialect.lineterminator}
+        marks = dialect.delimiter, dialect.escapechar or "", dialect.quotechar or "", dialect.lineterminator, "\r\n"
+        self._special = set("".join(marks))
         self.dialect = dialect
 
     def _wants_quotes(self, value: Any) -> bool:
@@ -209,11 +210,17 @@ class Writer:
         text = "" if value is None else value if isinstance(value, str) else str(value)
         is_quoted = dialect.quoting != QUOTE_MINIMAL and self._wants_quotes(value)
         if not text and not is_quoted and dialect.delimiter == " " and dialect.skipinitialspace:
-            return self._quote_empty(value, "empty field must be quoted if delimiter is a space and skipinitialspace is true")
+            return self._quote_empty(
+                value, "empty field must be quoted if delimiter is a space and skipinitialspace is true"
+            )
         if not self._special.isdisjoint(text):
             replacements = {}
             for c in self._special.intersection(text):
-                if dialect.quoting != QUOTE_NONE and c != dialect.escapechar and (c != dialect.quotechar or dialect.doublequote):
+                if (
+                    dialect.quoting != QUOTE_NONE
+                    and c != dialect.escapechar
+                    and (c != dialect.quotechar or dialect.doublequote)
+                ):
                     is_quoted = True
                     replacements[ord(c)] = c * 2 if c == dialect.quotechar else c
                 elif dialect.escapechar is None:
