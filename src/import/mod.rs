@@ -158,6 +158,19 @@ impl<'h> Importer {
     }
 }
 
+struct ForImportlib;
+
+#[natives(SYS_FUNCTIONS)]
+impl<'h> ForImportlib {
+    /// The built-in module of this name, made now if need be.
+    fn _load_builtin(vm: &mut Vm<'h>, name: String) -> Res<'h, Option<Handle<'h>>> {
+        match loaded(vm, &name)? {
+            None => load::native(&name).map(|origin| load::load(vm, &name, &origin)).transpose(),
+            module => Ok(module),
+        }
+    }
+}
+
 /// The `import` statement, through `builtins.__import__`.
 pub fn statement<'h>(vm: &mut Vm<'h>, name: &Obj<'h, Str<'h>>, from_list: &Obj<'h>, level: &Obj<'h>) -> Res<'h> {
     let hook = vm.get_item(&vm.current_builtins(), vm.name("__import__"));

@@ -13,7 +13,7 @@ const LINEAR: usize = 8;
 const MAX_ENTRIES: usize = 1 << 30;
 
 layout! {
-    /// Hash, key and value of each entry. All three are empty in one that has been deleted.
+    /// Hash, key and value of each entry. One that has been deleted has no hash.
     pub struct DictEntries<'h> { kind: Builtin::DictEntries as u8, items: values }
 }
 
@@ -112,10 +112,24 @@ impl<'h> Dict<'h> {
         Some(Entry { hash: words.at(number * 3).get().as_int()?, key: words.at(number * 3 + 1).get(), value })
     }
 
-    /// The number of the oldest entry, or the end.
+    /// The number of the oldest entry, or the end. If entry 0 has been deleted, its value's word
+    /// remembers the answer, so that a dict can serve as a queue.
     #[inline]
-    pub fn first(&self) -> usize {
-        self.next_entry(0).map_or(self.end(), |(number, _)| number)
+    pub fn first(&self, vm: &Vm<'h>) -> usize {
+        if self.is_empty() || self.entry(0).is_some() {
+            return 0;
+        }
+        let known = self.value_at(0).get().as_int().unwrap_or(0) as usize;
+        let first = self.next_entry(known).map_or(self.end(), |(number, _)| number);
+        self.value_at(0).set(vm, Ref::int(first as i64));
+        first
+    }
+
+    /// Makes an entry that exists the newest.
+    pub fn move_to_end(&self, vm: &Vm<'h>, number: usize) -> Res<'h, ()> {
+        let Some(entry) = self.entry(number).filter(|_| number + 1 < self.end()) else { return Ok(()) };
+        let (key, value) = (entry.key.root(vm), self.remove_at(vm, number));
+        self.put(vm, None, entry.hash, key.peek(vm), value.peek(vm))
     }
 
     /// The first entry from `number` on, with its number.

@@ -86,6 +86,13 @@ pub fn repr_once<'h>(
     Ok(vm.guard_repr(container, write)?.unwrap_or_else(|| ellipsis.into()))
 }
 
+impl<'h> Vm<'h> {
+    /// The `__name__` of the type of `value`, for a repr.
+    pub fn short_type_name(&self, value: &Obj<'h>) -> String {
+        self.type_of(value).name().expect::<Str>().to_string()
+    }
+}
+
 /// The items of `sequence`, which is a list or tuple, as they are now.
 #[inline(always)]
 pub fn items_of<'a, 'h>(vm: &'a Vm<'h>, sequence: &Obj<'h>) -> Fields<'a, 'h> {

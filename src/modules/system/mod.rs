@@ -1,16 +1,41 @@
 //! Modules for containers, files and the process.
 
 pub mod builtins;
+pub mod collections;
 mod descriptor;
+pub mod functools;
+mod heapq;
 pub mod io;
+pub mod itertools;
+pub mod operator;
+mod posix;
 pub mod signal;
 mod sys;
+mod time;
 
 use super::Initializer;
 use crate::prelude::*;
 pub use io::flush_all;
 
-pub static MODULES: &[(&str, Initializer)] = &[("_io", io::initialize)];
+pub static MODULES: &[(&str, Initializer)] = &[
+    ("_bisect", heapq::initialize_bisect),
+    ("_collections", collections::initialize),
+    ("_functools", functools::initialize),
+    ("_heapq", heapq::initialize_heapq),
+    ("_io", io::initialize),
+    ("_operator", operator::initialize),
+    ("_signal", signal::initialize),
+    ("errno", posix::initialize_errno),
+    ("itertools", itertools::initialize),
+    ("posix", posix::initialize),
+    ("time", time::initialize),
+];
+
+/// The names and values of constants of the C library.
+macro_rules! c_constants {
+    ($($name:ident)*) => { [$((stringify!($name), libc::$name)),*] };
+}
+use c_constants;
 
 /// The attribute that `sys` has once the exit callbacks have run.
 const FINALIZING: &str = "_finalizing";

@@ -17,6 +17,7 @@ pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
     let module = module.get(vm);
     module.add_functions(vm, FUNCTIONS)?;
     module.add_functions(vm, facts::FUNCTIONS)?;
+    module.add_functions(vm, crate::import::SYS_FUNCTIONS)?;
     let hooks = ["displayhook", "excepthook", "unraisablehook", "breakpointhook"];
     let hooks = hooks.map(|name| (name, vm.sys_attribute(name).unwrap_or(Handle::none())));
     for (name, value) in ["stdin", "stdout", "stderr"].into_iter().zip(streams).chain(hooks) {

@@ -1,0 +1,62 @@
+"""Connects the native importer with `importlib`. It is loaded right after that is."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_core: Any = sys.modules["importlib._bootstrap"]
+_external: Any = sys.modules["importlib._bootstrap_external"]
+_Provisional = type(sys.implementation)
+
+
+def _path_hook(path: str) -> Any:
+    """Imports `zipimport` only for a program that has an archive on its path."""
+    if ".zip" not in path and not _external._path_isfile(path):
+        raise ImportError("not a Zip file", path=path)
+    import zipimport
+
+    return zipimport.zipimporter(path)
+
+
+_FINDERS = [_core.BuiltinImporter, _core.FrozenImporter, _external.PathFinder]
+_HOOKS = [_path_hook, _external.FileFinder.path_hook(*_external._get_supported_file_loaders())]
+for _name, _value in ("meta_path", _FINDERS[:]), ("path_hooks", _HOOKS[:]), ("path_importer_cache", {}):
+    vars(sys).setdefault(_name, _value)
+
+
+def adopt(module: Any) -> None:
+    """Gives a module that the native importer has made a real spec and loader."""
+    old = module.__spec__
+    if old.has_location:
+        loader = _external.SourceFileLoader(old.name, old.origin)
+    elif old.origin:
+        loader = _core.BuiltinImporter
+    else:
+        loader = _external.NamespaceLoader.__new__(_external.NamespaceLoader)
+        loader._path = _external._NamespacePath(old.name, old.submodule_search_locations, _external.PathFinder._get_spec)
+    spec = _core.ModuleSpec(old.name, loader, origin=old.origin)
+    spec.submodule_search_locations = old.submodule_search_locations
+    spec.has_location = old.has_location
+    spec._initializing = getattr(old, "_initializing", False)
+    module.__spec__, module.__loader__ = spec, loader
+
+
+def is_customized() -> bool:
+    return sys.meta_path != _FINDERS or sys.path_hooks != _HOOKS
+
+
+def import_with_hooks(name: str) -> Any:
+    """The module, or None if nothing finds it."""
+    try:
+        return _core._gcd_import(name)
+    except ModuleNotFoundError as error:
+        if error.name != name:
+            raise
+        return None
+
+
+for _module in list(sys.modules.values()):
+    if type(_module) is type(sys) and type(vars(_module).get("__spec__")) is _Provisional:
+        adopt(_module)

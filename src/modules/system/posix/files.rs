@@ -1,0 +1,231 @@
+//! The functions of `posix` that work on paths.
+
+use std::ffi::CString;
+
+use rustix::fs::{self, Access, AtFlags, CWD, Mode, OFlags, Stat, Timespec, Timestamps};
+use rustix::io::Errno;
+
+use super::record;
+use crate::import::packed;
+use crate::modules::system::descriptor::{Fd, FsPath, decode_name, fspath};
+use crate::object::{FromArg, Site};
+use crate::prelude::*;
+
+fn link_flags(follow_symlinks: Option<bool>) -> AtFlags {
+    if follow_symlinks == Some(false) { AtFlags::SYMLINK_NOFOLLOW } else { AtFlags::empty() }
+}
+
+/// The status of `path`. In the packed library it is the executable's, with another mode and size.
+fn status(path: &CString, dir_fd: &Nullable<Fd>, flags: AtFlags) -> rustix::io::Result<Stat> {
+    let Some(packed) = path.to_str().ok().filter(|path| packed::within(path).is_some()) else {
+        return fs::statat(Fd::folder(dir_fd)?, path, flags);
+    };
+    let mut status = fs::stat(std::env::current_exe().unwrap_or_else(|_| "/".into()))?;
+    status.st_ino = crate::object::hash::hash_bytes(path.as_bytes()).into();
+    (status.st_mode, status.st_size) = match packed::packed_source(packed) {
+        Some(source) => (libc::S_IFREG | 0o444, source.len() as i64),
+        None if packed::is_folder(packed) => (libc::S_IFDIR | 0o555, 0),
+        None => return Err(Errno::NOENT),
+    };
+    Ok(status)
+}
+
+fn stat_result<'h>(vm: &mut Vm<'h>, status: &Stat) -> Res<'h> {
+    let Stat { st_mode, st_ino, st_dev, st_nlink, st_uid, st_gid, st_size, st_blksize, st_blocks, st_rdev, .. } =
+        *status;
+    let times = [
+        (status.st_atime, status.st_atime_nsec),
+        (status.st_mtime, status.st_mtime_nsec),
+        (status.st_ctime, status.st_ctime_nsec),
+    ];
+    let int = |n: i128| n.into_obj(vm);
+    let identity =
+        [st_mode.into(), st_ino.into(), st_dev.into(), st_nlink.into(), st_uid.into(), st_gid.into(), st_size.into()];
+    let mut values = Vec::from(identity.map(int));
+    values.extend(times.map(|(seconds, _)| int(seconds.into())));
+    values.extend(times.map(|(seconds, nanoseconds)| vm.new_float(seconds as f64 + nanoseconds as f64 * 1e-9)));
+    values
+        .extend(times.map(|(seconds, nanoseconds)| int(i128::from(seconds) * 1_000_000_000 + i128::from(nanoseconds))));
+    values.extend([st_blksize.into(), st_blocks.into(), st_rdev.into()].map(int));
+    record(vm, "stat_result", values)
+}
+
+fn names_in(folder: &CString) -> rustix::io::Result<Vec<Vec<u8>>> {
+    let mut names: Vec<_> = packed::children(folder.to_str().unwrap_or_default()).map(Vec::from).collect();
+    names.dedup();
+    if names.is_empty() {
+        let folder = fs::open(folder, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
+        names = fs::Dir::new(folder)?
+            .map(|entry| Ok(entry?.file_name().to_bytes().into()))
+            .collect::<Result<_, Errno>>()?;
+        names.retain(|name| name != b"." && name != b"..");
+    }
+    Ok(names)
+}
+
+/// The two times of a `utime` argument, which counts in units of so many nanoseconds.
+fn read_times<'h>(vm: &mut Vm<'h>, pair: &Obj<'h>, unit: i128) -> Res<'h, [Timespec; 2]> {
+    let Ok(times) = <[_; 2]>::try_from(vm.collect(pair)?) else {
+        return Err(vm.type_error("utime: 'times' must be either a tuple of two ints or None"));
+    };
+    let mut read = |time: &Obj<'h>| -> Res<'h, Timespec> {
+        let nanoseconds = match crate::object::as_f64(time.peek(vm)) {
+            Some(time) => (time.floor() as i64 as i128) * unit + ((time - time.floor()) * unit as f64) as i128,
+            None => i128::from(vm.to_i64(time)?) * unit,
+        };
+        Ok(Timespec {
+            tv_sec: nanoseconds.div_euclid(1_000_000_000) as i64,
+            tv_nsec: nanoseconds.rem_euclid(1_000_000_000) as _,
+        })
+    };
+    Ok([read(&times[0])?, read(&times[1])?])
+}
+
+struct Files;
+
+#[natives(FUNCTIONS)]
+impl<'h> Files {
+    /// The string or bytes that a path-like object stands for.
+    fn fspath(vm: &mut Vm<'h>, #[kw] path: &Obj<'h>) -> Res<'h> {
+        fspath(vm, path)
+    }
+
+    /// The status of a file, which is given by its path or its descriptor.
+    fn stat(
+        vm: &mut Vm<'h>,
+        #[kw] path: &Obj<'h>,
+        #[kw_only] dir_fd: Nullable<Fd>,
+        follow_symlinks: Option<bool>,
+    ) -> Res<'h> {
+        let site = Site { function: "stat", parameter: "path" };
+        if vm.slot(path, Slot::Index).is_some() {
+            return Fd::from_arg(vm, path, &site).and_then(|fd| Self::fstat(vm, fd));
+        }
+        let status =
+            FsPath::from_arg(vm, path, &site)?.call(vm, |path| status(path, &dir_fd, link_flags(follow_symlinks)))?;
+        stat_result(vm, &status)
+    }
+
+    /// As stat(), but of a symbolic link itself.
+    fn lstat(vm: &mut Vm<'h>, #[kw] path: &Obj<'h>, #[kw_only] dir_fd: Nullable<Fd>) -> Res<'h> {
+        Self::stat(vm, path, dir_fd, Some(false))
+    }
+
+    fn fstat(vm: &mut Vm<'h>, #[kw] fd: Fd) -> Res<'h> {
+        let status = vm.system_call(&[], || fs::fstat(fd.borrow()?))?;
+        stat_result(vm, &status)
+    }
+
+    /// Whether the user may use a file in the ways that the mode says.
+    fn access(
+        _vm: &Vm<'h>,
+        #[kw] path: FsPath<'h>,
+        mode: u32,
+        #[kw_only] dir_fd: Nullable<Fd>,
+        follow_symlinks: Option<bool>,
+    ) -> bool {
+        let (mode, flags) = (Access::from_bits_retain(mode), link_flags(follow_symlinks));
+        match packed::within(path.as_str()) {
+            Some(_) => !mode.contains(Access::WRITE_OK) && status(&path.bytes, &dir_fd, flags).is_ok(),
+            None => Fd::folder(&dir_fd).and_then(|folder| fs::accessat(folder, &path.bytes, mode, flags)).is_ok(),
+        }
+    }
+
+    /// The names in a folder, by default the current one.
+    fn listdir(vm: &mut Vm<'h>, #[kw] path: Nullable<FsPath<'h>>) -> Res<'h, Vec<Handle<'h>>> {
+        let path = path.0.map_or_else(|| FsPath::new(vm, vm.root(vm.name("."))), Ok)?;
+        path.call(vm, names_in)?.iter().map(|name| path.same_kind(vm, name)).collect()
+    }
+
+    fn getcwd(vm: &mut Vm<'h>) -> Res<'h> {
+        let folder = vm.system_call(&[], || rustix::process::getcwd([]))?;
+        decode_name(vm, folder.as_bytes())
+    }
+
+    fn chdir(vm: &mut Vm<'h>, #[kw] path: FsPath<'h>) -> Res<'h, ()> {
+        path.call(vm, |path| rustix::process::chdir(path))
+    }
+
+    fn mkdir(
+        vm: &mut Vm<'h>,
+        #[kw] path: FsPath<'h>,
+        mode: Option<u32>,
+        #[kw_only] dir_fd: Nullable<Fd>,
+    ) -> Res<'h, ()> {
+        path.call(vm, |path| fs::mkdirat(Fd::folder(&dir_fd)?, path, Mode::from_bits_retain(mode.unwrap_or(0o777))))
+    }
+
+    fn rmdir(vm: &mut Vm<'h>, #[kw] path: FsPath<'h>, #[kw_only] dir_fd: Nullable<Fd>) -> Res<'h, ()> {
+        path.call(vm, |path| fs::unlinkat(Fd::folder(&dir_fd)?, path, AtFlags::REMOVEDIR))
+    }
+
+    fn unlink(vm: &mut Vm<'h>, #[kw] path: FsPath<'h>, #[kw_only] dir_fd: Nullable<Fd>) -> Res<'h, ()> {
+        path.call(vm, |path| fs::unlinkat(Fd::folder(&dir_fd)?, path, AtFlags::empty()))
+    }
+
+    fn rename(
+        vm: &mut Vm<'h>,
+        #[kw] src: FsPath<'h>,
+        dst: FsPath<'h>,
+        #[kw_only] src_dir_fd: Nullable<Fd>,
+        dst_dir_fd: Nullable<Fd>,
+    ) -> Res<'h, ()> {
+        let rename = || fs::renameat(Fd::folder(&src_dir_fd)?, &src.bytes, Fd::folder(&dst_dir_fd)?, &dst.bytes);
+        vm.system_call(&[&src.object, &dst.object], rename)
+    }
+
+    fn link(vm: &mut Vm<'h>, #[kw] src: FsPath<'h>, dst: FsPath<'h>) -> Res<'h, ()> {
+        vm.system_call(&[&src.object, &dst.object], || {
+            fs::linkat(CWD, &src.bytes, CWD, &dst.bytes, AtFlags::SYMLINK_FOLLOW)
+        })
+    }
+
+    fn symlink(
+        vm: &mut Vm<'h>,
+        #[kw] src: FsPath<'h>,
+        dst: FsPath<'h>,
+        _target_is_directory: Option<bool>,
+        #[kw_only] dir_fd: Nullable<Fd>,
+    ) -> Res<'h, ()> {
+        vm.system_call(&[&src.object, &dst.object], || fs::symlinkat(&src.bytes, Fd::folder(&dir_fd)?, &dst.bytes))
+    }
+
+    fn readlink(vm: &mut Vm<'h>, #[kw] path: FsPath<'h>, #[kw_only] dir_fd: Nullable<Fd>) -> Res<'h> {
+        let target = path.call(vm, |path| fs::readlinkat(Fd::folder(&dir_fd)?, path, []))?;
+        path.same_kind(vm, target.as_bytes())
+    }
+
+    fn chmod(
+        vm: &mut Vm<'h>,
+        #[kw] path: FsPath<'h>,
+        mode: u32,
+        #[kw_only] dir_fd: Nullable<Fd>,
+        follow_symlinks: Option<bool>,
+    ) -> Res<'h, ()> {
+        if follow_symlinks == Some(false) {
+            return Err(vm.error(Builtin::NotImplementedError, "chmod: follow_symlinks unavailable on this platform"));
+        }
+        path.call(vm, |path| fs::chmodat(Fd::folder(&dir_fd)?, path, Mode::from_bits_retain(mode), AtFlags::empty()))
+    }
+
+    /// Sets when a file was last read and written, by default to now.
+    fn utime(
+        vm: &mut Vm<'h>,
+        #[kw] path: FsPath<'h>,
+        times: Nullable<&Obj<'h>>,
+        #[kw_only] ns: Option<&Obj<'h>>,
+        dir_fd: Nullable<Fd>,
+        follow_symlinks: Option<bool>,
+    ) -> Res<'h, ()> {
+        let [last_access, last_modification] = match (times.0, ns) {
+            (Some(_), Some(_)) => {
+                return Err(vm.value_error("utime: you may specify either 'times' or 'ns' but not both"));
+            }
+            (Some(seconds), None) => read_times(vm, seconds, 1_000_000_000)?,
+            (None, Some(nanoseconds)) => read_times(vm, nanoseconds, 1)?,
+            (None, None) => [Timespec { tv_sec: 0, tv_nsec: fs::UTIME_NOW }; 2],
+        };
+        let times = Timestamps { last_access, last_modification };
+        path.call(vm, |path| fs::utimensat(Fd::folder(&dir_fd)?, path, &times, link_flags(follow_symlinks)))
+    }
+}
