@@ -34,6 +34,11 @@ impl<'h> Vm<'h> {
     }
 }
 
+/// Whether `value` is a `bytes` or a `bytearray`, and no other kind of buffer.
+pub fn is_byte_string<'h>(vm: &Vm<'h>, value: &Obj<'h>) -> bool {
+    value.is::<Bytes>() || vm.is_a(value, Builtin::ByteArray)
+}
+
 /// The index of `value`, as a byte.
 #[inline]
 pub fn byte_value<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, u8> {

@@ -81,14 +81,17 @@ pub fn is_negative(x: f64) -> bool {
 
 /// `count` digits of `x`, or the fewest that identify it, and the power of ten of the first.
 fn significant_digits(x: f64, count: Option<usize>) -> (String, i64) {
-    let mut text = count.map_or_else(|| format!("{x:e}"), |count| format!("{x:.*e}", count - 1));
-    let split = text.rfind('e').unwrap_or(0);
-    let exponent = text[split + 1..].parse().unwrap_or(0);
-    text.truncate(split);
-    if split > 1 {
-        text.remove(1);
-    }
-    (text, exponent)
+    // Of two shortest forms that are equally near, Ryū picks the even one, as Python does.
+    let (mut shortest, rounded) = (ryu::Buffer::new(), count.map(|count| format!("{x:.*e}", count - 1)));
+    let text = rounded.as_deref().unwrap_or_else(|| shortest.format_finite(x));
+    let (number, exponent) =
+        text.split_once('e').map_or((text, 0), |(number, power)| (number, power.parse().unwrap_or(0)));
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let mut digits = String::with_capacity(number.len() + 8);
+    digits.extend([whole, fraction]);
+    let zeros = if x == 0.0 { 0 } else { digits.bytes().take_while(|&digit| digit == b'0').count() };
+    digits.drain(..zeros);
+    (digits, exponent + whole.len() as i64 - 1 - zeros as i64)
 }
 
 pub fn repr(x: f64) -> String {

@@ -95,7 +95,7 @@ impl Spec {
             return Err(vm.value_error(format!("Invalid format specifier '{text}' for object of type '{name}'")));
         }
         match (spec.grouping, spec.fraction_grouping, spec.kind.or(value.is::<Str>().then_some('s'))) {
-            (_, Some(separator), Some(kind @ 'n')) => Err((separator, kind)),
+            (None, Some(separator), Some(kind @ 'n')) => Err((separator, kind)),
             (None, ..) | (_, _, None | Some('d' | 'e' | 'E' | 'f' | 'F' | 'g' | 'G' | '%')) => Ok(spec),
             (Some('_'), _, Some('b' | 'o' | 'x' | 'X')) => Ok(spec),
             (Some(separator), _, Some(kind)) => Err((separator, kind)),

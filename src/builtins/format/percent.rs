@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Spec, number};
 use crate::builtins::buffer::contents;
-use crate::builtins::bytes::Bytes;
+use crate::builtins::bytes::{Bytes, is_byte_string};
 use crate::builtins::int;
 use crate::builtins::str::strand::Strand;
 use crate::object::is_int;
@@ -48,7 +48,7 @@ impl<'h> Interpolation<'_, 'h> {
     }
 
     fn has_mapping(&self, vm: &Vm<'h>) -> bool {
-        let is_string = self.values.is::<Str>() || !self.is_text && contents(self.values.peek(vm)).is_some();
+        let is_string = self.values.is::<Str>() || !self.is_text && is_byte_string(vm, self.values);
         !self.values.is::<Tuple>() && !is_string && vm.slot(self.values, Slot::GetItem).is_some()
     }
 
@@ -214,7 +214,7 @@ fn as_character<'h>(vm: &mut Vm<'h>, value: Handle<'h>) -> Res<'h> {
 }
 
 fn as_byte<'h>(vm: &mut Vm<'h>, value: Handle<'h>) -> Res<'h> {
-    let is_string = value.is::<Bytes>() || vm.is_a(&value, Builtin::ByteArray);
+    let is_string = is_byte_string(vm, &value);
     let actual = match contents(value.peek(vm)).filter(|_| is_string).map(<[u8]>::len) {
         Some(1) => return Ok(value),
         Some(length) => {

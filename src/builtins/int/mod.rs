@@ -138,9 +138,7 @@ impl<'h> Int<'h> {
             (None, Some(_)) => return Err(vm.type_error("int() missing string argument")),
             (Some(x), None) => convert(vm, x)?,
             (Some(x), Some(base)) => match vm.to_i64_clamped(base)? {
-                base @ (0 | 2..=36) if x.is::<Str>() || x.is::<Bytes>() || vm.is_a(x, Builtin::ByteArray) => {
-                    from_text(vm, x, base as u32)?
-                }
+                base @ (0 | 2..=36) if x.is::<Str>() || bytes::is_byte_string(vm, x) => from_text(vm, x, base as u32)?,
                 0 | 2..=36 => return Err(vm.type_error("int() can't convert non-string with explicit base")),
                 _ => return Err(vm.value_error("int() base must be >= 2 and <= 36, or 0")),
             },

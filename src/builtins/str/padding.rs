@@ -1,14 +1,13 @@
 //! Padding, for `str`, `bytes` and `bytearray`.
 
 use super::strand::Strand;
-use crate::builtins::bytes::Bytes;
+use crate::builtins::bytes::is_byte_string;
 use crate::prelude::*;
 
 fn filler<'h>(vm: &Vm<'h>, this: &Obj<'h>, fill: Option<&Obj<'h>>, method: &str) -> Res<'h, Vec<u8>> {
     let Some(fill) = fill else { return Ok(vec![b' ']) };
     let (strand, actual) = (Strand::of(vm, fill), vm.type_name(fill));
-    let is_string =
-        if this.is::<Str>() { fill.is::<Str>() } else { fill.is::<Bytes>() || vm.is_a(fill, Builtin::ByteArray) };
+    let is_string = if this.is::<Str>() { fill.is::<Str>() } else { is_byte_string(vm, fill) };
     Err(vm.type_error(match (this.is::<Str>(), is_string) {
         (_, true) if strand.len() == 1 => return Ok(strand.bytes.to_vec()),
         (true, true) => "The fill character must be exactly one character long".into(),

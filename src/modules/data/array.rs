@@ -4,7 +4,7 @@ use super::Output;
 use crate::builtins::buffer::scalar::{Kind, Scalar};
 use crate::builtins::buffer::{self, BytesLike};
 use crate::builtins::bytearray::ByteArray;
-use crate::builtins::bytes::Bytes;
+use crate::builtins::bytes::{Bytes, is_byte_string};
 use crate::builtins::int::slots::comparison_slots;
 use crate::builtins::slice::{Bound, Bounds, Subscript, position};
 use crate::builtins::str::sequence::repeated;
@@ -159,9 +159,7 @@ impl<'h> TypedArray {
             Some(text) if text.is::<Str>() && !matches!(code, 'u' | 'w') => {
                 return Err(vm.type_error(format!("cannot use a str to initialize an array with typecode '{code}'")));
             }
-            Some(bytes) if bytes.is::<Bytes>() || vm.is_a(bytes, Builtin::ByteArray) => {
-                Self::frombytes(vm, &array, BytesLike::Direct(bytes))?
-            }
+            Some(bytes) if is_byte_string(vm, bytes) => Self::frombytes(vm, &array, BytesLike::Direct(bytes))?,
             Some(items) => vm.for_each(items, |vm, item| Self::append(vm, &array, &item))?,
             None => {}
         }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Failure;
 use crate::builtins::buffer::BytesLike;
 use crate::builtins::buffer::scalar::{Kind, Scalar};
-use crate::builtins::bytes::Bytes;
+use crate::builtins::bytes::{Bytes, is_byte_string};
 use crate::builtins::str::strand::Strand;
 use crate::object::{FromArg, Module, Site};
 use crate::prelude::*;
@@ -161,7 +161,7 @@ impl Run {
     fn pack<'h>(&self, vm: &mut Vm<'h>, value: &Obj<'h>, out: &mut [u8]) -> Res<'h, ()> {
         let code = char::from(self.code);
         match code {
-            's' | 'p' if !value.is::<Bytes>() && !vm.is_a(value, Builtin::ByteArray) => {
+            's' | 'p' if !is_byte_string(vm, value) => {
                 Err(ERROR.raise(vm, format!("argument for '{code}' must be a bytes object")))
             }
             's' | 'p' => {

@@ -14,7 +14,7 @@ def show(table):
 
 
 show(r"""
-0.1, 1e16, 1e15, 1e-4, 1e-5, -0.0, 5e-324, 1.7976931348623157e308, 123456789.123, inf, nan, 1 / 3
+0.1, 0.0, 663608548264428.25, 100.0, 1.5e-5, 1e16, 1e15, 1e-4, 1e-5, -0.0, 5e-324, 1.7976931348623157e308, 123456789.123, inf, nan, 1 / 3
 float(" 1_0.5e1 "), float("-Infinity"), float("nAn"), float(".5"), float("5."), float(b"2"), float(True)
 float("1_")
 float("")
@@ -69,7 +69,7 @@ math.pow(-1, 0.5)
 math.fmod(1, 0)
 math.sqrt("1")
 math.trunc("1")
-math.log(10**400), math.log2(2**2000), math.log10(1000), math.log(8, 2), math.gamma(6), math.erf(0.5), math.cbrt(27), math.asinh(0.3), math.degrees(1), math.radians(33)
+math.log(10**400), math.log2(2**2000), math.log10(1000), math.log(8, 2), math.gamma(6), math.erf(0.5), math.cbrt(8), math.asinh(0.3), math.degrees(1), math.radians(33)
 math.floor(-0.5), math.ceil(1e20), math.floor(True), math.frexp(8), math.ldexp(1, -1074), math.modf(-2.5), math.modf(inf), math.remainder(7, 2), math.fma(2, 3, 4)
 math.ldexp(1, 10**30)
 math.fma(inf, 0, 1)

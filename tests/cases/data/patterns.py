@@ -7,6 +7,12 @@ PAIR = re.compile(r"(?P<key>\w+)=(?P<value>\d+)?(;)?")
 WIDE = "\u20ac" * 40 + " caf\xe9=12; \U0001f600 x="
 
 
+def outcomes(source):
+    """A pattern in heavy use takes a short cut, which must change no result."""
+    pattern = re.compile(source)
+    return {repr((pattern.findall("ab \xe9K1\nb-c"), pattern.match("b1"), pattern.search("a b", 1))) for _ in range(80)}
+
+
 def show(table):
     for source in table.strip().splitlines():
         try:
@@ -29,5 +35,6 @@ PAIR.match("a=")["x"]
 re.sub("a", r"\3", "a")
 re.sub("a", lambda m: 1, "a")
 re.compile("(")
+[outcomes(source) for source in (r"(?i)k|\d", r"a?(?:b|c)", r"(?:a|x)*?b", r"^b", r"(?m)^b", r"(?<!a)b", r"(?:ab)*+[^a-z]", r"\b\w", r"b*")]
 re.Scanner([(r"\d+", lambda _, text: int(text)), (" ", None)]).scan("1 22 x"), len(re.match("(a|b)*", "ab" * 5000)[0])
 """)

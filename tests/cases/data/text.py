@@ -63,5 +63,5 @@ type(iter("a")), type(iter("\xe9")), iter(WIDE).__length_hint__(), list(pickle.l
 unicodedata.name("\xe9"), unicodedata.lookup("EURO SIGN"), unicodedata.category("\ud800"), unicodedata.normalize("NFD", "\xe9"), unicodedata.numeric("\xbd"), unicodedata.digit("a", None), unicodedata.east_asian_width("\u4e00")
 unicodedata.name("\0")
 unicodedata.lookup("x")
-unicodedata.normalize("N", "")
+unicodedata.normalize("N", "a")
 """)
