@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 _core: Any = sys.modules["importlib._bootstrap"]
 _external: Any = sys.modules["importlib._bootstrap_external"]
+sys.modules.update(_frozen_importlib=_core, _frozen_importlib_external=_external)
 _Provisional = type(sys.implementation)
 
 
