@@ -121,6 +121,7 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
             let names = packed.chain(crate::modules::native().map(|(name, _)| name)).chain(["builtins", "sys"]);
             vm.call(vm.class(Builtin::FrozenSet), &[&*names.collect::<Vec<_>>().into_obj(vm)?])?
         }
+        "monitoring" => vm.import("_tenure_monitoring")?,
         "meta_path" | "path_hooks" | "path_importer_cache" => {
             vm.import("importlib")?;
             return Ok(vm.sys_attribute(name));

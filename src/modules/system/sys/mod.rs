@@ -80,6 +80,23 @@ impl<'h> Sys {
         globals.view::<Dict>(vm).and_then(|globals| globals.get_name(vm.names.name.get(vm))).into_obj(vm)
     }
 
+    /// Takes the descriptors of `__dict__` and `__weakref__` from a class that `dataclasses` replaces.
+    fn _clear_type_descriptors(vm: &mut Vm<'h>, class: &Obj<'h, Type<'h>>) -> Res<'h, ()> {
+        if !class.get(vm).is_heap_type() {
+            return Err(vm.type_error("argument is immutable"));
+        }
+        for name in [vm.names.dict, vm.names.weakref] {
+ class.get(vm).namespace().remove_name(vm, name.get(vm));
+}
+        vm.type_modified(class.get(vm));
+        Ok(())
+    }
+
+    /// The number of objects in the heap.
+    fn getallocatedblocks(vm: &Vm<'h>) -> usize {
+        vm.objects().len()
+    }
+
     /// The number of references to the object, or a large constant if they are not counted.
     fn getrefcount(vm: &Vm<'h>, object: &Obj<'h>) -> u32 {
         vm.count_of(object.peek(vm)).unwrap_or(UNCOUNTED)
