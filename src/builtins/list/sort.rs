@@ -106,22 +106,49 @@ fn merge_sort<E>(order: &mut [usize], less: &mut impl FnMut(usize, usize) -> Res
     Ok(())
 }
 
+/// Puts the rising or falling stretch at the start of `order` in rising order, and returns its
+/// length. It asks what CPython asks, so that keys with no total order, such as NaN, end up alike.
+fn natural_run<E>(order: &mut [usize], less: &mut impl FnMut(usize, usize) -> Result<bool, E>) -> Result<usize, E> {
+    let mut length = end_of_rise(order, 1, less)?;
+    if length == order.len() || length > 1 && less(order[0], order[length - 1])? {
+        return Ok(length);
+    }
+    // It falls. Each stretch of equal keys is reversed twice, and so keeps its order.
+    order[..length].reverse();
+    let mut equals_from = length;
+    length += 1;
+    while length < order.len() {
+        if less(order[length], order[length - 1])? {
+            order[std::mem::replace(&mut equals_from, length)..length].reverse();
+        } else if less(order[length - 1], order[length])? {
+            break;
+        }
+        length += 1;
+    }
+    order[equals_from..length].reverse();
+    order[..length].reverse();
+    end_of_rise(order, length, less)
+}
+
+/// The first place from `start` on whose key is less than the one before, or else the end.
+fn end_of_rise<E>(
+    order: &[usize],
+    mut start: usize,
+    less: &mut impl FnMut(usize, usize) -> Result<bool, E>,
+) -> Result<usize, E> {
+    while start < order.len() && !less(order[start], order[start - 1])? {
+        start += 1;
+    }
+    Ok(start)
+}
+
 /// Sorts the start of `order`: its natural run, or `least` places if that is more. Returns how many.
 fn make_run<E>(
     order: &mut [usize],
     least: usize,
     less: &mut impl FnMut(usize, usize) -> Result<bool, E>,
 ) -> Result<usize, E> {
-    if order.len() < 2 {
-        return Ok(order.len());
-    }
-    let (descends, mut length) = (less(order[1], order[0])?, 2);
-    while length < order.len() && less(order[length], order[length - 1])? == descends {
-        length += 1;
-    }
-    if descends {
-        order[..length].reverse();
-    }
+    let mut length = natural_run(order, less)?;
     while length < least.min(order.len()) {
         let (mut low, mut high) = (0, length);
         while low < high {

@@ -98,6 +98,9 @@ impl<'h> FromArg<'_, 'h> for FsPath<'h> {
             let (function, parameter, actual) = (site.function, site.parameter, vm.type_name(arg));
             vm.type_error(format!("{function}: {parameter} should be string, bytes or os.PathLike, not {actual}"))
         })?;
+        if object.view::<Str>(vm).is_some_and(|text| text.as_bytes().contains(&0)) {
+            return Err(vm.value_error(format!("{}: embedded null character in {}", site.function, site.parameter)));
+        }
         Self::new(vm, object)
     }
 }

@@ -53,7 +53,9 @@ impl<'h> Signals {
             Some(Ok(IGNORE)) => Disposition::Ignore,
             _ if vm.is_callable(handler) => Disposition::Report,
             _ => {
-                return Err(vm.type_error("signal handler must be signal.SIG_IGN, signal.SIG_DFL, or a callable object"));
+                return Err(
+                    vm.type_error("signal handler must be signal.SIG_IGN, signal.SIG_DFL, or a callable object")
+                );
             }
         };
         set_disposition(signalnum, disposition).map_err(|error| vm.os_error(&error, &[]))?;

@@ -47,7 +47,11 @@ fn run<'h>(
     let globals = match globals.map(|globals| globals.cast::<Dict>().ok_or(globals)) {
         None => Evaluation::globals(vm)?,
         Some(Ok(globals)) => globals.own(vm),
-        Some(Err(_)) if mode == Mode::Eval => return Err(vm.type_error("globals must be a dict")),
+        Some(Err(other)) if mode == Mode::Eval => {
+            let is_mapping = vm.slot(other, Slot::GetItem).is_some();
+            let wanted = if is_mapping { "a real dict; try eval(expr, {}, mapping)" } else { "a dict" };
+            return Err(vm.type_error(format!("globals must be {wanted}")));
+        }
         Some(Err(other)) => {
             return Err(vm.type_error(format!("exec() globals must be a dict, not {}", vm.type_name(other))));
         }

@@ -43,7 +43,11 @@ fn code_points(bytes: &[u8]) -> impl Iterator<Item = u32> {
 
 impl<'h> Memory<'h> {
     fn opened(&self, vm: &Vm<'h>) -> Res<'h, &Self> {
-        if self.is_closed.get() { Err(closed_error(vm)) } else { Ok(self) }
+        match self.is_closed.get() {
+            true if self.is_text() => Err(vm.value_error("I/O operation on closed file")),
+            true => Err(closed_error(vm)),
+            false => Ok(self),
+        }
     }
 
     fn is_text(&self) -> bool {

@@ -86,8 +86,8 @@ impl<'h> Sys {
             return Err(vm.type_error("argument is immutable"));
         }
         for name in [vm.names.dict, vm.names.weakref] {
- class.get(vm).namespace().remove_name(vm, name.get(vm));
-}
+            class.get(vm).namespace().remove_name(vm, name.get(vm));
+        }
         vm.type_modified(class.get(vm));
         Ok(())
     }
