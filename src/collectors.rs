@@ -16,6 +16,8 @@ pub(crate) struct Entry {
     pub name: &'static str,
     pub summary: &'static str,
     pub settings: &'static [Setting],
+    pub counts: bool,
+    pub collects: bool,
     pub launch: Launch,
 }
 
@@ -46,10 +48,17 @@ impl Collectors {
             .with::<NoGc<Python>>()
     }
 
-    /// Adds `C`.
+    /// Adds `C`, whose language is [`Python`].
     #[must_use]
-    pub fn with<C: Collector<Language = Python>>(mut self) -> Self {
-        self.0.push(Entry { name: C::NAME, summary: C::SUMMARY, settings: C::SETTINGS, launch: with_vm::<C> });
+    pub fn with<C: Collector>(mut self) -> Self {
+        self.0.push(Entry {
+            name: C::NAME,
+            summary: C::SUMMARY,
+            settings: C::SETTINGS,
+            counts: C::COUNTS,
+            collects: !C::KINDS.is_empty(),
+            launch: with_vm::<C>,
+        });
         self
     }
 

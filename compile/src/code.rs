@@ -126,6 +126,11 @@ impl Code {
         (self.source.position(start), self.source.position(end))
     }
 
+    /// The line on which instruction `index` starts.
+    pub fn line(&self, index: usize) -> u32 {
+        self.source.position(self.spans[index.min(self.spans.len() - 1)].0).line
+    }
+
     /// The variable that `register` holds at instruction `index`.
     pub fn variable(&self, register: Reg, index: u32) -> Option<&Variable> {
         let inlined =

@@ -73,6 +73,8 @@ pub struct Arena {
     /// Free, and never touched or given back to the system.
     cold: FreeRuns,
     used: usize,
+    /// How many runs are lent.
+    runs: usize,
     peak: usize,
     limit: usize,
     /// The use above which a full collection is due.
@@ -82,7 +84,7 @@ pub struct Arena {
 impl Arena {
     pub(crate) fn new(shared: *const Shared, limit: usize) -> Self {
         let (warm, cold) = Default::default();
-        let mut arena = Self { shared, mappings: Vec::new(), warm, cold, used: 0, peak: 0, limit, alarm: 0 };
+        let mut arena = Self { shared, mappings: Vec::new(), warm, cold, used: 0, runs: 0, peak: 0, limit, alarm: 0 };
         arena.rearm();
         arena
     }
@@ -96,12 +98,14 @@ impl Arena {
             None => self.map(bytes).and_then(|()| self.cold.take(bytes))?,
         };
         self.charge(bytes);
+        self.runs += 1;
         Some(Run { start: start as *mut u8, bytes })
     }
 
     /// Takes a run back.
     pub fn release(&mut self, run: Run) {
         self.refund(run.bytes);
+        self.runs -= 1;
         self.warm.put(run.start as usize, run.bytes);
         if self.warm.bytes > 2 * SPARE_BYTES.max(self.used) {
             self.trim();
@@ -137,9 +141,9 @@ impl Arena {
         self.limit
     }
 
-    /// The free bytes that are still resident.
-    pub fn spare(&self) -> usize {
-        self.warm.bytes
+    /// What the lent runs set aside for their headers.
+    pub(crate) fn header_bytes(&self) -> usize {
+        self.runs * crate::space::HEADER_BYTES
     }
 
     pub(crate) fn shared(&self) -> &Shared {

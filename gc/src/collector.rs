@@ -1,9 +1,11 @@
 //! What the heap asks of a collector, and a collector of the language.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use crate::immortal::Immortals;
-use crate::{Arena, Descriptor, Flags, Lifetimes, Object, Setting, Settings, Slot, Value};
+use crate::journal::Line;
+use crate::{Arena, Descriptor, Event, Flags, Lifetimes, Object, Observer, Setting, Settings, Slot, Value};
 
 /// How a language's objects refer to others.
 ///
@@ -112,6 +114,9 @@ pub struct Context {
     /// Whether freed memory is to be poisoned.
     pub poison: bool,
     pub(crate) immortals: Immortals,
+    pub(crate) observer: Option<Box<dyn Observer>>,
+    pub(crate) phase_starts: Vec<(&'static str, Instant)>,
+    pub(crate) journal: Option<Vec<Line>>,
     pub(crate) runtime_roots: Option<*const dyn Roots>,
     pub(crate) due: Option<Depth>,
     /// The objects and bytes allocated so far, as of this collection.
@@ -127,6 +132,27 @@ impl Context {
     pub fn request(&mut self, depth: Depth) {
         self.due = self.due.max(Some(depth));
         self.arena.shared().call_attention();
+    }
+
+    /// Marks the start of a phase of this collection, for whoever is measuring.
+    pub fn phase(&mut self, name: &'static str) {
+        if self.observer.is_some() {
+            self.phase_starts.push((name, Instant::now()));
+        }
+    }
+
+    /// The time and the heap's size, if anyone is measuring pauses.
+    pub(crate) fn begin_pause(&self) -> Option<(Instant, usize)> {
+        self.observer.as_ref().map(|_| (Instant::now(), self.arena.used()))
+    }
+
+    #[cold]
+    pub(crate) fn end_pause(&mut self, (start, heap_before): (Instant, usize), cause: Cause, outcome: Outcome) {
+        let (pause, heap_after, phase_starts) = (start.elapsed(), self.arena.used(), &self.phase_starts);
+        self.observer.iter_mut().for_each(|observer| {
+            observer.paused(&Event { cause, outcome, start, pause, heap_before, heap_after, phase_starts })
+        });
+        self.phase_starts.clear();
     }
 
     /// The figures of a whole-heap trace that reached `reachable` objects from the roots, and kept
@@ -237,6 +263,11 @@ pub unsafe trait Collector: Sized + 'static {
         if request.is_thorough() { self.collect(cx, request) } else { None }
     }
 
+    /// The garbage that it holds whole between `collect` and `conclude`, if it keeps a list of that.
+    fn garbage(&self) -> &[Object] {
+        &[]
+    }
+
     /// A multiple of eight that is the object's alone while it lives, and never changes.
     fn identity(&mut self, _cx: &mut Context, object: Object) -> usize {
         object.address() as usize
@@ -268,6 +299,7 @@ pub(crate) trait DynCollector {
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome>;
     fn conclude(&mut self, cx: &mut Context, request: Request) -> Option<Outcome>;
     fn identity(&mut self, cx: &mut Context, object: Object) -> usize;
+    fn garbage(&self) -> &[Object];
     fn walk(&self, visit: &mut dyn FnMut(Object));
     fn verify(&self) -> Result<(), String>;
     fn configure(&mut self, settings: &Settings);
@@ -302,6 +334,10 @@ impl<C: Collector> DynCollector for C {
 
     fn identity(&mut self, cx: &mut Context, object: Object) -> usize {
         Collector::identity(self, cx, object)
+    }
+
+    fn garbage(&self) -> &[Object] {
+        Collector::garbage(self)
     }
 
     fn walk(&self, visit: &mut dyn FnMut(Object)) {

@@ -23,8 +23,8 @@ impl<C: Collector> Direct<C> {
     /// writes the rest before the next safe point, and owns its one count.
     #[inline(always)]
     pub unsafe fn allocate(heap: &Heap<'_>, descriptor: Descriptor, size: usize) -> Option<Object> {
-        if heap.meter.tick(size) && heap.interrupt() {
-            return None;
+        if heap.meter.tick(size) {
+            return heap.allocate_interrupted(descriptor, size);
         }
         // SAFETY: the type's contract.
         let (collector, cx) = unsafe { Self::parts(heap) };

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::collector::DynCollector;
 use crate::handle::Brand;
+use crate::journal::Line;
 use crate::layout::{byte_items, object_of};
 use crate::meter::Meter;
 use crate::shared::Shared;
@@ -53,6 +54,9 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         lifetimes: Lifetimes::new(C::COUNTS),
         poison: config.verify,
         immortals: Default::default(),
+        observer: config.observer,
+        phase_starts: Vec::new(),
+        journal: None,
         runtime_roots: None,
         due: None,
         allocated: (0, 0),
@@ -71,9 +75,7 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         settings,
         stress: config.stress.map(|period| period.max(1)),
         stress_due: Cell::new(None),
-        failing_allocation: Cell::new(None),
         verify: config.verify,
-        observer: config.observer,
         brand: PhantomData,
     };
     heap.restart_meter();
@@ -98,9 +100,7 @@ pub struct Heap<'h> {
     pub(crate) settings: Settings,
     stress: Option<u64>,
     pub(crate) stress_due: Cell<Option<Depth>>,
-    failing_allocation: Cell<Option<u64>>,
     pub(crate) verify: bool,
-    pub(crate) observer: Option<Box<dyn Observer>>,
     brand: Brand<'h>,
 }
 
@@ -282,14 +282,19 @@ impl<'h> Heap<'h> {
 
     fn allocate_as(&self, descriptor: Descriptor, class: Value, count: usize) -> Result<Handle<'h>, OutOfMemory> {
         let size = descriptor.size(count.min(MAX_HEAP_BYTES));
-        if size > crate::BLOCK_BYTES && self.is_hopeless(size) || self.meter.tick(size) && self.interrupt() {
+        if size > crate::BLOCK_BYTES && self.is_hopeless(size) {
             return Err(OutOfMemory);
         }
         // SAFETY: the class is a live value.
         let mortal_class = unsafe { class.object() }.is_some_and(|class| !class.has(Flags::IMMORTAL));
         let descriptor = if mortal_class { descriptor.with(Flags::MORTAL_CLASS) } else { descriptor };
-        let (collector, cx) = self.parts();
-        let object = collector.allocate(cx, descriptor, size).ok_or(OutOfMemory)?;
+        let object = if self.meter.tick(size) {
+            self.allocate_interrupted(descriptor, size)
+        } else {
+            let (collector, cx) = self.parts();
+            collector.allocate(cx, descriptor, size)
+        };
+        let object = object.ok_or(OutOfMemory)?;
         if mortal_class {
             self.retain(class);
         }
@@ -305,9 +310,9 @@ impl<'h> Heap<'h> {
         size > arena.limit() || arena.used() + size > 2 * arena.limit()
     }
 
-    /// Ends a period of the meter. Returns whether this allocation is to fail.
+    /// The allocation that ends a period of the meter.
     #[cold]
-    pub(crate) fn interrupt(&self) -> bool {
+    pub(crate) fn allocate_interrupted(&self, descriptor: Descriptor, size: usize) -> Option<Object> {
         let (allocations, _) = self.meter.read();
         if let Some(period) = self.stress
             && allocations.is_multiple_of(period)
@@ -318,20 +323,18 @@ impl<'h> Heap<'h> {
             self.shared.call_attention();
         }
         self.restart_meter();
-        self.failing_allocation.get() == Some(allocations) || self.is_hopeless(0)
+        let (is_hopeless, (collector, cx)) = (self.is_hopeless(0), self.parts());
+        let object = (!is_hopeless).then(|| collector.allocate(cx, descriptor, size))??;
+        if let Some(journal) = &mut cx.journal {
+            journal.push(Line::Born(object, descriptor.kind(), size));
+            self.shared.call_attention();
+        }
+        Some(object)
     }
 
-    fn restart_meter(&self) {
-        let (allocations, _) = self.meter.read();
-        let until_stress = self.stress.map(|period| period - allocations % period);
-        let until_failure = self.failing_allocation.get().filter(|&n| n > allocations).map(|n| n - allocations);
-        self.meter.restart(until_stress.into_iter().chain(until_failure).min().unwrap_or(Meter::MAX_PERIOD));
-    }
-
-    /// Makes the `n`th allocation from now fail, to test how a runtime copes.
-    pub fn fail_allocation(&self, n: u64) {
-        self.failing_allocation.set(Some(self.meter.read().0 + n));
-        self.restart_meter();
+    pub(crate) fn restart_meter(&self) {
+        let until_stress = self.stress.map_or(Meter::MAX_PERIOD, |period| period - self.meter.read().0 % period);
+        self.meter.restart(if self.parts().1.journal.is_some() { 1 } else { until_stress });
     }
 
     /// A new object that lives as long as the heap. Its class must be immortal too, or empty.

@@ -126,6 +126,7 @@ impl<'h, T: ByteItems<'h>> Obj<'h, T> {
 ///     /// A node with a name and any number of children.
 ///     pub struct Node<'h> { kind: 1, items: values, plain: { weight: Cell<u32> }, refs: { name } }
 /// }
+/// # fn main() {}
 /// ```
 #[macro_export]
 #[expect(clippy::crate_in_macro_def, reason = "kinds are unique within the crate that declares the layouts")]

@@ -10,6 +10,7 @@
 #![warn(missing_docs)]
 
 mod arena;
+mod census;
 mod collector;
 mod direct;
 mod field;
@@ -17,12 +18,15 @@ pub mod generational;
 mod handle;
 mod heap;
 mod immortal;
+mod journal;
 mod layout;
 mod lifetimes;
 pub mod marksweep;
 mod meter;
 pub mod nogc;
 mod object;
+#[cfg(feature = "properties")]
+pub mod properties;
 pub mod rc;
 mod safepoint;
 mod settings;
@@ -32,15 +36,24 @@ mod value;
 mod verify;
 
 pub use arena::{Arena, BLOCK_BYTES, Run};
+pub use census::Census;
 pub use collector::{Cause, Collector, Context, Depth, Language, Outcome, Request, Roots, Uniform};
 pub use direct::Direct;
 pub use field::{Field, Fields};
 pub use handle::{Any, AsValue, Handle, Obj, Ref, Shape};
 pub use heap::{Config, Heap, MAX_HEAP_BYTES, OutOfMemory, with_heap};
+pub use journal::Vital;
 pub use layout::{ByteItems, Head, Layout, Plain, PlainItems, RawSlot, ValueItems};
 pub use lifetimes::{External, Lifetimes, Scope, Tracer, WeakLink};
-pub use meter::{Event, Observer, Totals};
+pub use meter::{CASCADE, Event, Observer, Totals};
 pub use object::{Descriptor, Flags, Items, Object, Slot};
 pub use safepoint::{Floor, Notice};
 pub use settings::{Setting, Settings, Unit, parse_size};
 pub use value::Value;
+
+#[cfg(feature = "properties")]
+layout_kinds!();
+
+#[cfg(doctest)]
+#[doc = include_str!("../tests/misuse.md")]
+struct Misuse;

@@ -5,9 +5,12 @@ use std::time::{Duration, Instant};
 
 use crate::{Cause, Outcome};
 
-/// One collection.
+/// The kind of a pause in which counting frees a long chain of objects.
+pub const CASCADE: &str = "cascade";
+
+/// One pause: a collection, or a long cascade of frees.
 #[derive(Clone, Copy, Debug)]
-pub struct Event {
+pub struct Event<'a> {
     /// Why it ran.
     pub cause: Cause,
     /// What it did.
@@ -20,12 +23,21 @@ pub struct Event {
     pub heap_before: usize,
     /// The heap's size after, in bytes.
     pub heap_after: usize,
+    pub(crate) phase_starts: &'a [(&'static str, Instant)],
+}
+
+impl Event<'_> {
+    /// The name, start and length of each phase that the collector marked.
+    pub fn phases(&self) -> impl Iterator<Item = (&'static str, Instant, Duration)> {
+        let ends = self.phase_starts.iter().skip(1).map(|&(_, start)| start).chain([self.start + self.pause]);
+        self.phase_starts.iter().zip(ends).map(|(&(name, start), end)| (name, start, end - start))
+    }
 }
 
 /// Listens to a heap.
 pub trait Observer {
-    /// Hears of a collection that has just ended.
-    fn collected(&mut self, event: &Event);
+    /// Hears of a pause that has just ended.
+    fn paused(&mut self, event: &Event<'_>);
 }
 
 /// Figures since the heap was made.

@@ -8,11 +8,10 @@
 //!    and act on the notices again.
 
 use std::sync::atomic::Ordering;
-use std::time::Instant;
 
 use crate::collector::DynCollector;
 use crate::lifetimes::Task;
-use crate::{Cause, Context, Depth, Event, Handle, Heap, OutOfMemory, Outcome, Request, Roots, Settings};
+use crate::{Cause, Context, Depth, Handle, Heap, Observer, OutOfMemory, Outcome, Request, Roots, Settings};
 
 /// Code that the runtime is to run.
 pub enum Notice<'h> {
@@ -70,14 +69,19 @@ impl<'h> Heap<'h> {
         self.pause(request, roots, |collector, cx| collector.collect(cx, request))
     }
 
-    /// Ends a collection whose notices have been acted on. Needed only if there were any.
+    /// Ends a collection whose notices have been acted on.
     pub fn conclude(&mut self, request: Request, roots: &dyn Roots) -> Option<Outcome> {
         self.pause(request, roots, |collector, cx| collector.conclude(cx, request))
     }
 
-    /// Whether work is queued above `floor`.
-    pub fn has_notices(&self, floor: Floor) -> bool {
-        self.floor().0 > floor.0
+    /// Whether the collection that began at `floor` has queued work, or holds garbage.
+    pub fn needs_conclusion(&self, floor: Floor) -> bool {
+        self.floor().0 > floor.0 || !self.parts().0.garbage().is_empty()
+    }
+
+    /// Has `observer` hear of each pause from now on.
+    pub fn observe(&mut self, observer: Box<dyn Observer>) {
+        self.parts().1.observer = Some(observer);
     }
 
     fn pause(
@@ -88,17 +92,14 @@ impl<'h> Heap<'h> {
     ) -> Option<Outcome> {
         self.verify_if_asked(roots, "before");
         let (collector, cx) = self.parts();
-        let (start, heap_before) = (Instant::now(), cx.arena.used());
+        let pause = cx.begin_pause();
         self.shared.shrink_roots();
         cx.allocated = self.meter.read();
         let outcome = cx.with_roots(roots, |cx| work(collector, cx))?;
         cx.previously_allocated = cx.allocated;
-        let (pause, heap_after) = (start.elapsed(), cx.arena.used());
-        if heap_after <= cx.arena.capacity() {
+        pause.into_iter().for_each(|pause| cx.end_pause(pause, request.cause, outcome));
+        if cx.arena.used() <= cx.arena.capacity() {
             cx.arena.rearm();
-        }
-        if let Some(observer) = &mut self.observer {
-            observer.collected(&Event { cause: request.cause, outcome, start, pause, heap_before, heap_after });
         }
         self.verify_if_asked(roots, "after");
         Some(outcome)

@@ -13,6 +13,7 @@ use tenure_gc::Unit;
 
 use crate::Collectors;
 use crate::lab::{self, format_bytes};
+pub(crate) use run::MIN_HEAP_BYTES;
 
 /// The exit status for a wrong command line.
 const USAGE: u8 = 2;
@@ -36,6 +37,14 @@ enum Command {
     Dis { file: PathBuf },
     /// Run programs under several collectors, and show what each costs
     Compare(lab::compare::Options),
+    /// Find the smallest heap limit under which a program runs
+    Minheap(lab::minheap::Options),
+    /// Explain what a program allocates, how long that lives, and what keeps it
+    Lifetimes(lab::lifetimes::Options),
+    /// Merge results files, and show them
+    Report(lab::report::Options),
+    /// Check the collectors against each other on generated programs
+    Stress(lab::stress::Options),
 }
 
 /// Runs the command line of this process, with `collectors` to choose from.
@@ -47,14 +56,20 @@ pub fn main(collectors: &Collectors) -> ExitCode {
             print(&error.to_string())
         }
         Err(error) => {
-            Err(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
-                + "; see --help")
+            let text = error.to_string();
+            let problem: Vec<_> =
+                text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
+            Err(problem.join(" ") + "; see --help")
         }
         Ok(CommandLine { command: None, run }) => run::run(collectors, &run, &program_arguments),
         Ok(CommandLine { command: Some(command), .. }) => match command {
             Command::Collectors => print(&describe(collectors)),
             Command::Dis { file } => disassemble(&file),
             Command::Compare(options) => lab::compare::run(collectors, &options),
+            Command::Minheap(options) => lab::minheap::run(collectors, &options),
+            Command::Lifetimes(options) => lab::lifetimes::run(collectors, &options),
+            Command::Report(options) => lab::report::run(&options),
+            Command::Stress(options) => lab::stress::run(collectors, &options),
         },
     };
     outcome.unwrap_or_else(|message| {

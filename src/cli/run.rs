@@ -8,12 +8,12 @@ use clap::{Args, CommandFactory};
 use tenure_gc::{Config, MAX_HEAP_BYTES, parse_size};
 
 use crate::Collectors;
-use crate::lab::stats::Recorder;
+use crate::lab::stats::{self, Recorder};
 use crate::session::{self, Ending, Program};
 use crate::vm::signals::{self, Disposition, Listener};
 
 /// Below this, the interpreter's own objects leave a program no room.
-const MIN_HEAP_BYTES: usize = 2 << 20;
+pub const MIN_HEAP_BYTES: usize = 2 << 20;
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -35,6 +35,12 @@ pub(super) struct Options {
     /// Write statistics as JSON at exit; `-` prints a table to standard error
     #[arg(long, value_name = "FILE")]
     gc_stats: Option<PathBuf>,
+    /// Write a timeline of pauses in Chrome's trace format, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    gc_trace: Option<PathBuf>,
+    /// Where a run for `tenure lifetimes` leaves what it found
+    #[arg(long, hide = true)]
+    gc_profile: Option<PathBuf>,
     /// Run CODE
     #[arg(short = 'c', value_name = "CODE", allow_hyphen_values = true)]
     code: Option<String>,
@@ -89,7 +95,7 @@ impl Options {
 }
 
 /// Reads the value of `--heap-limit`.
-pub(crate) fn heap_limit(text: &str) -> Result<usize, String> {
+fn heap_limit(text: &str) -> Result<usize, String> {
     let bytes = parse_size(text)?;
     let range = format!("from {}M to {}G", MIN_HEAP_BYTES >> 20, MAX_HEAP_BYTES >> 30);
     if (MIN_HEAP_BYTES..=MAX_HEAP_BYTES).contains(&bytes) {
@@ -105,7 +111,8 @@ pub(super) fn run(collectors: &Collectors, options: &Options, arguments: &[Strin
     let settings = collector.settings_from(&options.gc_set)?;
     let limit = options.heap_limit.as_deref().map(heap_limit).transpose()?;
     let program = options.program()?;
-    let mut recorder = options.gc_stats.as_deref().map(Recorder::create).transpose()?;
+    let mut recorder = Recorder::new(options.gc_stats.as_deref(), options.gc_trace.as_deref())?;
+    let mut profile = options.gc_profile.as_deref().map(stats::create).transpose()?;
 
     let observer = recorder.as_ref().map(Recorder::observer);
     let config =
@@ -114,7 +121,13 @@ pub(super) fn run(collectors: &Collectors, options: &Options, arguments: &[Strin
     let launched = (collector.launch)(config, &mut |vm| {
         outcome =
             Listener::new(vm).map_err(|error| format!("cannot listen for signals: {error}")).and_then(|_listener| {
-                let ending = session::run(vm, &program, arguments);
+                vm.collections.log = recorder.as_ref().map(Recorder::log);
+                profile.iter().for_each(|_| vm.start_profile());
+                let mut written = Ok(());
+                let ending = session::run(vm, &program, arguments, |vm| {
+                    written = profile.take().map_or(Ok(()), |file| stats::write_json(file, &vm.finish_profile()));
+                });
+                written.map_err(|error| format!("cannot write the profile: {error}"))?;
                 recorder.take().map_or(Ok(()), |recorder| recorder.finish(vm)).map(|()| ending)
             });
     });

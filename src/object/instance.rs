@@ -121,7 +121,10 @@ impl<'h> Vm<'h> {
     }
 
     /// The word, name and field of each inline attribute that `object` has.
-    fn inline_attributes<'a>(&'a self, object: Ref<'a, 'h>) -> impl Iterator<Item = (u16, &'a Str<'h>, Field<'a, 'h>)> {
+    pub(crate) fn inline_attributes<'a>(
+        &'a self,
+        object: Ref<'a, 'h>,
+    ) -> impl Iterator<Item = (u16, &'a Str<'h>, Field<'a, 'h>)> {
         let class = self.type_of(object);
         let fields = class
             .inline_names()

@@ -32,8 +32,9 @@ pub enum Ending {
     Interrupted,
 }
 
-/// Runs `program` as `__main__`, with `arguments` after its name in `sys.argv`, and shuts down.
-pub fn run(vm: &mut Vm<'_>, program: &Program, arguments: &[String]) -> Ending {
+/// Runs `program` as `__main__`, with `arguments` after its name in `sys.argv`. Then calls
+/// `inspect`, while all that the program left is still there, and shuts down.
+pub fn run<'h>(vm: &mut Vm<'h>, program: &Program, arguments: &[String], inspect: impl FnOnce(&mut Vm<'h>)) -> Ending {
     let name = match program {
         Program::File { path, .. } => path.to_string_lossy().into_owned(),
         Program::Command(_) => "-c".into(),
@@ -46,6 +47,7 @@ pub fn run(vm: &mut Vm<'_>, program: &Program, arguments: &[String]) -> Ending {
     let baseline = shutdown::Baseline::take(vm);
     let ending =
         started.and_then(|()| run_main(vm, program)).map_or_else(|error| end_with(vm, error), |()| Ending::Status(0));
+    inspect(vm);
     shutdown::shut_down(vm, &baseline, ending)
 }
 

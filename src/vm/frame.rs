@@ -140,6 +140,14 @@ impl<'h> Vm<'h> {
         self.activations().next().map(|activation| activation.function(self).namespace())
     }
 
+    /// The file and line that what has just been allocated is charged to. A frame that has yet to
+    /// start is charged to its caller, which made its instance and its arguments.
+    pub fn allocation_place(&self) -> Option<(&std::rc::Rc<tenure_compile::Source>, u32)> {
+        let activation = self.activations().find(|activation| activation.next_index(self) > 0)?;
+        let code = &activation.linked(self).source;
+        Some((&code.source, code.line(activation.index(self))))
+    }
+
     /// `locals()` of the innermost Python frame.
     pub fn current_locals(&self) -> Res<'h> {
         let Some(activation) = self.activations().next() else { return self.new_dict().map(Handle::erase) };

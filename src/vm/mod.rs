@@ -26,7 +26,7 @@ use tenure_compile::Op;
 use tenure_gc::{Collector, Config, Heap, OutOfMemory, with_heap};
 
 use crate::object::{
-    Exception, Instance, Interner, LookupCache, Module, Names, Python, SlotTables, create_classes, fill_classes,
+    Exception, Instance, Interner, LookupCache, Module, Names, SlotTables, create_classes, fill_classes,
 };
 use crate::prelude::*;
 pub use code::CodeObject;
@@ -92,10 +92,7 @@ impl<'h> Deref for Vm<'h> {
 }
 
 /// Makes an interpreter on a new heap under the collector `C`, and lends it to `body`.
-pub fn with_vm<C: Collector<Language = Python>>(
-    config: Config,
-    body: &mut dyn for<'h> FnMut(&mut Vm<'h>),
-) -> Result<(), OutOfMemory> {
+pub fn with_vm<C: Collector>(config: Config, body: &mut dyn for<'h> FnMut(&mut Vm<'h>)) -> Result<(), OutOfMemory> {
     stacker::grow(NATIVE_STACK_BYTES + STACK_RESERVE_BYTES, || {
         with_heap::<C, _>(config, |heap| {
             body(&mut Vm::new(heap, fast::run::<C>, fast::select::<C>)?);

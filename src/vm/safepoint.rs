@@ -1,7 +1,12 @@
 //! Safe points: where objects die, collections run, and finalizers and signals are seen to.
 
-use tenure_gc::{Cause, Depth, Floor, Notice, Outcome, Request, Settings};
+use std::cell::RefCell;
+use std::rc::Rc;
 
+use tenure_gc::{Cause, Census, Depth, Floor, Notice, Observer, Outcome, Request, Settings};
+
+use crate::lab::lifetimes::{Profile, Profiler};
+use crate::lab::stats::Log;
 use crate::object::WeakRef;
 use crate::prelude::*;
 
@@ -23,12 +28,23 @@ pub struct Collections<'h> {
     /// What the program has asked `gc` to remember, where the collector has no use for it.
     pub thresholds: [usize; 3],
     pub debug_flags: i32,
+    /// The figures of the run, if anyone has asked for them.
+    pub log: Option<Rc<RefCell<Log>>>,
+    profiler: Option<Box<Profiler>>,
     in_progress: bool,
 }
 
 impl<'h> Collections<'h> {
     pub(super) fn new(callbacks: Handle<'h, List<'h>>) -> Self {
-        Self { callbacks, tallies: Default::default(), thresholds: [2000, 10, 10], debug_flags: 0, in_progress: false }
+        Self {
+            callbacks,
+            tallies: Default::default(),
+            thresholds: [2000, 10, 10],
+            debug_flags: 0,
+            log: None,
+            profiler: None,
+            in_progress: false,
+        }
     }
 }
 
@@ -41,6 +57,7 @@ impl<'h> Vm<'h> {
 
     #[inline(never)]
     fn attend(&mut self) -> Res<'h, ()> {
+        self.profile(|profiler, vm| _ = profiler.catch_up(vm, vm.collections.in_progress));
         self.settle();
         if let Some(request) = self.heap.due() {
             self.run_collection(request);
@@ -72,6 +89,9 @@ impl<'h> Vm<'h> {
 
     #[inline(never)]
     fn run_notice(&mut self, notice: Notice<'h>) {
+        if self.collections.profiler.is_some() && !self.collections.in_progress {
+            self.profile_notice(&notice);
+        }
         match notice {
             Notice::Finalize(object) => {
                 if let Err(error) = self.try_unary(Slot::Del, &object) {
@@ -122,13 +142,16 @@ impl<'h> Vm<'h> {
             return 0;
         }
         self.announce_collection("start", request.depth, 0);
+        self.profile(|profiler, vm| _ = profiler.catch_up(vm, false));
         let floor = self.heap.floor();
         let outcome = self.heap.collect(request, &self.stack.memory);
-        if self.heap.has_notices(floor) {
+        self.profile(Profiler::sample_cycles);
+        if self.heap.needs_conclusion(floor) {
             self.run_notices(floor);
             self.heap.conclude(request, &self.stack.memory);
             self.run_notices(floor);
         }
+        self.profile(|profiler, vm| profiler.end_collection(vm, outcome));
         let (depth, dead) = outcome.map_or((request.depth, 0), |outcome| (self.tally(outcome), outcome.dead));
         self.announce_collection("stop", depth, dead);
         self.run_notices(floor);
@@ -160,13 +183,55 @@ impl<'h> Vm<'h> {
         }
     }
 
+    /// Has `observer` hear of each pause from now on.
+    pub fn observe(&mut self, observer: Box<dyn Observer>) {
+        self.heap.observe(observer);
+    }
+
+    pub fn take_census(&mut self) -> Census {
+        self.settle();
+        self.heap.census(&self.stack.memory)
+    }
+
+    pub fn start_profile(&mut self) {
+        self.heap.start_journal();
+        self.collections.profiler = Some(Box::default());
+    }
+
+    pub fn finish_profile(&mut self) -> Profile {
+        self.collect_garbage(Depth::Full);
+        self.collections.profiler.take().map(|profiler| profiler.finish(self)).unwrap_or_default()
+    }
+
+    #[inline]
+    fn profile(&mut self, work: impl FnOnce(&mut Profiler, &Self)) {
+        if let Some(mut profiler) = self.collections.profiler.take() {
+            work(&mut profiler, self);
+            self.collections.profiler = Some(profiler);
+        }
+    }
+
+    #[cold]
+    fn profile_notice(&mut self, notice: &Notice<'h>) {
+        let (object, what) = match notice {
+            Notice::Callback(reference) => (reference, Some("weak-reference callback")),
+            Notice::Finalize(object) if self.lookup_slot_method(object, Slot::Del).is_some() => {
+                (object, Some("finalizer"))
+            }
+            Notice::Finalize(object) if let Some(generator) = object.view::<super::Generator>(self) => (
+                object,
+                (generator.current_state() == super::GeneratorState::Suspended).then_some("abandoned generator"),
+            ),
+            Notice::Finalize(file) => {
+                let closed = self.get_optional_attr(file, self.name("closed")).ok().flatten();
+                (file, (closed.and_then(|closed| closed.as_bool()) == Some(false)).then_some("unclosed file"))
+            }
+        };
+        what.into_iter().for_each(|what| self.profile(|profiler, vm| profiler.note_prompt(vm, object, what)));
+    }
+
     /// Changes the collector's settings.
     pub fn configure_collector<R>(&mut self, change: impl FnOnce(&mut Settings) -> R) -> R {
         self.heap.configure(change)
-    }
-
-    /// Checks the heap, as `--gc-verify` does around each collection.
-    pub fn verify_heap(&mut self) -> Result<(), String> {
-        self.heap.verify(&self.stack.memory)
     }
 }

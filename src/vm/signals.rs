@@ -39,6 +39,11 @@ pub fn set_disposition(signal: i32, disposition: Disposition) -> std::io::Result
     if failed { Err(std::io::Error::last_os_error()) } else { Ok(()) }
 }
 
+/// Whether `signal` has come, and no interpreter has acted on it.
+pub fn is_pending(signal: i32) -> bool {
+    PENDING.load(Ordering::SeqCst) & 1 << (signal - 1) != 0
+}
+
 /// While it lives, signals go to one interpreter, and Ctrl-C raises `KeyboardInterrupt` there.
 pub struct Listener<'h>(std::marker::PhantomData<&'h AtomicBool>);
 

@@ -81,11 +81,13 @@ impl<L: Language> Generational<L> {
 
     /// Empties the nursery. Returns the objects and bytes promoted.
     fn scavenge(&mut self, cx: &mut Context, full_follows: bool) -> (usize, usize) {
+        cx.phase("promote");
         let roots = cx.roots();
-        let mut scavenger = Scavenger::<L>::new(&mut self.old, &self.shadows, &raw mut cx.arena);
-        roots.into_iter().for_each(|slot| scavenger.visit(slot));
-        self.remembered.drain(|slot| scavenger.visit(slot));
-        scavenger.drain();
+        let mut scavenger = Scavenger::<L>::new(&mut self.old, &self.shadows);
+        roots.into_iter().for_each(|slot| scavenger.visit(&mut cx.arena, slot));
+        self.remembered.drain(|slot| scavenger.visit(&mut cx.arena, slot));
+        scavenger.drain(&mut cx.arena);
+        cx.phase("weak");
         if full_follows {
             cx.lifetimes.postpone(&mut cx.arena, &mut scavenger, Scope::Young);
         } else {

@@ -18,8 +18,6 @@ pub(super) fn old_cell(old: &mut MarkSpace, arena: &mut Arena, size: usize) -> O
 pub(super) struct Scavenger<'a, L> {
     old: &'a mut MarkSpace,
     shadows: &'a FxHashMap<Object, Object>,
-    /// Raw, because `Lifetimes` also uses the arena, between its calls to this tracer.
-    arena: *mut Arena,
     /// Promoted objects whose fields have yet to be visited.
     grey: Vec<Object>,
     /// Objects and bytes.
@@ -28,21 +26,21 @@ pub(super) struct Scavenger<'a, L> {
 }
 
 impl<'a, L: Language> Scavenger<'a, L> {
-    pub(super) fn new(old: &'a mut MarkSpace, shadows: &'a FxHashMap<Object, Object>, arena: *mut Arena) -> Self {
-        Self { old, shadows, arena, grey: Vec::new(), promoted: (0, 0), language: PhantomData }
+    pub(super) fn new(old: &'a mut MarkSpace, shadows: &'a FxHashMap<Object, Object>) -> Self {
+        Self { old, shadows, grey: Vec::new(), promoted: (0, 0), language: PhantomData }
     }
 
     #[inline(always)]
-    pub(super) fn visit(&mut self, slot: Slot) {
+    pub(super) fn visit(&mut self, arena: &mut Arena, slot: Slot) {
         if let Some(object) = slot.object()
             && !object.has(OLD)
         {
-            slot.set(self.promote(object).value());
+            slot.set(self.promote(arena, object).value());
         }
     }
 
     #[inline(always)]
-    fn promote(&mut self, object: Object) -> Object {
+    fn promote(&mut self, arena: &mut Arena, object: Object) -> Object {
         if object.has(FORWARDED) {
             return forwarding_address(object);
         }
@@ -50,8 +48,7 @@ impl<'a, L: Language> Scavenger<'a, L> {
         let copy = if object.has(PLACED) {
             self.shadows.get(&object).copied().unwrap_or(object)
         } else {
-            // SAFETY: the arena outlives the collection, and is not in use during this call.
-            old_cell(self.old, unsafe { &mut *self.arena }, size)
+            old_cell(self.old, arena, size)
         };
         if copy != object {
             object.copy_to(copy, size);
@@ -66,12 +63,12 @@ impl<'a, L: Language> Scavenger<'a, L> {
         copy
     }
 
-    pub(super) fn drain(&mut self) {
+    pub(super) fn drain(&mut self, arena: &mut Arena) {
         while let Some(object) = self.grey.pop() {
             L::traverse(
                 object,
                 #[inline(always)]
-                |slot| self.visit(slot),
+                |slot| self.visit(arena, slot),
             );
         }
     }
@@ -88,9 +85,9 @@ impl<L: Language> Tracer for Scavenger<'_, L> {
         if object.has(OLD) { Some(object) } else { object.has(FORWARDED).then(|| forwarding_address(object)) }
     }
 
-    fn keep(&mut self, object: Object) -> Object {
-        let survivor = if object.has(OLD) { object } else { self.promote(object) };
-        self.drain();
+    fn keep(&mut self, arena: &mut Arena, object: Object) -> Object {
+        let survivor = if object.has(OLD) { object } else { self.promote(arena, object) };
+        self.drain(arena);
         survivor
     }
 }

@@ -52,6 +52,10 @@ impl Externals {
         self.entries.iter().flatten().map(|entry| entry.owner)
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.entries.iter().flatten().map(|entry| entry.bytes).sum()
+    }
+
     pub(super) fn remove_at(&mut self, arena: &mut Arena, boxed: *const usize) {
         // SAFETY: the pointer is the annex of an owner, and a `Boxed` starts with its index.
         self.remove(arena, unsafe { *boxed });

@@ -37,7 +37,7 @@ pub trait Tracer {
     fn survivor(&self, object: Object) -> Option<Object>;
 
     /// Traces from `object`, and returns where it is now.
-    fn keep(&mut self, object: Object) -> Object;
+    fn keep(&mut self, arena: &mut Arena, object: Object) -> Object;
 }
 
 /// The objects whose death needs more than their memory back.
@@ -94,6 +94,10 @@ impl Lifetimes {
         self.queue.iter_mut().map(|(value, _)| unsafe { Slot::at(value) })
     }
 
+    pub(crate) fn external_bytes(&self) -> usize {
+        self.externals.bytes()
+    }
+
     /// Every object that a table points to.
     pub(crate) fn registered(&self) -> impl Iterator<Item = Object> {
         self.weak.objects().chain(self.externals.owners()).chain(self.finalizable.iter().copied())
@@ -102,7 +106,7 @@ impl Lifetimes {
     fn queue_notice(&mut self, task: Task, object: Object) {
         if task == Task::Finalize {
             object.change_flags(Flags::FINALIZABLE, Flags::FINALIZED);
-            self.armed -= 1;
+            self.armed = self.armed.saturating_sub(1);
         }
         if self.counts {
             object.retain();
@@ -123,10 +127,10 @@ impl Lifetimes {
         let start = self.first_finalizable(scope);
         let dead: Vec<_> = self.finalizable.extract_if(start.., |object| tracer.survivor(*object).is_none()).collect();
         for object in dead {
-            self.queue_notice(Task::Finalize, tracer.keep(object));
+            self.queue_notice(Task::Finalize, tracer.keep(arena, object));
         }
         if thorough && self.queued() > floor {
-            self.weak.keep_targets(tracer, scope);
+            self.weak.keep_targets(arena, tracer, scope);
         }
         self.order_queue(floor);
         self.update(arena, tracer, scope);
@@ -137,9 +141,9 @@ impl Lifetimes {
     pub fn postpone(&mut self, arena: &mut Arena, tracer: &mut impl Tracer, scope: Scope) {
         let start = self.first_finalizable(scope);
         for &object in &self.finalizable[start..] {
-            tracer.keep(object);
+            tracer.keep(arena, object);
         }
-        self.weak.keep_targets(tracer, scope);
+        self.weak.keep_targets(arena, tracer, scope);
         self.update(arena, tracer, scope);
     }
 

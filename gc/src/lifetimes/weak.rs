@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Scope, Tracer};
 use crate::layout::object_of;
-use crate::{Flags, Heap, Layout, Object, Plain, Ref, Value};
+use crate::{Arena, Flags, Heap, Layout, Object, Plain, Ref, Value};
 
 /// Makes an object a weak reference. It must be the first plain field of a fixed-size layout.
 #[repr(transparent)]
@@ -120,9 +120,9 @@ impl WeakTable {
         holders
     }
 
-    pub(super) fn keep_targets(&self, tracer: &mut impl Tracer, scope: Scope) {
+    pub(super) fn keep_targets(&self, arena: &mut Arena, tracer: &mut impl Tracer, scope: Scope) {
         for target in self.indices(scope).into_iter().filter_map(|index| self.links[index as usize].target) {
-            tracer.keep(target);
+            tracer.keep(arena, target);
         }
     }
 

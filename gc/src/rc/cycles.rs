@@ -25,17 +25,20 @@ fn is_suspect(object: Object) -> bool {
 
 impl<L: Language> RefCount<L> {
     pub(super) fn detect_cycles(&mut self, cx: &mut Context, depth: Depth) -> Outcome {
+        cx.phase("gather");
         let suspects = self.generations(depth);
+        cx.phase("trial deletion");
         let visited = suspects.len();
         let (garbage, promoted_bytes) = Self::find_garbage(suspects, if depth == Depth::Young { MIDDLE } else { OLD });
         self.pools.age(depth.min(Depth::Middle) as u8, Depth::Middle as u8);
         self.policy.note_collection(depth, visited - garbage.len());
 
+        cx.phase("free");
         let dead = garbage.iter().filter(|object| object.is_visible()).count();
         let floor = cx.lifetimes.queued();
         cx.lifetimes.announce(&garbage, is_suspect);
         let mut freed_bytes = 0;
-        if cx.lifetimes.queued() == floor {
+        if cx.lifetimes.queued() == floor && cx.journal.is_none() {
             freed_bytes = self.free_garbage(cx, &garbage);
         } else {
             for &object in &garbage {
@@ -56,7 +59,12 @@ impl<L: Language> RefCount<L> {
             object.change_flags(Flags::NONE, EXAMINED | SUSPECT);
         }
         let (garbage, _) = Self::find_garbage(suspects, OLD);
-        Some(Outcome { visited, freed_bytes: self.free_garbage(cx, &garbage), ..Outcome::default() })
+        Some(Outcome {
+            kind: "after finalizers",
+            visited,
+            freed_bytes: self.free_garbage(cx, &garbage),
+            ..Outcome::default()
+        })
     }
 
     /// The objects down to `depth` that hold references, flagged as suspects.

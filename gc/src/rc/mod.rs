@@ -16,9 +16,12 @@ mod policy;
 
 use std::marker::PhantomData;
 
+use crate::journal::Line;
 use crate::lifetimes::Task;
 use crate::space::{LargeSpace, MAX_CELL_BYTES, Pools};
-use crate::{Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings};
+use crate::{
+    CASCADE, Cause, Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings,
+};
 use policy::Policy;
 
 /// With neither of these, an object is young.
@@ -27,6 +30,10 @@ const OLD: Flags = Flags::PRIVATE_B;
 /// Under examination by the cycle detector, and not yet known to be reachable.
 const SUSPECT: Flags = Flags::WATCHED;
 const NEEDS_CARE: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::ANNEXED).and(Flags::IMMORTAL);
+
+/// A cascade counts as a pause from its so-manieth object on. Timing shorter ones would cost more
+/// than they do.
+const LONG_CASCADE: usize = 1024;
 
 /// The `rc` collector.
 pub struct RefCount<L> {
@@ -44,8 +51,8 @@ impl<L: Language> RefCount<L> {
         if object.descriptor().holds_references() {
             self.policy.note_free();
         }
-        if cx.poison {
-            object.poison(object.size());
+        if cx.poison | cx.journal.is_some() {
+            note_death(cx, object);
         }
         if LargeSpace::holds(object) {
             self.large.free(&mut cx.arena, object);
@@ -75,6 +82,45 @@ impl<L: Language> RefCount<L> {
         }
         self.free(cx, object);
         dying
+    }
+
+    /// Frees `object` and what only it held, up to `budget` objects or the first finalizer. If the
+    /// budget runs out, returns the next to be freed.
+    #[inline(always)]
+    fn cascade(&mut self, cx: &mut Context, mut object: Object, floor: usize, budget: &mut usize) -> Option<Object> {
+        while *budget > 0 {
+            *budget -= 1;
+            let mut next = None;
+            if object.has(NEEDS_CARE) && object.has(Flags::IMMORTAL) {
+                // Its count has wrapped around.
+                object.set_state(0);
+            } else if !object.has(NEEDS_CARE) || cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
+                next = self.dismantle(cx, object);
+            } else {
+                return None;
+            }
+            while next.is_none() {
+                next = Some(cx.lifetimes.dequeue(floor)?.1).filter(|queued| !queued.release_shared());
+            }
+            object = next?;
+        }
+        Some(object)
+    }
+
+    #[inline(never)]
+    fn long_cascade(&mut self, cx: &mut Context, object: Object, floor: usize) {
+        let (pause, mut budget) = (cx.begin_pause(), usize::MAX);
+        self.cascade(cx, object, floor, &mut budget);
+        let outcome = Outcome { kind: CASCADE, visited: LONG_CASCADE + (usize::MAX - budget), ..Outcome::default() };
+        pause.into_iter().for_each(|pause| cx.end_pause(pause, Cause::Policy, outcome));
+    }
+}
+
+#[cold]
+fn note_death(cx: &mut Context, object: Object) {
+    cx.journal.iter_mut().for_each(|journal| journal.push(Line::Died(object)));
+    if cx.poison {
+        object.poison(object.size());
     }
 }
 
@@ -108,23 +154,10 @@ unsafe impl<L: Language> Collector for RefCount<L> {
     }
 
     #[inline]
-    fn reclaim(&mut self, cx: &mut Context, mut object: Object) {
+    fn reclaim(&mut self, cx: &mut Context, object: Object) {
         let floor = cx.lifetimes.queued();
-        loop {
-            let mut next = None;
-            if object.has(NEEDS_CARE) && object.has(Flags::IMMORTAL) {
-                // Its count has wrapped around.
-                object.set_state(0);
-            } else if !object.has(NEEDS_CARE) || cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
-                next = self.dismantle(cx, object);
-            } else {
-                return;
-            }
-            while next.is_none() {
-                let Some((_, queued)) = cx.lifetimes.dequeue(floor) else { return };
-                next = (!queued.release_shared()).then_some(queued);
-            }
-            object = next.unwrap_or(object);
+        if let Some(next) = self.cascade(cx, object, floor, &mut { LONG_CASCADE }) {
+            self.long_cascade(cx, next, floor);
         }
     }
 
@@ -138,6 +171,10 @@ unsafe impl<L: Language> Collector for RefCount<L> {
 
     fn conclude(&mut self, cx: &mut Context, _request: Request) -> Option<Outcome> {
         self.free_limbo(cx)
+    }
+
+    fn garbage(&self) -> &[Object] {
+        &self.limbo
     }
 
     fn walk(&self, visit: &mut dyn FnMut(Object)) {

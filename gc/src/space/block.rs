@@ -3,7 +3,7 @@
 use crate::shared::Shared;
 use crate::{Arena, BLOCK_BYTES, Object, Run, Value};
 
-const HEADER_BYTES: usize = 64;
+pub(crate) const HEADER_BYTES: usize = 64;
 /// The largest object that shares a block.
 pub const MAX_CELL_BYTES: usize = (BLOCK_BYTES - HEADER_BYTES) / 2;
 pub(super) const CLASSES: usize = 48;

@@ -113,6 +113,7 @@ impl MarkSpace {
 
     /// Marks from the roots and frees the rest. Every mortal object must be in this space.
     pub fn collect<L: Language>(&mut self, cx: &mut Context, request: Request) -> Outcome {
+        cx.phase("mark");
         self.epoch += 1;
         self.small.begin_marking();
         let mut marker =
@@ -120,8 +121,10 @@ impl MarkSpace {
         marker.stack.extend(cx.roots().into_iter().filter_map(|slot| slot.object()));
         marker.drain();
         let reachable = marker.census;
+        cx.phase("weak");
         cx.lifetimes.settle(&mut cx.arena, &mut marker, Scope::All, request.is_thorough());
 
+        cx.phase("release");
         self.small.end_marking(&mut cx.arena, self.epoch, cx.poison);
         for object in self.large.objects().filter(|object| object.state() != self.epoch).collect::<Vec<_>>() {
             self.large.free(&mut cx.arena, object);
@@ -160,7 +163,7 @@ impl<L: Language> Tracer for Marker<L> {
         (object.state() >= self.epoch).then_some(object)
     }
 
-    fn keep(&mut self, object: Object) -> Object {
+    fn keep(&mut self, _arena: &mut Arena, object: Object) -> Object {
         self.stack.push(object);
         self.drain();
         object

@@ -6,8 +6,8 @@ mod mark;
 mod pools;
 mod swept;
 
-pub(crate) use block::Block;
 pub use block::MAX_CELL_BYTES;
+pub(crate) use block::{Block, HEADER_BYTES};
 pub use large::LargeSpace;
 pub use mark::{Growth, MarkSpace};
 pub use pools::Pools;

@@ -1,0 +1,181 @@
+//! Adding up the pauses of a run, or of the regions that it marks.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use hdrhistogram::Histogram;
+use tenure_gc::{CASCADE, Event, Heap};
+
+use super::{FORMAT, Pauses, Statistics, cpu_seconds, own_usage, resident_bytes};
+
+/// Utilization and the heap's timeline cover the first so many pauses.
+const MAX_PAUSES: usize = 1 << 20;
+const TIMELINE_POINTS: usize = 200;
+const PERCENTILES: [f64; 12] = [0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.9, 100.0];
+
+/// The clocks and counters that a region's figures are differences of.
+#[derive(Clone, Copy)]
+struct Reading {
+    instant: Instant,
+    cpu_seconds: f64,
+    objects: u64,
+    bytes: u64,
+}
+
+impl Reading {
+    fn take(heap: Option<&Heap<'_>>) -> Self {
+        let totals = heap.map(Heap::totals).unwrap_or_default();
+        Self {
+            instant: Instant::now(),
+            cpu_seconds: cpu_seconds(&own_usage()),
+            objects: totals.allocated_objects,
+            bytes: totals.allocated_bytes,
+        }
+    }
+}
+
+struct Pause {
+    /// In seconds of measured time.
+    start: f64,
+    end: f64,
+    heap_bytes: [usize; 2],
+}
+
+pub struct Log {
+    /// The sums of the closed regions and, for pauses, of the open one too.
+    sums: Statistics,
+    /// The start of the region that is open: at first, the whole run.
+    open: Option<Reading>,
+    /// How many marked regions are open, one inside another.
+    nesting: usize,
+    kinds: BTreeMap<&'static str, u64>,
+    phases: BTreeMap<&'static str, Duration>,
+    /// In nanoseconds, to three digits.
+    histogram: Histogram<u64>,
+    pauses: Vec<Pause>,
+}
+
+impl Default for Log {
+    fn default() -> Self {
+        let (histogram, open) = (Histogram::new(3).expect("three digits are allowed"), Some(Reading::take(None)));
+        let (sums, kinds, phases, pauses) = Default::default();
+        Self { sums, open, nesting: 0, kinds, phases, histogram, pauses }
+    }
+}
+
+fn milliseconds(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}
+
+impl Log {
+    pub(super) fn note(&mut self, event: &Event<'_>) {
+        let (Some(open), sums) = (self.open, &mut self.sums) else { return };
+        *self.kinds.entry(event.outcome.kind).or_default() += 1;
+        event.phases().for_each(|(name, _, duration)| *self.phases.entry(name).or_default() += duration);
+        sums.visited_objects += event.outcome.visited as u64;
+        sums.collected_objects += event.outcome.dead as u64;
+        sums.freed_bytes += event.outcome.freed_bytes as u64;
+        sums.promoted_bytes += event.outcome.promoted_bytes as u64;
+        sums.pause_ms.total += milliseconds(event.pause);
+        sums.pause_ms.max = sums.pause_ms.max.max(milliseconds(event.pause));
+        // It grows to fit any value.
+        _ = self.histogram.record(event.pause.as_nanos() as u64);
+        if self.pauses.len() < MAX_PAUSES {
+            let start = sums.wall_seconds + event.start.saturating_duration_since(open.instant).as_secs_f64();
+            self.pauses.push(Pause {
+                start,
+                end: start + event.pause.as_secs_f64(),
+                heap_bytes: [event.heap_before, event.heap_after],
+            });
+        }
+    }
+
+    /// Opens a marked region. The first one discards all that came before.
+    pub fn begin_region(&mut self, heap: &Heap<'_>) {
+        if !self.sums.is_region {
+            *self = Self { sums: Statistics { is_region: true, ..Statistics::default() }, ..Self::default() };
+        }
+        self.nesting += 1;
+        if self.nesting == 1 {
+            self.open = Some(Reading::take(Some(heap)));
+        }
+    }
+
+    pub fn end_region(&mut self, heap: &Heap<'_>) {
+        if self.nesting == 1 {
+            (self.sums, self.open) = (self.sums_until_now(heap), None);
+        }
+        self.nesting = self.nesting.saturating_sub(1);
+    }
+
+    fn sums_until_now(&self, heap: &Heap<'_>) -> Statistics {
+        let (mut sums, now) = (self.sums.clone(), Reading::take(Some(heap)));
+        let start = self.open.unwrap_or(now);
+        sums.wall_seconds += (now.instant - start.instant).as_secs_f64();
+        sums.cpu_seconds += now.cpu_seconds - start.cpu_seconds;
+        sums.allocated_objects += now.objects - start.objects;
+        sums.allocated_bytes += now.bytes - start.bytes;
+        sums
+    }
+
+    pub fn summarize(&self, heap: &Heap<'_>) -> Statistics {
+        let (sums, count) = (self.sums_until_now(heap), |kind| self.kinds.get(kind).copied().unwrap_or(0));
+        let percentile = |percent| (self.histogram.value_at_percentile(percent) as f64 / 1e6).min(sums.pause_ms.max);
+        let windows =
+            (-2..=8).map(|step| 10_f64.powf(f64::from(step) / 2.0)).filter(|window| window / 1e3 <= sums.wall_seconds);
+        Statistics {
+            format: FORMAT,
+            collector: heap.collector_name().into(),
+            peak_heap_bytes: heap.totals().peak_heap_bytes as u64,
+            peak_rss_bytes: resident_bytes(&own_usage()),
+            collections: heap.collection_kinds().iter().map(|&kind| (kind.into(), count(kind))).collect(),
+            cascades: count(CASCADE),
+            pause_ms: Pauses { p50: percentile(50.0), p99: percentile(99.0), ..sums.pause_ms },
+            phase_ms: self.phases.iter().map(|(&name, &duration)| (name.into(), milliseconds(duration))).collect(),
+            pause_distribution: PERCENTILES
+                .iter()
+                .filter(|_| !self.histogram.is_empty())
+                .map(|&percent| (percent, percentile(percent)))
+                .collect(),
+            minimum_utilization: windows
+                .map(|window| (window, minimum_utilization(&self.pauses, window / 1e3)))
+                .collect(),
+            heap_timeline: self.timeline().chain([(sums.wall_seconds, heap.totals().heap_bytes as u64)]).collect(),
+            ..sums
+        }
+    }
+
+    /// The heap before and after the fullest pause of each stretch.
+    fn timeline(&self) -> impl Iterator<Item = (f64, u64)> {
+        let stretches = self.pauses.chunks(self.pauses.len().div_ceil(TIMELINE_POINTS).max(1));
+        let fullest = stretches.filter_map(|stretch| stretch.iter().max_by_key(|pause| pause.heap_bytes[0]));
+        fullest.flat_map(|pause| [(pause.start, pause.heap_bytes[0] as u64), (pause.end, pause.heap_bytes[1] as u64)])
+    }
+}
+
+/// The least share of any `window` of seconds that is not paused (Cheng and Blelloch). A worst
+/// window can be slid until it starts where a pause does.
+fn minimum_utilization(pauses: &[Pause], window: f64) -> f64 {
+    let (mut worst, mut next, mut inside) = (0.0_f64, 0, 0.0);
+    for first in pauses {
+        while let Some(pause) = pauses.get(next).filter(|pause| pause.start < first.start + window) {
+            (next, inside) = (next + 1, inside + (pause.end - pause.start));
+        }
+        worst = worst.max(inside - (pauses[next - 1].end - (first.start + window)).max(0.0));
+        inside -= first.end - first.start;
+    }
+    (1.0 - worst / window).clamp(0.0, 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Pause, minimum_utilization};
+
+    #[test]
+    fn utilization_is_that_of_the_worst_window() {
+        let pauses =
+            [(0.0, 1.0), (10.0, 12.0), (13.0, 15.0)].map(|(start, end)| Pause { start, end, heap_bytes: [0; 2] });
+        let shares = [2.0, 4.0, 8.0, 20.0].map(|window| minimum_utilization(&pauses, window));
+        assert_eq!(shares, [0.0, 0.25, 0.5, 0.75]);
+    }
+}
