@@ -151,7 +151,8 @@ impl<'h> Vm<'h> {
 
     fn source_line(&mut self, filename: &str, line: u32) -> Option<String> {
         let unsaved = self.unsaved_source.as_ref().filter(|(name, _)| *name == filename).map(|(_, text)| text.as_str());
-        let bytes = unsaved /*WIRE*/
+        let bytes = unsaved
+            .or_else(|| crate::import::packed_source(filename))
             .map(|text| text.into())
             .or_else(|| std::fs::read(filename).ok())?;
         let text = self.decode_source(&bytes, filename).ok()?;

@@ -27,14 +27,14 @@ impl<'h> Baseline<'h> {
 }
 
 pub(super) fn shut_down<'h>(vm: &mut Vm<'h>, baseline: &Baseline<'h>, ending: Ending) -> Ending {
-    // WIRE system::shut_down(vm);
+    system::shut_down(vm);
     vm.settle();
     // Freeing the heap piece by piece serves only to run finalizers and callbacks.
     if vm.pending_notices() > baseline.pending {
         if let Err(error) = clear_modules(vm, baseline) {
             vm.report_unraisable(error, "while clearing modules", &Handle::none());
         }
-        // WIRE system::flush_all(vm);
+        system::flush_all(vm);
     }
     let flushed =
         flush(vm, "stdout").map_err(|error| vm.report_unraisable(error, "while flushing sys.stdout", &Handle::none()));
