@@ -10,7 +10,7 @@ use rustpython_sre_engine::{CODESIZE, MAXGROUPS, MAXREPEAT, SRE_MAGIC};
 
 use self::engine::Program;
 use self::pattern::Pattern;
-use crate::object::Module;
+use crate::object::{Module, as_i64};
 use crate::prelude::*;
 
 pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
@@ -33,7 +33,7 @@ impl<'h> Sre {
         groupindex: &Obj<'h, Dict<'h>>,
         indexgroup: &Obj<'h, Tuple<'h>>,
     ) -> Res<'h, Handle<'h, Pattern<'h>>> {
-        let code: Option<Vec<u32>> = code.get(vm).items().iter().map(|word| word.as_int()?.try_into().ok()).collect();
+        let code: Option<Vec<u32>> = code.get(vm).items().iter().map(|word| as_i64(word)?.try_into().ok()).collect();
         let code =
             code.ok_or_else(|| vm.error(Builtin::OverflowError, "regular expression code size limit exceeded"))?;
         let (compiled, size) = (vm.alloc::<Pattern>(0)?, code.len() * CODESIZE);
