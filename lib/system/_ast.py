@@ -1,8 +1,8 @@
-"""The classes of syntax tree nodes. Programs can build, walk and unparse trees, but not parse or compile them."""
+"""The classes of syntax tree nodes."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, ClassVar
 
 PyCF_ONLY_AST = 0x400
 PyCF_TYPE_COMMENTS = 0x1000
@@ -58,7 +58,7 @@ class AST:
     __module__ = "ast"
     _fields: tuple[str, ...] = ()
     _attributes: tuple[str, ...] = ()
-    _field_types: dict[str, Any] = {}
+    _field_types: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, /, *args: object, **keywords: object) -> None:
         if len(args) > len(self._fields):

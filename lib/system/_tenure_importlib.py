@@ -36,7 +36,9 @@ def adopt(module: Any) -> None:
         loader = _core.BuiltinImporter
     else:
         loader = _external.NamespaceLoader.__new__(_external.NamespaceLoader)
-        loader._path = _external._NamespacePath(old.name, old.submodule_search_locations, _external.PathFinder._get_spec)
+        loader._path = _external._NamespacePath(
+            old.name, old.submodule_search_locations, _external.PathFinder._get_spec
+        )
     spec = _core.ModuleSpec(old.name, loader, origin=old.origin)
     spec.submodule_search_locations = old.submodule_search_locations
     spec.has_location = old.has_location

@@ -7,8 +7,23 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn, Self
 
 __all__ = [
-    "DirEntry", "_create_environ", "_have_functions", "execv", "execve", "getcwdb", "putenv", "remove", "replace",
-    "scandir", "system", "truncate", "unsetenv", "waitpid", "waitstatus_to_exitcode", "WIFSTOPPED", "WSTOPSIG",
+    "WIFSTOPPED",
+    "WSTOPSIG",
+    "DirEntry",
+    "_create_environ",
+    "_have_functions",
+    "execv",
+    "execve",
+    "getcwdb",
+    "putenv",
+    "remove",
+    "replace",
+    "scandir",
+    "system",
+    "truncate",
+    "unsetenv",
+    "waitpid",
+    "waitstatus_to_exitcode",
 ]  # fmt: skip
 
 _posix: Any = sys.modules["posix"]
@@ -34,7 +49,9 @@ class DirEntry:
         self._statuses: dict[bool, Any] = {}
 
     def __class_getitem__(cls, item: Any) -> Any:
-        return type(list[int])(cls, item)
+        from _tenure_types import GenericAlias
+
+        return GenericAlias(cls, item)
 
     def stat(self, *, follow_symlinks: bool = True) -> Any:
         if follow_symlinks not in self._statuses:

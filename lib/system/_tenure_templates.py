@@ -46,7 +46,7 @@ class Template(_Frozen):
     """Strings, with an interpolation between each two."""
 
     __module__ = "string.templatelib"
-    __slots__ = ("strings", "interpolations")
+    __slots__ = ("interpolations", "strings")
     strings: tuple[str, ...]
     interpolations: tuple[Interpolation, ...]
 
@@ -61,7 +61,7 @@ class Template(_Frozen):
             else:
                 wanted = "need to be of type 'str' or 'Interpolation'"
                 raise TypeError(f"Template.__new__ *args {wanted}, got {type(arg).__name__}")
-        return cls._of(tuple(strings), tuple(interpolations))
+        return cls._of(tuple(interpolations), tuple(strings))
 
     @property
     def values(self) -> tuple[Any, ...]:
@@ -89,4 +89,4 @@ def make_interpolation(parts: tuple[Any, ...]) -> Any:
 
 
 def make_template(strings: tuple[str, ...], interpolations: tuple[Interpolation, ...]) -> Any:
-    return Template._of(strings, interpolations)
+    return Template._of(interpolations, strings)

@@ -37,7 +37,7 @@ def _parameters_of(args: Iterable[Any]) -> tuple[Any, ...]:
         if isinstance(arg, type):
             continue
         if hasattr(arg, "__typing_subst__"):
-            inner = (arg,)
+            inner: Any = (arg,)
         else:
             inner = _parameters_of(arg) if isinstance(arg, (list, tuple)) else getattr(arg, "__parameters__", ())
         if isinstance(inner, tuple):

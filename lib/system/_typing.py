@@ -186,8 +186,8 @@ class _ParamSpecPart:
         origin = self.__origin__
         return f"{origin.__name__ if isinstance(origin, ParamSpec) else repr(origin)}.{self._part}"
 
-    def __eq__(self, other: Any) -> bool:
-        return bool(self.__origin__ == other.__origin__) if type(other) is type(self) else NotImplemented
+    def __eq__(self, other: object) -> bool:
+        return bool(self.__origin__ == other.__origin__) if isinstance(other, type(self)) else NotImplemented
 
     __mro_entries__ = vars(_Parameter)["__mro_entries__"]
 

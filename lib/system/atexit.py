@@ -34,7 +34,7 @@ def _run_exitfuncs() -> None:
     for function, args, keywords in _callbacks[::-1]:
         try:
             function(*args, **keywords)
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001 - no callback may stop the others
             _report(error.with_traceback(error.__traceback__ and error.__traceback__.tb_next), function)
     _clear()
 

@@ -264,7 +264,7 @@ impl<'h> RangeIterator<'h> {
 
     fn __setstate__(&self, _vm: &Vm<'h>, skipped: i64) {
         let skipped = skipped.clamp(0, self.remaining.get());
-        self.next.update(|next| next + skipped * self.step.get());
+        self.next.update(|next| next.wrapping_add(skipped.wrapping_mul(self.step.get())));
         self.remaining.update(|remaining| remaining - skipped);
     }
 }

@@ -11,6 +11,8 @@ use crate::prelude::*;
 /// Up to so many entries are searched one by one.
 const LINEAR: usize = 8;
 const MAX_ENTRIES: usize = 1 << 30;
+/// In the index: a place whose entry has been deleted. A search goes past it, and a new key may take it.
+const VACATED: u32 = u32::MAX;
 
 layout! {
     /// Hash, key and value of each entry. One that has been deleted has no hash.
@@ -132,6 +134,19 @@ impl<'h> Dict<'h> {
         self.put(vm, None, entry.hash, key.peek(vm), value.peek(vm))
     }
 
+    /// Makes an entry that exists the oldest. It leaves a gap in front for the next time.
+    pub fn move_to_front(&self, vm: &Vm<'h>, number: usize) -> Res<'h, ()> {
+        let Some(entry) = self.entry(number).filter(|_| number > self.first(vm)) else { return Ok(()) };
+        let (key, value) = (entry.key.root(vm), self.remove_at(vm, number));
+        if self.first(vm) == 0 || !self.has_room() {
+            self.rebuild(vm, self.len(), self.len() * 3)?;
+        }
+        let front = self.first(vm) - 1;
+        self.value_at(0).set(vm, Ref::int(front as i64));
+        self.occupy(vm, front, Entry { hash: entry.hash, key: key.peek(vm), value: value.peek(vm) });
+        Ok(())
+    }
+
     /// The first entry from `number` on, with its number.
     #[inline]
     pub fn next_entry(&self, number: usize) -> Option<(usize, Entry<'_, 'h>)> {
@@ -212,25 +227,35 @@ impl<'h> Dict<'h> {
             return Ok(());
         }
         if self.room.get() == 0 {
-            self.rebuild(vm, (self.len() * 2).max(4))?;
+            self.rebuild(vm, 0, (self.len() * 2).max(4))?;
         }
-        let (number, words) = (self.end(), self.words());
-        [Ref::int(hash), key, value].into_iter().zip(number * 3..).for_each(|(word, at)| words.at(at).set(vm, word));
+        self.used.update(|used| used + 1);
+        self.occupy(vm, self.end() - 1, Entry { hash, key, value });
+        Ok(())
+    }
+
+    /// Writes `entry` over an unused one. There must be room.
+    #[inline]
+    fn occupy(&self, vm: &Vm<'h>, number: usize, entry: Entry<'_, 'h>) {
+        let (words, contents) = (self.words(), [Ref::int(entry.hash), entry.key, entry.value]);
+        contents.into_iter().zip(number * 3..).for_each(|(word, at)| words.at(at).set(vm, word));
         self.link(number);
         self.length.update(|length| length + 1);
-        self.used.update(|used| used + 1);
         self.room.update(|room| room - 1);
         self.version.set(0);
-        Ok(())
     }
 
     #[inline]
     fn link(&self, number: usize) {
+        self.rewrite_index(number, |held| held == 0 || held == VACATED, number as u32 + 1);
+    }
+
+    /// Puts `new` in the first place of the index, of those for entry `number`, that `is_target`.
+    #[inline]
+    fn rewrite_index(&self, number: usize, is_target: impl Fn(u32) -> bool, new: u32) {
         if let Some(index) = self.index().view::<Index>().map(Index::cells) {
-            let free = places(self.words().at(number * 3).get(), index.len())
-                .map(|place| &index[place])
-                .find(|cell| cell.get() == 0);
-            free.into_iter().for_each(|cell| cell.set(number as u32 + 1));
+            let mut cells = places(self.words().at(number * 3).get(), index.len()).map(|place| &index[place]);
+            cells.find(|cell| is_target(cell.get())).into_iter().for_each(|cell| cell.set(new));
         }
     }
 
@@ -239,12 +264,12 @@ impl<'h> Dict<'h> {
         if more <= self.room.get() as usize {
             Ok(())
         } else {
-            self.rebuild(vm, (self.len() + more).max(self.len() * 2))
+            self.rebuild(vm, 0, (self.len() + more).max(self.len() * 2))
         }
     }
 
-    /// Moves the entries to new tables with room for `capacity`, closing the gaps.
-    fn rebuild(&self, vm: &Vm<'h>, capacity: usize) -> Res<'h, ()> {
+    /// Moves the entries to new tables of this `capacity`, from number `start` on, closing the gaps.
+    fn rebuild(&self, vm: &Vm<'h>, start: usize, capacity: usize) -> Res<'h, ()> {
         if capacity > MAX_ENTRIES {
             return Err(OutOfMemory.into());
         }
@@ -252,7 +277,7 @@ impl<'h> Dict<'h> {
         let entries = vm.allocate::<DictEntries>(Ref::EMPTY, capacity * 3, 0)?;
         let index = index_size.map(|size| vm.allocate::<Index>(Ref::EMPTY, size * 4, 0)).transpose()?;
 
-        let (old, new) = (self.words(), entries.get(vm).items());
+        let (old, new) = (self.words(), entries.get(vm).items().slice(start * 3..));
         if self.len() == self.end() {
             new.slice(..self.end() * 3).swap_with(vm, old.slice(..self.end() * 3));
         } else {
@@ -262,16 +287,17 @@ impl<'h> Dict<'h> {
         }
         self.entries().set(vm, entries);
         self.index().set(vm, index.as_ref().map_or(Ref::EMPTY, |index| index.peek(vm)));
-        self.used.set(self.length.get());
-        self.room.set((capacity - self.len()) as u32);
+        self.used.set((start + self.len()) as u32);
+        self.room.set((capacity - self.end()) as u32);
         self.version.set(0);
-        (0..self.len()).for_each(|number| self.link(number));
+        (start..self.end()).for_each(|number| self.link(number));
         Ok(())
     }
 
     /// Deletes an entry that exists, and returns its value.
     pub fn remove_at(&self, vm: &Vm<'h>, number: usize) -> Handle<'h> {
         let (words, value) = (self.words(), self.value_at(number).root(vm));
+        self.rewrite_index(number, |held| held == number as u32 + 1, VACATED);
         (number * 3..number * 3 + 3).for_each(|at| words.at(at).clear(vm));
         self.length.update(|length| length - 1);
         self.version.set(0);

@@ -43,7 +43,7 @@ for failing in ["shop.too_far", "shop.none", "shop.cart.none", "none.at_all", "b
 attempt("from shop import none")
 attempt("from . import none")
 try:
-    import egg  # noqa: F401
+    import egg
 except ImportError as error:
     print(error.name, error.name_from, "egg" in sys.modules, "broken" in sys.modules)
 
@@ -52,9 +52,9 @@ builtins.__import__ = lambda name, *rest: print("hook", name, rest[2:]) or origi
 attempt("from shop import NAME")
 builtins.__import__ = original
 
-import importlib.util  # noqa: E402
-import inspect  # noqa: E402
-import runpy  # noqa: E402
+import importlib.util
+import inspect
+import runpy
 
 
 class Finder:

@@ -6,7 +6,7 @@ import heapq
 import operator
 import pickle
 from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
-from itertools import *  # noqa: F403
+from itertools import *
 
 
 def show(source):

@@ -3,6 +3,7 @@
 use tenure_compile::Mode;
 
 use crate::builtins::list::sort;
+use crate::modules::system::descriptor::{FsPath, fspath};
 use crate::object::CellObject;
 use crate::prelude::*;
 use crate::vm::CodeObject;
@@ -95,19 +96,21 @@ impl<'h> Evaluation {
         _dont_inherit: Option<bool>,
         _optimize: Option<i32>,
         #[kw_only] _feature_version: Option<i32>,
-    ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+    ) -> Res<'h> {
+        let (wants_tree, mode_name) = (flags.is_some_and(|flags| flags & ONLY_AST != 0), vm.new_str(&mode)?);
         let mode = match mode.as_str() {
             "exec" => Mode::Exec,
             "eval" => Mode::Eval,
             "single" => Mode::Single,
             _ => return Err(vm.value_error("compile() mode must be 'exec', 'eval' or 'single'")),
         };
-        let filename = vm.to_string(filename)?;
-        let code = compile_source(vm, "compile", source, &filename, mode)?;
-        if flags.is_some_and(|flags| flags & ONLY_AST != 0) {
-            return Err(vm.error(Builtin::NotImplementedError, "Tenure does not build syntax trees"));
+        let (filename, is_tree) = (fspath(vm, filename)?, vm.type_lookup(vm.type_of(source), vm.name("_fields")).is_some());
+        if wants_tree || is_tree {
+            let function = if wants_tree { "parse" } else { "compile_tree" };
+            return vm.call_library("_tenure_syntax", function, &[source, &filename, &mode_name]);
         }
-        Ok(code)
+        let filename = String::from(FsPath::new(vm, filename)?.as_os_str().to_string_lossy());
+        compile_source(vm, "compile", source, &filename, mode).map(Handle::erase)
     }
 
     /// The value of an expression, given as text or as a code object.

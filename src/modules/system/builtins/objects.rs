@@ -108,10 +108,9 @@ impl<'h> Objects {
         }
         // The `StopIteration` that an iterator raises itself may carry a value.
         match vm.slot(iterator, Slot::Next).map(|def| def.body) {
-            Some(crate::object::Body::Next(next)) if !iterator.is::<crate::vm::Generator>() => {
+            Some(crate::object::Body::Next(next)) => {
                 next(vm, iterator)?.ok_or_else(|| vm.error_with(Builtin::StopIteration, &[]))
             }
-            Some(_) if iterator.is::<crate::vm::Generator>() => vm.call_method(iterator, "send", &[&Handle::none()]),
             Some(_) => vm.dispatch(Slot::Next, iterator, &[]),
             None => Err(vm.type_error(format!("'{}' object is not an iterator", vm.type_name(iterator)))),
         }

@@ -21,7 +21,8 @@ pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, 
     module
         .get(vm)
         .add_types(vm, &[Builtin::Deque, Builtin::DequeIterator, Builtin::DefaultDict, Builtin::TupleGetter])?;
-    module.get(vm).add_functions(vm, FUNCTIONS)
+    module.get(vm).add_functions(vm, FUNCTIONS)?;
+    vm.complete_from(module, "_tenure_collections")
 }
 
 fn factory<'h>(vm: &Vm<'h>, this: &Obj<'h>) -> Handle<'h> {
@@ -105,6 +106,19 @@ struct Functions;
 
 #[natives(FUNCTIONS)]
 impl<'h> Functions {
+    /// Makes a key of a dict its newest, or else its oldest.
+    fn _move_to_end(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>, last: bool) -> Res<'h, ()> {
+        let number = vm.dict_find(dict, key)?.ok_or_else(|| vm.key_error(key))?;
+        if last { dict.get(vm).move_to_end(vm, number) } else { dict.get(vm).move_to_front(vm, number) }
+    }
+
+    /// Takes out the newest key of a dict, or else its oldest, and returns it with its value.
+    fn _pop_end(vm: &Vm<'h>, dict: &Dict<'h>, last: bool) -> Res<'h> {
+        let number = if last { dict.end().saturating_sub(1) } else { dict.first(vm) };
+        let entry = dict.entry(number).ok_or_else(|| vm.error(Builtin::KeyError, "dictionary is empty"))?;
+        (entry.key.root(vm), dict.remove_at(vm, number)).into_obj(vm)
+    }
+
     /// Adds one to the mapping's count for each item of the iterable.
     fn _count_elements(vm: &mut Vm<'h>, mapping: &Obj<'h>, iterable: &Obj<'h>) -> Res<'h, ()> {
         let is_inherited = |name| {
