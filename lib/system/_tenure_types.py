@@ -89,6 +89,8 @@ def _substitute(generic: Any, item: Any) -> tuple[Any, ...]:
 
 def union_of(a: Any, b: Any) -> Any:
     """`a | b`, for types."""
+    if type(a) is type and type(b) is type and a is not b:
+        return _union((a, b))
     for operand in a, b:
         is_type = operand is None or isinstance(operand, (type, GenericAlias, Union))
         if not is_type and not isinstance(a, Union) and not isinstance(b, Union):
@@ -114,10 +116,12 @@ def _join(args: Iterable[Any]) -> Any:
         members += [new for new in (arg.__args__ if isinstance(arg, Union) else (arg,)) if new not in members]
     if not members:
         raise TypeError("Cannot take a Union of no types.")
-    if len(members) == 1:
-        return members[0]
+    return members[0] if len(members) == 1 else _union(tuple(members))
+
+
+def _union(members: tuple[Any, ...]) -> Union:
     union = object.__new__(Union)
-    _store(union, "__args__", tuple(members))
+    union.__args__ = members
     return union
 
 

@@ -80,6 +80,8 @@ macro_rules! containers {
             ItemGetter => crate::modules::system::operator::ITEM_GETTER,
             AttributeGetter => crate::modules::system::operator::ATTRIBUTE_GETTER,
             LruCache => crate::modules::system::functools::LRU_CACHE,
+            Partial => crate::modules::system::functools::PARTIAL,
+            Placeholder => crate::modules::system::functools::PLACEHOLDER,
         } }
     };
 }

@@ -13,7 +13,7 @@ try:
 except* (A, B):
     raise C from None
 match x, y:
-    case {"k": [1, *_], **rest} | P(0, y=None) as p if p is not q < 3:
+    case {"k": [1, *_], **rest} | P(rest, y=None) as p if p is not q < 3:
         x += 1; pass
 '''
 tree = ast.parse(SOURCE)

@@ -4,12 +4,22 @@ use tenure_compile::Mode;
 
 use crate::builtins::list::sort;
 use crate::modules::system::descriptor::{FsPath, fspath};
-use crate::object::CellObject;
+use crate::object::{CellObject, FromArg, Signature, Site};
 use crate::prelude::*;
 use crate::vm::CodeObject;
 
 /// The flag of `compile` that asks for a syntax tree.
-const ONLY_AST: i32 = 0x400;
+const ONLY_AST: i64 = 0x400;
+/// Written out, because `#[natives]` takes the underscore off the last name.
+const COMPILE: Signature = Signature {
+    function: "compile",
+    names: &["source", "filename", "mode", "flags", "dont_inherit", "optimize", "_feature_version"],
+    required: 0b111,
+    first_keyword: 0,
+    positional: 6,
+    more_positional: false,
+    more_keywords: false,
+};
 
 /// Compiles a string or bytes for `function`.
 fn compile_source<'h>(
@@ -87,16 +97,12 @@ impl<'h> Evaluation {
     }
 
     /// Turns source text into a code object for exec() or eval().
-    fn compile(
-        vm: &mut Vm<'h>,
-        #[kw] source: &Obj<'h>,
-        filename: &Obj<'h>,
-        mode: String,
-        flags: Option<i32>,
-        _dont_inherit: Option<bool>,
-        _optimize: Option<i32>,
-        #[kw_only] _feature_version: Option<i32>,
-    ) -> Res<'h> {
+    fn compile(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
+        let [Some(source), Some(filename), Some(mode), flags, ..] = args.bind::<7>(vm, &COMPILE)? else {
+            unreachable!("binding checks for the required arguments");
+        };
+        let mode = String::from_arg(vm, mode, &Site { function: "compile", parameter: "mode" })?;
+        let flags = flags.map(|flags| vm.to_i64(flags)).transpose()?;
         let (wants_tree, mode_name) = (flags.is_some_and(|flags| flags & ONLY_AST != 0), vm.new_str(&mode)?);
         let mode = match mode.as_str() {
             "exec" => Mode::Exec,
@@ -104,7 +110,8 @@ impl<'h> Evaluation {
             "single" => Mode::Single,
             _ => return Err(vm.value_error("compile() mode must be 'exec', 'eval' or 'single'")),
         };
-        let (filename, is_tree) = (fspath(vm, filename)?, vm.type_lookup(vm.type_of(source), vm.name("_fields")).is_some());
+        let (filename, is_tree) =
+            (fspath(vm, filename)?, vm.type_lookup(vm.type_of(source), vm.name("_fields")).is_some());
         if wants_tree || is_tree {
             let function = if wants_tree { "parse" } else { "compile_tree" };
             return vm.call_library("_tenure_syntax", function, &[source, &filename, &mode_name]);

@@ -1,12 +1,15 @@
-//! `_functools`: `reduce`, and the cache of `lru_cache`. The library has the rest in Python.
+//! `_functools`: `reduce`, `partial`, and the cache of `lru_cache`. The library has the rest in Python.
+
+mod partial;
 
 use std::cell::Cell;
 
 use smallvec::SmallVec;
 
 use crate::builtins::descriptors::INSTANCE_DICT;
-use crate::object::Module;
+use crate::object::{Instance, Module};
 use crate::prelude::*;
+pub use partial::{PARTIAL, PLACEHOLDER};
 
 pub static LRU_CACHE: TypeSpec = TypeSpec::new::<LruCache>("functools._lru_cache_wrapper")
     .flags(TypeFlags::DECLARES_DICT.and(TypeFlags::WEAKREFABLE))
@@ -28,8 +31,14 @@ layout! {
 }
 
 pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
-    module.get(vm).add_types(vm, &[Builtin::LruCache])?;
+    module.get(vm).add_types(vm, &[Builtin::LruCache, Builtin::Partial, Builtin::Placeholder])?;
+    module.get(vm).add(vm, "Placeholder", vm.instantiate::<Instance>(vm.class(Builtin::Placeholder), 0))?;
     module.get(vm).add_functions(vm, FUNCTIONS)
+}
+
+/// `__get__`, for a callable that becomes a method as a function does.
+fn bind<'h>(vm: &Vm<'h>, callable: &Obj<'h>, instance: &Obj<'h>) -> Res<'h> {
+    if instance.is_none() { Ok(callable.own(vm)) } else { vm.new_method(callable, instance).map(Handle::erase) }
 }
 
 impl<'h> LruCache<'h> {
@@ -99,7 +108,7 @@ impl<'h> LruCache<'h> {
 
     #[slot]
     fn __get__(vm: &Vm<'h>, this: &Obj<'h>, instance: &Obj<'h>, _class: &Obj<'h>) -> Res<'h> {
-        if instance.is_none() { Ok(this.own(vm)) } else { vm.new_method(this, instance).map(Handle::erase) }
+        bind(vm, this, instance)
     }
 
     /// The hits, the misses, the limit and the size of the cache.
