@@ -24,7 +24,7 @@ layout! {
 
 impl<'h> Vm<'h> {
     pub fn new_complex(&self, real: f64, imag: f64) -> Res<'h, Handle<'h, Complex<'h>>> {
-        Pair(real, imag).instantiate(self, self.class(Builtin::Complex))
+        self.alloc::<Complex>(0).inspect(|complex| complex.get(self).set(Pair(real, imag)))
     }
 }
 
@@ -56,13 +56,6 @@ impl<'h> FromArg<'_, 'h> for Pair {
 }
 
 impl Pair {
-    fn instantiate<'h>(self, vm: &Vm<'h>, class: &Obj<'h, Type<'h>>) -> Res<'h, Handle<'h, Complex<'h>>> {
-        let complex = vm.instantiate::<Complex>(class, 0)?;
-        complex.get(vm).real.set(self.0);
-        complex.get(vm).imag.set(self.1);
-        Ok(complex)
-    }
-
     pub fn is_infinite(self) -> bool {
         self.0.is_infinite() || self.1.is_infinite()
     }
@@ -226,6 +219,11 @@ fn parse(text: &[u8]) -> Option<Pair> {
 }
 
 impl Complex<'_> {
+    fn set(&self, Pair(real, imag): Pair) {
+        self.real.set(real);
+        self.imag.set(imag);
+    }
+
     pub fn pair(&self) -> Pair {
         Pair(self.real.get(), self.imag.get())
     }
@@ -255,7 +253,7 @@ impl<'h> Complex<'h> {
                 Pair(if b_is_complex { a.0 - b.1 } else { a.0 }, if a_is_complex { b.0 + a.1 } else { b.0 })
             }
         };
-        pair.instantiate(vm, cls)
+        vm.instantiate::<Self>(cls, 0).inspect(|complex| complex.get(vm).set(pair))
     }
 
     #[slot]

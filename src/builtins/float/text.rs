@@ -32,7 +32,7 @@ impl Style {
         }
         if self.notation == b'f' {
             let exact = self.precision.min(EXACT_DIGITS);
-            let mut text = format!("{x:.exact$}");
+            let mut text = short_fixed(x, exact).unwrap_or_else(|| format!("{x:.exact$}"));
             text.extend(std::iter::repeat_n('0', self.precision - exact));
             text.extend((self.alternate && self.precision == 0).then_some('.'));
             return text;
@@ -72,6 +72,22 @@ impl Style {
         }
         text
     }
+}
+
+/// A positive `x` with so many decimals, if integers of two words can round it exactly.
+fn short_fixed(x: f64, decimals: usize) -> Option<String> {
+    let (mantissa, exponent, _) = FloatCore::integer_decode(x);
+    let shift = Some(-exponent).filter(|shift| (1..128).contains(shift))?;
+    let scaled = u128::from(mantissa) * u128::from(10_u64.checked_pow(decimals as u32)?);
+    let rounded = (scaled + (1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift;
+    let (mut buffer, mut text) = (itoa::Buffer::new(), String::with_capacity(24));
+    let digits = buffer.format(u64::try_from(rounded).ok()?);
+    text.extend(std::iter::repeat_n('0', (decimals + 1).saturating_sub(digits.len())));
+    text += digits;
+    if decimals > 0 {
+        text.insert(text.len() - decimals, '.');
+    }
+    Some(text)
 }
 
 /// Whether `x` is written with a minus.

@@ -62,12 +62,52 @@ fn in_words(op: BinaryOp, a: i64, b: i64) -> Option<i128> {
     })
 }
 
+/// The number, if `value` is an `int` that is not negative and has at most two digits.
+#[inline]
+fn as_u128(value: Ref<'_, '_>) -> Option<u128> {
+    let Some(int) = value.view::<Int>() else { return as_i64(value)?.try_into().ok() };
+    let digits = (!int.is_negative() && int.digits().len() <= 2).then(|| int.digits())?;
+    Some(digits.rev().fold(0, |high, digit| high << 64 | u128::from(digit)))
+}
+
+/// Hashes and generators of random numbers multiply two words, and then cut the product down.
+#[inline]
+fn in_double_words(op: BinaryOp, a: u128, b: u128) -> Option<u128> {
+    match op {
+        BinaryOp::Add => a.checked_add(b),
+        BinaryOp::Sub => a.checked_sub(b),
+        BinaryOp::Mul => a.checked_mul(b),
+        BinaryOp::And => Some(a & b),
+        BinaryOp::Or => Some(a | b),
+        BinaryOp::Xor => Some(a ^ b),
+        BinaryOp::FloorDiv => a.checked_div(b),
+        BinaryOp::Mod => a.checked_rem(b),
+        BinaryOp::LShift if b < a.leading_zeros().into() => Some(a << b),
+        BinaryOp::RShift if b < 128 => Some(a >> b),
+        _ => None,
+    }
+}
+
+#[inline]
+fn from_u128<'h>(vm: &Vm<'h>, n: u128) -> Res<'h> {
+    if n < 1 << 62 {
+        return vm.new_int(n as i64);
+    }
+    let digits = &n.to_le_bytes()[..if n >> 64 == 0 { 8 } else { 16 }];
+    Ok(vm.allocate_bytes::<Int>(vm.class(Builtin::Int), digits.len(), 0, |room| room.copy_from_slice(digits))?.erase())
+}
+
 #[inline]
 pub(super) fn operate<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, Answer<Handle<'h>>> {
-    let result = match as_i64(a.peek(vm)).zip(as_i64(b.peek(vm))).and_then(|(a, b)| in_words(op, a, b)) {
-        Some(n) => n.into_obj(vm),
-        None if is_int(a) && is_int(b) => operate_big(vm, op, a, b),
-        None => return Ok(Answer(None)),
+    let (x, y) = (a.peek(vm), b.peek(vm));
+    let result = if let Some(n) = as_u128(x).zip(as_u128(y)).and_then(|(x, y)| in_double_words(op, x, y)) {
+        from_u128(vm, n)
+    } else if let Some(n) = as_i64(x).zip(as_i64(y)).and_then(|(x, y)| in_words(op, x, y)) {
+        n.into_obj(vm)
+    } else if is_int(a) && is_int(b) {
+        operate_big(vm, op, a, b)
+    } else {
+        return Ok(Answer(None));
     };
     Ok(Answer(Some(result?)))
 }

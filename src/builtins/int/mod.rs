@@ -25,6 +25,9 @@ pub static BOOL: TypeSpec =
 /// The number in `int`, which is an `int`.
 pub fn big<'h>(vm: &Vm<'h>, int: &Obj<'h>) -> BigInt {
     let Some(int) = int.view::<Int>(vm) else { return as_i64(int.peek(vm)).unwrap_or(0).into() };
+    if let (false, Ok(digit)) = (int.is_negative(), int.bytes().try_into()) {
+        return u64::from_le_bytes(digit).into();
+    }
     let halves = int.bytes().as_chunks().0.iter().map(|&half| u32::from_le_bytes(half)).collect();
     BigInt::new(if int.is_negative() { Sign::Minus } else { Sign::Plus }, halves)
 }

@@ -205,22 +205,28 @@ impl<'h> Str<'h> {
     /// A copy with each code point replaced by what `table` maps it to, if anything.
     fn translate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, table: &Obj<'h>) -> Res<'h, Wtf8Buf> {
         let text = this.get(vm).text().to_owned();
-        let mut out = Wtf8Buf::with_capacity(text.len());
-        // Where in the output each ASCII code point's translation first went.
-        let mut seen = [None::<(u32, u32)>; 128];
-        let mut piece = Wtf8Buf::new();
-        for point in text.code_points() {
-            let (start, slot) = (out.len(), seen.get_mut(point.to_u32() as usize));
-            if let Some(&mut Some((start, end))) = slot {
-                piece.clear();
-                piece.push_wtf8(&out[start as usize..end as usize]);
-                out.push_wtf8(&piece);
-            } else {
-                translate_point(vm, table, point, &mut out)?;
-                slot.into_iter().for_each(|slot| *slot = start.try_into().ok().zip(out.len().try_into().ok()));
+        let (mut out, mut copied) = (Wtf8Buf::with_capacity(text.len()), 0);
+        // Which ASCII characters are known to stay as they are, and what the others become.
+        let (mut stays, mut known) = ([false; 256], Vec::<(CodePoint, Wtf8Buf)>::new());
+        while let Some(run) = text.as_bytes()[copied..].iter().position(|&byte| !stays[usize::from(byte)]) {
+            let Some(point) = text[copied + run..].code_points().next() else { break };
+            out.push_wtf8(&text[copied..copied + run]);
+            copied += run + point.len_wtf8();
+            let start = out.len();
+            match known.binary_search_by_key(&point, |(point, _)| *point) {
+                Ok(index) => out.push_wtf8(&known[index].1),
+                Err(index) => {
+                    translate_point(vm, table, point, &mut out)?;
+                    match out.as_bytes()[start..] {
+                        [byte] if point == char::from(byte) => stays[usize::from(byte)] = true,
+                        _ if point.is_ascii() => known.insert(index, (point, out[start..].to_owned())),
+                        _ => {}
+                    }
+                }
             }
             vm.reserve(out.len())?;
         }
+        out.push_wtf8(&text[copied..]);
         Ok(out)
     }
 

@@ -190,6 +190,10 @@ impl<'h> Split {
             vm.exact_items(items).unwrap_or(Fields::NONE).iter().map(Strand::new)
         }
         let items = joinable(vm, this, iterable)?;
+        let only = vm.exact_items(&items).filter(|items| items.len() == 1).and_then(|items| items.get(0));
+        if let Some(only) = only.filter(|&only| Strand::new(only).is_shareable(vm) && only.kind() == this.kind()) {
+            return Ok(only.root(vm));
+        }
         let gap = Strand::of(vm, this).bytes.len();
         let size = parts(vm, &items).fold(0_usize, |size, part| size.saturating_add(part.bytes.len() + gap));
         vm.reserve(size)?;
@@ -198,7 +202,9 @@ impl<'h> Split {
             let mut out = Wtf8Buf::with_capacity(size);
             for part in parts(vm, &items).filter_map(|part| part.text) {
                 out.push_wtf8(part.text());
-                out.push_wtf8(text.text());
+                if gap > 0 {
+                    out.push_wtf8(text.text());
+                }
             }
             return out[..out.len().saturating_sub(gap)].into_obj(vm);
         }

@@ -13,6 +13,8 @@ use crate::builtins::bytes::Bytes;
 use crate::builtins::slice::Bound;
 use crate::prelude::*;
 
+const SHORT: usize = 64;
+
 /// A view of a `str`, or of anything with [`contents`].
 #[derive(Clone, Copy)]
 pub struct Strand<'a, 'h> {
@@ -156,6 +158,10 @@ pub fn operand<'a, 'h>(
 pub fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     match *needle {
         [byte] => memchr::memchr(byte, haystack),
+        // A short search is over before a clever one has been set up.
+        [first, ..] if haystack.len() <= SHORT => {
+            haystack.windows(needle.len()).position(|window| window[0] == first && window == needle)
+        }
         _ => memmem::find(haystack, needle),
     }
 }
@@ -171,7 +177,7 @@ pub fn rfind(haystack: &[u8], needle: &[u8]) -> Option<usize> {
 /// The offsets of the occurrences of `needle`, which is not empty, that do not overlap.
 #[inline]
 pub fn occurrences<'a>(haystack: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item = usize> {
-    let (finder, mut from) = ((needle.len() > 1 && haystack.len() > 64).then(|| memmem::Finder::new(needle)), 0);
+    let (finder, mut from) = ((needle.len() > 1 && haystack.len() > SHORT).then(|| memmem::Finder::new(needle)), 0);
     std::iter::from_fn(move || {
         let rest = &haystack[from..];
         let at = from + finder.as_ref().map_or_else(|| find(rest, needle), |finder| finder.find(rest))?;

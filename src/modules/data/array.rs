@@ -149,7 +149,13 @@ impl<'h> TypedArray {
         cls: &Obj<'h, Type<'h>>,
         typecode: CodePoint,
         initializer: Option<&Obj<'h>>,
+        rest: Args<'_, 'h>,
     ) -> Res<'h> {
+        if !rest.positional().is_empty()
+            || rest.has_keywords() && vm.inherits_slot(cls.get(vm), Slot::Init, Builtin::TypedArray)
+        {
+            return Err(vm.type_error("array() takes at most 2 arguments, and no keyword arguments"));
+        }
         let code = typecode.to_char().filter(|&code| TYPECODES.contains(code));
         let code =
             code.ok_or_else(|| vm.value_error("bad typecode (must be b, B, u, w, h, H, i, I, l, L, q, Q, f or d)"))?;

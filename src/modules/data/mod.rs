@@ -4,6 +4,7 @@ pub mod array;
 mod binascii;
 mod cmath;
 mod codecs;
+mod csv;
 pub mod hashes;
 mod json;
 mod math;
@@ -30,6 +31,7 @@ pub static MODULES: &[(&str, Initializer)] = &[
     ("_string", string::initialize),
     ("_struct", structs::initialize),
     ("_tenure_codecs", codecs::initialize),
+    ("_tenure_csv", csv::initialize),
     ("array", array::initialize),
     ("binascii", binascii::initialize),
     ("cmath", cmath::initialize),

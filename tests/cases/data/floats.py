@@ -74,7 +74,7 @@ math.floor(-0.5), math.ceil(1e20), math.floor(True), math.frexp(8), math.ldexp(1
 math.ldexp(1, 10**30)
 math.fma(inf, 0, 1)
 math.nextafter(0, -1), math.nextafter(-5e-324, 1), math.nextafter(1, 2, steps=3), math.nextafter(0.0, -0.0), math.ulp(1), math.ulp(0), math.isclose(1, 1 + 1e-10), math.isclose(inf, inf)
-math.gcd(), math.gcd(-12, 18), math.gcd(2**80, 6**40, 48), math.lcm(4, 6, -10), math.lcm(0, 0), math.isqrt(10**40 - 1), math.factorial(25), math.comb(50, 25), math.perm(9, 3), math.comb(2, 5), math.factorial(0)
+math.gcd(), math.gcd(3**200 * 7**90, -(5**150) * 7**80), math.gcd(-12, 18), math.gcd(2**80, 6**40, 48), math.lcm(4, 6, -10), math.lcm(0, 0), math.isqrt(10**40 - 1), math.factorial(25), math.comb(50, 25), math.perm(9, 3), math.comb(2, 5), math.factorial(0)
 math.factorial(-1)
 math.factorial(1.0)
 math.comb(1, -1)

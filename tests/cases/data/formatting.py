@@ -15,6 +15,7 @@ show(r"""
 [format(-1234567, spec) for spec in ("", "12", "<12", "^12", "=12", "012", "012,", "013,", "_x", "#012_b", "#X", "+o", "n", "e", ".1%", "*>+14,d")]
 [format(1234.5678, spec) for spec in ("", "10", ".2", ".4", ".5", ".0f", "#.0f", ",.2f", "012,.1f", "e", ".0e", "#.0E", "g", "#g", ".3g", "%", " f", "._f", ",.7_f")]
 [format(x, spec) for x in (0.0, -1e-9, 1e16, float("inf")) for spec in ("", "z.2f", ".3", "#", "08,", "G", ".20g")]
+[f"{x:.2f} {x:.0f} {x:.19f}" for x in (0.125, 0.375, 2.5, 2.675, 1e-30, 99.999, 2.0**53)]
 [format(1.5 - 2j, spec) for spec in ("", "12", ".2f", "+.1e", "^14g")], format(2j, "5"), format(97, "3c"), format(True, "5"), format(True)
 [format("\xe9t\xe9", spec) for spec in ("5", ">5", "\u20ac^6", ".2", "05", "s")]
 format(1, ".2")

@@ -24,6 +24,7 @@ show(r"""
 [(a + b, a - b, a * b, a & b, a | b, a ^ b) for a in EDGES[5::2] for b in EDGES[2::3]]
 [(divmod(a, b), a // b, a % b, a / b) for a in EDGES[4::2] for b in EDGES[2::2]]
 [(a << 65, a >> 1, a >> 200, -a, ~a, abs(a), hash(a), a.bit_length(), a.bit_count()) for a in EDGES]
+[(a + b, a - b, a * b, a ^ b, a // b, a % b, a << 63, a >> 64) for a in (2**62, 2**64 - 1, 2**127 + 1) for b in (1, 2**64 - 1)]
 sorted(EDGES + [2.0**63, -1e30, 0.5])
 2**63 + 1 > 2.0**63
 10**400 < float("inf")

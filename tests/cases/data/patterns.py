@@ -35,6 +35,6 @@ PAIR.match("a=")["x"]
 re.sub("a", r"\3", "a")
 re.sub("a", lambda m: 1, "a")
 re.compile("(")
-[outcomes(source) for source in (r"(?i)k|\d", r"a?(?:b|c)", r"(?:a|x)*?b", r"^b", r"(?m)^b", r"(?<!a)b", r"(?:ab)*+[^a-z]", r"\b\w", r"b*")]
+[outcomes(source) for source in (r"(?i)k|\d", r"a?(?:b|c)", r"(?:a|x)*?b", r"^b", r"(?m)^b", r"(?<!a)b", r"(?:ab)*+[^a-z]", r"\b\w", r"b*", r"(a)x|(\d)|(?:(a)|b)(.)|[b-c]", r"\b((?:b|\w\w)1|-|ab)")]
 re.Scanner([(r"\d+", lambda _, text: int(text)), (" ", None)]).scan("1 22 x"), len(re.match("(a|b)*", "ab" * 5000)[0])
 """)

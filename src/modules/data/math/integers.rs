@@ -28,14 +28,23 @@ fn require_natural<'h>(vm: &Vm<'h>, n: &BigInt, k: &BigInt) -> Res<'h, ()> {
     negative.map_or(Ok(()), |(name, _)| Err(vm.value_error(format!("{name} must be a non-negative integer"))))
 }
 
-/// One step of Euclid's method evens the sizes, which the binary method needs to be quick.
+/// Lehmer's method: Euclid's runs on the leading words for as long as those decide its quotients, and the
+/// whole numbers then catch up in one step. The binary method of `num_integer` is several times slower.
 fn gcd(a: &BigInt, b: &BigInt) -> BigInt {
-    let (large, small) = if a.bits() < b.bits() { (b, a) } else { (a, b) };
-    if small.is_zero() {
-        return large.abs();
+    let (mut a, mut b) = if a.magnitude() < b.magnitude() { (b.abs(), a.abs()) } else { (a.abs(), b.abs()) };
+    while b.bits() > 64 {
+        let [mut x, mut y] = [&a, &b].map(|n| (n >> (a.bits() - 62)).to_i64().unwrap_or(0));
+        let (mut p, mut q, mut r, mut s) = (1, 0, 0, 1);
+        while y + r != 0 && y + s != 0 && (x + p) / (y + r) == (x + q) / (y + s) {
+            let quotient = (x + p) / (y + r);
+            (x, y, p, q, r, s) = (y, x - quotient * y, r, s, p - quotient * r, q - quotient * s);
+        }
+        (a, b) = if q == 0 { (b.clone(), a % b) } else { (&a * p + &b * q, a * r + b * s) };
     }
-    let rest = large % small;
-    rest.magnitude().to_u64().zip(small.magnitude().to_u64()).map_or_else(|| rest.gcd(small), |(a, b)| a.gcd(&b).into())
+    match b.to_u64() {
+        Some(word @ 1..) => word.gcd(&(a % word).to_u64().unwrap_or(0)).into(),
+        _ => a,
+    }
 }
 
 fn fold<'h>(vm: &mut Vm<'h>, integers: &[Obj<'h>], start: u8, combine: fn(&BigInt, &BigInt) -> BigInt) -> Res<'h> {

@@ -123,12 +123,12 @@ impl Program {
     }
 
     #[inline]
-    fn opening(&self, subject: Strand<'_, '_>) -> Option<Opening> {
+    fn opening(&self, subject: Strand<'_, '_>) -> Option<&Opening> {
         if self.attempts.get() < WARM_ATTEMPTS && subject.bytes.len() < LONG_SUBJECT {
             self.attempts.set(self.attempts.get() + 1);
             return None;
         }
-        *self.opening.get_or_init(|| Opening::of(&self.code))
+        self.opening.get_or_init(|| Opening::of(&self.code)).as_ref()
     }
 
     /// Whether the pattern starts with `\A`, or with a `^` that means the same.
@@ -140,12 +140,12 @@ impl Program {
 
     /// Makes an attempt at `place`, and moves that past any match.
     pub fn run(&self, subject: Strand<'_, '_>, mode: Mode, place: &mut Place) -> Option<Found> {
-        let attempt = |mode, place| match subject.text.filter(|text| !text.is_ascii()) {
-            Some(text) => self.attempt(Wide(text), mode, place),
-            None => self.attempt(subject.bytes, mode, place),
+        let attempt = |code, mode, place| match subject.text.filter(|text| !text.is_ascii()) {
+            Some(text) => self.attempt(code, Wide(text), mode, place),
+            None => self.attempt(code, subject.bytes, mode, place),
         };
         let found = match self.opening(subject) {
-            None => attempt(mode, *place),
+            None => attempt(&self.code, mode, *place),
             Some(opening) => {
                 let (mut at, end) = (subject.offset(place.start.min(subject.len())), place.end.min(subject.len()));
                 let (last, mode) = match mode {
@@ -155,7 +155,7 @@ impl Program {
                 (place.start..last).find_map(|start| {
                     let byte = subject.bytes[at];
                     at = subject.after(at);
-                    opening.admits(byte).then(|| attempt(mode, Place { start, end, must_advance: false }))?
+                    attempt(opening.code_for(byte, &self.code)?, mode, Place { start, end, must_advance: false })
                 })
             }
         }?;
@@ -163,8 +163,8 @@ impl Program {
         Some(found)
     }
 
-    fn attempt<S: StrDrive>(&self, subject: S, mode: Mode, place: Place) -> Option<Found> {
-        let mut request = Request::new(subject, place.start, place.end, &self.code, mode == Mode::FullMatch);
+    fn attempt<S: StrDrive>(&self, code: &[u32], subject: S, mode: Mode, place: Place) -> Option<Found> {
+        let mut request = Request::new(subject, place.start, place.end, code, mode == Mode::FullMatch);
         if request.start < place.start {
             return None;
         }

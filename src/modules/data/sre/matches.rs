@@ -69,6 +69,11 @@ impl<'h> Template<'h> {
         out: &mut Vec<u8>,
     ) -> Res<'h, ()> {
         let Some(parts) = self.0.view::<Tuple>(vm) else { return append(vm, subject, self.0.peek(vm), out) };
+        let size =
+            |part: Ref<'_, 'h>| part.as_int().and_then(|group| span_of(group as usize)).map_or(0, |span| span.len());
+        if parts.items().iter().map(size).sum::<usize>() > vm.limit() {
+            return Err(tenure_gc::OutOfMemory.into());
+        }
         for part in parts.items().iter() {
             match part.as_int() {
                 Some(group) => {

@@ -5,7 +5,7 @@ pub mod matches;
 mod opening;
 pub mod pattern;
 
-use rustpython_sre_engine::string::{lower_ascii, lower_unicode, upper_unicode};
+use rustpython_sre_engine::string::{lower_ascii, lower_unicode};
 use rustpython_sre_engine::{CODESIZE, MAXGROUPS, MAXREPEAT, SRE_MAGIC};
 
 use self::engine::Program;
@@ -59,7 +59,7 @@ impl<'h> Sre {
     }
 
     fn unicode_iscased(_vm: &Vm<'h>, character: u32) -> bool {
-        character != lower_unicode(character) || character != upper_unicode(character)
+        character != lower_unicode(character) || char::from_u32(character).is_some_and(|c| c.to_uppercase().ne([c]))
     }
 
     fn ascii_tolower(_vm: &Vm<'h>, character: u32) -> u32 {
