@@ -1,5 +1,7 @@
 """The parts of `builtins` that are not worth writing in Rust."""
 
+import builtins
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Awaitable
@@ -11,3 +13,14 @@ async def next_or_default(step: Awaitable[object], default: object) -> object:
         return await step
     except StopAsyncIteration:
         return default
+
+
+class _IncompleteInputError(SyntaxError):
+    __module__ = "builtins"
+
+
+def check_complete(is_complete: bool) -> None:
+    """Ends a `compile` for `codeop`, which expects the error's class among the built-in names."""
+    vars(builtins)["_IncompleteInputError"] = _IncompleteInputError
+    if not is_complete:
+        raise _IncompleteInputError("incomplete input")

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 version = 5
+_PLAIN = {type(None), bool, int, float, complex, str, bytes, tuple, list, dict, set, frozenset}
 
 
 def dump(value: object, file: Any, version: int = version, /, *, allow_code: bool = True) -> None:
@@ -14,7 +15,7 @@ def dump(value: object, file: Any, version: int = version, /, *, allow_code: boo
 
     class Writer(pickle.Pickler):
         def reducer_override(self, obj: object) -> Any:
-            if type(obj) is not complex and obj is not complex:
+            if type(obj) not in _PLAIN and obj is not complex:
                 raise ValueError("unmarshallable object")
             return NotImplemented
 

@@ -67,7 +67,7 @@ fn store<'h, N: IntoObj<'h>>(
 impl<'h> Range<'h> {
     /// `N` is wide enough for the difference of any two of the numbers.
     #[inline]
-    fn new<N: Integer + Signed + Clone + IntoObj<'h>>(vm: &Vm<'h>, [start, stop, step]: [N; 3]) -> Res<'h> {
+    fn between<N: Integer + Signed + Clone + IntoObj<'h>>(vm: &Vm<'h>, [start, stop, step]: [N; 3]) -> Res<'h> {
         if step.is_zero() {
             return Err(vm.value_error("range() arg 3 must not be zero"));
         }
@@ -129,7 +129,7 @@ fn long_iterator<'h>(vm: &Vm<'h>, steps: [BigInt; 3]) -> Res<'h> {
 /// How to make an iterator over `length` numbers from `first` again.
 fn reduce_steps<'h>(vm: &Vm<'h>, [first, length, step]: [BigInt; 3]) -> Res<'h> {
     let stop = &first + length * &step;
-    reduce_to(vm, "iter", Range::new(vm, [first, stop, step])?, Some(Handle::none()))
+    reduce_to(vm, "iter", Range::between(vm, [first, stop, step])?, Some(Handle::none()))
 }
 
 fn equality<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, Answer<Handle<'h>>> {
@@ -154,10 +154,10 @@ impl<'h> Range<'h> {
             all => return Err(wrong_bound_count(vm, "range", all.len())),
         };
         if let [Some(start), Some(stop), Some(step)] = bounds.map(Obj::as_int) {
-            return Self::new(vm, [start, stop, step]);
+            return Self::between(vm, [start, stop, step]);
         }
         let numbers = [read_integer(vm, bounds[0])?, read_integer(vm, bounds[1])?, read_integer(vm, bounds[2])?];
-        Self::new(vm, numbers)
+        Self::between(vm, numbers)
     }
 
     #[slot]
@@ -194,7 +194,7 @@ impl<'h> Range<'h> {
         let [start, length, step] = this.get(vm).steps();
         if let Some(slice) = key.cast::<Slice>() {
             let [first, last, stride] = Slice::long_indices(vm, slice, &length)?;
-            return Self::new(vm, [&start + first * &step, &start + last * &step, stride * step]);
+            return Self::between(vm, [&start + first * &step, &start + last * &step, stride * step]);
         }
         if vm.slot(key, Slot::Index).is_none() {
             return Err(vm.type_error(format!("range indices must be integers or slices, not {}", vm.type_name(key))));

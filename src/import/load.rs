@@ -33,6 +33,11 @@ fn is_folder(path: &str) -> bool {
     if packed::within(path).is_some() { packed::is_folder(path) } else { Path::new(path).is_dir() }
 }
 
+/// Whether `path` is, or leads into, a file. Only `importlib` can look inside archives.
+pub fn is_in_archive(path: &str) -> bool {
+    Path::new(path).ancestors().find(|path| path.exists()).is_some_and(Path::is_file)
+}
+
 pub fn native(name: &str) -> Option<Origin> {
     modules::native().find(|(native, _)| *native == name).map(|(_, initialize)| Origin::Native(initialize))
 }
@@ -95,6 +100,7 @@ pub fn describe<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>, name: &str, o
     }
     if file.is_some() || folders.is_some() {
         view.add(vm, "__file__", file)?;
+        view.add(vm, "__cached__", ())?;
     }
     ask_bridge(vm, "adopt", &[module]).map(drop)
 }

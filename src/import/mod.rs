@@ -32,6 +32,12 @@ fn loaded<'h>(vm: &Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
     }
 }
 
+/// Leaves the import to `importlib`.
+fn import_with_hooks<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
+    vm.import("importlib")?;
+    Ok(load::ask_bridge(vm, "import_with_hooks", &[&*vm.new_str(name)?])?.filter(|found| !found.is_none()))
+}
+
 /// The module of this absolute name, or `None` if there is none such.
 fn import_optional<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
     if let Some(module) = loaded(vm, name)? {
@@ -53,13 +59,19 @@ fn import_optional<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>
         }
     };
     if load::ask_bridge(vm, "is_customized", &[])?.is_some_and(|answer| answer.as_bool() == Some(true)) {
-        return Ok(load::ask_bridge(vm, "import_with_hooks", &[&*vm.new_str(name)?])?.filter(|found| !found.is_none()));
+        return import_with_hooks(vm, name);
     }
     let entries = path.map(|path| vm.collect(&path)).transpose()?.unwrap_or_default();
     let mut folders: Vec<_> = entries.iter().filter_map(|entry| entry.view::<Str>(vm)).map(Str::to_string).collect();
     // The interpreter needs its library whatever has become of `sys.path`.
     folders.extend(parent.is_none().then(|| packed::ROOT.into()));
-    let Some(origin) = load::native(name).or_else(|| load::find(&folders, tail)) else { return Ok(None) };
+    let Some(origin) = load::native(name).or_else(|| load::find(&folders, tail)) else {
+        return if folders.iter().any(|folder| load::is_in_archive(folder)) {
+            import_with_hooks(vm, name)
+        } else {
+            Ok(None)
+        };
+    };
     let module = load::load(vm, name, &origin)?;
     if let Some(parent) = parent {
         let bound = vm.set_attr(&parent, vm.name(tail), &module);

@@ -236,6 +236,7 @@ impl<'h> Vm<'h> {
     }
 
     /// `list(iterable)`.
+    #[expect(clippy::wrong_self_convention, reason = "it converts its argument")]
     pub fn to_list(&mut self, iterable: &Obj<'h>) -> Res<'h, Handle<'h, List<'h>>> {
         let list = self.alloc::<List>(0)?;
         self.list_extend(&list, iterable)?;
@@ -243,6 +244,7 @@ impl<'h> Vm<'h> {
     }
 
     /// `tuple(iterable)`.
+    #[expect(clippy::wrong_self_convention, reason = "it converts its argument")]
     pub fn to_tuple(&mut self, iterable: &Obj<'h>) -> Res<'h, Handle<'h, Tuple<'h>>> {
         if let Some(tuple) = self.exact::<Tuple>(iterable) {
             return Ok(tuple.root(self));

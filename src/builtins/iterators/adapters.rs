@@ -84,7 +84,7 @@ pub fn iterators_over<'h>(vm: &mut Vm<'h>, iterables: &[Obj<'h>]) -> Res<'h, Han
 
 /// An item from each of the tuple `iterators`, up to the first that has none.
 #[inline]
-pub fn next_row<'h>(vm: &mut Vm<'h>, iterators: &Obj<'h>) -> Res<'h, SmallVec<[Handle<'h>; 4]>> {
+fn next_row<'h>(vm: &mut Vm<'h>, iterators: &Obj<'h>) -> Res<'h, SmallVec<[Handle<'h>; 4]>> {
     let mut row = SmallVec::new();
     while let Some(iterator) = items_of(vm, iterators).get(row.len()).map(|iterator| iterator.root(vm))
         && let Some(item) = vm.next(&iterator)?

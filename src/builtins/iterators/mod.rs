@@ -4,7 +4,7 @@ mod adapters;
 mod cursors;
 
 use crate::prelude::*;
-pub use adapters::{CALLABLE_ITERATOR, CallableIterator, ENUMERATE, FILTER, MAP, ZIP, iterators_over, next_row};
+pub use adapters::{CALLABLE_ITERATOR, CallableIterator, ENUMERATE, FILTER, MAP, ZIP, iterators_over};
 pub(crate) use cursors::TABLE_CURSOR;
 pub use cursors::{LIST_ITERATOR, LIST_REVERSE_ITERATOR, REVERSED, SEQUENCE_ITERATOR, TUPLE_ITERATOR, TableCursor};
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_getres, clock_gettime};
 
+use super::c_constants;
 use crate::builtins::namespace::{RecordSpec, new_namespace, new_record};
 use crate::object::{FromArg, Module, Site};
 use crate::prelude::*;
@@ -30,6 +31,8 @@ pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, 
     module.add(vm, "altzone", -summer.fields.tm_gmtoff)?;
     module.add(vm, "daylight", i32::from(winter.fields.tm_gmtoff != summer.fields.tm_gmtoff))?;
     module.add(vm, "tzname", (winter.zone_name(), summer.zone_name()))?;
+    let clocks = c_constants!(CLOCK_REALTIME CLOCK_MONOTONIC CLOCK_PROCESS_CPUTIME_ID CLOCK_THREAD_CPUTIME_ID);
+    clocks.into_iter().try_for_each(|(name, number)| module.add(vm, name, number))?;
     [CLOCKS, FUNCTIONS].into_iter().try_for_each(|functions| module.add_functions(vm, functions))
 }
 
@@ -207,6 +210,12 @@ impl<'h> Time {
             vm.handle_signals()?;
         }
         Ok(())
+    }
+
+    /// The time of the clock that has this number.
+    fn clock_gettime(vm: &mut Vm<'h>, clk_id: i32) -> Res<'h, f64> {
+        let clock = CLOCK_IDS.iter().map(|&(_, clock)| clock).find(|&clock| clock as i32 == clk_id);
+        vm.system_call(&[], || clock.map(read_seconds).ok_or(rustix::io::Errno::INVAL))
     }
 
     /// What is known of the clock that the function of this name reads.

@@ -55,6 +55,7 @@ builtins.__import__ = original
 import importlib.util
 import inspect
 import runpy
+import zipfile
 
 
 class Finder:
@@ -72,6 +73,10 @@ print(type(sys.modules["shop"].__spec__).__name__, type(os.__spec__).__name__, i
 print(importlib.reload(importlib.import_module(".cart", "shop")).where)
 print(runpy.run_module("script", run_name="other")["where"]())
 print(inspect.getsource(importlib.import_module("script").where), inspect.getsource(shutil.copy).startswith("def copy("))
+with zipfile.ZipFile(f"{folder}/archive.zip", "w") as archive:
+    archive.writestr("zipped.py", "value = 'unpacked'")
+sys.path.append(archive.filename)
+attempt("import zipped; print(zipped.value)")
 sys.meta_path.append(Finder())
 attempt("import invented, colorsys; print(invented.value, colorsys.__name__)")
 attempt("import none")

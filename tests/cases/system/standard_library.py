@@ -1,5 +1,6 @@
 # Parts of the pure-Python library that lean on the system modules.
 import argparse
+import code
 import contextlib
 import datetime
 import decimal
@@ -8,6 +9,7 @@ import enum
 import inspect
 import io
 import logging
+import marshal
 import sys
 import traceback
 import unittest
@@ -67,3 +69,6 @@ class Logged(OrderedDict):
 
 ordered = OrderedDict(a=1, b=2)
 print(ordered.keys(), ordered == OrderedDict(b=2, a=1), ordered != dict(b=2, a=1), Logged(a=1) | {"b": 1}, ordered.copy())
+console = code.InteractiveConsole()
+print([console.push(line) for line in ["if 1:", "  print((1,", "2))", "", "3"]])
+print(marshal.loads(marshal.dumps({1: [1j, None, b"a", {2}]})))

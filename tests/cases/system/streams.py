@@ -1,5 +1,6 @@
 # Files, streams in memory, and the file system.
 import gc
+import gzip
 import io
 import os
 import pathlib
@@ -47,6 +48,12 @@ def abandoned_in_cycle():
     gc.collect()
     # CPython may close the raw file first, and then loses it all.
     return contents() == b"first last" or sys.implementation.name == "cpython"
+
+
+def abandoned_compressor():
+    gzip.open("file", "wt").write("kept")
+    gc.collect()
+    return gzip.decompress(contents())
 
 
 def resumed(encoding):
@@ -104,6 +111,7 @@ session(holding(b""), "close(); read()")
 open("missing")
 open(".")
 abandoned_in_cycle()
+abandoned_compressor()
 broken_pipe()
 list(io.TextIOWrapper(io.BufferedReader(Chunks(b"a\r", b"\n\xc3", b"\xa9\r", b"b")), "utf-8"))
 (Chunks(b"a", b"b").read(), Chunks().seekable(), io.TextIOWrapper(io.BytesIO(b"a")).detach().read())

@@ -10,6 +10,8 @@ use crate::vm::CodeObject;
 
 /// The flag of `compile` that asks for a syntax tree.
 const ONLY_AST: i64 = 0x400;
+/// The flag by which `codeop` asks to be told of a statement that more lines could finish.
+const ALLOW_INCOMPLETE: i64 = 0x4000;
 /// Written out, because `#[natives]` takes the underscore off the last name.
 const COMPILE: Signature = Signature {
     function: "compile",
@@ -117,7 +119,16 @@ impl<'h> Evaluation {
             return vm.call_library("_tenure_syntax", function, &[source, &filename, &mode_name]);
         }
         let filename = String::from(FsPath::new(vm, filename)?.as_os_str().to_string_lossy());
-        compile_source(vm, "compile", source, &filename, mode).map(Handle::erase)
+        let code = compile_source(vm, "compile", source, &filename, mode);
+        if let Some(text) = source.view::<Str>(vm).filter(|_| flags.is_some_and(|flags| flags & ALLOW_INCOMPLETE != 0))
+        {
+            // Blank lines end a statement that compiles, but cannot end one that does not.
+            let text = text.to_string();
+            let is_unfinished =
+                tenure_compile::is_unfinished(&format!("{}\n", if code.is_ok() { &text } else { text.trim_end() }));
+            vm.call_library("_tenure_builtins", "check_complete", &[&Handle::bool(!is_unfinished)])?;
+        }
+        code.map(Handle::erase)
     }
 
     /// The value of an expression, given as text or as a code object.

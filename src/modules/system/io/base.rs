@@ -41,7 +41,7 @@ layout! {
     }
 }
 
-/// Whether another stream writes through `stream`, so that its finalizer must leave it open.
+/// Whether unwritten bytes may still come for `stream`, so that its finalizer must leave it open.
 pub fn wrapping<'a>(stream: Ref<'a, '_>) -> Option<&'a Cell<bool>> {
     (stream.view::<IoBase>().map(|stream| &stream.is_wrapped))
         .or_else(|| stream.view::<FileIo>().map(|stream| &stream.is_wrapped))

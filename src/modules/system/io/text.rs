@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use tenure_gc::External;
 
-use super::base::{check_open, set_wrapped, stream};
+use super::base::{check_open, stream};
 use super::buffered::{Buffered, Queue, close_wrapper, describe, wrapped};
 use super::newline::{Newline, endings_seen};
 use super::text_input::{INPUT, forget_input};
@@ -92,7 +92,6 @@ impl<'h> TextWrapper<'h> {
     }
 
     pub fn wrap(&self, vm: &Vm<'h>, buffer: &Obj<'h>, settings: Settings) {
-        set_wrapped(buffer.peek(vm), true);
         self.buffer().set(vm, buffer);
         self.state().settings.set(settings);
     }
@@ -259,7 +258,6 @@ impl<'h> TextWrapper<'h> {
         let buffer = buffer_of(vm, this)?;
         vm.call_method(this, "flush", &[])?;
         this.get(vm).buffer().set(vm, Ref::NONE);
-        set_wrapped(buffer.peek(vm), false);
         Ok(buffer)
     }
 

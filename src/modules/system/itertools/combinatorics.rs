@@ -23,7 +23,7 @@ layout! {
 
 impl<'h> Chooser<'h> {
     /// One that chooses from each of `pools`, `repeat` times over. `first` gives the first indices.
-    fn new(
+    fn start(
         vm: &mut Vm<'h>,
         class: &Obj<'h, Type<'h>>,
         pools: &[Handle<'h, Tuple<'h>>],
@@ -77,7 +77,7 @@ impl<'h> Product {
         let repeat = read_count(vm, repeat.unwrap_or(1), "repeat argument cannot be negative")?;
         let pools = iterables.iter().map(|iterable| vm.to_tuple(iterable)).collect::<Res<'h, Vec<_>>>()?;
         let is_possible = repeat == 0 || pools.iter().all(|pool| !pool.get(vm).is_empty());
-        Chooser::new(vm, cls, &pools, repeat, |width| is_possible.then(|| vec![0; width]))
+        Chooser::start(vm, cls, &pools, repeat, |width| is_possible.then(|| vec![0; width]))
     }
 
     #[slot]
@@ -100,7 +100,7 @@ impl<'h> Permutations {
         let pool = vm.to_tuple(iterable)?;
         let size = pool.get(vm).len();
         let width = r.0.map_or(Ok(size), |r| read_count(vm, r, "r must be non-negative"))?;
-        Chooser::new(vm, cls, &[pool], width.min(size), |_| (width <= size).then(|| (0..size).collect()))
+        Chooser::start(vm, cls, &[pool], width.min(size), |_| (width <= size).then(|| (0..size).collect()))
     }
 
     /// With the spare indices in falling order, the next ordering of them all changes a chosen one.
@@ -132,7 +132,7 @@ impl<'h> Combinations {
             (vm.to_tuple(iterable)?, read_count(vm, r, "r must be non-negative")?, gap(cls.get(vm)));
         let is_possible = width == 0 || (width - 1) * gap < pool.get(vm).len();
         let first = |width| is_possible.then(|| (0..width).map(|place| place * gap).collect());
-        Chooser::new(vm, cls, &[pool], if is_possible { width } else { 0 }, first)
+        Chooser::start(vm, cls, &[pool], if is_possible { width } else { 0 }, first)
     }
 
     #[slot]
