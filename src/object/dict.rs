@@ -316,8 +316,22 @@ impl<'h> Dict<'h> {
     /// A plain dict with the same items.
     pub fn copy(&self, vm: &Vm<'h>) -> Res<'h, Handle<'h, Self>> {
         let copy = vm.new_dict_for(self.len())?;
-        self.iter().try_for_each(|entry| copy.get(vm).put(vm, None, entry.hash, entry.key, entry.value))?;
-        Ok(copy)
+        copy.get(vm).fill_from(vm, self).map(|()| copy)
+    }
+
+    /// Gives this dict, which is empty, the items of `other`.
+    pub fn fill_from(&self, vm: &Vm<'h>, other: &Self) -> Res<'h, ()> {
+        self.reserve(vm, other.len())?;
+        if other.len() < other.end() {
+            return other.iter().try_for_each(|entry| self.put(vm, None, entry.hash, entry.key, entry.value));
+        }
+        self.words().slice(..other.len() * 3).copy_from(vm, other.words().slice(..other.len() * 3));
+        (0..other.len()).for_each(|number| self.link(number));
+        self.length.set(other.length.get());
+        self.used.set(other.length.get());
+        self.room.update(|room| room - other.length.get());
+        self.version.set(0);
+        Ok(())
     }
 }
 

@@ -15,9 +15,7 @@ pub static DICT: TypeSpec = TypeSpec::new::<Dict>("dict")
 /// `dict.update(source)`: from a mapping, or from pairs.
 pub fn update<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, source: &Obj<'h>) -> Res<'h, ()> {
     if let Some(other) = vm.exact::<Dict>(source).filter(|_| dict.get(vm).is_empty()) {
-        let dict = dict.get(vm);
-        dict.reserve(vm, other.len())?;
-        return other.iter().try_for_each(|entry| dict.put(vm, None, entry.hash, entry.key, entry.value));
+        return dict.get(vm).fill_from(vm, other);
     }
     if vm.for_each_item(source, |vm, key, value| vm.dict_set(dict, &key, &value))? {
         return Ok(());

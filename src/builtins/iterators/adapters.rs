@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
+use super::cursors::{next_in_place, peek_in_place};
 use super::{ITERATOR, Next};
 use crate::builtins::range::read_integer;
 use crate::builtins::tuple::sequence::{GENERIC, items_of};
@@ -61,6 +62,13 @@ impl<'h> Enumerate<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let view = this.get(vm);
+        if let Some(count @ ..0x7FFF_FFFF) = view.count().get().as_int()
+            && let Some(item) = next_in_place(vm, view.iterator().get())
+        {
+            view.count().set(vm, Ref::int(count + 1));
+            return Ok(Some(vm.new_tuple([Ref::int(count), item])?.erase()));
+        }
         let Some(item) = vm.next_of(this, Self::iterator)? else { return Ok(None) };
         let count = this.get(vm).count().root(vm);
         let next = match count.as_int() {
@@ -152,6 +160,14 @@ impl<'h> Zip<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let iterators = this.get(vm).iterators().expect::<Tuple>().items();
+        if let (2, Some(a), Some(b)) = (iterators.len(), iterators.get(0), iterators.get(1))
+            && !a.same(b)
+            && let Some((first, second)) = peek_in_place(vm, a).zip(peek_in_place(vm, b))
+        {
+            [first.1, second.1].into_iter().for_each(|position| position.update(|position| position + 1));
+            return Ok(Some(vm.new_tuple([first.0, second.0])?.erase()));
+        }
         Self::full_row(vm, this)?.map(|row| vm.new_tuple(&row).map(Handle::erase)).transpose()
     }
 }
@@ -191,6 +207,12 @@ impl<'h> Map {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Zip<'h>>) -> Next<'h> {
+        let iterators = this.get(vm).iterators().expect::<Tuple>().items();
+        if iterators.len() == 1
+            && let Some(item) = next_in_place(vm, iterators.at(0).get())
+        {
+            return vm.call(&this.get(vm).function().root(vm), &[&item.root(vm)]).map(Some);
+        }
         let Some(row) = Zip::full_row(vm, this)? else { return Ok(None) };
         let arguments: SmallVec<[&Obj<'h>; 4]> = row.iter().map(|item| &**item).collect();
         vm.call(&this.get(vm).function().root(vm), &arguments).map(Some)

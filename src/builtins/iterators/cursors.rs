@@ -82,6 +82,23 @@ impl<'h> TableCursor<'h> {
     }
 }
 
+/// The next item of `iterator` and its position, if it walks a list or tuple and is not at the end.
+/// The caller that takes the item must move the position on.
+#[inline(always)]
+pub fn peek_in_place<'a, 'h>(vm: &Vm<'h>, iterator: Ref<'a, 'h>) -> Option<(Ref<'a, 'h>, &'a Cell<usize>)> {
+    let is_a = |class| iterator.class_word().same(vm.class(class));
+    let cursor = iterator.view::<Cursor>().filter(|_| is_a(Builtin::ListIterator) || is_a(Builtin::TupleIterator))?;
+    Some((sequence_items(cursor.source().get())?.get(cursor.position.get())?, &cursor.position))
+}
+
+/// Takes the item that [`peek_in_place`] would show.
+#[inline(always)]
+pub fn next_in_place<'a, 'h>(vm: &Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Ref<'a, 'h>> {
+    let (item, position) = peek_in_place(vm, iterator)?;
+    position.update(|position| position + 1);
+    Some(item)
+}
+
 /// Item `index` of the source of `cursor`, through `__getitem__`. If there is none, the cursor is done.
 fn item_by_index<'h>(vm: &mut Vm<'h>, cursor: &Obj<'h, Cursor<'h>>, index: Option<usize>) -> Next<'h> {
     let item = match cursor.get(vm).source().load(vm).zip(index) {

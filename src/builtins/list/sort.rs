@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use smallvec::SmallVec;
+
 use crate::object::{as_f64, quick_eq};
 use crate::prelude::*;
 
@@ -30,7 +32,7 @@ fn sort_detached<'h>(vm: &mut Vm<'h>, items: &Obj<'h, List<'h>>, key: Option<&Ob
         }
     };
     // Reversing before and after keeps equal items in their order.
-    let mut order: Vec<usize> = (0..keys.get(vm).len()).collect();
+    let mut order: SmallVec<[usize; 16]> = (0..keys.get(vm).len()).collect();
     if reverse {
         order.reverse();
     }
@@ -41,7 +43,7 @@ fn sort_detached<'h>(vm: &mut Vm<'h>, items: &Obj<'h, List<'h>>, key: Option<&Ob
         order.reverse();
     }
     let old = items.get(vm).items();
-    let sorted = vm.new_list(order.iter().filter_map(|&at| old.get(at)).collect::<Vec<_>>())?;
+    let sorted = vm.new_list(order.iter().map(|&at| old.get(at).unwrap_or(Ref::NONE)))?;
     items.get(vm).swap(vm, sorted.get(vm));
     Ok(())
 }
@@ -49,7 +51,8 @@ fn sort_detached<'h>(vm: &mut Vm<'h>, items: &Obj<'h, List<'h>>, key: Option<&Ob
 /// Sorts `order` if the keys are all of one simple type, whose order is total.
 fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, order: &mut [usize]) -> bool {
     fn by<K>(order: &mut [usize], key: impl Fn(usize) -> Option<K>, compare: impl Fn(&K, &K) -> Ordering) -> bool {
-        let Some(mut pairs) = order.iter().map(|&at| Some((key(at)?, at))).collect::<Option<Vec<_>>>() else {
+        let Some(mut pairs) = order.iter().map(|&at| Some((key(at)?, at))).collect::<Option<SmallVec<[_; 16]>>>()
+        else {
             return false;
         };
         pairs.sort_by(|a, b| compare(&a.0, &b.0));
@@ -81,7 +84,10 @@ impl<'h> Vm<'h> {
             return self.quick_compare(Comparison::Lt, a, b);
         };
         for (a, b) in a.items().iter().zip(b.items().iter()) {
-            if !self.quick_compare(Comparison::Eq, a, b).or_else(|| quick_eq(self, a, b))? {
+            let are_integers = a.as_int().and(b.as_int()).is_some();
+            if !a.same(b)
+                && (are_integers || !self.quick_compare(Comparison::Eq, a, b).or_else(|| quick_eq(self, a, b))?)
+            {
                 return self.quick_compare(Comparison::Lt, a, b);
             }
         }

@@ -91,6 +91,7 @@ range(3).index(7)
 [type(i).__name__ for i in (iter([]), iter(()), reversed([]), reversed(()), iter(range(1)), iter(range(2**70)))]
 (list(reversed(Squares())), list(enumerate("ab", 2**63 - 1)), list(zip("ab", range(5))), list(zip()))
 reversed({1})
+(list(zip(*[iter([1, 2, 3, 4, 5])] * 2)), list(zip([1, 2], (3,))), list(enumerate([7, 8], 2**31 - 2)))
 list(zip("a", "b", "cd", strict=True))
 list(map(pow, [2, 3], [4], strict=True))
 (list(filter(None, [0, 1, "", "a"])), list(iter([3, 2, 1].pop, 3)), list(copy.copy(map(abs, [-1]))))

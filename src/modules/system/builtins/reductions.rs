@@ -2,6 +2,7 @@
 
 use crate::builtins::bytes::Bytes;
 use crate::builtins::list::sort;
+use crate::builtins::tuple::sequence::items_of;
 use crate::object::{Iter, as_f64};
 use crate::prelude::*;
 
@@ -23,22 +24,27 @@ impl CompensatedSum {
     }
 }
 
-fn plain_float<'h>(vm: &Vm<'h>, value: &Obj<'h>) -> Option<f64> {
-    as_f64(value.peek(vm)).filter(|_| vm.is_exact(value, Builtin::Float))
+fn plain_float<'h>(vm: &Vm<'h>, value: Ref<'_, 'h>) -> Option<f64> {
+    as_f64(value).filter(|_| vm.is_exact(value, Builtin::Float))
 }
 
-fn plain_int(value: &Obj<'_>) -> Option<i64> {
+fn plain_int(value: Ref<'_, '_>) -> Option<i64> {
     value.as_int().or(value.as_bool().map(i64::from))
 }
 
-/// Adds to `total` the items that `absorb` takes, and returns the first that it does not.
+/// Passes the items that `absorb` takes, and returns the first that it does not.
 fn absorb_while<'h>(
     vm: &mut Vm<'h>,
     items: &mut Iter<'h>,
-    mut absorb: impl FnMut(&Vm<'h>, &Obj<'h>) -> Option<()>,
+    mut absorb: impl FnMut(&Vm<'h>, Ref<'_, 'h>) -> Option<()>,
 ) -> Res<'h, Option<Handle<'h>>> {
+    if let Iter::Sequence(sequence, index) = items {
+        let all = items_of(vm, sequence);
+        let rest = all.slice(all.len().min(*index)..).iter();
+        *index += rest.map_while(|item| absorb(vm, item)).count();
+    }
     while let Some(item) = items.next(vm)? {
-        if absorb(vm, &item).is_none() {
+        if absorb(vm, item.peek(vm)).is_none() {
             return Ok(Some(item));
         }
     }
@@ -56,6 +62,14 @@ fn any_is<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, truth: bool) -> Res<'h, bool>
     Ok(false)
 }
 
+/// As [`extreme`], if there are items and they can be compared without Python code.
+fn quick_extreme<'a, 'h>(vm: &Vm<'h>, op: Comparison, items: Fields<'a, 'h>) -> Option<Ref<'a, 'h>> {
+    items
+        .iter()
+        .skip(1)
+        .try_fold(items.get(0)?, |best, item| Some(if vm.quick_compare(op, item, best)? { item } else { best }))
+}
+
 /// `min` or `max`: the first item that no other beats by `op`.
 fn extreme<'h>(
     vm: &mut Vm<'h>,
@@ -66,6 +80,11 @@ fn extreme<'h>(
 ) -> Res<'h> {
     if let ([a, b], None, None) = (args, key, default) {
         return Ok(if vm.compare_bool(op, b, a)? { b } else { a }.own(vm));
+    }
+    if let ([sequence], None) = (args, key)
+        && let Some(best) = vm.exact_items(sequence).and_then(|items| quick_extreme(vm, op, items))
+    {
+        return Ok(best.root(vm));
     }
     let name = if op == Comparison::Lt { "min" } else { "max" };
     let mut best: Option<(Handle<'h>, Handle<'h>)> = None;
@@ -151,7 +170,7 @@ impl<'h> Reductions {
                     absorb_while(vm, &mut items, |_, item| sum.checked_add(plain_int(item)?).map(|new| sum = new))?;
                 total = vm.new_int(sum)?;
                 rest
-            } else if let Some(start) = plain_float(vm, &total) {
+            } else if let Some(start) = plain_float(vm, total.peek(vm)) {
                 let mut sum = CompensatedSum { total: start, lost: 0.0 };
                 let rest = absorb_while(vm, &mut items, |vm, item| {
                     plain_float(vm, item).or(plain_int(item).map(|n| n as f64)).map(|x| sum.add(x))

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::base::{stream, without_finalizer};
 use super::newline::{Newline, endings_seen};
 use super::{closed_error, limit, new_bytearray};
@@ -136,7 +138,7 @@ impl<'h> Memory<'h> {
         };
         let replaced = newline.on_output().map(|ending| translated.replace("\n".as_ref(), ending.as_ref()));
         let points = replaced.as_deref().unwrap_or(translated).code_points();
-        let items: Vec<_> = points.map(|point| point.to_u32().to_ne_bytes()).collect();
+        let items: SmallVec<[_; 64]> = points.map(|point| point.to_u32().to_ne_bytes()).collect();
         Self::store(vm, this, items.as_flattened())
     }
 
@@ -293,7 +295,7 @@ impl<'h> Binary {
 
     /// Writes the bytes, and returns how many they are.
     fn write(vm: &mut Vm<'h>, this: &Obj<'h, Memory<'h>>, b: &Obj<'h>) -> Res<'h, usize> {
-        let bytes = vm.with_buffer(b, |_, bytes| smallvec::SmallVec::<[u8; 64]>::from_slice(bytes))?;
+        let bytes = vm.with_buffer(b, |_, bytes| SmallVec::<[u8; 64]>::from_slice(bytes))?;
         Memory::store(vm, this, &bytes).map(|()| bytes.len())
     }
 
