@@ -27,6 +27,7 @@ pub static BYTEARRAY: TypeSpec = TypeSpec::new::<ByteArray>("bytearray")
         &sequence::METHODS,
         &sequence::COMPARISONS,
         &search::METHODS,
+        &search::WINDOWED,
         &split::METHODS,
         &padding::METHODS,
         &case::METHODS,
@@ -127,7 +128,10 @@ impl<'h> ByteArray<'h> {
             }
         }
         match (this.get(vm).is_viewed(vm), this.get(vm).code.get()) {
-            (false, _) => Ok(this.get(vm).views().clear(vm)),
+            (false, _) => {
+                this.get(vm).views().clear(vm);
+                Ok(())
+            }
             (_, 0) => Err(vm.error(Builtin::BufferError, "Existing exports of data: object cannot be re-sized")),
             _ => Err(vm.error(Builtin::BufferError, "cannot resize an array that is exporting buffers")),
         }

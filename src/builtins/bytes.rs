@@ -18,6 +18,7 @@ pub static BYTES: TypeSpec = TypeSpec::new::<Bytes>("bytes")
         &sequence::METHODS,
         &sequence::COMPARISONS,
         &search::METHODS,
+        &search::WINDOWED,
         &split::METHODS,
         &padding::METHODS,
         &case::METHODS,

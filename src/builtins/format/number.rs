@@ -13,7 +13,7 @@ fn grouped(digits: &str, separator: char, size: usize, width: usize) -> String {
     let padded = std::iter::repeat_n('0', count - digits.len()).chain(digits.chars());
     let mut text = String::with_capacity(count + count / size);
     for (index, digit) in padded.enumerate() {
-        text.extend((index > 0 && (count - index) % size == 0).then_some(separator));
+        text.extend((index > 0 && (count - index).is_multiple_of(size)).then_some(separator));
         text.push(digit);
     }
     text

@@ -75,7 +75,7 @@ pub fn next_name<'t>(rest: &mut &'t Wtf8) -> &'t Wtf8 {
 }
 
 /// Takes `.attribute` or `[key]` from `rest`, and gives whether it was the former.
-pub fn next_accessor<'h, 't>(vm: &Vm<'h>, rest: &mut &'t Wtf8) -> Res<'h, (bool, Handle<'h>)> {
+pub fn next_accessor<'h>(vm: &Vm<'h>, rest: &mut &Wtf8) -> Res<'h, (bool, Handle<'h>)> {
     let text = *rest;
     let is_attribute = text.starts_with(".");
     let name = if is_attribute {

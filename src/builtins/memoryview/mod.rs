@@ -124,12 +124,13 @@ impl<'h> MemoryView<'h> {
         self.readonly.get()
     }
 
+    /// A view that only a finalizer can reach no longer holds its base's size, so this checks that too.
     fn live(&self, vm: &Vm<'h>) -> Res<'h, &Self> {
-        if self.is_released() {
-            Err(vm.value_error("operation forbidden on released memoryview object"))
-        } else {
-            Ok(self)
+        let last = self.start.get() + self.rows.get().saturating_sub(1) * self.stride.get().max(0) as usize;
+        if self.is_released() || self.rows.get() > 0 && last + self.row_size.get() > self.memory().len() {
+            return Err(vm.value_error("operation forbidden on released memoryview object"));
         }
+        Ok(self)
     }
 
     fn scalar(&self) -> Scalar {

@@ -26,6 +26,7 @@ pub static STR: TypeSpec = TypeSpec::new::<Str>("str")
         &sequence::METHODS,
         &sequence::COMPARISONS,
         &search::METHODS,
+        &search::WINDOWED,
         &split::METHODS,
         &padding::METHODS,
         &case::METHODS,
@@ -43,7 +44,7 @@ pub fn push_escape(out: &mut String, code: u32) {
         0x0A => write!(out, "\\n"),
         0x0D => write!(out, "\\r"),
         ..0x100 => write!(out, "\\x{code:02x}"),
-        ..0x1_0000 => write!(out, "\\u{code:04x}"),
+        0x100..0x1_0000 => write!(out, "\\u{code:04x}"),
         _ => write!(out, "\\U{code:08x}"),
     };
 }

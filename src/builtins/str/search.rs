@@ -40,14 +40,8 @@ fn locate<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sub: &Obj<'h>, ends: (End, End), 
 }
 
 #[inline]
-fn has_affix<'h>(
-    vm: &mut Vm<'h>,
-    this: &Obj<'h>,
-    affixes: &Obj<'h>,
-    ends: (End, End),
-    is_prefix: bool,
-) -> Res<'h, bool> {
-    let method = if is_prefix { "startswith" } else { "endswith" };
+fn has_affix<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, affixes: &Obj<'h>, ends: (End, End), method: &str) -> Res<'h, bool> {
+    let is_prefix = method == "startswith";
     let window = Strand::of(vm, this).window(ends.0, ends.1);
     let matches = |vm: &Vm<'h>, affix: &[u8]| {
         let bytes = window.clone().and_then(|window| Strand::of(vm, this).bytes.get(window));
@@ -74,7 +68,46 @@ fn has_affix<'h>(
     Ok(false)
 }
 
+fn count<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sub: &Obj<'h>, ends: (End, End), method: &str) -> Res<'h, usize> {
+    let sub = needle(vm, this, sub, method)?;
+    let strand = Strand::of(vm, this);
+    Ok(strand.window(ends.0, ends.1).map_or(0, |window| match sub.get(vm) {
+        [] => strand.index(window.end) - strand.index(window.start) + 1,
+        &[byte] => memchr::memchr_iter(byte, &strand.bytes[window]).count(),
+        sub => occurrences(&strand.bytes[window], sub).count(),
+    }))
+}
+
 pub struct Search;
+
+/// Defines methods that look for `sub` between `start` and `end`. Each passes its name to the function that does so.
+macro_rules! windowed {
+    ($($method:ident => $function:ident, $doc:tt;)*) => {
+        #[natives(WINDOWED)]
+        impl<'h> Search {$(
+            #[doc = $doc]
+            fn $method(
+                vm: &mut Vm<'h>,
+                this: &Obj<'h>,
+                sub: &Obj<'h>,
+                start: Nullable<Bound>,
+                end: Nullable<Bound>,
+            ) -> Res<'h> {
+                $function(vm, this, sub, (start, end), stringify!($method)).into_obj(vm)
+            }
+        )*}
+    };
+}
+
+windowed! {
+    find => locate, "The index of the first `sub` between `start` and `end`, or -1.";
+    rfind => locate, "The index of the last `sub` between `start` and `end`, or -1.";
+    index => locate, "As `find`, with a ValueError for -1.";
+    rindex => locate, "As `rfind`, with a ValueError for -1.";
+    count => count, "How many times `sub` occurs between `start` and `end`, without overlapping.";
+    startswith => has_affix, "Whether the part between `start` and `end` begins with `sub`, or one of a tuple.";
+    endswith => has_affix, "Whether the part between `start` and `end` ends with `sub`, or one of a tuple.";
+}
 
 #[natives(METHODS)]
 impl<'h> Search {
@@ -86,89 +119,6 @@ impl<'h> Search {
             needle(vm, this, sub, "in")?
         };
         Ok(find(Strand::of(vm, this).bytes, sub.get(vm)).is_some())
-    }
-
-    /// The index of the first `sub` between `start` and `end`, or -1.
-    fn find(
-        vm: &mut Vm<'h>,
-        this: &Obj<'h>,
-        sub: &Obj<'h>,
-        start: Nullable<Bound>,
-        end: Nullable<Bound>,
-    ) -> Res<'h, i64> {
-        locate(vm, this, sub, (start, end), "find")
-    }
-
-    /// The index of the last `sub` between `start` and `end`, or -1.
-    fn rfind(
-        vm: &mut Vm<'h>,
-        this: &Obj<'h>,
-        sub: &Obj<'h>,
-        start: Nullable<Bound>,
-        end: Nullable<Bound>,
-    ) -> Res<'h, i64> {
-        locate(vm, this, sub, (start, end), "rfind")
-    }
-
-    /// As `find`, with a ValueError for -1.
-    fn index(
-        vm: &mut Vm<'h>,
-        this: &Obj<'h>,
-        sub: &Obj<'h>,
-        start: Nullable<Bound>,
-        end: Nullable<Bound>,
-    ) -> Res<'h, i64> {
-        locate(vm, this, sub, (start, end), "index")
-    }
-
-    /// As `rfind`, with a ValueError for -1.
-    fn rindex(
-        vm: &mut Vm<'h>,
-        this: &Obj<'h>,
-        sub: &Obj<'h>,
-        start: Nullable<Bound>,
-        end: Nullable<Bound>,
-    ) -> Res<'h, i64> {
-        locate(vm, this, sub, (start, end), "rindex")
-    }
-
-    /// How many times `sub` occurs between `start` and `end`, without overlapping.
-    fn count(
-        vm: &mut Vm<'h>,
-        this: &Obj<'h>,
-        sub: &Obj<'h>,
-        start: Nullable<Bound>,
-        end: Nullable<Bound>,
-    ) -> Res<'h, usize> {
-        let sub = needle(vm, this, sub, "count")?;
-        let strand = Strand::of(vm, this);
-        Ok(strand.window(start, end).map_or(0, |window| match sub.get(vm) {
-            [] => strand.index(window.end) - strand.index(window.start) + 1,
-            &[byte] => memchr::memchr_iter(byte, &strand.bytes[window]).count(),
-            sub => occurrences(&strand.bytes[window], sub).count(),
-        }))
-    }
-
-    /// Whether the part between `start` and `end` begins with `prefix`, or with one of a tuple.
-    fn startswith(
-        vm: &mut Vm<'h>,
-        this: &Obj<'h>,
-        prefix: &Obj<'h>,
-        start: Nullable<Bound>,
-        end: Nullable<Bound>,
-    ) -> Res<'h, bool> {
-        has_affix(vm, this, prefix, (start, end), true)
-    }
-
-    /// Whether the part between `start` and `end` ends with `suffix`, or with one of a tuple.
-    fn endswith(
-        vm: &mut Vm<'h>,
-        this: &Obj<'h>,
-        suffix: &Obj<'h>,
-        start: Nullable<Bound>,
-        end: Nullable<Bound>,
-    ) -> Res<'h, bool> {
-        has_affix(vm, this, suffix, (start, end), false)
     }
 
     fn removeprefix(vm: &mut Vm<'h>, this: &Obj<'h>, prefix: &Obj<'h>) -> Res<'h> {

@@ -177,7 +177,8 @@ impl<'h> Binascii {
 
     fn a2b_hex(vm: &mut Vm<'h>, hexstr: Ascii<'_, 'h>) -> Res<'h, Output> {
         let digits = hexstr.0.get(vm);
-        let complaint = if digits.len() % 2 == 0 { "Non-hexadecimal digit found" } else { "Odd-length string" };
+        let complaint =
+            if digits.len().is_multiple_of(2) { "Non-hexadecimal digit found" } else { "Odd-length string" };
         digits.chunks(2).map(hex_pair).collect::<Option<_>>().map(Output).ok_or_else(|| ERROR.raise(vm, complaint))
     }
 

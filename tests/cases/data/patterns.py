@@ -8,9 +8,8 @@ WIDE = "\u20ac" * 40 + " caf\xe9=12; \U0001f600 x="
 
 
 def outcomes(source):
-    """A pattern in heavy use takes a short cut, which must change no result."""
     pattern = re.compile(source)
-    return {repr((pattern.findall("ab \xe9K1\nb-c"), pattern.match("b1"), pattern.search("a b", 1))) for _ in range(80)}
+    return pattern.findall("ab \xe9K1\nb-c"), pattern.match("b1"), pattern.search("a b", 1)
 
 
 def show(table):
@@ -36,5 +35,7 @@ re.sub("a", r"\3", "a")
 re.sub("a", lambda m: 1, "a")
 re.compile("(")
 [outcomes(source) for source in (r"(?i)k|\d", r"a?(?:b|c)", r"(?:a|x)*?b", r"^b", r"(?m)^b", r"(?<!a)b", r"(?:ab)*+[^a-z]", r"\b\w", r"b*", r"(a)x|(\d)|(?:(a)|b)(.)|[b-c]", r"\b((?:b|\w\w)1|-|ab)")]
+[re.fullmatch(r"(<)?(?(1)(?(1)a|c)|b)(?(1)>)", text) for text in ("<a>", "b", "<b>")]
+re.search(r"(a?)+?b", "acax"), re.search(r"(a*)*?x", "acax"), re.findall(r"(?:(?:ab)+c){2,}?", "abcababcabc"), re.match(r"(?i)(.)\1(?<!b)", "\xe9\xc9")
 re.Scanner([(r"\d+", lambda _, text: int(text)), (" ", None)]).scan("1 22 x"), len(re.match("(a|b)*", "ab" * 5000)[0])
 """)

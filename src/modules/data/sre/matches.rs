@@ -19,7 +19,7 @@ layout! {
     pub struct Match<'h> {
         kind: Builtin::Match as u8,
         items: values,
-        plain: { from: Cell<usize>, to: Cell<usize>, last_group: Cell<i64> },
+        plain: { from: Cell<usize>, to: Cell<usize>, last_group: Cell<usize> },
         refs: { pattern, subject },
     }
 }
@@ -115,7 +115,7 @@ impl<'h> Match<'h> {
     }
 
     fn span_of(&self, group: usize) -> Option<Range<usize>> {
-        let (start, end) = self.bounds(group);
+        let (start, end) = self.bounds(group.min(self.count()));
         span(start, end)
     }
 
@@ -223,7 +223,7 @@ impl<'h> Match<'h> {
 
     #[getter]
     fn lastindex(&self, _vm: &Vm<'h>) -> Option<usize> {
-        self.last_group.get().try_into().ok()
+        Some(self.last_group.get()).filter(|&group| group != 0)
     }
 
     #[getter]

@@ -1,8 +1,9 @@
 //! `_sre`: the engine under `re`.
 
+mod code;
 mod engine;
+mod matcher;
 pub mod matches;
-mod opening;
 pub mod pattern;
 
 use rustpython_sre_engine::string::{lower_ascii, lower_unicode};
@@ -36,7 +37,10 @@ impl<'h> Sre {
         let code: Option<Vec<u32>> = code.get(vm).items().iter().map(|word| as_i64(word)?.try_into().ok()).collect();
         let code =
             code.ok_or_else(|| vm.error(Builtin::OverflowError, "regular expression code size limit exceeded"))?;
-        let (compiled, size) = (vm.alloc::<Pattern>(0)?, code.len() * CODESIZE);
+        if groups as usize > indexgroup.get(vm).len() {
+            return Err(vm.error(Builtin::RuntimeError, "invalid SRE code"));
+        }
+        let (compiled, size) = (vm.alloc::<Pattern>(0)?, code.len() * 2 * CODESIZE);
         let view = compiled.get(vm);
         vm.attach(view, &view.program, Program::new(code, flags, groups as usize), size);
         view.source().set(vm, pattern);

@@ -297,14 +297,14 @@ impl<'h> Pattern<'h> {
 
     #[slot]
     fn __hash__(&self, _vm: &Vm<'h>) -> u32 {
-        rustc_hash::FxBuildHasher.hash_one(&self.compiled().code) as u32
+        rustc_hash::FxBuildHasher.hash_one(&self.compiled().code.borrow().words) as u32
     }
 
     #[slot]
     fn __eq__(&self, vm: &Vm<'h>, other: &Obj<'h>) -> Answer<bool> {
-        fn key<'a>(pattern: &'a Pattern<'_>) -> (bool, &'a [u8], i64, &'a [u32]) {
+        fn key<'a>(pattern: &'a Pattern<'_>) -> (bool, &'a [u8], i64, Vec<u32>) {
             let (source, program) = (Strand::new(pattern.source().get()), pattern.compiled());
-            (source.text.is_some(), source.bytes, program.flags, &program.code)
+            (source.text.is_some(), source.bytes, program.flags, program.code.borrow().words.clone())
         }
         Answer(other.view::<Self>(vm).map(|other| key(self) == key(other)))
     }
