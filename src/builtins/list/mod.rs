@@ -16,6 +16,23 @@ pub static LIST: TypeSpec = TypeSpec::new::<List>("list")
     .flags(TypeFlags::SEQUENCE.and(TypeFlags::MATCH_SELF).and(TypeFlags::UNHASHABLE))
     .defs(&[&METHODS, &SEQUENCE, &ORDER, &GENERIC]);
 
+/// `list.extend(iterable)`. As in CPython, an instance of a class is also asked for its length.
+pub fn extend<'h>(vm: &mut Vm<'h>, list: &Obj<'h, List<'h>>, iterable: &Obj<'h>) -> Res<'h, ()> {
+    if !vm.type_of(iterable).is_heap_type() || list.same(iterable) {
+        return vm.list_extend(list, iterable);
+    }
+    let mut items = vm.iterate(iterable)?;
+    let hint = match vm.slot(iterable, Slot::Len) {
+        Some(_) => vm.len(iterable).map(drop),
+        None => vm.call_special(iterable, vm.name("__length_hint__"), &[]).map(drop),
+    };
+    vm.catch(hint, Builtin::TypeError)?;
+    while let Some(item) = items.next(vm)? {
+        vm.list_append(list, &item)?;
+    }
+    Ok(())
+}
+
 impl<'h> List<'h> {
     fn place_to_assign(&self, vm: &Vm<'h>, index: i64) -> Res<'h, usize> {
         position(index, self.len()).ok_or_else(|| vm.error(Builtin::IndexError, "list assignment index out of range"))
@@ -69,7 +86,7 @@ impl<'h> List<'h> {
     fn __init__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, args: Args<'_, 'h>) -> Res<'h, ()> {
         let iterable = sole_argument(vm, vm.type_of(this), Slot::New, args)?;
         this.get(vm).clear(vm);
-        iterable.map_or(Ok(()), |iterable| vm.list_extend(this, iterable))
+        iterable.map_or(Ok(()), |iterable| extend(vm, this, iterable))
     }
 
     #[slot]
@@ -110,7 +127,7 @@ impl<'h> List<'h> {
 
     #[slot(InPlaceConcat)]
     fn grow_by(vm: &mut Vm<'h>, this: &Obj<'h, Self>, iterable: &Obj<'h>) -> Res<'h, Handle<'h, Self>> {
-        vm.list_extend(this, iterable).map(|()| this.own(vm))
+        extend(vm, this, iterable).map(|()| this.own(vm))
     }
 
     #[slot(InPlaceRepeat)]
@@ -134,7 +151,7 @@ impl<'h> List<'h> {
 
     /// Adds the items of an iterable at the end.
     fn extend(vm: &mut Vm<'h>, this: &Obj<'h, Self>, iterable: &Obj<'h>) -> Res<'h, ()> {
-        vm.list_extend(this, iterable)
+        extend(vm, this, iterable)
     }
 
     /// Puts an item before the one at the index.

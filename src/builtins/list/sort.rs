@@ -42,6 +42,10 @@ fn sort_detached<'h>(vm: &mut Vm<'h>, items: &Obj<'h, List<'h>>, key: Option<&Ob
     if reverse {
         order.reverse();
     }
+    if key.is_some() {
+        // A list lets go of its last item first, but CPython releases keys from the first.
+        keys.get(vm).items().reverse(vm);
+    }
     let old = items.get(vm).items();
     let sorted = vm.new_list(order.iter().map(|&at| old.get(at).unwrap_or(Ref::NONE)))?;
     items.get(vm).swap(vm, sorted.get(vm));

@@ -133,7 +133,7 @@ impl<'h> Set<'h> {
         if this.get(vm).len() == 0 {
             return Ok(format!("{name}()").into());
         }
-        let items = vm.to_list(this)?;
+        let items = vm.new_list(this.get(vm).entries().map(|(_, key)| key).collect::<Vec<_>>())?;
         repr_once(vm, this, &format!("{name}(...)"), |vm| join_reprs(vm, &items, [&start, end]))
     }
 

@@ -31,6 +31,16 @@ class Squares:
         return range(3)[index] ** 2
 
 
+class Watched(list):
+    def __iter__(self):
+        self.append("iter")
+        return iter(())
+
+    def __len__(self):
+        self.append("len")
+        return 0
+
+
 class Point(tuple):
     def __init__(self, items, label=None):
         self.label = label
@@ -48,6 +58,7 @@ list("abc")["a"]
 list(1, 2)
 list(x=1)
 tuple(1)
+after(Watched(), "list(x); tuple(x); sorted(x)")
 Point([1, 2], label="p").label
 after([0, 1, 2, 3, 4], "x[1:3] = 'abc'")
 after([0, 1, 2, 3, 4], "x[3:1] = x")

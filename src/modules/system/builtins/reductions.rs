@@ -1,7 +1,7 @@
 //! The built-in functions that consume an iterable.
 
 use crate::builtins::bytes::Bytes;
-use crate::builtins::list::sort;
+use crate::builtins::list::{extend, sort};
 use crate::builtins::tuple::sequence::items_of;
 use crate::object::{Iter, as_f64};
 use crate::prelude::*;
@@ -150,7 +150,8 @@ impl<'h> Reductions {
         #[kw_only] key: Nullable<&Obj<'h>>,
         reverse: Option<bool>,
     ) -> Res<'h, Handle<'h, List<'h>>> {
-        let list = vm.to_list(iterable)?;
+        let list = vm.alloc::<List>(0)?;
+        extend(vm, &list, iterable)?;
         sort(vm, &list, key.0, reverse == Some(true)).map(|()| list)
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::object::Array;
+use crate::object::DictEntries;
 use crate::prelude::*;
 
 const MIN_CAPACITY: usize = 8;
@@ -19,7 +19,10 @@ layout! {
             /// What iterators check.
             pub changes: Cell<usize>,
         },
-        refs: { array },
+        refs: {
+            /// It has the layout of a dict's entries, which are released from the first to the last.
+            array,
+        },
     }
 }
 
@@ -43,7 +46,7 @@ impl<'h> Deque<'h> {
 
     #[inline]
     fn places(&self) -> Fields<'_, 'h> {
-        self.array().view::<Array>().map_or(Fields::NONE, Array::items)
+        self.array().view::<DictEntries>().map_or(Fields::NONE, DictEntries::items)
     }
 
     #[inline]
@@ -70,7 +73,7 @@ impl<'h> Deque<'h> {
     }
 
     fn reallocate(&self, vm: &Vm<'h>, capacity: usize) -> Res<'h, ()> {
-        let array = vm.new_array(capacity)?;
+        let array = vm.allocate::<DictEntries>(Ref::EMPTY, capacity, 0)?;
         array.get(vm).items().slice(..self.len()).swap_with(vm, self.straightened(vm));
         self.array().set(vm, array);
         Ok(())
@@ -125,7 +128,7 @@ impl<'h> Deque<'h> {
 
     /// Lets go of the items from the left.
     pub fn clear(&self, vm: &Vm<'h>) {
-        self.straightened(vm).reverse(vm);
+        self.straightened(vm);
         self.length.set(0);
         self.array().clear(vm);
     }
