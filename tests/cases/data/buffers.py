@@ -1,5 +1,8 @@
 """bytes, bytearray, memoryview, array and struct."""
 
+# The table below is evaluated, so a linter cannot see what it uses.
+# ruff: noqa: BLE001, F401, S102
+
 import copy
 import pickle
 import struct
@@ -30,7 +33,7 @@ bytearray([256])
 bytes.fromhex("a")
 bytes.fromhex("0g")
 b"a"[1]
-b"a"["0"]
+b"a"[str(0)]
 b"a" + "a"
 "a" in b"a"
 256 in b"a"

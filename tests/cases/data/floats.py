@@ -1,5 +1,8 @@
 """Floats, complex numbers, math and cmath."""
 
+# The table below is evaluated, so a linter cannot see what it uses.
+# ruff: noqa: BLE001, F401
+
 import cmath
 import math
 from math import inf, nan

@@ -1,5 +1,8 @@
 """Format specifications, str.format and % formatting."""
 
+# The table below is evaluated, so a linter cannot see what it uses.
+# ruff: noqa: BLE001, F401
+
 import string
 
 

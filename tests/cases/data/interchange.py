@@ -1,5 +1,8 @@
 """JSON, CSV, ASCII armour, compression, digests and seeded random numbers."""
 
+# The table below is evaluated, so a linter cannot see what it uses.
+# ruff: noqa: BLE001, F401
+
 import base64
 import binascii
 import csv

@@ -1,5 +1,8 @@
 """Regular expressions over text, wide text and bytes."""
 
+# The table below is evaluated, so a linter cannot see what it uses.
+# ruff: noqa: BLE001, F401
+
 import copy
 import re
 

@@ -1,5 +1,8 @@
 """The methods of str, on ASCII and on wider text."""
 
+# The table below is evaluated, so a linter cannot see what it uses.
+# ruff: noqa: BLE001, F401
+
 import pickle
 import unicodedata
 
@@ -22,7 +25,7 @@ show(r"""
 len(WIDE), WIDE[40], WIDE[-1], WIDE[33:38], WIDE[::-13], WIDE.find("b", 30), WIDE.rfind("\u20ac", 0, -9), WIDE.count("a", 2), WIDE.count(""), list(WIDE[:7])
 "abc".find("", 3), "abc".find("", 4), "abc".count("", 5), "aaaa".count("aa"), "abc".startswith("", 4), "abc".endswith(("x", "b"), 0, -1), "abc".rindex("c", None, None)
 "a"[1]
-"a"["0"]
+"a"[str(0)]
 "a".index("b")
 "a".find(1)
 1 in "a"
