@@ -161,7 +161,7 @@ class GenericAlias:
         instance = self.__origin__(*args, **keywords)
         try:
             instance.__orig_class__ = self
-        except (AttributeError, TypeError):
+        except AttributeError, TypeError:
             pass
         return instance
 

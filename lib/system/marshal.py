@@ -34,7 +34,7 @@ def load(file: Any, /, *, allow_code: bool = True) -> Any:
 
     try:
         return Reader(file).load()
-    except (pickle.UnpicklingError, KeyError):
+    except pickle.UnpicklingError, KeyError:
         refuse()
 
 
