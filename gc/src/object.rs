@@ -12,6 +12,7 @@
 
 use std::ops::BitOr;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicU32;
 
 use crate::Value;
 
@@ -228,6 +229,13 @@ impl Object {
     pub fn set_state(self, state: u32) {
         // SAFETY: see the type's documentation.
         unsafe { self.0.cast::<u32>().add(1).write(state) }
+    }
+
+    /// The collector's 32 bits, for threads that share the object.
+    #[inline(always)]
+    pub(crate) fn shared_state(&self) -> &AtomicU32 {
+        // SAFETY: see the type's documentation. Those threads make no plain access meanwhile.
+        unsafe { AtomicU32::from_ptr(self.0.cast::<u32>().add(1).as_ptr()) }
     }
 
     /// Adds a count.

@@ -25,6 +25,8 @@ pub struct Collections<'h> {
     /// `gc.callbacks`.
     pub callbacks: Handle<'h, List<'h>>,
     pub tallies: [Tally; 3],
+    /// What `gc.freeze` has put out of the collector's reach.
+    pub frozen: Vec<Handle<'h>>,
     /// What the program has asked `gc` to remember, where the collector has no use for it.
     pub thresholds: [usize; 3],
     pub debug_flags: i32,
@@ -39,6 +41,7 @@ impl<'h> Collections<'h> {
         Self {
             callbacks,
             tallies: Default::default(),
+            frozen: Vec::new(),
             thresholds: [2000, 10, 10],
             debug_flags: 0,
             log: None,
@@ -57,7 +60,7 @@ impl<'h> Vm<'h> {
 
     #[inline(never)]
     fn attend(&mut self) -> Res<'h, ()> {
-        self.profile(|profiler, vm| _ = profiler.catch_up(vm, vm.collections.in_progress));
+        self.update_profile();
         self.settle();
         if let Some(request) = self.heap.due() {
             self.run_collection(request);
@@ -201,6 +204,11 @@ impl<'h> Vm<'h> {
     pub fn finish_profile(&mut self) -> Profile {
         self.collect_garbage(Depth::Full);
         self.collections.profiler.take().map(|profiler| profiler.finish(self)).unwrap_or_default()
+    }
+
+    /// Charges what has been allocated to the line that is running.
+    pub(super) fn update_profile(&mut self) {
+        self.profile(|profiler, vm| _ = profiler.catch_up(vm, vm.collections.in_progress));
     }
 
     #[inline]

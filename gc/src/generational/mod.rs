@@ -108,7 +108,8 @@ unsafe impl<L: Language> Collector for Generational<L> {
     type Language = L;
     const NAME: &'static str = "gen";
     const SUMMARY: &'static str = "a copying nursery over a lazily swept old space";
-    const SETTINGS: &'static [Setting] = &[NURSERY, Growth::PERCENT, Growth::FLOOR];
+    const SETTINGS: &'static [Setting] =
+        &[NURSERY, Growth::PERCENT, Growth::FLOOR, MarkSpace::THREADS, MarkSpace::PARALLEL_FROM];
     const KINDS: &'static [&'static str] = &["young", "full"];
     const WATCHES: bool = true;
 
@@ -116,7 +117,7 @@ unsafe impl<L: Language> Collector for Generational<L> {
         Self {
             nursery: Nursery::new(settings.of(&NURSERY).min(cx.arena.limit() / 8)),
             remembered: RememberedSet::default(),
-            old: MarkSpace::default(),
+            old: MarkSpace::new(settings),
             shadows: FxHashMap::default(),
             growth: Growth::new(settings),
             language: PhantomData,

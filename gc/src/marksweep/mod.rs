@@ -32,10 +32,11 @@ unsafe impl<L: Language> Collector for MarkSweep<L> {
     type Language = L;
     const NAME: &'static str = "marksweep";
     const SUMMARY: &'static str = "whole-heap marking with lazy sweeping";
-    const SETTINGS: &'static [Setting] = &[Growth::PERCENT, Growth::FLOOR];
+    const SETTINGS: &'static [Setting] =
+        &[Growth::PERCENT, Growth::FLOOR, MarkSpace::THREADS, MarkSpace::PARALLEL_FROM];
 
     fn new(settings: &Settings, _cx: &mut Context) -> Self {
-        Self { space: MarkSpace::default(), growth: Growth::new(settings), language: PhantomData }
+        Self { space: MarkSpace::new(settings), growth: Growth::new(settings), language: PhantomData }
     }
 
     #[inline(always)]

@@ -1,5 +1,7 @@
 //! Blocks of equal cells, and the size classes that choose between them.
 
+use std::sync::atomic::{AtomicI32, Ordering};
+
 use crate::shared::Shared;
 use crate::{Arena, BLOCK_BYTES, Object, Run, Value};
 
@@ -120,6 +122,12 @@ impl Block {
     #[inline(always)]
     pub(crate) fn of(object: Object) -> Self {
         Self((object.address() as usize & !(BLOCK_BYTES - 1)) as *mut Header)
+    }
+
+    /// Adds to a block's count of marked cells, while other threads may too.
+    pub(super) fn count_marked((block, marked): (Self, i32)) {
+        // SAFETY: the block holds a live object, and markers touch nothing else of its header.
+        unsafe { AtomicI32::from_ptr(&raw mut (*block.0).used) }.fetch_add(marked, Ordering::Relaxed);
     }
 
     pub(crate) fn run(self) -> Run {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::swept::SweptSpace;
-use super::{Block, LargeSpace, MAX_CELL_BYTES};
+use super::{Block, LargeSpace, MAX_CELL_BYTES, parallel};
 use crate::{Arena, Context, Descriptor, Language, Object, Outcome, Request, Scope, Setting, Settings, Tracer, Unit};
 
 /// The policy for full collections: run one when the heap has grown by so much since the last.
@@ -49,9 +49,24 @@ impl Growth {
 
 /// Objects, and their bytes.
 #[derive(Clone, Copy, Default)]
-struct Census {
+pub(super) struct Census {
     objects: usize,
     bytes: usize,
+}
+
+impl Census {
+    #[inline(always)]
+    pub(super) fn of(object: Object) -> Self {
+        Self { objects: 1, bytes: object.size() }
+    }
+}
+
+impl std::ops::AddAssign for Census {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        self.objects += other.objects;
+        self.bytes += other.bytes;
+    }
 }
 
 /// Objects that do not move. An object's state is the epoch in which it was last known live.
@@ -60,17 +75,43 @@ pub struct MarkSpace {
     /// The large objects.
     pub large: LargeSpace,
     epoch: u32,
-}
-
-impl Default for MarkSpace {
-    fn default() -> Self {
-        Self { small: SweptSpace::new(), large: LargeSpace::default(), epoch: Self::FIRST_EPOCH }
-    }
+    threads: usize,
+    parallel_from: usize,
+    /// What the last collection left, which is the best guess at the next one's work.
+    live_bytes: usize,
 }
 
 impl MarkSpace {
     /// States below this one are free for a collector to give to objects of its other spaces.
     pub const FIRST_EPOCH: u32 = 16;
+    /// How many threads mark.
+    pub const THREADS: Setting = Setting {
+        name: "threads",
+        unit: Unit::Count,
+        default: 2,
+        least: 1,
+        help: "threads that mark a large heap; at most one for each core",
+    };
+    /// How large a heap must be to be worth starting them.
+    pub const PARALLEL_FROM: Setting = Setting {
+        name: "parallel_from",
+        unit: Unit::Bytes,
+        default: 8 << 20,
+        least: 0,
+        help: "live bytes from which marking is parallel",
+    };
+
+    /// An empty space.
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            small: SweptSpace::new(),
+            large: LargeSpace::default(),
+            epoch: Self::FIRST_EPOCH,
+            threads: settings.of(&Self::THREADS),
+            parallel_from: settings.of(&Self::PARALLEL_FROM),
+            live_bytes: 0,
+        }
+    }
 
     /// The state of a live object.
     #[inline(always)]
@@ -119,6 +160,10 @@ impl MarkSpace {
         let mut marker =
             Marker::<L> { epoch: self.epoch, stack: Vec::new(), census: Census::default(), language: PhantomData };
         marker.stack.extend(cx.roots().into_iter().filter_map(|slot| slot.object()));
+        if self.threads > 1 && self.live_bytes >= self.parallel_from {
+            let threads = self.threads.min(std::thread::available_parallelism().map_or(1, usize::from));
+            marker.census = parallel::mark::<L>(std::mem::take(&mut marker.stack), self.epoch, threads);
+        }
         marker.drain();
         let reachable = marker.census;
         cx.phase("weak");
@@ -129,6 +174,7 @@ impl MarkSpace {
         for object in self.large.objects().filter(|object| object.state() != self.epoch).collect::<Vec<_>>() {
             self.large.free(&mut cx.arena, object);
         }
+        self.live_bytes = marker.census.bytes;
         Outcome { kind: "full", ..cx.survived(reachable.objects, marker.census.objects, marker.census.bytes) }
     }
 }
@@ -150,8 +196,7 @@ impl<L: Language> Marker<L> {
             }
             object.set_state(epoch);
             Block::of(object).used += 1;
-            census.objects += 1;
-            census.bytes += object.size();
+            census += Census::of(object);
             L::traverse(object, |slot| self.stack.extend(slot.object().filter(|child| child.state() < epoch)));
         }
         self.census = census;

@@ -3,6 +3,7 @@
 mod block;
 mod large;
 mod mark;
+mod parallel;
 mod pools;
 mod swept;
 

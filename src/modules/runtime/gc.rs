@@ -1,5 +1,6 @@
 //! `gc`.
 
+use rustc_hash::FxHashSet;
 use tenure_gc::Depth;
 
 use crate::object::Module;
@@ -110,12 +111,29 @@ impl<'h> Functions {
         vm.collections.tallies.iter().map(describe).collect()
     }
 
-    /// Every object that can refer to others and has not been found dead.
+    /// Every object that can refer to others and has been neither found dead nor frozen.
     fn get_objects(vm: &Vm<'h>, #[kw] generation: Nullable<i64>) -> Res<'h> {
         if generation.0.is_some_and(|generation| !matches!(generation, 0..=2)) {
             return Err(vm.value_error("generation must be 0, 1 or 2"));
         }
-        vm.objects().into_iter().filter(|&object| is_container(object)).collect::<Vec<_>>().into_obj(vm)
+        let frozen: FxHashSet<_> = vm.collections.frozen.iter().map(|object| object.peek(vm).value()).collect();
+        let is_listed = |object: &Ref<'_, 'h>| is_container(*object) && !frozen.contains(&object.value());
+        vm.objects().into_iter().filter(is_listed).collect::<Vec<_>>().into_obj(vm)
+    }
+
+    /// Keeps every container that there now is alive, until `unfreeze`.
+    fn freeze(vm: &mut Vm<'h>) {
+        vm.settle();
+        let containers = vm.objects().into_iter().filter(|&object| is_container(object));
+        vm.collections.frozen = containers.map(|object| object.root(vm)).collect();
+    }
+
+    fn unfreeze(vm: &mut Vm<'h>) {
+        vm.collections.frozen.clear();
+    }
+
+    fn get_freeze_count(vm: &Vm<'h>) -> usize {
+        vm.collections.frozen.len()
     }
 
     fn get_referents(vm: &Vm<'h>, objects: &[Obj<'h>]) -> Res<'h> {

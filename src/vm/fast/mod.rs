@@ -81,6 +81,7 @@ fn recover<'h>(vm: &mut Vm<'h>, stop: Stop) -> Option<Res<'h>> {
         Err(thrown) => vm.unwind(thrown),
     };
     if outcome.is_ok() && vm.needs_attention() {
+        vm.update_profile();
         vm.settle();
     }
     outcome.err().map(Err)

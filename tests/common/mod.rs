@@ -1,0 +1,38 @@
+//! Running the `tenure` binary.
+
+use std::path::Path;
+use std::process::Command;
+
+pub const COLLECTORS: [&str; 3] = ["rc", "gen", "marksweep"];
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Run {
+    /// What a run that had no complaint printed.
+    #[track_caller]
+    pub fn printed(self) -> String {
+        assert!(self.status == Some(0) && self.err.is_empty(), "{self:#?}");
+        self.out
+    }
+}
+
+pub fn command() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tenure"));
+    command.env_remove("TENURE_GC").env_remove("PYTHONPATH");
+    command
+}
+
+pub fn tenure_in(folder: impl AsRef<Path>, arguments: &[&str]) -> Run {
+    let output = command().current_dir(folder).args(arguments).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+pub fn tenure(arguments: &[&str]) -> Run {
+    tenure_in(env!("CARGO_MANIFEST_DIR"), arguments)
+}
