@@ -80,14 +80,16 @@ b = (b, 1)[:1]
 fn a_chain_of_ten_million_is_dropped_and_collected() {
     let source = "
 import gc
-class Link: __slots__ = ('next',)
-for is_ring in False, True:
-    first = last = Link()
-    for _ in range(10_000_000):
-        link = Link()
-        link.next, first = first, link
+class Link:
+    __slots__ = ('next',)
+    def __init__(self, next): self.next = next
+def chain(is_ring):
+    first = last = Link(None)
+    for _ in range(10_000_000): first = Link(first)
     if is_ring: last.next = first
-    del first, last, link
+gc.disable()
+for is_ring in False, True:
+    chain(is_ring)
     gc.collect()
     print(sum(type(each) is Link for each in gc.get_objects()))
 ";

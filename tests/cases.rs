@@ -1,5 +1,6 @@
-//! Runs each `X.py` under `tests/cases`, and compares what it prints with `X.out`, which CPython 3.14 printed.
+//! Runs each `X.py` under `tests/cases` and `tests/programs`, and compares what it prints with `X.out`, which CPython 3.14 printed.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -11,9 +12,14 @@ fn programs(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// Where `tests/programs/requirements.txt` is installed, if it is.
+fn packages() -> Option<OsString> {
+    std::env::var_os("TENURE_TEST_PACKAGES")
+}
+
 fn check(program: &Path, options: &[&str]) -> Result<(), Failed> {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_tenure")).args(options).arg(program).env_remove("PYTHONPATH").output()?;
+    let mut tenure = Command::new(env!("CARGO_BIN_EXE_tenure"));
+    let output = tenure.args(options).arg(program).env("PYTHONPATH", packages().unwrap_or_default()).output()?;
     if !output.status.success() || !output.stderr.is_empty() {
         return Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)).into());
     }
@@ -31,11 +37,13 @@ fn check(program: &Path, options: &[&str]) -> Result<(), Failed> {
 
 fn main() -> ExitCode {
     let mut trials = Vec::new();
-    for folder in programs(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")) {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    for folder in programs(&tests.join("cases")).into_iter().chain([tests.join("programs")]) {
         let group = folder.file_name().unwrap().to_str().unwrap().to_owned();
         // Only counting promises the moment at which an object dies.
         let collectors: &[_] = if group == "prompt" { &["rc"] } else { &["rc", "gen", "marksweep"] };
         let variants: &[&[_]] = match group.as_str() {
+            "programs" => &[&[]],
             "hard" => &[&["--heap-limit", "400M"]],
             "object_model" | "language" | "prompt" => &[&[], &["--gc-stress", "200", "--gc-verify"]],
             _ => &[&[], &["--gc-stress", "2000", "--gc-verify"]],
@@ -48,7 +56,8 @@ fn main() -> ExitCode {
             {
                 let (options, program) = ([&["--gc", collector], variant].concat(), program.clone());
                 let name = format!("{group}/{} {}", program.file_stem().unwrap().display(), options.join(" "));
-                trials.push(Trial::test(name, move || check(&program, &options)));
+                let is_ignored = group == "programs" && packages().is_none();
+                trials.push(Trial::test(name, move || check(&program, &options)).with_ignored_flag(is_ignored));
             }
         }
     }

@@ -107,8 +107,8 @@ fn minheap_finds_the_live_size() {
 #[test]
 fn a_run_that_fails_or_disagrees_is_marked_and_not_timed() {
     let programs = [
-        ("import tenure\nprint(tenure.collector())", "printed something else"),
-        ("import tenure\nassert tenure.collector() == 'rc'", "AssertionError"),
+        ("import tenure\nprint(tenure.collector)", "printed something else"),
+        ("import tenure\nassert tenure.collector == 'rc'", "AssertionError"),
     ];
     for (source, mark) in programs {
         let run = Bench::with(source).run("compare program.py --runs 2");
@@ -133,7 +133,7 @@ fn results_merge_and_names_stay_text() {
 #[test]
 fn damaged_and_newer_results_are_refused() {
     let bench = Bench::with("");
-    for (text, cause) in [(r#"{"format": 1, "ru"#, "damaged"), (r#"{"format": 99}"#, "newer")] {
+    for (text, cause) in [(r#"{"format": 1, "ru"#, "damaged"), (r#"{"format": 99}"#, "upgrade")] {
         bench.write("results.json", text);
         let run = bench.run("report results.json");
         assert!(run.status == Some(2) && run.err.contains(cause) && run.err.contains("results.json"), "{run:?}");

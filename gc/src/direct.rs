@@ -40,8 +40,8 @@ impl<C: Collector> Direct<C> {
     /// Adds a count to `value`, and returns it.
     #[inline(always)]
     pub unsafe fn retain(value: Value) -> Value {
-        // SAFETY: the type's contract.
         if C::COUNTS
+            // SAFETY: the type's contract.
             && let Some(object) = unsafe { value.object() }
         {
             object.retain();

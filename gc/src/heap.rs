@@ -213,8 +213,8 @@ impl<'h> Heap<'h> {
 
     #[inline(always)]
     pub(crate) fn retain(&self, value: Value) {
-        // SAFETY: callers pass live values.
         if self.counts
+            // SAFETY: callers pass live values.
             && let Some(object) = unsafe { value.object() }
         {
             object.retain();
@@ -223,8 +223,8 @@ impl<'h> Heap<'h> {
 
     #[inline(always)]
     pub(crate) fn release(&self, value: Value) {
-        // SAFETY: callers pass a value whose count they own.
         if self.counts
+            // SAFETY: callers pass a value whose count they own.
             && let Some(object) = unsafe { value.object() }
             && !object.release_shared()
         {

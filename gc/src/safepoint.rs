@@ -46,7 +46,9 @@ impl<'h> Heap<'h> {
             match task {
                 Task::Release if object.release_shared() => {}
                 Task::Release => collector.reclaim(cx, object),
+                // SAFETY: the task held a count of the object, which is live.
                 Task::Finalize => return Some(Notice::Finalize(unsafe { self.adopt(object.value()) })),
+                // SAFETY: likewise.
                 Task::Callback => return Some(Notice::Callback(unsafe { self.adopt(object.value()) })),
             }
         }

@@ -278,7 +278,10 @@ impl<'h> Extras {
             Some(other) if !other.is::<Dict>() => {
                 Err(vm.type_error(format!("__dict__ must be set to a dictionary, not a '{}'", vm.type_name(other))))
             }
-            value => Ok(vm.replace_instance_dict(this.peek(vm), value.map_or(Ref::EMPTY, |value| value.peek(vm)))),
+            value => {
+                vm.replace_instance_dict(this.peek(vm), value.map_or(Ref::EMPTY, |value| value.peek(vm)));
+                Ok(())
+            }
         }
     }
 }

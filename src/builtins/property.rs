@@ -195,10 +195,11 @@ impl<'h> Wrapper<'h> {
 
     fn shadow(&self, vm: &Vm<'h>, name: &str, value: Option<&Obj<'h>>) -> Res<'h, ()> {
         let Some(dict) = vm.instance_dict(self.as_any())? else { return Ok(()) };
-        value.map_or_else(
-            || Ok(drop(dict.remove_name(vm, vm.name(name).get(vm)))),
-            |value| dict.set_name(vm, vm.name(name).get(vm), value),
-        )
+        match value {
+            Some(value) => dict.set_name(vm, vm.name(name).get(vm), value)?,
+            None => drop(dict.remove_name(vm, vm.name(name).get(vm))),
+        }
+        Ok(())
     }
 }
 

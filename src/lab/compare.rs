@@ -173,10 +173,8 @@ fn measure(
         .iter()
         .filter(|_| !options.heap.is_empty())
         .map(|name| minheap::search(program, name.trim(), timeout));
-    let smallest = searches
-        .collect::<Result<Vec<_>, _>>()?
-        .into_iter()
-        .reduce(|a, b| a.clone().and_then(|a| Ok(a.min(b.clone().unwrap_or(a)))).or(b));
+    // Any size comes before any failure.
+    let smallest = searches.collect::<Result<Vec<_>, _>>()?.into_iter().min();
     let first = cells.len();
     for configuration in configurations {
         let limit = configuration

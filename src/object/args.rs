@@ -26,8 +26,6 @@ pub struct Signature {
 }
 
 impl<'a, 'h> Args<'a, 'h> {
-    pub const NONE: Self = Self { values: &[], names: None, positional: 0 };
-
     #[inline(always)]
     pub fn new(vm: &Vm<'h>, values: &'a [Obj<'h>], names: Option<&'a Obj<'h, Tuple<'h>>>) -> Self {
         Self { values, names, positional: values.len() - names.map_or(0, |names| names.get(vm).len()) }

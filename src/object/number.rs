@@ -12,7 +12,7 @@ impl Slot {
     /// The plain, reflected and in-place slots of `op`.
     #[inline]
     pub fn of_operator(op: BinaryOp) -> [Self; 3] {
-        std::array::from_fn(|form| Self::NUMBER[op as usize * 3 + form])
+        std::array::from_fn(|form| Self::ALL[Self::Add as usize + op as usize * 3 + form])
     }
 }
 

@@ -10,13 +10,21 @@ use crate::prelude::*;
 
 macro_rules! slots {
     ($($protocol:ident { $($slot:ident $name:literal)* })*) => {
+        /// A section of a slot table.
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        pub enum Protocol { $($protocol,)* }
+
         /// An entry of a slot table.
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
         pub enum Slot { $($($slot,)*)* }
 
         impl Slot {
             pub const ALL: &[Self] = &[$($(Self::$slot,)*)*];
-            $(pub const $protocol: &[Self] = &[$(Self::$slot),*];)*
+
+            /// The protocol that it is part of.
+            pub const fn protocol(self) -> Protocol {
+                match self { $($(Self::$slot)|* => Protocol::$protocol,)* }
+            }
 
             /// The special method that stands for it.
             pub const fn name(self) -> &'static str {
@@ -27,13 +35,13 @@ macro_rules! slots {
 }
 
 slots! {
-    OBJECT {
+    Object {
         New "__new__" Init "__init__" Del "__del__" Call "__call__" Repr "__repr__" Str "__str__" Hash "__hash__"
         GetAttribute "__getattribute__" GetAttr "__getattr__" SetAttr "__setattr__" DelAttr "__delattr__"
         Get "__get__" Set "__set__" Delete "__delete__" Iter "__iter__" Next "__next__"
         Lt "__lt__" Le "__le__" Eq "__eq__" Ne "__ne__" Gt "__gt__" Ge "__ge__"
     }
-    NUMBER {
+    Number {
         Add "__add__" RAdd "__radd__" IAdd "__iadd__"
         Sub "__sub__" RSub "__rsub__" ISub "__isub__"
         Mul "__mul__" RMul "__rmul__" IMul "__imul__"
@@ -51,10 +59,10 @@ slots! {
         Neg "__neg__" Pos "__pos__" Invert "__invert__" Abs "__abs__"
         Bool "__bool__" Int "__int__" Float "__float__" Index "__index__"
     }
-    MAPPING { Len "__len__" GetItem "__getitem__" SetItem "__setitem__" DelItem "__delitem__" }
-    SEQUENCE { Contains "__contains__" Concat "__add__" Repeat "__mul__" InPlaceConcat "__iadd__" InPlaceRepeat "__imul__" }
-    ASYNC { Await "__await__" AIter "__aiter__" ANext "__anext__" }
-    BUFFER { Buffer "__buffer__" ReleaseBuffer "__release_buffer__" }
+    Mapping { Len "__len__" GetItem "__getitem__" SetItem "__setitem__" DelItem "__delitem__" }
+    Sequence { Contains "__contains__" Concat "__add__" Repeat "__mul__" InPlaceConcat "__iadd__" InPlaceRepeat "__imul__" }
+    Async { Await "__await__" AIter "__aiter__" ANext "__anext__" }
+    Buffer { Buffer "__buffer__" ReleaseBuffer "__release_buffer__" }
 }
 
 impl Slot {
@@ -72,7 +80,7 @@ impl Slot {
 
     /// Whether only built-in sequences fill it. They are asked after both operands' number slots.
     fn is_sequence_arithmetic(self) -> bool {
-        matches!(self, Self::Concat | Self::Repeat | Self::InPlaceConcat | Self::InPlaceRepeat)
+        self.protocol() == Protocol::Sequence && self != Self::Contains
     }
 }
 

@@ -172,7 +172,10 @@ fn set_names<'h>(vm: &Vm<'h>, class: &Type<'h>, name: &Str<'h>) -> Res<'h, ()> {
         Some(other) if !other.is::<Str>() => {
             Err(vm.type_error(format!("type __qualname__ must be a str, not {}", vm.type_name(&other))))
         }
-        qualname => Ok(qualname.into_iter().for_each(|qualname| class.qualname().set(vm, qualname))),
+        qualname => {
+            qualname.into_iter().for_each(|qualname| class.qualname().set(vm, qualname));
+            Ok(())
+        }
     }
 }
 

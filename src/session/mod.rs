@@ -44,6 +44,7 @@ pub fn run<'h>(vm: &mut Vm<'h>, program: &Program, arguments: &[String], inspect
     };
     let argv: Vec<_> = std::iter::once(name).chain(arguments.iter().cloned()).collect();
     let started = crate::modules::system::builtins::start(vm, &argv);
+    vm.find_shortcuts();
     let baseline = shutdown::Baseline::take(vm);
     let ending =
         started.and_then(|()| run_main(vm, program)).map_or_else(|error| end_with(vm, error), |()| Ending::Status(0));
@@ -109,7 +110,10 @@ fn end_with<'h>(vm: &mut Vm<'h>, error: Raised<'h>) -> Ending {
 }
 
 fn call_excepthook<'h>(vm: &mut Vm<'h>, exception: &Obj<'h, Exception<'h>>) -> Res<'h, ()> {
-    let Some(hook) = vm.sys_attribute("excepthook") else { return Ok(vm.print_exception(exception)) };
+    let Some(hook) = vm.sys_attribute("excepthook") else {
+        vm.print_exception(exception);
+        return Ok(());
+    };
     vm.call(&hook, &[&vm.class_of(exception), exception, &exception.get(vm).traceback().root(vm)]).map(drop)
 }
 

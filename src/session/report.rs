@@ -49,7 +49,7 @@ impl<'h> Vm<'h> {
         let hook = self
             .sys_attribute("unraisablehook")
             .filter(|hook| !default.is_some_and(|default| default.same(hook)) && !hook.is_none());
-        if !hook.is_some_and(|hook| self.call_unraisablehook(&hook, &exception, &message).is_ok()) {
+        if hook.is_none_or(|hook| self.call_unraisablehook(&hook, &exception, &message).is_err()) {
             self.write_error(&format!("{message}:\n"));
             self.print_exception(&exception);
         }

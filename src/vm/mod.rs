@@ -50,6 +50,7 @@ pub struct Vm<'h> {
     /// Picks each instruction's handler, likewise.
     select: fn(Op) -> fast::Handler,
     dying: fast::Dying,
+    shortcuts: fast::Shortcuts,
     native_stack_limit: usize,
     /// The exception that the running frames are handling, down to the innermost generator.
     handled: Option<Handle<'h>>,
@@ -122,6 +123,7 @@ impl<'h> Vm<'h> {
             run,
             select,
             dying: fast::Dying::default(),
+            shortcuts: fast::Shortcuts::default(),
             native_stack_limit: native_stack_address() - NATIVE_STACK_BYTES,
             handled: None,
             in_flight: None,

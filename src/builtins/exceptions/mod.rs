@@ -55,7 +55,10 @@ impl<'h> Exception<'h> {
 fn set_link<'h>(vm: &Vm<'h>, field: Field<'_, 'h>, name: &str, value: Option<&Obj<'h>>) -> Res<'h, ()> {
     match value {
         None => Err(vm.type_error(format!("__{name}__ may not be deleted"))),
-        Some(value) if value.is_none() || value.is::<Exception>() => Ok(field.set(vm, value)),
+        Some(value) if value.is_none() || value.is::<Exception>() => {
+            field.set(vm, value);
+            Ok(())
+        }
         Some(_) => Err(vm.type_error(format!("exception {name} must be None or derive from BaseException"))),
     }
 }
@@ -119,7 +122,10 @@ impl<'h> Exception<'h> {
     fn set_traceback(&self, vm: &Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, ()> {
         match value {
             None => Err(vm.type_error("__traceback__ may not be deleted")),
-            Some(value) if value.is_none() || value.is::<Traceback>() => Ok(self.traceback().set(vm, value)),
+            Some(value) if value.is_none() || value.is::<Traceback>() => {
+                self.traceback().set(vm, value);
+                Ok(())
+            }
             Some(_) => Err(vm.type_error("__traceback__ must be a traceback or None")),
         }
     }

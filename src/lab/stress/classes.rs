@@ -18,6 +18,9 @@ def new(cls, tag):
     made = cls()
     tags[id(made)] = tag
     return watch(made, tag)
+def initialize(self):
+    tags[id(self)] = 'unfinished'
+    self.b = 7
 def watch(target, tag):
     if type(target).__weakrefoffset__:
         watched[tag] = ref(target, lambda _: log.append('callback ' + tag))
@@ -138,7 +141,7 @@ const SPECIAL: [&str; 6] = [
     "__len__ = lambda self: 3",
     "__add__ = lambda self, other: 'added'",
     "__getattr__ = lambda self, name: 'no ' + name",
-    "__init__ = lambda self: setattr(self, 'b', 7)",
+    "__init__ = initialize",
     "__call__ = lambda self: 'called'",
 ];
 const PLAIN: [&str; 5] =

@@ -71,13 +71,13 @@ fn is_abstract<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, bool> {
 fn abstract_methods<'h>(vm: &mut Vm<'h>, class: &Obj<'h, Type<'h>>) -> Res<'h> {
     let mut names = Vec::new();
     vm.for_each_item(&*class.get(vm).namespace().copy(vm)?, |vm, name, value| {
-        Ok(names.extend(is_abstract(vm, &value)?.then_some(name)))
+        is_abstract(vm, &value).map(|is_abstract| names.extend(is_abstract.then_some(name)))
     })?;
     for base in vm.collect(&class.get(vm).bases().root(vm))? {
         let Some(inherited) = vm.get_optional_attr(&base, vm.name("__abstractmethods__"))? else { continue };
         vm.for_each(&inherited, |vm, name| {
             let value = vm.get_optional_attr(class, vm.attribute_name(&name)?)?.into_obj(vm)?;
-            Ok(names.extend(is_abstract(vm, &value)?.then_some(name)))
+            is_abstract(vm, &value).map(|is_abstract| names.extend(is_abstract.then_some(name)))
         })?;
     }
     vm.call(vm.class(Builtin::FrozenSet), &[&*vm.new_list(names)?])

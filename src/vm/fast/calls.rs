@@ -80,8 +80,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let (target, base, count) = (self.get(callee), self.slot(callee.plus(1)).address(), usize::from(count) + 1);
         if self.view::<Function>(target).is_none() {
             self.warm()?;
-            require(self.view::<NativeDescriptor>(target).is_some())?;
-            return self.call_native(dst, callee, count);
+            let def = self.view::<NativeDescriptor>(target).or_slow()?.def();
+            return match self.method_shortcut(def, callee.plus(1), count) {
+                Some(result) => self.end_call(dst, callee, count, self.retain(result)),
+                None => self.call_native(dst, callee, count),
+            };
         }
         let linked = self.admit(target, base, count)?;
         self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN)
@@ -111,7 +114,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.release(method);
             return Ok(());
         } else {
-            require(self.view::<NativeFunction>(target).is_some())?;
+            let def = self.view::<NativeFunction>(target).or_slow()?.def();
+            if let Some(result) = self.function_shortcut(def, callee.plus(2), count) {
+                spare.set(self.take(callee));
+                return self.end_call(dst, callee.plus(1), count, result);
+            }
         }
         spare.set(self.take(callee));
         self.call_native(dst, callee.plus(1), count)
@@ -144,6 +151,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.save_pc();
         let result = self.vm.call_native(self.row(callee, count + 1), None);
         let result = self.outcome(result)?;
+        self.end_call(dst, callee, count, result)
+    }
+
+    /// Empties `callee` and the `count` registers after it, and moves `result` into `dst`.
+    #[inline(always)]
+    fn end_call(&mut self, dst: Reg, callee: Reg, count: usize, result: Value) -> Step {
         for n in (0..=count as u16).rev() {
             self.assign(self.slot(callee.plus(opaque(n))), Value::EMPTY);
         }

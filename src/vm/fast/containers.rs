@@ -24,7 +24,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// What holds the items of a plain list or tuple, and how many there are. With none, the holder
     /// must not be used.
     #[inline(always)]
-    fn sequence(&self, value: Value) -> Option<(Object, usize)> {
+    pub fn sequence(&self, value: Value) -> Option<(Object, usize)> {
         match self.exact::<List>(value) {
             Some(list) => Some((self.object(list.array().get().value()), list.len())),
             None => self.exact::<Tuple>(value).map(|tuple| (self.object(value), tuple.len())),

@@ -14,6 +14,7 @@ mod containers;
 mod generators;
 mod machine;
 mod numbers;
+mod shortcuts;
 mod table;
 mod variables;
 
@@ -27,6 +28,7 @@ use super::unwind::Thrown;
 use crate::prelude::*;
 pub(super) use machine::Dying;
 use machine::Stop;
+pub(super) use shortcuts::Shortcuts;
 pub(super) use table::select;
 
 const FUEL: usize = 256;

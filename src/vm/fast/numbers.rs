@@ -8,6 +8,9 @@ use crate::object::Function;
 use crate::prelude::*;
 use crate::vm::stack::Exit;
 
+/// Longer text is made on the slow path, which first checks that the heap has room.
+const SHORT_TEXT: usize = 2048;
+
 /// Integers up to this size convert to floats exactly.
 const EXACT_IN_FLOAT: u64 = 1 << 53;
 
@@ -77,6 +80,11 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         let (left, right) = (self.read(a), self.read(b));
         if TIER != WARM || !left.is_object() {
             return self.arithmetic(op, dst, left, right);
+        }
+        if let (BinaryOp::Add, Some(left), Some(right)) = (op, self.exact::<Str>(left), self.exact::<Str>(right))
+            && left.len() + right.len() < SHORT_TEXT
+        {
+            return self.concatenate(dst, [left, right], [a, b]);
         }
         let [slot, reflected, updating] = Slot::of_operator(op);
         let method = self.special_method(left, slot)?;

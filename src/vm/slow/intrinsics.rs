@@ -29,8 +29,14 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, operands: [Option<H
             let found = variables::find(vm, &vm.current_builtins(), vm.name("__build_class__"))?;
             found.ok_or_else(|| vm.error(Builtin::NameError, "__build_class__ not found"))
         }
-        Intrinsic::SetDefaults => typed::<Function>(&a).get(vm).defaults().set(vm, b).into_obj(vm),
-        Intrinsic::SetKeywordDefaults => typed::<Function>(&a).get(vm).keyword_defaults().set(vm, b).into_obj(vm),
+        Intrinsic::SetDefaults => {
+            typed::<Function>(&a).get(vm).defaults().set(vm, b);
+            Ok(Handle::none())
+        }
+        Intrinsic::SetKeywordDefaults => {
+            typed::<Function>(&a).get(vm).keyword_defaults().set(vm, b);
+            Ok(Handle::none())
+        }
         Intrinsic::SetAnnotate => typed::<Function>(&a).get(vm).set_detail(vm, "__annotate__", b).into_obj(vm),
         Intrinsic::SetTypeParams => typed::<Function>(&a).get(vm).set_detail(vm, "__type_params__", b).into_obj(vm),
         Intrinsic::LookUpInClass => match (variables::find(vm, &a, typed(&b))?, c.view::<CellObject>(vm)) {

@@ -67,7 +67,11 @@ pub(super) fn store_name<'h>(
 /// Stores or deletes. `None` if there was nothing to delete.
 pub(super) fn store_cell<'h>(vm: &Vm<'h>, cell: Ref<'_, 'h>, value: Option<Handle<'h>>) -> Option<()> {
     let contents = cell.expect::<CellObject>().contents();
-    value.map_or_else(|| contents.take(vm).map(drop), |value| Some(contents.set(vm, value)))
+    match value {
+        Some(value) => contents.set(vm, value),
+        None => drop(contents.take(vm)?),
+    }
+    Some(())
 }
 
 fn not_defined<'h>(vm: &Vm<'h>, name: &Obj<'h, Str<'h>>) -> Raised<'h> {

@@ -151,7 +151,8 @@ impl<'h> Buffered<'h> {
         let mut pending = std::mem::take(&mut this.get(vm).buffers().pending);
         let mut outcome = Ok(());
         while outcome.is_ok() && !pending.bytes().is_empty() {
-            outcome = write_raw(vm, raw, pending.bytes()).map(|count| _ = pending.take(count));
+            // A signal is seen only once what was written has left the buffer, or it would be written twice.
+            outcome = write_raw(vm, raw, pending.bytes()).map(|count| _ = pending.take(count)).and_then(|()| vm.poll());
         }
         // The raw stream's own code may have written more meanwhile.
         let mut buffers = this.get(vm).buffers();
@@ -197,7 +198,7 @@ fn write_raw<'h>(vm: &mut Vm<'h>, raw: &Obj<'h>, bytes: &[u8]) -> Res<'h, usize>
     match count {
         None => Err(vm.os_error(&Errno::AGAIN.into(), &[])),
         Some(count) if count > bytes.len() => Err(vm.error(Builtin::OSError, "raw write() returned invalid length")),
-        Some(count) => vm.poll().map(|()| count),
+        Some(count) => Ok(count),
     }
 }
 

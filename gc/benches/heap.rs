@@ -1,0 +1,140 @@
+//! The collectors on their own: allocation, the barrier, and collections against live size.
+
+use std::alloc::{GlobalAlloc, Layout as CellLayout};
+use std::hint::black_box;
+use std::time::Instant;
+
+use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
+use tenure_gc::generational::Generational;
+use tenure_gc::marksweep::MarkSweep;
+use tenure_gc::nogc::NoGc;
+use tenure_gc::rc::RefCount;
+use tenure_gc::{
+    Cause, Collector, Config, Depth, Direct, Handle, Heap, Layout, Ref, Request, Settings, Uniform, Value, layout,
+    with_heap,
+};
+
+tenure_gc::layout_kinds!();
+
+layout! {
+    /// Forty bytes.
+    pub struct Node<'h> { kind: 1, refs: { left, right, value } }
+}
+
+/// So many objects fill `gen`'s nursery.
+const BATCH: usize = (4 << 20) / 40;
+
+fn safe_point(heap: &mut Heap<'_>) {
+    if heap.needs_attention() {
+        assert!(heap.next_notice(heap.floor()).is_none());
+        heap.due().map(|request| heap.collect(request, &()));
+    }
+}
+
+fn tree<'h>(heap: &Heap<'h>, depth: u32) -> Handle<'h, Node<'h>> {
+    let node = heap.allocate::<Node>(Ref::EMPTY, 0, 0).unwrap();
+    if depth > 1 {
+        node.get(heap).left().set(heap, tree(heap, depth - 1));
+        node.get(heap).right().set(heap, tree(heap, depth - 1));
+    }
+    node
+}
+
+/// Objects that die at once, as an interpreter's hot path makes them. Collections are included.
+fn allocation<C: Collector>(criterion: &mut Criterion) {
+    let batch = |heap: &mut Heap<'_>| {
+        for _ in 0..BATCH {
+            // SAFETY: the heap is `C`'s, and the object is filled before anything can look at it.
+            unsafe {
+                let object = Direct::<C>::allocate(heap, Node::DESCRIPTOR, 40).unwrap();
+                (1..5).for_each(|word| object.word(word).set(Value::EMPTY));
+                Direct::<C>::release(black_box(object).value()).map(|last| Direct::<C>::reclaim(heap, &[last]));
+            }
+            safe_point(heap);
+        }
+    };
+    criterion.bench_function(&format!("allocate 4 MiB/{}", C::NAME), |bencher| {
+        bencher.iter_custom(|batches| {
+            // `nogc` needs a new heap now and then.
+            let life = if C::KINDS.is_empty() { 1 } else { batches };
+            let start = Instant::now();
+            for _ in 0..batches / life {
+                with_heap::<C, _>(Config::default(), |mut heap| (0..life).for_each(|_| batch(&mut heap)));
+            }
+            start.elapsed()
+        });
+    });
+}
+
+fn peers(criterion: &mut Criterion) {
+    let mut bump = bumpalo::Bump::new();
+    criterion.bench_function("allocate 4 MiB/bumpalo", |bencher| {
+        bencher.iter(|| {
+            (0..BATCH).for_each(|_| _ = black_box(bump.alloc([6_u64; 5])));
+            bump.reset();
+        });
+    });
+    criterion.bench_function("allocate 4 MiB/mimalloc", |bencher| {
+        // SAFETY: the cell has the layout of what is written, and is freed once.
+        let one = |layout| unsafe {
+            let cell = mimalloc::MiMalloc.alloc(layout);
+            cell.cast::<[u64; 5]>().write([6; 5]);
+            mimalloc::MiMalloc.dealloc(black_box(cell), layout);
+        };
+        bencher.iter(|| (0..BATCH).for_each(|_| one(CellLayout::new::<[u64; 5]>())));
+    });
+    criterion.bench_function("allocate 4 MiB/std::rc::Rc", |bencher| {
+        bencher.iter(|| (0..BATCH).for_each(|_| drop(black_box(std::rc::Rc::new([6_u64; 3])))));
+    });
+}
+
+/// A young object stored into an old one, over another.
+fn barrier<C: Collector>(criterion: &mut Criterion) {
+    with_heap::<C, _>(Config::default(), |mut heap| {
+        let old = tree(&heap, 1);
+        heap.collect(Request { depth: Depth::Full, cause: Cause::Explicit }, &());
+        let young = tree(&heap, 1);
+        criterion.bench_function(&format!("store/{}", C::NAME), |bencher| {
+            bencher.iter(|| old.get(&heap).value().set(&heap, black_box(&young)));
+        });
+    });
+}
+
+fn collections<C: Collector>(criterion: &mut Criterion, name: &str, settings: Settings) {
+    let mut group = criterion.benchmark_group("collect");
+    group.sample_size(10);
+    for tree_depth in [12, 17, 22] {
+        with_heap::<C, _>(Config { settings: Some(settings.clone()), ..Config::default() }, |mut heap| {
+            let _live = tree(&heap, tree_depth);
+            heap.collect(Request { depth: Depth::Full, cause: Cause::Explicit }, &());
+            for (kind, depth) in [("young", Depth::Young), ("full", Depth::Full)] {
+                if C::KINDS.contains(&kind) {
+                    let id =
+                        BenchmarkId::new(format!("{kind}/{name}"), format!("{} KiB live", (40 << tree_depth) >> 10));
+                    let request = Request { depth, cause: Cause::Explicit };
+                    group.bench_function(id, |bencher| bencher.iter(|| heap.collect(request, &())));
+                }
+            }
+        });
+    }
+}
+
+fn collector<C: Collector>(criterion: &mut Criterion) {
+    allocation::<C>(criterion);
+    barrier::<C>(criterion);
+    let mut settings = Settings::new(C::SETTINGS);
+    collections::<C>(criterion, C::NAME, settings.clone());
+    if settings.set("threads", "1").is_ok() {
+        collections::<C>(criterion, &format!("{} threads=1", C::NAME), settings);
+    }
+}
+
+criterion_group!(
+    benches,
+    peers,
+    collector::<RefCount<Uniform>>,
+    collector::<Generational<Uniform>>,
+    collector::<MarkSweep<Uniform>>,
+    collector::<NoGc<Uniform>>
+);
+criterion_main!(benches);
