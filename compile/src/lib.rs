@@ -1,6 +1,7 @@
 //! Compiles Python 3.14 source to register bytecode. It knows nothing of the heap.
 #![forbid(unsafe_code)]
 
+mod brackets;
 mod code;
 mod codegen;
 mod dis;
@@ -75,37 +76,8 @@ pub fn is_unfinished(text: &str) -> bool {
         || text.lines().any(starts_block) && !text.ends_with("\n\n")
 }
 
-/// The parser takes over a kilobyte of stack for each open bracket, so it must not see too many.
-fn check_brackets(text: &str) -> Result<(), Fault> {
-    use ruff_python_ast::token::TokenKind::{EndOfFile, Lbrace, Lpar, Lsqb, Rbrace, Rpar, Rsqb};
-    fn first_too_deep(mut steps: impl Iterator<Item = isize>) -> Option<usize> {
-        let mut depth = 0_usize;
-        steps.position(|step| {
-            depth = depth.saturating_add_signed(step);
-            depth > MAX_NESTING
-        })
-    }
-
-    // Counting characters is quick. Only if that finds too many must those in strings be told apart.
-    let characters = text.bytes().map(|byte| isize::from(b"([{".contains(&byte)) - isize::from(b")]}".contains(&byte)));
-    let Some(offset) = first_too_deep(characters) else { return Ok(()) };
-    let mut lexer = ruff_python_parser::lexer::lex(text, ruff_python_parser::Mode::Module);
-    let tokens = std::iter::from_fn(|| match lexer.next_token() {
-        EndOfFile => None,
-        Lpar | Lsqb | Lbrace => Some(1),
-        Rpar | Rsqb | Rbrace => Some(-1),
-        _ => Some(0),
-    });
-    first_too_deep(tokens).map_or(Ok(()), |_| {
-        Err(Fault(
-            format!("brackets are nested more than {MAX_NESTING} deep"),
-            TextRange::empty((offset as u32).into()),
-        ))
-    })
-}
-
 fn translate(text: &str, source: &Rc<Source>, mode: Mode) -> Result<Rc<Code>, Fault> {
-    check_brackets(text)?;
+    brackets::check(text)?;
     let parser_mode =
         if mode == Mode::Eval { ruff_python_parser::Mode::Expression } else { ruff_python_parser::Mode::Module };
     let parsed = parse_unchecked(text, ParseOptions::from(parser_mode).with_target_version(PythonVersion::PY314));

@@ -1,7 +1,7 @@
 //! Code objects. One is linked when it first runs: its names are interned, its constants are made,
 //! and it gets a copy of its instructions to keep caches in.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use tenure_compile::{Code, CodeFlags, Constant, Op};
@@ -102,12 +102,7 @@ impl<'h> CodeObject<'h> {
             && source.keyword_only == 0;
         let parameters = &source.locals[..usize::from(source.positional + source.keyword_only)];
         Ok(self.data().linked.get_or_init(|| Linked {
-            ops: source
-                .ops
-                .iter()
-                .map(|&op| link_op(op))
-                .map(|op| Instruction { handler: (vm.select)(op), op: Cell::new(op) })
-                .collect(),
+            ops: source.ops.iter().map(|&op| link_op(op)).map(|op| Instruction::new((vm.select)(op), op)).collect(),
             arity: if is_simple { source.positional.into() } else { u32::MAX },
             locals: source.locals.len() as u16,
             registers: source.registers,

@@ -4,9 +4,13 @@ use ruff_python_ast::name::Name;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, ExceptHandler, Expr, ExprContext, Mod, Pattern, Stmt};
 use ruff_text_size::{Ranged, TextRange};
+use rustc_hash::FxHashSet;
 
 use super::{CLASS_CELL, CLASS_DICT_CELL, PASSED_ANNOTATIONS, Scope, ScopeId, ScopeKind, Scopes, Symbol, push_new};
 use crate::{Fault, MAX_NESTING};
+
+const FUTURES: &str = "nested_scopes generators division absolute_import with_statement print_function \
+    unicode_literals barry_as_FLUFL generator_stop annotations";
 
 type Nonlocal = (ScopeId, Name, TextRange);
 
@@ -312,6 +316,14 @@ impl Collector<'_> {
                     this.lazy(alias.value.range(), ScopeKind::LazyValue, |this| this.visit_expr(&alias.value));
                 });
             }
+            Stmt::ImportFrom(import) if import.level == 0 && import.module.as_deref() == Some("__future__") => {
+                for alias in &import.names {
+                    if !FUTURES.split(' ').any(|feature| alias.name.as_str() == feature) {
+                        self.fail(format!("future feature {} is not defined", alias.name), alias.range);
+                    }
+                    self.visit_alias(alias);
+                }
+            }
             Stmt::Global(global) => self.declare(&global.names, true, global.range),
             Stmt::Nonlocal(nonlocal) => self.declare(&nonlocal.names, false, nonlocal.range),
             _ => {
@@ -391,6 +403,16 @@ impl<'a> Visitor<'a> for Collector<'_> {
 
     fn visit_expr(&mut self, expr: &'a Expr) {
         self.nested(expr.range(), |this| this.expression(expr));
+    }
+
+    fn visit_arguments(&mut self, arguments: &'a ast::Arguments) {
+        let mut seen = FxHashSet::default();
+        for name in arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_ref()) {
+            if !seen.insert(&name.id) {
+                self.fail(format!("keyword argument repeated: {name}"), name.range);
+            }
+        }
+        visitor::walk_arguments(self, arguments);
     }
 
     fn visit_alias(&mut self, alias: &'a ast::Alias) {

@@ -1,27 +1,54 @@
-//! Attributes. A site remembers one class version and an index. On a miss it asks the lookup cache
-//! that all sites share, so a site that sees many classes is still quick.
-
-use std::cell::Cell;
+//! Attributes. A site remembers an index for each of two class versions. On a miss it asks the
+//! lookup cache that all sites share, so a site that sees many classes is still quick.
 
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Value};
 
+use super::Instruction;
 use super::machine::{Machine, OrSlow, Step, require};
 use crate::object::{Access, Function, Lookup, Property};
 use crate::prelude::*;
 
+/// What a site knows of one version of a class.
+#[derive(Clone, Copy)]
+pub(super) struct Remembered {
+    version: u32,
+    index: u16,
+    guard: u8,
+}
+
+impl Default for Remembered {
+    fn default() -> Self {
+        Self { version: u32::MAX, index: 0, guard: 0 }
+    }
+}
+
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
+    /// The guard and index for `class`: those given, if they are for its version, or the site's others.
+    #[inline(always)]
+    fn recall(&self, class: &Type<'h>, version: u32, guard: u8, index: u16) -> Option<(u8, u16)> {
+        if class.version.get() == version {
+            return Some((guard, index));
+        }
+        std::hint::cold_path();
+        let second = self.instruction().second.get();
+        (class.version.get() == second.version).then_some((second.guard, second.index))
+    }
+
     #[inline(always)]
     pub fn load_attr(&mut self, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
         let receiver = self.read(obj);
         require(receiver.is_object())?;
         let object = self.object(receiver);
-        let is_cached =
-            self.class_of(object).version.get() == version && usize::from(index) < object.descriptor().fixed_words();
-        let mut value = if is_cached { object.word(index.into()).get() } else { Value::EMPTY };
+        let mut value = match self.recall(self.class_of(object), version, 0, index) {
+            Some((_, index)) if usize::from(index) < object.descriptor().fixed_words() => {
+                object.word(index.into()).get()
+            }
+            _ => Value::EMPTY,
+        };
         if value == Value::EMPTY {
             self.warm()?;
-            match find_attribute(self.vm, self.site(), self.peek(receiver), self.name(name)).or_slow()? {
+            match find_attribute(self.vm, self.instruction(), self.peek(receiver), self.name(name)).or_slow()? {
                 Found::Value(found) => value = found,
                 Found::Method(function) => return self.bind_method(dst, obj, function),
                 Found::Getter(getter) => return self.call_special(dst, getter, [obj], crate::vm::stack::Exit::PLAIN),
@@ -43,14 +70,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     /// `guard` is the word for `__dict__` if the attribute is an inline one, and zero for a slot.
     #[inline(always)]
-    pub fn store_attr(&mut self, mut guard: u8, obj: Src, src: Src, mut index: u16, name: u32, version: u32) -> Step {
+    pub fn store_attr(&mut self, guard: u8, obj: Src, src: Src, index: u16, name: u32, version: u32) -> Step {
         let receiver = self.read(obj);
         require(receiver.is_object())?;
         let object = self.object(receiver);
-        if self.class_of(object).version.get() != version {
-            self.warm()?;
-            (guard, index) = find_settable(self.vm, self.site(), self.class_of(object), self.name(name)).or_slow()?;
-        }
+        let (guard, index) = match self.recall(self.class_of(object), version, guard, index) {
+            Some(place) => place,
+            None => {
+                self.warm()?;
+                find_settable(self.vm, self.instruction(), self.class_of(object), self.name(name)).or_slow()?
+            }
+        };
         require(usize::from(index) < object.descriptor().fixed_words())?;
         self.before_store(object, src)?;
         let slot = object.word(index.into());
@@ -72,13 +102,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let receiver = self.read(obj);
         require(receiver.is_object())?;
         let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)));
-        let (callee, first) =
-            if class.version.get() == version && (guard == 0 || !object.word(guard.into()).get().is_object()) {
-                (self.class_attribute(class, index), receiver)
-            } else {
-                self.warm()?;
-                find_method(self.vm, self.site(), self.peek(receiver), self.name(name)).or_slow()?
-            };
+        let (callee, first) = if let Some((guard, index)) = self.recall(class, version, guard, index)
+            && (guard == 0 || !object.word(guard.into()).get().is_object())
+        {
+            (self.class_attribute(class, index), receiver)
+        } else {
+            self.warm()?;
+            find_method(self.vm, self.instruction(), self.peek(receiver), self.name(name)).or_slow()?
+        };
         require(callee != Value::EMPTY)?;
         self.slot(dst).set(self.retain(callee));
         if first == receiver {
@@ -97,14 +128,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let (receiver, start) = (self.read(this), self.get(dst.plus(1)));
         require(receiver.is_object() && self.get(dst) == self.vm.class(Builtin::Super).value())?;
         let class = self.class_of(self.object(receiver));
-        let position = usize::from(index >> 12);
-        let method =
-            if class.version.get() == version && self.item::<Tuple>(class.mro().get(), position - 1).get() == start {
-                self.class_attribute(class, index)
-            } else {
-                self.warm()?;
-                find_super_method(self.vm, self.site(), class, self.peek(start), self.name(name)).or_slow()?
-            };
+        let method = if let Some((_, index)) = self.recall(class, version, 0, index)
+            && self.item::<Tuple>(class.mro().get(), usize::from(index >> 12) - 1).get() == start
+        {
+            self.class_attribute(class, index)
+        } else {
+            self.warm()?;
+            find_super_method(self.vm, self.instruction(), class, self.peek(start), self.name(name)).or_slow()?
+        };
         require(method != Value::EMPTY)?;
         self.finish_shared(dst, method)?;
         self.finish_shared(dst.plus(1), receiver)
@@ -119,18 +150,21 @@ enum Found {
     Getter(Value),
 }
 
-fn fill(site: &Cell<Op>, class: &Type<'_>, new_guard: u8, new_index: u16) {
-    let mut op = site.get();
-    match &mut op {
+fn fill(site: &Instruction, class: &Type<'_>, new_guard: u8, new_index: u16) {
+    let (mut op, mut no_guard) = (site.op.get(), 0);
+    let (version, index, guard) = match &mut op {
         _ if class.version.get() == 0 => return,
-        Op::LoadAttr { index, .. } | Op::LoadSuper { index, .. } => *index = new_index,
-        Op::StoreAttr { guard, index, .. } | Op::LoadMethod { guard, index, .. } => {
-            (*guard, *index) = (new_guard, new_index)
+        Op::LoadAttr { version, index, .. } | Op::LoadSuper { version, index, .. } => (version, index, &mut no_guard),
+        Op::StoreAttr { version, index, guard, .. } | Op::LoadMethod { version, index, guard, .. } => {
+            (version, index, guard)
         }
         _ => return,
+    };
+    if *version != class.version.get() {
+        site.second.set(Remembered { version: *version, index: *index, guard: *guard });
     }
-    op.version_mut().into_iter().for_each(|version| *version = class.version.get());
-    site.set(op);
+    (*version, *index, *guard) = (class.version.get(), new_index, new_guard);
+    site.op.set(op);
 }
 
 /// Whether `object` has a real `__dict__` with `name` in it.
@@ -140,7 +174,7 @@ fn is_shadowed<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>, name: Name<'h>) -> bool {
 }
 
 #[inline(never)]
-fn find_attribute<'h>(vm: &Vm<'h>, site: &Cell<Op>, object: Ref<'_, 'h>, name: Name<'h>) -> Option<Found> {
+fn find_attribute<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> Option<Found> {
     let class = vm.type_of(object);
     let lookup = vm.resolve(class, name);
     match lookup.access {
@@ -161,7 +195,7 @@ fn find_attribute<'h>(vm: &Vm<'h>, site: &Cell<Op>, object: Ref<'_, 'h>, name: N
 }
 
 #[inline(never)]
-fn find_settable<'h>(vm: &Vm<'h>, site: &Cell<Op>, class: &Type<'h>, name: Name<'h>) -> Option<(u8, u16)> {
+fn find_settable<'h>(vm: &Vm<'h>, site: &Instruction, class: &Type<'h>, name: Name<'h>) -> Option<(u8, u16)> {
     let Lookup { word, .. } = Some(vm.resolve(class, name)).filter(|lookup| lookup.is_settable && lookup.word != 0)?;
     let guard = if word < class.basic_words.get() { 0 } else { class.dict_word.get().try_into().ok()? };
     fill(site, class, guard, word);
@@ -170,7 +204,7 @@ fn find_settable<'h>(vm: &Vm<'h>, site: &Cell<Op>, class: &Type<'h>, name: Name<
 
 /// What to call, and its first argument or nothing.
 #[inline(never)]
-fn find_method<'h>(vm: &Vm<'h>, site: &Cell<Op>, object: Ref<'_, 'h>, name: Name<'h>) -> Option<(Value, Value)> {
+fn find_method<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> Option<(Value, Value)> {
     let class = vm.type_of(object);
     let lookup = vm.resolve(class, name);
     if lookup.access != Access::Method || is_shadowed(vm, object, name) {
@@ -213,7 +247,7 @@ fn unwrap_method<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>, name: Name<'h>, lookup: L
 #[inline(never)]
 fn find_super_method<'h>(
     vm: &Vm<'h>,
-    site: &Cell<Op>,
+    site: &Instruction,
     class: &Type<'h>,
     start: Ref<'_, 'h>,
     name: Name<'h>,

@@ -178,11 +178,16 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         unsafe { Slot::at(frame.dst) }
     }
 
-    /// The instruction in progress, whose cache a handler may fill.
+    /// The instruction in progress, whose caches a handler may fill.
+    #[inline(always)]
+    pub fn instruction<'a>(&self) -> &'a Instruction {
+        // SAFETY: the frame keeps its code alive.
+        unsafe { &*self.pc.sub(1) }
+    }
+
     #[inline(always)]
     pub fn site<'a>(&self) -> &'a Cell<Op> {
-        // SAFETY: the frame keeps its code alive.
-        unsafe { &(*self.pc.sub(1)).op }
+        &self.instruction().op
     }
 
     #[inline(always)]

@@ -40,6 +40,14 @@ pub(super) type Handler = for<'h> unsafe fn(&mut Vm<'h>, *const Instruction, *mu
 pub(super) struct Instruction {
     pub handler: Handler,
     pub op: Cell<Op>,
+    /// For an attribute site, what it remembered before it met another class.
+    second: Cell<attributes::Remembered>,
+}
+
+impl Instruction {
+    pub fn new(handler: Handler, op: Op) -> Self {
+        Self { handler, op: Cell::new(op), second: Cell::default() }
+    }
 }
 
 /// Runs the innermost frame, and those that it calls, until one returns to native code.

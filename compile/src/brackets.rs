@@ -1,0 +1,41 @@
+//! The parser takes over a kilobyte of stack for each open bracket, so it must not see too many.
+
+use ruff_python_ast::token::TokenKind::{EndOfFile, Lbrace, Lpar, Lsqb, Rbrace, Rpar, Rsqb};
+use ruff_python_parser::{Mode, lexer};
+use ruff_text_size::TextRange;
+
+use crate::{Fault, MAX_NESTING};
+
+const CHUNK_BYTES: usize = 1024;
+
+fn step(byte: &u8) -> i16 {
+    i16::from(matches!(byte, b'(' | b'[' | b'{')) - i16::from(matches!(byte, b')' | b']' | b'}'))
+}
+
+fn first_deeper_than(limit: usize, mut steps: impl Iterator<Item = i16>) -> Option<usize> {
+    let mut depth = 0_usize;
+    steps.position(|step| {
+        depth = depth.saturating_add_signed(step.into());
+        depth > limit
+    })
+}
+
+pub(crate) fn check(text: &str) -> Result<(), Fault> {
+    // Counting characters is quick. Only if that finds many must those in strings be told apart.
+    let chunks = text.as_bytes().chunks(CHUNK_BYTES).map(|chunk| chunk.iter().map(step).sum());
+    if first_deeper_than(MAX_NESTING - CHUNK_BYTES, chunks).is_none() {
+        return Ok(());
+    }
+    let mut lexer = lexer::lex(text, Mode::Module);
+    let tokens = std::iter::from_fn(|| match lexer.next_token() {
+        EndOfFile => None,
+        Lpar | Lsqb | Lbrace => Some(1),
+        Rpar | Rsqb | Rbrace => Some(-1),
+        _ => Some(0),
+    });
+    if first_deeper_than(MAX_NESTING, tokens).is_none() {
+        return Ok(());
+    }
+    let offset = first_deeper_than(MAX_NESTING, text.as_bytes().iter().map(step)).unwrap_or(0) as u32;
+    Err(Fault(format!("brackets are nested more than {MAX_NESTING} deep"), TextRange::empty(offset.into())))
+}
