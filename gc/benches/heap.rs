@@ -22,7 +22,7 @@ layout! {
 }
 
 /// So many objects fill `gen`'s nursery.
-const BATCH: usize = (4 << 20) / 40;
+const BATCH: usize = (1 << 20) / 40;
 
 fn safe_point(heap: &mut Heap<'_>) {
     if heap.needs_attention() {
@@ -53,7 +53,7 @@ fn allocation<C: Collector>(criterion: &mut Criterion) {
             safe_point(heap);
         }
     };
-    criterion.bench_function(&format!("allocate 4 MiB/{}", C::NAME), |bencher| {
+    criterion.bench_function(&format!("allocate 1 MiB/{}", C::NAME), |bencher| {
         bencher.iter_custom(|batches| {
             // `nogc` needs a new heap now and then.
             let life = if C::KINDS.is_empty() { 1 } else { batches };
@@ -68,13 +68,13 @@ fn allocation<C: Collector>(criterion: &mut Criterion) {
 
 fn peers(criterion: &mut Criterion) {
     let mut bump = bumpalo::Bump::new();
-    criterion.bench_function("allocate 4 MiB/bumpalo", |bencher| {
+    criterion.bench_function("allocate 1 MiB/bumpalo", |bencher| {
         bencher.iter(|| {
             (0..BATCH).for_each(|_| _ = black_box(bump.alloc([6_u64; 5])));
             bump.reset();
         });
     });
-    criterion.bench_function("allocate 4 MiB/mimalloc", |bencher| {
+    criterion.bench_function("allocate 1 MiB/mimalloc", |bencher| {
         // SAFETY: the cell has the layout of what is written, and is freed once.
         let one = |layout| unsafe {
             let cell = mimalloc::MiMalloc.alloc(layout);
@@ -83,7 +83,7 @@ fn peers(criterion: &mut Criterion) {
         };
         bencher.iter(|| (0..BATCH).for_each(|_| one(CellLayout::new::<[u64; 5]>())));
     });
-    criterion.bench_function("allocate 4 MiB/std::rc::Rc", |bencher| {
+    criterion.bench_function("allocate 1 MiB/std::rc::Rc", |bencher| {
         bencher.iter(|| (0..BATCH).for_each(|_| drop(black_box(std::rc::Rc::new([6_u64; 3])))));
     });
 }

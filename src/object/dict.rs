@@ -72,6 +72,16 @@ fn places(hash: Ref<'_, '_>, size: usize) -> impl Iterator<Item = usize> {
 impl<'h> Dict<'h> {
     /// The words of one entry; the value is the last.
     pub const ENTRY_WORDS: usize = 3;
+    /// The most entries that need no index.
+    pub const MAX_UNINDEXED: usize = LINEAR;
+
+    /// Counts the entries of a new dict, whose maker has written `count` and left no room for more.
+    #[inline(always)]
+    pub fn count_entries(&self, count: u32) {
+        [(&self.length, count), (&self.used, count), (&self.room, 0), (&self.version, 0)]
+            .into_iter()
+            .for_each(|(cell, value)| cell.set(value));
+    }
 
     #[inline(always)]
     pub fn len(&self) -> usize {

@@ -23,7 +23,12 @@ impl<'h> Vm<'h> {
             registers = self.widen(args, count.into())?;
             let view = function.get(self);
             let keywords = names.map_or(Fields::NONE, |names| names.get(self).items());
-            Binding { vm: self, function: view, linked: view.link(self)?, registers }.bind(args.len(), keywords)?;
+            let linked = view.link(self)?;
+            if keywords.is_empty() && linked.arity as usize == args.len() {
+                registers.slice(args.len()..linked.locals.into()).clear(self);
+            } else {
+                Binding { vm: self, function: view, linked, registers }.bind(args.len(), keywords)?;
+            }
             self.push_frame(function.value(), None, registers, top, destination)
         });
         entered.map(drop).inspect_err(|_| {

@@ -43,7 +43,7 @@ const PLACED: Flags = Flags::PRIVATE_B;
 const NURSERY: Setting = Setting {
     name: "nursery",
     unit: Unit::Bytes,
-    default: 4 << 20,
+    default: 1 << 20,
     least: 64,
     help: "bytes allocated between young collections; at most an eighth of the heap limit",
 };

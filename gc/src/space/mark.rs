@@ -26,7 +26,7 @@ impl Growth {
     pub const FLOOR: Setting = Setting {
         name: "min_growth",
         unit: Unit::Bytes,
-        default: 4 << 20,
+        default: 2 << 20,
         least: 0,
         help: "least growth between full collections",
     };

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use hdrhistogram::Histogram;
 use tenure_gc::{CASCADE, Event, Heap};
 
+use super::utilization::minimum_utilization;
 use super::{FORMAT, Pauses, Statistics, cpu_seconds, own_usage, resident_bytes};
 
 /// Utilization and the heap's timeline cover the first so many pauses.
@@ -123,6 +124,7 @@ impl Log {
         let percentile = |percent| (self.histogram.value_at_percentile(percent) as f64 / 1e6).min(sums.pause_ms.max);
         let windows =
             (-2..=8).map(|step| 10_f64.powf(f64::from(step) / 2.0)).filter(|window| window / 1e3 <= sums.wall_seconds);
+        let spans: Vec<_> = self.pauses.iter().map(|pause| pause.start..pause.end).collect();
         Statistics {
             format: FORMAT,
             collector: heap.collector_name().into(),
@@ -137,9 +139,7 @@ impl Log {
                 .filter(|_| !self.histogram.is_empty())
                 .map(|&percent| (percent, percentile(percent)))
                 .collect(),
-            minimum_utilization: windows
-                .map(|window| (window, minimum_utilization(&self.pauses, window / 1e3)))
-                .collect(),
+            minimum_utilization: windows.map(|window| (window, minimum_utilization(&spans, window / 1e3))).collect(),
             heap_timeline: self.timeline().chain([(sums.wall_seconds, heap.totals().heap_bytes as u64)]).collect(),
             ..sums
         }
@@ -150,32 +150,5 @@ impl Log {
         let stretches = self.pauses.chunks(self.pauses.len().div_ceil(TIMELINE_POINTS).max(1));
         let fullest = stretches.filter_map(|stretch| stretch.iter().max_by_key(|pause| pause.heap_bytes[0]));
         fullest.flat_map(|pause| [(pause.start, pause.heap_bytes[0] as u64), (pause.end, pause.heap_bytes[1] as u64)])
-    }
-}
-
-/// The least share of any `window` of seconds that is not paused (Cheng and Blelloch). A worst
-/// window can be slid until it starts where a pause does.
-fn minimum_utilization(pauses: &[Pause], window: f64) -> f64 {
-    let (mut worst, mut next, mut inside) = (0.0_f64, 0, 0.0);
-    for first in pauses {
-        while let Some(pause) = pauses.get(next).filter(|pause| pause.start < first.start + window) {
-            (next, inside) = (next + 1, inside + (pause.end - pause.start));
-        }
-        worst = worst.max(inside - (pauses[next - 1].end - (first.start + window)).max(0.0));
-        inside -= first.end - first.start;
-    }
-    (1.0 - worst / window).clamp(0.0, 1.0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Pause, minimum_utilization};
-
-    #[test]
-    fn utilization_is_that_of_the_worst_window() {
-        let pauses =
-            [(0.0, 1.0), (10.0, 12.0), (13.0, 15.0)].map(|(start, end)| Pause { start, end, heap_bytes: [0; 2] });
-        let shares = [2.0, 4.0, 8.0, 20.0].map(|window| minimum_utilization(&pauses, window));
-        assert_eq!(shares, [0.0, 0.25, 0.5, 0.75]);
     }
 }

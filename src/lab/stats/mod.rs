@@ -2,6 +2,7 @@
 
 mod log;
 mod trace;
+mod utilization;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

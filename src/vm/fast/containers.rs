@@ -1,7 +1,7 @@
 //! Building, indexing, unpacking and looping over the built-in containers.
 
 use tenure_compile::{Reg, Src};
-use tenure_gc::{Collector, Object, Value};
+use tenure_gc::{Collector, Flags, Object, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, opaque, require};
 use crate::builtins::{range, set};
@@ -9,8 +9,9 @@ use crate::object::{Array, Body, DictEntries, Probe};
 use crate::prelude::*;
 use crate::vm::stack::Exit;
 
-/// Both keep their items after the header and the count.
+/// Tuples, arrays and the entries of dicts keep their items after the header and the count.
 const FIRST_ITEM: usize = 3;
+const _: () = assert!(DictEntries::DESCRIPTOR.fixed_words() == FIRST_ITEM);
 const _: () = assert!(Tuple::DESCRIPTOR.fixed_words() == FIRST_ITEM && Array::DESCRIPTOR.fixed_words() == FIRST_ITEM);
 
 /// A position counted from either end.
@@ -116,12 +117,33 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub fn build_dict(&mut self, dst: Reg, first: Reg, count: u16) -> Step {
-        let result = dict_of_names(self.vm, self.row(first, usize::from(count) * 2).objects()).or_slow()?;
-        let dict = self.outcome(result)?;
-        for n in 0..count * 2 {
-            self.assign(self.slot(first.plus(opaque(n))), Value::EMPTY);
+        // Interned strings are distinct keys exactly if they are distinct objects.
+        let key = |this: &Self, n: u16| this.get(first.plus(2 * n));
+        let is_new_name = |n: u16| {
+            self.view::<Str>(key(self, n)).is_some()
+                && self.object(key(self, n)).has(Flags::IMMORTAL)
+                && (0..n).all(|earlier| key(self, opaque(earlier)) != key(self, n))
+        };
+        require(usize::from(count) <= Dict::MAX_UNINDEXED && (0..count).all(is_new_name))?;
+        let object = self.allocate_builtin::<Dict>(None)?;
+        let dict: &Dict<'h> = self.known(self.peek(object.value()));
+        dict.count_entries(0);
+        self.initialize(dict, dict.entries(), Value::EMPTY);
+        self.initialize(dict, dict.index(), Value::EMPTY);
+        if count > 0 {
+            let entries = self.allocate_builtin::<DictEntries>(Some(usize::from(count) * Dict::ENTRY_WORDS));
+            let entries = entries.inspect_err(|_| self.release(object.value()))?;
+            for n in 0..count {
+                let hash = self.known::<Str>(self.peek(key(self, opaque(n)))).hash();
+                let words =
+                    [Value::wrapping_int(hash.into()), self.take(first.plus(2 * n)), self.take(first.plus(2 * n + 1))];
+                let start = FIRST_ITEM + usize::from(n) * Dict::ENTRY_WORDS;
+                words.into_iter().zip(start..).for_each(|(word, at)| entries.word(at).set(word));
+            }
+            self.initialize(dict, dict.entries(), entries.value());
+            dict.count_entries(count.into());
         }
-        self.finish(dst, dict)?;
+        self.finish(dst, object.value())?;
         self.poll()
     }
 
@@ -243,20 +265,4 @@ fn quick_contains<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, item: Ref<'_, 'h>) ->
         .map(|candidate| crate::object::quick_eq(vm, candidate, item))
         .find(|&equal| equal != Some(false))
         .unwrap_or(Some(false))
-}
-
-/// The dict of these keys and values, if the keys are a few distinct interned strings.
-#[inline(never)]
-fn dict_of_names<'h>(vm: &Vm<'h>, items: &[Obj<'h>]) -> Option<Res<'h>> {
-    let pairs = items.as_chunks::<2>().0;
-    let is_new_name = |(n, [key, _]): (usize, &[Obj<'h>; 2])| {
-        key.is::<Str>() && vm.immortal(key).is_some() && !pairs[..n].iter().any(|[other, _]| other.same(key))
-    };
-    (pairs.len() <= 8 && pairs.iter().enumerate().all(is_new_name)).then(|| {
-        let dict = vm.new_dict_for(pairs.len())?;
-        for [key, value] in pairs {
-            dict.get(vm).put(vm, None, key.peek(vm).expect::<Str>().hash().into(), key.peek(vm), value.peek(vm))?;
-        }
-        Ok(dict.erase())
-    })
 }
