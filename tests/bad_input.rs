@@ -171,6 +171,19 @@ fn a_closed_pipe_is_an_exception() {
 }
 
 #[test]
+fn a_wrapper_in_a_dead_cycle_is_closed_before_its_parts() {
+    let source = "
+import gc, gzip
+for n in range(20):
+    gzip.open(f'{n}.gz', 'wb').write(b'a')
+    cycle = [gzip.open(f'{n}.txt.gz', 'wt')]; cycle.append(cycle); cycle[0].write('b'); del cycle
+    gc.collect()
+print({gzip.open(f'{n}.gz').read() + gzip.open(f'{n}.txt.gz').read() for n in range(20)})
+";
+    assert_prints(source, &[], "{b'ab'}\n");
+}
+
+#[test]
 fn a_file_never_closed_is_whole_after_exit() {
     for (collector, ending) in COLLECTORS.into_iter().flat_map(|name| [(name, "pass"), (name, "1 / 0")]) {
         let folder = tempfile::tempdir().unwrap();

@@ -10,6 +10,8 @@ mod weak;
 pub use external::External;
 pub use weak::WeakLink;
 
+use rustc_hash::FxHashMap;
+
 use crate::{Arena, AsValue, Flags, Heap, Object, Ref, Slot, Value};
 use external::Externals;
 use weak::WeakTable;
@@ -48,6 +50,10 @@ pub struct Lifetimes {
     /// Kept only for tracing; counting sees the flag when it frees.
     finalizable: Vec<Object>,
     old_finalizable: usize,
+    /// Kept only for counting: the order in which the same objects were registered. A cycle is
+    /// finalized in that order, so that an object can still use the parts that it made.
+    serials: FxHashMap<Object, u64>,
+    last_serial: u64,
     /// The finalizers that have been registered and not yet queued.
     armed: usize,
     /// A stack of work. An entry owns a count of its object, or is a root.
@@ -57,7 +63,17 @@ pub struct Lifetimes {
 impl Lifetimes {
     pub(crate) fn new(counts: bool) -> Self {
         let (weak, externals) = (WeakTable::new(!counts), Externals::new(!counts));
-        Self { counts, weak, externals, finalizable: Vec::new(), old_finalizable: 0, armed: 0, queue: Vec::new() }
+        Self {
+            counts,
+            weak,
+            externals,
+            finalizable: Vec::new(),
+            old_finalizable: 0,
+            serials: FxHashMap::default(),
+            last_serial: 0,
+            armed: 0,
+            queue: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -107,6 +123,9 @@ impl Lifetimes {
         if task == Task::Finalize {
             object.change_flags(Flags::FINALIZABLE, Flags::FINALIZED);
             self.armed = self.armed.saturating_sub(1);
+            if self.counts {
+                self.serials.remove(&object);
+            }
         }
         if self.counts {
             object.retain();
@@ -188,9 +207,9 @@ impl Lifetimes {
         for &object in garbage {
             self.clear_weak_references(object, |has_callback| has_callback, |holder| !is_garbage(holder));
         }
-        for &object in garbage.iter().filter(|object| object.has(Flags::FINALIZABLE)) {
-            self.queue_notice(Task::Finalize, object);
-        }
+        let mut finalizable: Vec<_> = garbage.iter().copied().filter(|object| object.has(Flags::FINALIZABLE)).collect();
+        finalizable.sort_by_cached_key(|object| self.serials.get(object).copied());
+        finalizable.into_iter().for_each(|object| self.queue_notice(Task::Finalize, object));
         self.order_queue(floor);
     }
 
@@ -246,9 +265,13 @@ impl<'h> Heap<'h> {
             && !object.has(Flags::FINALIZABLE | Flags::FINALIZED | Flags::IMMORTAL)
         {
             object.change_flags(Flags::NONE, Flags::FINALIZABLE);
-            self.parts().1.lifetimes.armed += 1;
-            if !self.counts() {
-                self.parts().1.lifetimes.finalizable.push(object);
+            let lifetimes = &mut self.parts().1.lifetimes;
+            lifetimes.armed += 1;
+            if lifetimes.counts {
+                lifetimes.last_serial += 1;
+                lifetimes.serials.insert(object, lifetimes.last_serial);
+            } else {
+                lifetimes.finalizable.push(object);
             }
         }
     }

@@ -32,7 +32,7 @@ def show(value):
 def get_a(o): return o.a
 def get_b(o): return o.b
 def get_m(o): return o.m
-def call_m(o): return o.m()
+def call_m(o): return 'a class' if isinstance(o.m, type) else o.m()
 def set_a(o, v): o.a = v
 def set_b(o, v): o.b = v
 def set_m(o, v): o.m = v
