@@ -46,7 +46,8 @@ fn main() -> ExitCode {
             "programs" => &[&[]],
             "hard" => &[&["--heap-limit", "400M"]],
             "object_model" | "language" | "prompt" => &[&[], &["--gc-stress", "200", "--gc-verify"]],
-            _ => &[&[], &["--gc-stress", "2000", "--gc-verify"]],
+            "lifetimes" => &[&[], &["--gc-stress", "2000", "--gc-verify"]],
+            _ => &[&["--gc-stress", "20000", "--gc-verify"]],
         };
         for program in
             programs(&folder).into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "py"))

@@ -238,8 +238,9 @@ fn survives_failed_allocations(collector: &str) {
     for n in (1..200).step_by(3) {
         let output = run_with(&format!("allocation {n}"), &["--gc", collector, "--gc-verify", "-c", ALLOCATING]);
         let (printed, complaints) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        // An allocation for a traceback may fail unseen, but none of the first few can.
-        let is_right = printed == "MemoryError True\n" || n > 20 && printed == "True\n";
+        // A failure in a finalizer is only reported. One for a traceback goes unseen, but none of the first few is.
+        let may_go_uncaught = n > 20 || complaints.ends_with("MemoryError\n");
+        let is_right = printed == "MemoryError True\n" || may_go_uncaught && printed == "True\n";
         assert!(output.status.success() && is_right, "allocation {n}: {printed}{complaints}");
     }
 }
