@@ -227,7 +227,7 @@ def work():
 expected = work()
 try:
     gc.collect()
-    work()
+    work(), work()
 except MemoryError:
     print('MemoryError', end=' ')
 gc.collect()
