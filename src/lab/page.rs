@@ -7,7 +7,7 @@ use plotters::prelude::*;
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#222;background:#fff;max-width:1120px;margin:2em auto;padding:0 1em}\
     table{border-collapse:collapse;margin:1em 0;font-variant-numeric:tabular-nums}\
-    th,td{padding:.25em .7em;border-bottom:1px solid #ddd;text-align:right}\
+    table:not(.prose){font-size:14px;white-space:nowrap}th,td{padding:.25em .55em;border-bottom:1px solid #ddd;text-align:right}\
     th:first-child,td:first-child,td[colspan],.prose td,.prose th{text-align:left}td[colspan]{color:#b00}\
     h2{margin-top:1.6em;overflow-wrap:anywhere}.lead{font-size:1.2em}\
     figure{display:inline-block;margin:.5em 1em .5em 0;width:530px;max-width:100%;vertical-align:top}figcaption{font-weight:600}\
