@@ -40,11 +40,21 @@ pub(super) fn check_same_layout<'h>(vm: &Vm<'h>, old: &Type<'h>, new: &Type<'h>,
         let slots: Vec<_> = slots.map(|name| name.value()).collect();
         (builtin, class.basic_words.get(), class.dict_word.get(), class.has(TypeFlags::WEAKREFABLE), slots)
     };
-    if describe(old) == describe(new) {
+    // CPython frees the instances of these types in one way, and those of every class in another.
+    let is_atomic = |class: &Type<'h>| {
+        use Builtin::{ByteArray, Bytes, Complex, Float, Int, Object, Str};
+        !class.is_heap_type()
+            && matches!(class.nearest_builtin(), Object | Int | Float | Complex | Str | Bytes | ByteArray)
+    };
+    let difference = if is_atomic(old) != is_atomic(new) {
+        "deallocator"
+    } else if describe(old) != describe(new) {
+        "object layout"
+    } else {
         return Ok(());
-    }
+    };
     Err(vm.type_error(format!(
-        "{attribute} assignment: '{}' object layout differs from '{}'",
+        "{attribute} assignment: '{}' {difference} differs from '{}'",
         new.display_name(),
         old.display_name()
     )))
