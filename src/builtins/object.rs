@@ -46,9 +46,14 @@ pub(super) fn check_same_layout<'h>(vm: &Vm<'h>, old: &Type<'h>, new: &Type<'h>,
         !class.is_heap_type()
             && matches!(class.nearest_builtin(), Object | Int | Float | Complex | Str | Bytes | ByteArray)
     };
+    // The classes that last added to the two layouts must be one, or have one base.
+    let origin = |class: &Type<'h>| {
+        let is_alike = |base: &&Type<'h>| is_atomic(base) == is_atomic(class) && describe(base) == describe(class);
+        class.base_chain().find(|base| !is_alike(base)).map(Type::value)
+    };
     let difference = if is_atomic(old) != is_atomic(new) {
         "deallocator"
-    } else if describe(old) != describe(new) {
+    } else if describe(old) != describe(new) || origin(old) != origin(new) {
         "object layout"
     } else {
         return Ok(());
