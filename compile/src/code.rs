@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use num_bigint::BigInt;
+use serde::{Deserialize, Serialize};
 
 use crate::{Op, Position, Reg, Source};
 
 /// A literal value.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum Constant {
     None,
     Ellipsis,
@@ -42,17 +43,18 @@ impl CodeFlags {
     pub const COROUTINE: u32 = 0x80;
     pub const ITERABLE_COROUTINE: u32 = 0x100;
     pub const ASYNC_GENERATOR: u32 = 0x200;
+    pub const FUTURE_ANNOTATIONS: u32 = 0x100_0000;
 }
 
 /// Where a new closure finds a cell in the frame that makes it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Capture {
     Register(Reg),
     Free(u16),
 }
 
 /// A named register.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Variable {
     pub name: Box<str>,
     /// The register holds a cell, which holds the value.
@@ -60,7 +62,7 @@ pub struct Variable {
 }
 
 /// A variable of a comprehension, which borrows a temporary while the comprehension runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct InlinedLocal {
     pub variable: Variable,
     pub register: Reg,
@@ -68,7 +70,7 @@ pub struct InlinedLocal {
 }
 
 /// Where exceptions raised in `ops` go. All registers from `exception` up are cleared first.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Handler {
     pub ops: Range<u32>,
     pub target: u32,
@@ -76,10 +78,11 @@ pub struct Handler {
 }
 
 /// The bytecode of one function, class body or module.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Code {
     pub name: Box<str>,
     pub qualname: Box<str>,
+    #[serde(skip)]
     pub source: Rc<Source>,
     pub first_line: u32,
     pub flags: u32,

@@ -5,6 +5,7 @@ mod brackets;
 mod code;
 mod codegen;
 mod dis;
+mod image;
 mod op;
 mod scope;
 mod source;
@@ -16,6 +17,7 @@ use ruff_python_parser::{ParseOptions, parse_unchecked};
 use ruff_text_size::{Ranged, TextRange};
 
 pub use code::{Capture, Code, CodeFlags, Constant, Handler, InlinedLocal, Variable};
+pub use image::{from_image, to_image};
 pub use op::{BinaryOp, Comparison, Conversion, Intrinsic, Op, Reg, Src, UnaryOp};
 pub use source::{Position, Source};
 
@@ -34,6 +36,22 @@ pub enum Mode {
     Single,
 }
 
+/// How to compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub mode: Mode,
+    /// As the built-in `compile` takes it: 1 leaves out assertions, and 2 docstrings too.
+    pub optimize: u8,
+    /// As if the source began with `from __future__ import annotations`.
+    pub annotations_are_text: bool,
+}
+
+impl From<Mode> for Options {
+    fn from(mode: Mode) -> Self {
+        Self { mode, optimize: 0, annotations_are_text: false }
+    }
+}
+
 /// Source that does not compile.
 #[derive(Clone, Debug)]
 pub struct SyntaxError {
@@ -48,11 +66,11 @@ pub struct SyntaxError {
 struct Fault(String, TextRange);
 
 /// Compiles `text`, whose lines may end in any of the usual ways.
-pub fn compile(text: &str, filename: &str, mode: Mode) -> Result<Rc<Code>, SyntaxError> {
+pub fn compile(text: &str, filename: &str, options: Options) -> Result<Rc<Code>, SyntaxError> {
     let normalized = text.contains('\r').then(|| text.replace("\r\n", "\n").replace('\r', "\n"));
     let text = normalized.as_deref().unwrap_or(text);
     let source = Rc::new(Source::new(filename, text));
-    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || translate(text, &source, mode)).map_err(|Fault(message, range)| {
+    with_stack(|| translate(text, &source, options)).map_err(|Fault(message, range)| {
         let (start, end) = (source.position(range.start().into()), source.position(range.end().into()));
         let line_start = usize::from(range.start()).min(text.len()) - start.column as usize;
         let text = text[line_start..].lines().next().unwrap_or_default().to_owned();
@@ -60,10 +78,17 @@ pub fn compile(text: &str, filename: &str, mode: Mode) -> Result<Rc<Code>, Synta
     })
 }
 
+fn with_stack<R>(work: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, work)
+}
+
 /// Whether a prompt should ask for another line: `text` breaks off, or is a block that no blank line
 /// has ended.
 pub fn is_unfinished(text: &str) -> bool {
     use ruff_python_parser::{LexicalErrorType, ParseErrorType};
+    if brackets::check(text).is_err() {
+        return false;
+    }
     let parsed = parse_unchecked(text, ParseOptions::from(ruff_python_parser::Mode::Module));
     let is_open = |error: &ruff_python_parser::ParseError| match error.error {
         ParseErrorType::Lexical(LexicalErrorType::Eof) => true,
@@ -71,26 +96,32 @@ pub fn is_unfinished(text: &str) -> bool {
         _ => false,
     };
     let starts_block = |line: &str| line.trim_end().ends_with(':') || line.starts_with('@');
-    parsed.errors().iter().any(is_open)
+    let breaks_off = parsed.errors().iter().any(is_open);
+    drop_deep(parsed, text);
+    breaks_off
         || text.ends_with("\\\n")
         || text.lines().any(starts_block) && !text.ends_with("\n\n")
 }
 
-fn translate(text: &str, source: &Rc<Source>, mode: Mode) -> Result<Rc<Code>, Fault> {
+fn translate(text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Code>, Fault> {
     brackets::check(text)?;
     let parser_mode =
-        if mode == Mode::Eval { ruff_python_parser::Mode::Expression } else { ruff_python_parser::Mode::Module };
+        if options.mode == Mode::Eval { ruff_python_parser::Mode::Expression } else { ruff_python_parser::Mode::Module };
     let parsed = parse_unchecked(text, ParseOptions::from(parser_mode).with_target_version(PythonVersion::PY314));
     let invalid = parsed.errors().first().map(|error| Fault(error.error.to_string(), error.range()));
     let too_new = || parsed.unsupported_syntax_errors().first().map(|error| Fault(error.to_string(), error.range()));
-    let result = invalid.or_else(too_new).map_or_else(|| generate(parsed.syntax(), text, source, mode), Err);
+    let result = invalid.or_else(too_new).map_or_else(|| generate(parsed.syntax(), text, source, options), Err);
     if result.is_err() {
-        // The tree may be as deep as the text is long, and dropping it recurses.
-        stacker::maybe_grow(text.len() * 256, STACK_BYTES + text.len() * 256, || drop(parsed));
+        drop_deep(parsed, text);
     }
     result
 }
 
-fn generate(tree: &Mod, text: &str, source: &Rc<Source>, mode: Mode) -> Result<Rc<Code>, Fault> {
-    codegen::generate(tree, &scope::analyze(tree)?, text, source, mode)
+/// An unchecked tree may be as deep as its text is long, and dropping it recurses.
+fn drop_deep<T>(tree: T, text: &str) {
+    stacker::maybe_grow(text.len() * 256, STACK_BYTES + text.len() * 256, || drop(tree));
+}
+
+fn generate(tree: &Mod, text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Code>, Fault> {
+    codegen::generate(tree, &scope::analyze(tree, options.annotations_are_text)?, text, source, options)
 }

@@ -7,8 +7,10 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// A register.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Reg(pub u16);
 
 impl Reg {
@@ -36,7 +38,7 @@ impl Reg {
 }
 
 /// An operand: a register, and whether this is the last use of its value.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Src(u16);
 
 impl Src {
@@ -69,7 +71,7 @@ impl fmt::Debug for Src {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -86,7 +88,7 @@ pub enum BinaryOp {
     Xor,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub enum UnaryOp {
     Neg,
     Pos,
@@ -94,7 +96,7 @@ pub enum UnaryOp {
 }
 
 /// A rich comparison. Its bits are the orderings that satisfy it: less, equal, greater.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub enum Comparison {
     Lt = 0b001,
     Eq = 0b010,
@@ -113,7 +115,7 @@ impl Comparison {
 }
 
 /// The `!s`, `!r` or `!a` of an f-string.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub enum Conversion {
     None,
     Str,
@@ -122,7 +124,7 @@ pub enum Conversion {
 }
 
 /// An operation too rare for an instruction of its own. The comments give the operands.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub enum Intrinsic {
     /// (list, iterable)
     ListExtend,
@@ -164,8 +166,8 @@ pub enum Intrinsic {
     TypeOf,
     /// (exception)
     TracebackOf,
-    /// (iterable): an iterator, never taken apart as `GetIter` may.
-    Iter,
+    /// (iterable): what a generator expression is to loop over: a list or tuple as it is, or else an iterator.
+    Iterable,
     /// (iterable): what `yield from` delegates to.
     YieldFromIter,
     /// (awaitable): what `await` delegates to.
@@ -182,7 +184,7 @@ pub enum Intrinsic {
     SetHandled,
     /// (original, list): what is left to raise after `except*` clauses, or `None`.
     MergeGroups,
-    /// (subject): its length if it is a sequence, or else -1.
+    /// (subject, any will do?): its length if it is a sequence, or else -1.
     SequenceLength,
     /// (subject, keys): a tuple of the values, or `None`.
     MatchMapping,
@@ -214,7 +216,7 @@ pub enum Intrinsic {
 /// instruction. `version`, `index` and `guard` are an inline cache, zero until the interpreter
 /// fills them. A call's registers are the callee, `self` or a spare one, then the arguments; the
 /// call takes them all.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Op {
     Move {
@@ -509,6 +511,13 @@ pub enum Op {
         first: Reg,
         count: u16,
     },
+    /// A dict of `count` values, whose keys are the distinct names in a constant tuple.
+    BuildRecord {
+        dst: Reg,
+        first: Reg,
+        count: u16,
+        constant: u32,
+    },
     BuildString {
         dst: Reg,
         first: Reg,
@@ -592,10 +601,12 @@ pub enum Op {
     /// Moves the frame into a new generator or coroutine, and returns that.
     MakeGenerator,
     /// Suspends; `dst` gets what is sent. It is `delegated` if it passes on what a `Send` got.
+    /// Only the first `live` registers are in use.
     Yield {
         delegated: bool,
         dst: Reg,
         src: Src,
+        live: u16,
     },
     /// Sends `value` to `iter` and puts the answer there. Jumps if that was yielded.
     Send {
@@ -631,6 +642,9 @@ pub enum Op {
 const _: () = assert!(size_of::<Op>() == 16);
 
 impl Op {
+    /// The most entries of a `BuildRecord`.
+    pub const MAX_RECORD: usize = 8;
+
     /// The jump offset, if the instruction has one.
     pub fn jump_mut(&mut self) -> Option<&mut i32> {
         match self {
@@ -647,6 +661,7 @@ impl Op {
             _ => None,
         }
     }
+
 
     /// The version that guards the inline cache, if the instruction has one.
     pub fn version_mut(&mut self) -> Option<&mut u32> {

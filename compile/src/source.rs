@@ -10,10 +10,10 @@ pub struct Position {
 }
 
 /// What all the code from one file shares.
-#[derive(Clone, Debug)]
+#[derive(Clone, Default, Debug)]
 pub struct Source {
     pub filename: String,
-    line_starts: Box<[u32]>,
+    pub(crate) line_starts: Box<[u32]>,
 }
 
 impl Source {

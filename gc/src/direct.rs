@@ -81,6 +81,12 @@ impl<C: Collector> Direct<C> {
         C::is_notable(unsafe { new.object() })
     }
 
+    /// Whether the barrier needs to hear of a watched object's fields being emptied.
+    #[inline(always)]
+    pub fn is_emptying_notable() -> bool {
+        C::is_notable(None)
+    }
+
     /// Comes before a store of `new` into `slot` of `holder`.
     #[inline(always)]
     pub unsafe fn barrier(heap: &Heap<'_>, holder: Object, slot: Slot, new: Value) {

@@ -138,6 +138,13 @@ impl<'a, 'h> Fields<'a, 'h> {
         (index < self.len()).then(|| self.at(index).get())
     }
 
+    /// The contents of `N` fields from `start`, if those are in range.
+    #[inline(always)]
+    pub fn chunk<const N: usize>(self, start: usize) -> Option<[Ref<'a, 'h>; N]> {
+        // SAFETY: as in `Field::get`.
+        Some(self.slots.get(start..)?.first_chunk()?.each_ref().map(|slot| unsafe { Ref::new(slot.get()) }))
+    }
+
     /// A part of the fields.
     #[inline(always)]
     #[must_use]

@@ -300,6 +300,15 @@ impl<'h> Handle<'h> {
         (value.bits() & 3 != 0).then(|| Self::from_word(value))
     }
 
+    /// Takes over a count of `value`, as [`Heap::adopt`] does, with no heap at hand.
+    ///
+    /// # Safety
+    /// The heap `'h` counts, and the caller owns a count of `value`.
+    #[inline(always)]
+    pub unsafe fn from_count(value: Value) -> Self {
+        Self::from_word(value)
+    }
+
     /// The same handle with the layout `T`, or, if the object has another, unchanged.
     #[inline(always)]
     pub fn downcast<T: Layout<'h>>(self) -> Result<Handle<'h, T>, Self> {

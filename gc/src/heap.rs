@@ -12,6 +12,7 @@ use crate::journal::Line;
 use crate::layout::{byte_items, object_of};
 use crate::meter::Meter;
 use crate::shared::Shared;
+use crate::verify::Ledger;
 use crate::{
     Arena, AsValue, ByteItems, Collector, Context, Depth, Descriptor, Flags, Handle, Items, Layout, Lifetimes, Obj,
     Object, Observer, Ref, Settings, Slot, Totals, Value,
@@ -76,6 +77,7 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         stress: config.stress.map(|period| period.max(1)),
         stress_due: Cell::new(None),
         verify: config.verify,
+        ledger: Ledger::default(),
         brand: PhantomData,
     };
     heap.restart_meter();
@@ -101,6 +103,7 @@ pub struct Heap<'h> {
     stress: Option<u64>,
     pub(crate) stress_due: Cell<Option<Depth>>,
     pub(crate) verify: bool,
+    pub(crate) ledger: Ledger,
     brand: Brand<'h>,
 }
 
@@ -238,11 +241,18 @@ impl<'h> Heap<'h> {
         if self.counts {
             self.retain(new);
             self.release(old);
-        } else if holder.has(Flags::WATCHED) && (new.is_object() || old.is_object()) {
+        } else if holder.has(Flags::WATCHED) {
+            self.before_store(holder, slot, new);
+        }
+        slot.set(new);
+    }
+
+    #[inline(never)]
+    fn before_store(&self, holder: Object, slot: Slot, new: Value) {
+        if new.is_object() || slot.get().is_object() {
             let (collector, cx) = self.parts();
             collector.barrier(cx, holder, slot, new);
         }
-        slot.set(new);
     }
 
     #[inline]
@@ -255,14 +265,14 @@ impl<'h> Heap<'h> {
 
     /// A new object of the layout `T`, with `count` items and `extra` more fields at its end.
     /// Plain data and bytes are zero, and fields are empty.
-    #[inline]
+    #[inline(always)]
     pub fn allocate<T: Layout<'h>>(
         &self,
         class: impl AsValue<'h>,
         count: usize,
         extra: usize,
     ) -> Result<Handle<'h, T>, OutOfMemory> {
-        self.allocate_as(T::DESCRIPTOR.extended(extra), class.value(), count).map(Handle::retype)
+        self.allocate_as(class.value(), count, extra)
     }
 
     /// As [`allocate`](Self::allocate), with the bytes written by `fill`.
@@ -280,9 +290,12 @@ impl<'h> Heap<'h> {
         Ok(handle)
     }
 
-    fn allocate_as(&self, descriptor: Descriptor, class: Value, count: usize) -> Result<Handle<'h>, OutOfMemory> {
-        let size = descriptor.size(count.min(MAX_HEAP_BYTES));
-        if size > crate::BLOCK_BYTES && self.is_hopeless(size) {
+    /// Compiled once for each layout, which leaves little of the size and the blanking to run time.
+    #[inline(never)]
+    fn allocate_as<T: Layout<'h>>(&self, class: Value, count: usize, extra: usize) -> Result<Handle<'h, T>, OutOfMemory> {
+        let descriptor = T::DESCRIPTOR.extended(extra);
+        let size = T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)) + extra * 8;
+        if T::DESCRIPTOR.items() != Items::None && size > crate::BLOCK_BYTES && self.is_hopeless(size) {
             return Err(OutOfMemory);
         }
         // SAFETY: the class is a live value.
@@ -298,9 +311,9 @@ impl<'h> Heap<'h> {
         if mortal_class {
             self.retain(class);
         }
-        blank(object, class, count, size);
+        blank(object, T::DESCRIPTOR, class, count, size);
         // SAFETY: a new object has one count, which is ours.
-        Ok(unsafe { self.adopt(object.value()) })
+        Ok(unsafe { self.adopt(object.value()) }.retype())
     }
 
     /// Whether no collection could make room for `size` bytes: they exceed the limit on their own,
@@ -346,7 +359,7 @@ impl<'h> Heap<'h> {
         assert!(!class.value().is_object() || self.immortal(&class).is_some(), "an immortal's class is immortal");
         let (size, cx) = (T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)), self.parts().1);
         let object = cx.immortals.allocate(&mut cx.arena, T::DESCRIPTOR, size).ok_or(OutOfMemory)?;
-        blank(object, class.value(), count, size);
+        blank(object, T::DESCRIPTOR, class.value(), count, size);
         // SAFETY: the word before an immortal points to it for good.
         Ok(unsafe { Obj::at(object.word(0).address().sub(1)) })
     }
@@ -429,8 +442,7 @@ impl<'h> Heap<'h> {
 
 /// Writes everything but the first word of a new object.
 #[inline(always)]
-fn blank(object: Object, class: Value, count: usize, size: usize) {
-    let descriptor = object.descriptor();
+fn blank(object: Object, descriptor: Descriptor, class: Value, count: usize, size: usize) {
     let bytes = if descriptor.items() == Items::Bytes { count.div_ceil(8) } else { 0 };
     let fields = descriptor.raw_end() + bytes;
     object.class().set(class);
@@ -441,7 +453,7 @@ fn blank(object: Object, class: Value, count: usize, size: usize) {
     }
 }
 
-/// Sets `words` of `object`. Up to four take no loop, which spares most objects a call to `memset`.
+/// Sets `words` of `object`. Up to eight take no loop, which spares most objects a call to `memset`.
 #[inline(always)]
 pub(crate) fn fill(object: Object, words: Range<usize>, value: Value) {
     let Range { start, end } = words;
@@ -449,6 +461,7 @@ pub(crate) fn fill(object: Object, words: Range<usize>, value: Value) {
         0 => {}
         1..=2 => [start, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
         3..=4 => [start, start + 1, end - 2, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
+        5..=8 => (start..start + 4).chain(end - 4..end).for_each(|index| object.word(index).set(value)),
         _ => words.for_each(|index| object.word(index).set(value)),
     }
 }

@@ -4,51 +4,95 @@ use rustc_hash::FxHashMap;
 
 use crate::{Context, Flags, Heap, Object, Roots, Slot};
 
+/// The addresses that one page of a [`Ledger`] covers.
+const PAGE_BYTES: usize = 1 << 20;
+
+/// A number for each address: zero where no object is, and else one more than the references seen.
+/// It is kept between checks, so that each costs only a walk of the mortal objects.
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pages: Vec<Box<[u32]>>,
+    page_numbers: FxHashMap<usize, usize>,
+    /// Recent entries of `page_numbers`, by the low bits of the key.
+    recent: [(usize, usize); 32],
+    /// The immortals, which are never taken out, that have been entered.
+    immortals: usize,
+    mortals: Vec<Object>,
+}
+
+impl Ledger {
+    #[inline(always)]
+    fn entry(&mut self, object: Object) -> &mut u32 {
+        let address = object.address() as usize;
+        let (key, place) = (address / PAGE_BYTES + 1, address / PAGE_BYTES % self.recent.len());
+        if self.recent[place].0 != key {
+            self.recent[place] = (key, self.page_number(key));
+        }
+        &mut self.pages[self.recent[place].1][address % PAGE_BYTES / 8]
+    }
+
+    #[inline(never)]
+    fn page_number(&mut self, key: usize) -> usize {
+        *self.page_numbers.entry(key).or_insert_with(|| {
+            self.pages.push(vec![0; PAGE_BYTES / 8].into());
+            self.pages.len() - 1
+        })
+    }
+
+    /// Counts the reference in `slot`. Returns false if it leads nowhere.
+    #[inline(always)]
+    fn follow(&mut self, slot: Slot) -> bool {
+        let Some(count) = slot.object().map(|target| self.entry(target)) else { return true };
+        *count = count.saturating_add(u32::from(*count != 0));
+        *count != 0
+    }
+
+    fn check(&mut self, cx: &Context, roots: &[Slot], objects: &[Object], counts: bool) -> Result<(), String> {
+        let dangling = |holder: &str, slot: Slot| format!("{holder} points to {:#x}, where no object is", slot.get().bits());
+        if let Some(&slot) = roots.iter().find(|&&slot| !self.follow(slot)) {
+            return Err(dangling("a root", slot));
+        }
+        for &object in objects {
+            if object.descriptor().fixed_words() < object.descriptor().raw_end() {
+                return Err(format!("{} has a broken header", describe(object)));
+            }
+            if !self.follow(object.class()) {
+                return Err(dangling(&describe(object), object.class()));
+            }
+            if let Some(slot) = object.fields().find(|&slot| !self.follow(slot)) {
+                return Err(dangling(&describe(object), slot));
+            }
+        }
+        if let Some(object) = cx.lifetimes.registered().find(|&object| *self.entry(object) == 0) {
+            let address = object.address();
+            return Err(format!("a weak reference or finalizer is registered for {address:?}, where no object is"));
+        }
+        for &object in objects.iter().filter(|_| counts) {
+            let references = *self.entry(object) - 1;
+            if object.state() < references.max(1) {
+                return Err(format!("{} has {references} references and a count of {}", describe(object), object.state()));
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Heap<'_> {
     /// Checks that every reference leads to an object that the collector knows, that no count is
     /// below the references to its object, and the collector's own invariants.
     pub fn verify(&mut self, roots: &dyn Roots) -> Result<(), String> {
-        let (collector, cx) = self.parts();
-        collector.verify()?;
-        let mut objects = cx.immortals.all().to_vec();
-        collector.walk(&mut |object| objects.push(object));
-        let mut references: FxHashMap<Object, u32> = objects.iter().map(|&object| (object, 0)).collect();
+        self.parts().0.verify()?;
+        let mut ledger = std::mem::take(&mut self.ledger);
+        let ((collector, cx), mut mortals) = (self.parts(), std::mem::take(&mut ledger.mortals));
+        collector.walk(&mut |object| mortals.extend(Some(object).filter(|object| !object.has(Flags::IMMORTAL))));
+        let newly_immortal = &cx.immortals.all()[std::mem::replace(&mut ledger.immortals, cx.immortals.all().len())..];
+        mortals.iter().chain(newly_immortal).for_each(|&object| *ledger.entry(object) = 1);
 
-        let mut follow =
-            |slot: Slot, holder: Option<Object>| match slot.object().map(|target| references.get_mut(&target)) {
-                Some(None) => {
-                    let holder = holder.map_or("a root".into(), describe);
-                    Err(format!("{holder} points to {:#x}, where no object is", slot.get().bits()))
-                }
-                Some(Some(count)) => {
-                    *count += 1;
-                    Ok(())
-                }
-                None => Ok(()),
-            };
-        cx.with_roots(roots, Context::roots).into_iter().try_for_each(|slot| follow(slot, None))?;
-        for &object in objects.iter().filter(|object| !object.has(Flags::IMMORTAL)) {
-            if object.descriptor().fixed_words() < object.descriptor().raw_end() {
-                return Err(format!("{} has a broken header", describe(object)));
-            }
-            std::iter::once(object.class()).chain(object.fields()).try_for_each(|slot| follow(slot, Some(object)))?;
-        }
-
-        if let Some(object) = cx.lifetimes.registered().find(|object| !references.contains_key(object)) {
-            return Err(format!(
-                "a weak reference or finalizer is registered for {:?}, where no object is",
-                object.address()
-            ));
-        }
-        match objects.iter().find(|object| self.counts() && object.state() < references[object].max(1)) {
-            Some(&object) => Err(format!(
-                "{} has {} references and a count of {}",
-                describe(object),
-                references[&object],
-                object.state()
-            )),
-            None => Ok(()),
-        }
+        let roots = cx.with_roots(roots, Context::roots);
+        let verdict = ledger.check(cx, &roots, &mortals, self.counts());
+        mortals.drain(..).for_each(|object| *ledger.entry(object) = 0);
+        self.ledger = Ledger { mortals, ..ledger };
+        verdict
     }
 }
 

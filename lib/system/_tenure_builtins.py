@@ -24,3 +24,10 @@ def check_complete(is_complete: bool) -> None:
     vars(builtins)["_IncompleteInputError"] = _IncompleteInputError
     if not is_complete:
         raise _IncompleteInputError("incomplete input")
+
+
+def suggestion(error: BaseException) -> str:
+    """The "Did you mean" that `traceback` would add to the error's message."""
+    import traceback
+
+    return str(traceback.TracebackException(type(error), error, error.__traceback__, limit=0)).removeprefix(str(error))

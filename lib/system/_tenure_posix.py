@@ -12,6 +12,7 @@ __all__ = [
     "DirEntry",
     "_create_environ",
     "_have_functions",
+    "readinto",
     "execv",
     "execve",
     "getcwdb",
@@ -146,3 +147,10 @@ def system(*args: object) -> NoReturn:
 
 
 execv = execve = waitpid = waitstatus_to_exitcode = WIFSTOPPED = WSTOPSIG = system
+
+
+def readinto(fd: int, buffer: Any, /) -> int:
+    view = memoryview(buffer).cast("B")
+    data = sys.modules["posix"].read(fd, len(view))
+    view[: len(data)] = data
+    return len(data)

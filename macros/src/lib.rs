@@ -159,8 +159,8 @@ impl Native {
             }
             Some(_) => return self.slot(owner),
         };
-        let (name, doc) = (&self.name, &self.doc);
-        Ok(quote!(crate::object::Def { name: #name, doc: #doc, slot: None, body: #body }))
+        let (name, doc, parameters) = (&self.name, &self.doc, self.describe());
+        Ok(quote!(crate::object::Def { name: #name, doc: #doc, parameters: #parameters, slot: None, body: #body }))
     }
 
     fn slot(&self, owner: &TokenStream) -> Result<TokenStream> {
@@ -182,8 +182,39 @@ impl Native {
             }
             _ => return Err(Error::new(Span::call_site(), "a slot takes one to three operands")),
         };
-        let doc = &self.doc;
-        Ok(quote!(crate::object::Def { name: #slot.name(), doc: #doc, slot: Some(#slot), body: #body }))
+        let (doc, parameters) = (&self.doc, self.describe());
+        Ok(quote!(crate::object::Def { name: #slot.name(), doc: #doc, parameters: #parameters, slot: Some(#slot), body: #body }))
+    }
+
+    /// The parameters as Python writes them.
+    fn describe(&self) -> String {
+        let named = self.parameters.iter().filter(|parameter| !matches!(parameter.shape, Shape::Rest | Shape::Raw));
+        let mut words: Vec<_> = named
+            .map(|Parameter { name, shape, .. }| {
+                let name = match name.as_str() {
+                    "this" => "self",
+                    "class" => "cls",
+                    name => name,
+                };
+                match shape {
+                    Shape::Optional => format!("{name}=..."),
+                    Shape::Nullable => format!("{name}=None"),
+                    _ => name.into(),
+                }
+            })
+            .collect();
+        let has = |shape| self.parameters.iter().any(|parameter| parameter.shape == shape);
+        let (first_keyword, positional) = (self.first_keyword.min(words.len()), self.first_keyword_only.min(words.len()));
+        if has(Shape::Rest) || has(Shape::Raw) {
+            words.insert(positional, "*args".into());
+        } else if positional < words.len() {
+            words.insert(positional, "*".into());
+        }
+        if first_keyword > 0 {
+            words.insert(first_keyword, "/".into());
+        }
+        words.extend(has(Shape::Raw).then(|| "**kwargs".into()));
+        words.join(", ")
     }
 
     fn variables(&self) -> Vec<Ident> {

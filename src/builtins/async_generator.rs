@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::generator::{AG, SHARED, suspendable, thrown};
+use super::generator::{AG, FINALIZER, SHARED, suspendable, thrown};
 use crate::object::Exception;
 use crate::prelude::*;
 use crate::vm::{Generator, GeneratorState, Resumed};
@@ -22,6 +22,16 @@ layout! {
             payload,
         },
     }
+}
+
+/// Tells an event loop of `generator`, as `sys.set_asyncgen_hooks` has asked.
+fn apply_hooks<'h>(vm: &mut Vm<'h>, generator: &Obj<'h, Generator<'h>>) -> Res<'h, ()> {
+    let hooks = vm.sys_attribute("_asyncgen_hooks");
+    let Some([first, last]) = hooks.and_then(|hooks| hooks.view::<Tuple>(vm)?.items().chunk(0)) else { return Ok(()) };
+    if !last.is_none() {
+        generator.get(vm).set_detail(vm, FINALIZER, last)?;
+    }
+    if first.is_none() { Ok(()) } else { vm.call(&first.root(vm), &[generator]).map(drop) }
 }
 
 impl<'h> AsyncStep<'h> {
@@ -61,6 +71,9 @@ impl<'h> AsyncStep<'h> {
                 let payload = step.payload().root(vm);
                 input = if throws { payload.downcast().map_or_else(Ok, Err) } else { Ok(payload) };
             }
+        }
+        if generator.get(vm).current_state() == GeneratorState::Created {
+            apply_hooks(vm, &generator)?;
         }
         generator.get(vm).is_awaited.set(true);
         let outcome = match input {

@@ -17,19 +17,26 @@ pub fn build_class<'h>(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
     let bases = resolve_bases(vm, &original)?;
     let keywords = args.keyword_dict(vm)?;
     let metaclass =
-        choose_metaclass(vm, keywords.get(vm).remove_name(vm, vm.name("metaclass").get(vm)), bases.get(vm))?;
+        choose_metaclass(vm, keywords.get(vm).remove_name(vm, vm.names.metaclass.get(vm)), bases.get(vm))?;
     let namespace = prepare_namespace(vm, &metaclass, name, &bases, &keywords)?;
 
     let cell = vm.run_in_namespace(body, &namespace)?;
     if !bases.same(&original) {
         vm.set_item(&namespace, vm.name("__orig_bases__"), &original)?;
     }
-    let class = vm.call_unpacked(&metaclass, &*vm.new_tuple([name, &bases, &namespace])?, Some(&keywords))?;
+    let class = call(vm, &metaclass, &[name, &bases, &namespace], &keywords)?;
     check_class_cell(vm, &cell, name, &class).map(|()| class)
+}
+
+fn call<'h>(vm: &mut Vm<'h>, callee: &Obj<'h>, args: &[&Obj<'h>], keywords: &Obj<'h, Dict<'h>>) -> Res<'h> {
+    if keywords.get(vm).is_empty() { vm.call(callee, args) } else { vm.call_unpacked(callee, &*vm.new_tuple(args)?, Some(keywords)) }
 }
 
 /// Replaces each base that is no class by its `__mro_entries__`.
 fn resolve_bases<'h>(vm: &mut Vm<'h>, original: &Obj<'h, Tuple<'h>>) -> Res<'h, Handle<'h, Tuple<'h>>> {
+    if original.get(vm).items().iter().all(|base| base.is::<Type>()) {
+        return Ok(original.own(vm));
+    }
     let (mut bases, mut has_changed) = (Vec::new(), false);
     for base in vm.collect(original)? {
         let Some(hook) =
@@ -63,7 +70,7 @@ fn prepare_namespace<'h>(
     keywords: &Obj<'h, Dict<'h>>,
 ) -> Res<'h> {
     let Some(prepare) = vm.get_optional_attr(metaclass, vm.names.prepare)? else { return vm.new_dict().into_obj(vm) };
-    let namespace = vm.call_unpacked(&prepare, &*vm.new_tuple([name, bases])?, Some(keywords))?;
+    let namespace = call(vm, &prepare, &[name, bases], keywords)?;
     if vm.slot(&namespace, Slot::GetItem).is_none() {
         let owner = metaclass.view::<Type>(vm).map_or("<metaclass>".into(), Type::display_name);
         return Err(

@@ -100,7 +100,9 @@ impl<'h> NativeFunction<'h> {
     }
 
     #[getter]
-    fn __text_signature__(_vm: &Vm<'h>, _this: &Obj<'h>) {}
+    fn __text_signature__(&self, _vm: &Vm<'h>) -> Option<String> {
+        self.def().text_signature(self.takes_receiver.get() || self.def().slot.is_some())
+    }
 
     fn __reduce__(&self, vm: &Vm<'h>) -> Res<'h> {
         if self.receiver().get().is::<Module>() {
@@ -158,7 +160,9 @@ impl<'h> NativeDescriptor<'h> {
     }
 
     #[getter]
-    fn __text_signature__(_vm: &Vm<'h>, _this: &Obj<'h>) {}
+    fn __text_signature__(&self, _vm: &Vm<'h>) -> Option<String> {
+        self.def().text_signature(true)
+    }
 
     fn __reduce__(&self, vm: &Vm<'h>) -> Res<'h> {
         reduce_to_getattr(vm, vm.class(self.owner()).peek(vm), self.def().name)
@@ -275,6 +279,7 @@ impl<'h> Extras {
             ));
         }
         match value {
+            None if this.is::<crate::object::Function>() => Err(vm.type_error("cannot delete __dict__")),
             Some(other) if !other.is::<Dict>() => {
                 Err(vm.type_error(format!("__dict__ must be set to a dictionary, not a '{}'", vm.type_name(other))))
             }

@@ -65,6 +65,16 @@ impl<'h> FrameObject<'h> {
     }
 
     #[getter]
+    fn f_trace_lines(&self, _vm: &Vm<'h>) -> bool {
+        true
+    }
+
+    #[getter]
+    fn f_trace_opcodes(&self, _vm: &Vm<'h>) -> bool {
+        false
+    }
+
+    #[getter]
     fn f_trace(&self, _vm: &Vm<'h>) -> Field<'_, 'h> {
         self.trace()
     }

@@ -9,6 +9,9 @@ pub(super) const fn suspendable(name: &'static str) -> TypeSpec {
     TypeSpec::new::<Generator>(name).flags(TypeFlags::WEAKREFABLE)
 }
 
+/// Among the details of an asynchronous generator: the hook that is to close it, if it is abandoned.
+pub(super) const FINALIZER: &str = "finalizer";
+
 pub static GENERATOR: TypeSpec = suspendable("generator").defs(&[&SHARED, &DRIVEN, &ITERATED, &GI]);
 pub static COROUTINE: TypeSpec = suspendable("coroutine").defs(&[&SHARED, &DRIVEN, &AWAITED, &CR]);
 pub static COROUTINE_WRAPPER: TypeSpec = TypeSpec::new::<Cursor>("coroutine_wrapper").defs(&[&WRAPPER]);
@@ -39,9 +42,9 @@ pub(super) fn thrown<'h>(
         Some(value) => vm.call(kind, &[value])?,
         None => kind.own(vm),
     };
-    let complaint =
-        format!("exceptions must be classes or instances deriving from BaseException, not {}", vm.type_name(kind));
-    let exception = vm.normalize_exception(made)?.ok_or_else(|| vm.type_error(complaint))?;
+    let exception = vm.normalize_exception(made)?.ok_or_else(|| {
+        vm.type_error(format!("exceptions must be classes or instances deriving from BaseException, not {}", vm.type_name(kind)))
+    })?;
     match traceback {
         Some(other) if !other.is::<Traceback>() => {
             return Err(vm.type_error("throw() third argument must be a traceback object"));
@@ -60,9 +63,12 @@ impl<'h> Generator<'h> {
         }
     }
 
-    /// The details are the function's until they change.
     fn retitle(&self, vm: &Vm<'h>, attribute: &str, value: Option<&Obj<'h>>) -> Res<'h, ()> {
-        let value = typed_value::<Str>(vm, attribute, "string", value)?;
+        self.set_detail(vm, attribute, typed_value::<Str>(vm, attribute, "string", value)?)
+    }
+
+    /// The details are the function's until they change.
+    pub(super) fn set_detail(&self, vm: &Vm<'h>, attribute: &str, value: impl AsValue<'h>) -> Res<'h, ()> {
         let details = self.details().view::<Dict>().map_or_else(|| vm.new_dict(), |details| details.copy(vm))?;
         self.details().set(vm, &details);
         details.get(vm).set_name(vm, vm.name(attribute).get(vm), value)
@@ -73,7 +79,16 @@ impl<'h> Generator<'h> {
 impl<'h> Generator<'h> {
     #[slot]
     fn __del__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
-        vm.close_generator(this)
+        let view = this.get(vm);
+        let finalizer = view.details().view::<Dict>().and_then(|details| details.get_name(vm.name(FINALIZER).get(vm)));
+        match (view.current_state(), finalizer) {
+            (GeneratorState::Suspended, Some(finalizer)) => vm.call(&finalizer.root(vm), &[this]),
+            (GeneratorState::Created, _) if vm.is_exact(this, Builtin::Coroutine) => {
+                let message = format!("coroutine '{}' was never awaited", view.title(vm, "__qualname__")?.peek(vm).expect::<Str>());
+                vm.warn(Builtin::RuntimeWarning, message).into_obj(vm)
+            }
+            _ => vm.close_generator(this),
+        }
     }
 
     #[slot]

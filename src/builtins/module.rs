@@ -33,7 +33,11 @@ impl<'h> Module<'h> {
         let name = name.map_or(Ok("'?'".into()), |name| vm.repr_string(&name))?;
         Ok(match file {
             Some(file) => format!("<module {name} from {}>", vm.repr_string(&file)?),
-            None => format!("<module {name}{}>", if is_built_in { " (built-in)" } else { "" }),
+            None if is_built_in => format!("<module {name} (built-in)>"),
+            None => match this.get(vm).attribute(vm, "__loader__").filter(|loader| !loader.is_none()) {
+                Some(loader) => format!("<module {name} ({})>", vm.repr_string(&loader.root(vm))?),
+                None => format!("<module {name}>"),
+            },
         })
     }
 

@@ -135,6 +135,7 @@ macro_rules! operators {
     };
     (@slot $slot:ident $shape:ident |$vm:ident, $($operand:ident),*| $forward:expr) => {
         Def {
+            parameters: "*args",
             name: Slot::$slot.name(),
             doc: "",
             slot: Some(Slot::$slot),

@@ -114,7 +114,7 @@ fn disassemble(path: &Path) -> Result<ExitCode, String> {
     match tenure_compile::compile(
         String::from_utf8_lossy(&source).trim_start_matches('\u{FEFF}'),
         &path.to_string_lossy(),
-        Mode::Exec,
+        Mode::Exec.into(),
     ) {
         Ok(code) => print(&code.to_string()),
         Err(error) => {

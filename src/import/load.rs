@@ -4,11 +4,13 @@ use std::path::Path;
 
 use tenure_compile::Mode;
 
-use super::packed::{self, packed_source};
+use super::cache;
+use super::packed::{self, packed_code, packed_source};
 use crate::builtins::namespace::new_namespace;
 use crate::modules::{self, Initializer};
 use crate::object::Module;
 use crate::prelude::*;
+use crate::vm::CodeObject;
 
 /// The module that connects this importer with `importlib`, once that is loaded.
 const BRIDGE: &str = "_tenure_importlib";
@@ -26,7 +28,7 @@ pub enum Origin {
 }
 
 fn is_file(path: &str) -> bool {
-    if packed::within(path).is_some() { packed_source(path).is_some() } else { Path::new(path).is_file() }
+    if packed::within(path).is_some() { packed::is_file(path) } else { Path::new(path).is_file() }
 }
 
 fn is_folder(path: &str) -> bool {
@@ -105,15 +107,29 @@ pub fn describe<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>, name: &str, o
     ask_bridge(vm, "adopt", &[module]).map(drop)
 }
 
+fn code_of<'h>(vm: &mut Vm<'h>, file: &str) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+    if let Some(code) = packed_code(file) {
+        return vm.new_code(code);
+    }
+    if let Some(text) = packed_source(file) {
+        return vm.compile(text, file, Mode::Exec);
+    }
+    let filename = vm.new_str(file)?;
+    let source = std::fs::read(file).map_err(|error| vm.os_error(&error, &[&filename]))?;
+    let entry = cache::Entry::new(file, &source);
+    if let Some(code) = entry.load() {
+        return vm.new_code(code);
+    }
+    let code = vm.compile_bytes(&source, file, Mode::Exec)?;
+    let is_forbidden = vm.sys_attribute("dont_write_bytecode").map_or(Ok(false), |flag| vm.is_true(&flag))?;
+    if !is_forbidden && entry.store(code.get(vm).source()).is_ok() {
+        vm.collections.log.iter().for_each(|log| log.borrow_mut().note_cached_module());
+    }
+    Ok(code)
+}
+
 fn run_source<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>, file: &str) -> Res<'h, ()> {
-    let code = match packed_source(file) {
-        Some(text) => vm.compile(text, file, Mode::Exec)?,
-        None => {
-            let filename = vm.new_str(file)?;
-            let bytes = std::fs::read(file).map_err(|error| vm.os_error(&error, &[&filename]))?;
-            vm.compile_bytes(&bytes, file, Mode::Exec)?
-        }
-    };
+    let code = code_of(vm, file)?;
     module.get(vm).add(vm, "__builtins__", &vm.builtins)?;
     let (globals, spec) = (module.get(vm).namespace().root(vm), module.get(vm).attribute(vm, "__spec__").into_obj(vm)?);
     vm.set_attr(&spec, vm.name("_initializing"), &Handle::bool(true))?;

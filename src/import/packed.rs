@@ -2,13 +2,17 @@
 //! so `importlib`, `linecache` and `inspect` find it as they would any other.
 
 use std::ops::Range;
+use std::rc::Rc;
+
+use tenure_compile::Code;
 
 /// The folder that it appears as.
 pub const ROOT: &str = "/<stdlib>";
 
-static SOURCES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.txt"));
-/// Each file's path under the root, in order, and where its source is.
-static INDEX: &[(&str, Range<usize>)] = include!(concat!(env!("OUT_DIR"), "/library_index.rs"));
+static SOURCES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library_sources"));
+static IMAGES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library_images"));
+/// Each file's path under the root, in order, and where its source and its image are.
+static INDEX: &[(&str, [Range<usize>; 2])] = include!(concat!(env!("OUT_DIR"), "/library_index.rs"));
 
 /// `path` from the root on, if it leads into the library.
 pub fn within(path: &str) -> Option<&str> {
@@ -17,9 +21,20 @@ pub fn within(path: &str) -> Option<&str> {
 
 /// The text of the packed file that has this name.
 pub fn packed_source(filename: &str) -> Option<&'static str> {
-    let path = within(filename)?;
-    let found = INDEX.binary_search_by_key(&path, |(name, _)| name).ok()?;
-    std::str::from_utf8(&SOURCES[INDEX[found].1.clone()]).ok()
+    std::str::from_utf8(&SOURCES[ranges(filename)?[0].clone()]).ok()
+}
+
+/// The same, compiled.
+pub fn packed_code(filename: &str) -> Option<Rc<Code>> {
+    tenure_compile::from_image(&IMAGES[ranges(filename)?[1].clone()], filename)
+}
+
+pub fn is_file(path: &str) -> bool {
+    ranges(path).is_some()
+}
+
+fn ranges(filename: &str) -> Option<&'static [Range<usize>; 2]> {
+    INDEX.binary_search_by_key(&within(filename)?, |(name, _)| name).ok().map(|found| &INDEX[found].1)
 }
 
 /// What is in the packed folder `path`. A folder comes once for each file under it.

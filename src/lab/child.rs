@@ -93,6 +93,15 @@ impl Child {
         self.try_run().map_err(|error| format!("cannot run {}: {error}", self.words[0]))
     }
 
+    /// As [`run`](Self::run), but a run that had to compile its imports is repeated, so that the
+    /// first in a comparison does not pay for the others.
+    pub fn run_warm(&self) -> Result<Result<Finished, String>, String> {
+        match self.run()? {
+            Ok(Finished { statistics: Some(Statistics { modules_cached: 1.., .. }), .. }) => self.run(),
+            outcome => Ok(outcome),
+        }
+    }
+
     fn try_run(&self) -> std::io::Result<Result<Finished, String>> {
         let (statistics, mut streams) =
             (tempfile::NamedTempFile::new()?, [tempfile::tempfile()?, tempfile::tempfile()?]);

@@ -195,7 +195,8 @@ fn measure(
     for turn in (0..options.runs as usize).flat_map(|round| (0..configurations.len()).map(move |place| round + place)) {
         let cell = &mut cells[first + turn % configurations.len()];
         if cell.fault.is_none() {
-            match child(cell)?.program(&program.file, &program.arguments).timeout(Some(timeout)).run()? {
+            let child = child(cell)?.program(&program.file, &program.arguments).timeout(Some(timeout));
+            match child.run_warm()? {
                 _ if signals::is_pending(libc::SIGINT) => break,
                 Ok(finished) => cell.runs.push(record(finished)),
                 Err(fault) => cell.fault = Some(fault),

@@ -32,6 +32,11 @@ impl<'a, 'h> Args<'a, 'h> {
     }
 
     #[inline(always)]
+    pub fn positional_only(values: &'a [Obj<'h>]) -> Self {
+        Self { values, names: None, positional: values.len() }
+    }
+
+    #[inline(always)]
     pub fn positional(self) -> &'a [Obj<'h>] {
         &self.values[..self.positional]
     }

@@ -1,7 +1,6 @@
 //! Getting and setting attributes.
 
-use super::instance::field_at;
-use super::{Access, Body, Function, Lookup, Module};
+use super::{Access, Body, Function, Module};
 use crate::prelude::*;
 
 impl<'h> Vm<'h> {
@@ -54,8 +53,8 @@ impl<'h> Vm<'h> {
         {
             return Ok(Some(own.root(self)));
         }
-        let (found, class) = (found.map(|found| found.root(self)), class.root(self));
-        found.map(|found| self.bind_descriptor(found, Some(object), &class)).transpose()
+        let Some(found) = found else { return Ok(None) };
+        self.bind_descriptor(found.root(self), Some(object), &class.root(self)).map(Some)
     }
 
     /// `type.__getattribute__`: as for instances, but what the class has is bound too.
@@ -67,41 +66,17 @@ impl<'h> Vm<'h> {
         {
             return self.bind_descriptor(own.root(self), None, class).map(Some);
         }
-        let (meta, metaclass) = (meta.map(|meta| meta.root(self)), metaclass.root(self));
-        meta.map(|meta| self.bind_descriptor(meta, Some(class), &metaclass)).transpose()
+        let Some(meta) = meta else { return Ok(None) };
+        self.bind_descriptor(meta.root(self), Some(class), &metaclass.root(self)).map(Some)
     }
 
-    /// `object.name`, which its class resolves to `lookup`, if getting it runs no code and allocates nothing.
-    #[inline]
-    pub fn quick_getattr<'a>(&'a self, object: Ref<'a, 'h>, name: Name<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>> {
-        let class = self.type_of(object);
-        let own = || self.dict_field(object)?.view::<Dict>()?.get_name(name.get(self));
-        match lookup.access {
-            Access::Field if lookup.word < class.basic_words.get() => field_at(object, lookup.word)?.filled(),
-            Access::Field => field_at(object, lookup.word)
-                .and_then(Field::filled)
-                .or_else(own)
-                .or_else(|| self.unbound(lookup.found(class)?)),
-            Access::Plain => own().or_else(|| lookup.found(class)),
-            _ => {
-                let target = object
-                    .view::<Type>()
-                    .filter(|_| lookup.position == 0 && self.inherits_slot(class, Slot::GetAttribute, Builtin::Type))?;
-                self.type_lookup(target, name)
-                    .and_then(|found| if found.is::<Function>() { Some(found) } else { self.unbound(found) })
-            }
-        }
-    }
 
-    #[inline]
-    fn unbound<'a>(&self, found: Ref<'a, 'h>) -> Option<Ref<'a, 'h>> {
-        self.slot(found, Slot::Get).is_none().then_some(found)
-    }
 
     #[inline]
     pub fn is_data_descriptor(&self, value: Ref<'_, 'h>) -> bool {
         let class = self.type_of(value);
-        self.slot_of(class, Slot::Set).is_some() || self.slot_of(class, Slot::Delete).is_some()
+        class.has(TypeFlags::DESCRIPTOR)
+            && (self.slot_of(class, Slot::Set).is_some() || self.slot_of(class, Slot::Delete).is_some())
     }
 
     /// What `found`, an attribute of `class`, is when got from `instance` or from the class itself.
@@ -188,8 +163,17 @@ impl<'h> Vm<'h> {
 
     #[cold]
     pub fn no_attribute(&self, object: &Obj<'h>, name: &Obj<'h, Str<'h>>) -> Raised<'h> {
+        let is_loading = || {
+            let spec = object.view::<Module>(self)?.attribute(self, "__spec__")?;
+            let flag = self.name("_initializing");
+            self.own_attribute(spec, flag.get(self), self.resolve(self.type_of(spec), flag))?.as_bool()
+        };
         let owner = match (object.view::<Type>(self), object.view::<Module>(self).map(|module| module.name(self))) {
             (Some(class), _) => format!("type object '{}'", class.display_name()),
+            (_, Some(Some(module))) if is_loading() == Some(true) => {
+                let problem = format!("partially initialized module '{module}' has no attribute '{}'", name.get(self));
+                return self.attribute_error(object, name, problem + " (most likely due to a circular import)");
+            }
             (_, Some(Some(module))) => format!("module '{module}'"),
             (_, Some(None)) => "module".into(),
             _ => format!("'{}' object", self.type_name(object)),
@@ -280,18 +264,18 @@ impl<'h> Vm<'h> {
             Some(value) => view.namespace().set_name(self, text, value)?,
             None => drop(view.namespace().remove_name(self, text).ok_or_else(|| self.no_attribute(class, name))?),
         }
-        let slots: Vec<_> = self.slots_named(text).collect();
+        let slots = self.slots_named(text).to_vec();
         if !slots.is_empty() {
             self.update_slots(class, &slots);
         }
         Ok(())
     }
 
-    pub(super) fn slots_named<'a>(&'a self, name: &'a Str<'h>) -> impl Iterator<Item = Slot> + 'a {
+    /// The slots that the special method `name` fills.
+    #[inline]
+    pub(super) fn slots_named(&self, name: &Str<'h>) -> &[Slot] {
         let name = name.as_bytes().starts_with(b"__").then(|| self.interned(name)).flatten();
-        name.into_iter().flat_map(move |name| {
-            Slot::ALL.iter().copied().filter(move |&slot| self.names.slots[slot as usize].same(name))
-        })
+        name.and_then(|name| self.names.slots_by_name.get(&name.value())).map_or(&[], Vec::as_slice)
     }
 
     /// Sets `slots` anew in `class` and all its subclasses.

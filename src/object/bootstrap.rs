@@ -21,8 +21,8 @@ pub(crate) fn fill_classes<'h>(vm: &mut Vm<'h>) -> Res<'h, ()> {
     for &builtin in Builtin::ALL {
         let table = slot_table(vm, builtin);
         let index = vm.slot_tables.intern(&table);
-        vm.class(builtin).get(vm).table.set(index);
         lay_out(vm, builtin)?;
+        vm.set_table(vm.class(builtin).get(vm), index);
     }
     Builtin::ALL.iter().try_for_each(|&builtin| fill_namespace(vm, builtin))
 }

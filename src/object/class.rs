@@ -33,6 +33,15 @@ impl TypeFlags {
     /// Instances keep attributes inline until their `__dict__` is asked for.
     pub const INLINE_ATTRIBUTES: Self = Self(1 << 35);
 
+    /// It fills the slot of `__get__`, `__set__` or `__delete__`.
+    pub const DESCRIPTOR: Self = Self(1 << 36);
+    /// It fills the slot of `__del__`.
+    pub const FINALIZES: Self = Self(1 << 37);
+    /// It has neither `__bool__` nor `__len__`.
+    pub const ALWAYS_TRUE: Self = Self(1 << 38);
+    /// It has no `__bool__`, and the `__len__` of the type that gave it its layout.
+    pub const PLAIN_LENGTH: Self = Self(1 << 39);
+
     pub(super) const INHERITED: Self =
         Self(Self::WEAKREFABLE.0 | Self::SEQUENCE.0 | Self::MAPPING.0 | Self::MATCH_SELF.0);
 
@@ -79,8 +88,8 @@ layout! {
             keys,
             /// A sorted tuple of the names for which this class added a field.
             slot_names,
-            /// The function `__init__`, while calling the class is known to mean no more than to
-            /// allocate and run that. Any change to the class empties it.
+            /// The function `__init__`, or `None` for `object`'s, while calling the class is known to
+            /// mean no more than to allocate and run that. Any change to the class empties it.
             constructor,
         },
     }
@@ -289,7 +298,7 @@ impl<'h> Vm<'h> {
 
     fn added_fields<T: Layout<'h>>(&self, class: &Obj<'h, Type<'h>>) -> Res<'h, usize> {
         let class = class.get(self);
-        if class.instance_layout() != T::DESCRIPTOR {
+        if class.layout.get() != T::DESCRIPTOR.kind() && class.instance_layout() != T::DESCRIPTOR {
             return Err(self.type_error(format!("cannot create '{}' instances here", class.display_name())));
         }
         Ok(usize::from(class.basic_words.get() + class.inline_capacity.get()) - T::DESCRIPTOR.fixed_words())
@@ -298,7 +307,7 @@ impl<'h> Vm<'h> {
     /// Has the `__del__` of `value` run when it dies, if its type has one.
     #[inline]
     pub(crate) fn arm_finalizer(&self, value: impl AsValue<'h>) {
-        if self.slot(&value, Slot::Del).is_some() {
+        if self.type_of(&value).has(TypeFlags::FINALIZES) {
             self.register_finalizer(value);
         }
     }

@@ -18,7 +18,7 @@ fn quick_eq_within<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, depth: u32) 
     }
     let (text_a, text_b) = (vm.exact::<Str>(a), vm.exact::<Str>(b));
     if let (Some(a), Some(b)) = (text_a, text_b) {
-        return Some(a.as_bytes() == b.as_bytes());
+        return Some(a.has_text_of(b));
     }
     let is_simple =
         |value: Ref<'_, 'h>, text: Option<&Str<'h>>| value.as_int().is_some() || value.is_none() || text.is_some();
@@ -60,7 +60,7 @@ impl<'h> Vm<'h> {
         if let (Some(a), Some(b)) = (self.exact::<Str>(a), self.exact::<Str>(b)) {
             let is_equality = matches!(op, Comparison::Eq | Comparison::Ne);
             return Some(if is_equality {
-                (a.as_bytes() == b.as_bytes()) == (op == Comparison::Eq)
+                a.has_text_of(b) == (op == Comparison::Eq)
             } else {
                 op.holds(a.as_bytes().cmp(b.as_bytes()))
             });
@@ -71,8 +71,15 @@ impl<'h> Vm<'h> {
         match number(a).zip(number(b)) {
             Some((a, b)) => a.partial_cmp(&b).map(|ordering| op.holds(ordering)),
             None if op == Comparison::Eq && !a.same(b) => quick_eq(self, a, b),
+            None if matches!(op, Comparison::Eq | Comparison::Ne) && self.compares_by_identity(a) && self.compares_by_identity(b) => {
+                Some(a.same(b) == (op == Comparison::Eq))
+            }
             None => None,
         }
+    }
+
+    fn compares_by_identity(&self, value: Ref<'_, 'h>) -> bool {
+        [Slot::Eq, Slot::Ne].into_iter().all(|slot| self.inherits_slot(self.type_of(value), slot, Builtin::Object))
     }
 
     /// `a op b`.
@@ -128,11 +135,7 @@ impl<'h> Vm<'h> {
                 value.as_bool().or(value.as_int().map(|n| n != 0)).or(as_f64(value).map(|x| x != 0.0)).unwrap_or(false),
             );
         }
-        let length = self.exact_items(value).map(Fields::len).or_else(|| self.exact::<Str>(value).map(Str::len));
-        let length = length.or_else(|| self.exact::<Dict>(value).map(Dict::len));
-        length.map(|length| length != 0).or_else(|| {
-            (self.slot(value, Slot::Bool).is_none() && self.slot(value, Slot::Len).is_none()).then_some(true)
-        })
+        self.quick_len(value).map(|length| length != 0).or_else(|| self.type_of(value).has(TypeFlags::ALWAYS_TRUE).then_some(true))
     }
 
     /// `bool(value)`.

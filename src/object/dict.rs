@@ -10,6 +10,7 @@ use crate::prelude::*;
 
 /// Up to so many entries are searched one by one.
 const LINEAR: usize = 8;
+const _: () = assert!(tenure_compile::Op::MAX_RECORD <= LINEAR, "a record is built with no index");
 const MAX_ENTRIES: usize = 1 << 30;
 /// In the index: a place whose entry has been deleted. A search goes past it, and a new key may take it.
 const VACATED: u32 = u32::MAX;
@@ -63,17 +64,18 @@ pub enum Probe {
 #[inline(always)]
 fn places(hash: Ref<'_, '_>, size: usize) -> impl Iterator<Item = usize> {
     let mut perturb = (hash.value().bits() >> 1) as usize;
-    std::iter::successors(Some(perturb & (size - 1)), move |place| {
+    let mut next = perturb;
+    std::iter::repeat_with(move || {
+        let place = next & (size - 1);
         perturb >>= 5;
-        Some((place * 5 + perturb + 1) & (size - 1))
+        next = place * 5 + perturb + 1;
+        place
     })
 }
 
 impl<'h> Dict<'h> {
     /// The words of one entry; the value is the last.
     pub const ENTRY_WORDS: usize = 3;
-    /// The most entries that need no index.
-    pub const MAX_UNINDEXED: usize = LINEAR;
 
     /// Counts the entries of a new dict, whose maker has written `count` and left no room for more.
     #[inline(always)]
@@ -119,9 +121,8 @@ impl<'h> Dict<'h> {
     /// Entry `number`, unless it has been deleted or is past the end.
     #[inline(always)]
     pub fn entry(&self, number: usize) -> Option<Entry<'_, 'h>> {
-        let words = self.words();
-        let value = words.get(number * 3 + 2)?;
-        Some(Entry { hash: words.at(number * 3).get().as_int()?, key: words.at(number * 3 + 1).get(), value })
+        let [hash, key, value] = self.words().chunk(number * 3)?;
+        Some(Entry { hash: hash.as_int()?, key, value })
     }
 
     /// The number of the oldest entry, or the end. If entry 0 has been deleted, its value's word
@@ -178,23 +179,37 @@ impl<'h> Dict<'h> {
     #[inline(always)]
     fn search<R>(&self, hash: i64, mut visit: impl FnMut(usize, Ref<'_, 'h>) -> Option<R>) -> Option<R> {
         let (words, hash) = (self.words(), Ref::int(hash));
-        let mut consider =
-            |number: usize| words.get(number * 3)?.same(hash).then(|| visit(number, words.get(number * 3 + 1)?))?;
-        match self.index().view::<Index>().map(Index::cells) {
-            None => (0..self.end()).find_map(consider),
-            Some(index) => places(hash, index.len())
-                .map_while(|place| index[place].get().checked_sub(1))
-                .find_map(|number| consider(number as usize)),
+        let Some(index) = self.index().view::<Index>().map(Index::cells) else {
+            for number in 0..self.end() {
+                let [stored, key] = words.chunk(number * 3)?;
+                if stored.same(hash) && let Some(answer) = visit(number, key) {
+                    return Some(answer);
+                }
+            }
+            return None;
+        };
+        for place in places(hash, index.len()) {
+            let number = index.get(place)?.get().checked_sub(1)? as usize;
+            if let Some([stored, key]) = words.chunk(number * 3) && stored.same(hash) && let Some(answer) = visit(number, key) {
+                return Some(answer);
+            }
         }
+        None
     }
 
     #[inline(always)]
     pub fn probe(&self, vm: &Vm<'h>, hash: i64, key: Ref<'_, 'h>) -> Probe {
-        let decide = |number, candidate: Ref<'_, 'h>| match if candidate.same(key) {
-            Some(true)
-        } else {
-            quick_eq(vm, candidate, key)
-        } {
+        // The first entry with this hash nearly always has this very key.
+        match self.search(hash, |number, candidate| Some((number, candidate.same(key)))) {
+            Some((number, true)) => Probe::Found(number),
+            Some(_) => self.probe_by_value(vm, hash, key),
+            None => Probe::Missing,
+        }
+    }
+
+    #[inline(never)]
+    fn probe_by_value(&self, vm: &Vm<'h>, hash: i64, key: Ref<'_, 'h>) -> Probe {
+        let decide = |number, candidate: Ref<'_, 'h>| match quick_eq(vm, candidate, key) {
             Some(equal) => equal.then_some(Probe::Found(number)),
             None => Some(Probe::Undecided),
         };
@@ -204,9 +219,15 @@ impl<'h> Dict<'h> {
     /// The number of the entry whose key is a string with the text of `name`.
     #[inline]
     pub fn find_name(&self, name: &Str<'h>) -> Option<usize> {
-        let is_name =
-            |key: Ref<'_, 'h>| key.same(name) || key.view::<Str>().is_some_and(|key| key.as_bytes() == name.as_bytes());
-        self.search(name.hash().into(), |number, key| is_name(key).then_some(number))
+        match self.search(name.hash().into(), |number, key| Some((number, key.same(name))))? {
+            (number, true) => Some(number),
+            _ => self.find_text(name),
+        }
+    }
+
+    #[inline(never)]
+    fn find_text(&self, name: &Str<'h>) -> Option<usize> {
+        self.search(name.hash().into(), |number, key| key.view::<Str>()?.has_text_of(name).then_some(number))
     }
 
     #[inline]
@@ -247,8 +268,10 @@ impl<'h> Dict<'h> {
     /// Writes `entry` over an unused one. There must be room.
     #[inline]
     fn occupy(&self, vm: &Vm<'h>, number: usize, entry: Entry<'_, 'h>) {
-        let (words, contents) = (self.words(), [Ref::int(entry.hash), entry.key, entry.value]);
-        contents.into_iter().zip(number * 3..).for_each(|(word, at)| words.at(at).set(vm, word));
+        let words = self.words().slice(number * 3..number * 3 + 3);
+        words.at(0).set(vm, Ref::int(entry.hash));
+        words.at(1).set(vm, entry.key);
+        words.at(2).set(vm, entry.value);
         self.link(number);
         self.length.update(|length| length + 1);
         self.room.update(|room| room - 1);

@@ -141,6 +141,12 @@ impl<'h> Vm<'h> {
         Raised::new(exception)
     }
 
+    /// `warnings.warn`, from the innermost Python frame.
+    #[cold]
+    pub fn warn(&mut self, category: Builtin, message: impl Text) -> Res<'h, ()> {
+        self.call_library("warnings", "warn", &[&*self.new_str(message)?, self.class(category)]).map(drop)
+    }
+
     /// Turns an error of `class` into `None`.
     #[inline]
     pub fn catch<T>(&self, result: Res<'h, T>, class: Builtin) -> Res<'h, Option<T>> {

@@ -46,7 +46,7 @@ impl<'h> Vm<'h> {
 
     /// The attribute that `object` itself has for `name`, which its class resolves to `lookup`.
     #[inline]
-    pub(super) fn own_attribute<'a>(&self, object: Ref<'a, 'h>, name: &Str<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>> {
+    pub(crate) fn own_attribute<'a>(&self, object: Ref<'a, 'h>, name: &Str<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>> {
         match self.dict_field(object)?.view::<Dict>() {
             Some(dict) => dict.get_name(name),
             None if lookup.word >= self.type_of(object).basic_words.get() => field_at(object, lookup.word)?.filled(),

@@ -72,7 +72,7 @@ impl<'h> List<'h> {
         if needed <= self.capacity() {
             Ok(())
         } else {
-            self.reallocate(vm, needed.max(self.len() + self.len() / 2 + 3))
+            self.reallocate(vm, needed.max(self.len() + self.len() / 2 + 4))
         }
     }
 

@@ -17,8 +17,14 @@ pub enum Access {
     Field,
     /// The class has a function or built-in method, and no inline attribute of this name.
     Method,
-    /// The class has a `property`.
+    /// The class has a `property`, and no `__getattr__` that its errors would have to reach.
     Property,
+    /// The same for an attribute that a built-in ancestor computes.
+    Getter,
+    /// The class has an instance of a class, which may become a descriptor, or cease to be one.
+    Unsure,
+    /// The class is a metaclass that has nothing, so its instance's own MRO decides.
+    OfClass,
     /// The class has nothing, or something that is no descriptor; and no such inline attribute.
     Plain,
     /// Anything else, a class with its own `__getattribute__` included.
@@ -45,7 +51,13 @@ impl Lookup {
         (matches!(self.position, 1..=16) && self.entry < 1 << 12).then(|| (self.position - 1) << 12 | self.entry as u16)
     }
 
-    /// The index in the MRO, and the entry, of a [`place`](Self::place).
+    /// The index in the MRO, and the entry, of something that has been found.
+    #[inline(always)]
+    pub fn indices(self) -> (usize, usize) {
+        (usize::from(self.position) - 1, self.entry as usize)
+    }
+
+    /// The same of a [`place`](Self::place).
     #[inline(always)]
     pub fn unpack(place: u16) -> (usize, usize) {
         (usize::from(place >> 12), usize::from(place & 0xFFF))
@@ -55,7 +67,7 @@ impl Lookup {
     #[inline(always)]
     pub fn found<'a, 'h>(self, class: &'a Type<'h>) -> Option<Ref<'a, 'h>> {
         let owner = class.mro().view::<Tuple>()?.items().get(usize::from(self.position).checked_sub(1)?)?;
-        Some(owner.view::<Type>()?.namespace().entry(self.entry as usize)?.value)
+        owner.view::<Type>()?.namespace().word(self.entry as usize * Dict::ENTRY_WORDS + 2).filled()
     }
 }
 
@@ -146,12 +158,18 @@ impl<'h> Vm<'h> {
                 .map(|found| self.type_of(found))
                 .is_none_or(|kind| !kind.is_heap_type() && self.slot_of(kind, slot).is_none())
         };
+        let has_no_hook = self.slot_of(class, Slot::GetAttr).is_none() && class.nearest_builtin() != Builtin::Module;
+        let is_getter = |descriptor: &NativeDescriptor<'h>| {
+            matches!(descriptor.def().body, Body::Getter(_)) && class.is_subtype(self.class(descriptor.owner()).get(self))
+        };
         let access = match found {
             Some(_) if let Some(member) = slot.filter(|_| is_fixed_size) => {
                 lookup.word = member.word.get();
                 Access::Field
             }
-            Some(found) if self.exact::<Property>(found).is_some() => Access::Property,
+            Some(found) if self.exact::<Property>(found).is_some() && has_no_hook => Access::Property,
+            Some(found) if found.view().is_some_and(is_getter) && has_no_hook => Access::Getter,
+            Some(found) if self.type_of(found).is_heap_type() => Access::Unsure,
             _ if !lacks(Slot::Set) => Access::General,
             _ if inline != 0 => Access::Field,
             Some(found) if self.is_method_of(found, class) => Access::Method,
@@ -162,6 +180,12 @@ impl<'h> Vm<'h> {
             (access == Access::Field || lacks(Slot::Set)) && self.inherits_slot(class, Slot::SetAttr, Builtin::Object);
         if self.inherits_slot(class, Slot::GetAttribute, Builtin::Object) {
             lookup.access = access;
+        } else if self.inherits_slot(class, Slot::GetAttribute, Builtin::Type) {
+            lookup.access = match access {
+                Access::Property | Access::Getter => access,
+                _ if found.is_none() => Access::OfClass,
+                _ => Access::General,
+            };
         }
         lookup
     }
@@ -198,7 +222,7 @@ impl<'h> Vm<'h> {
 
     /// Voids every cache of `class` and its subclasses: CPython's `PyType_Modified`.
     pub fn type_modified(&self, class: &Type<'h>) {
-        let mut changed = vec![class];
+        let mut changed = smallvec::SmallVec::<[_; 8]>::from_slice(&[class]);
         while let Some(class) = changed.pop() {
             if class.version.replace(0) != 0 {
                 class.constructor().clear(self);

@@ -29,6 +29,7 @@ mod slots;
 mod spec;
 mod str;
 mod subtype;
+mod text_buffer;
 pub mod type_new;
 mod weakref;
 
@@ -52,7 +53,7 @@ pub use names::{Interner, Name, Names};
 pub use numbers::{Float, Int, as_f64, as_i64, is_int, to_bigint};
 pub use protocols::escape_code_point;
 pub use slots::{Slot, SlotTables};
-pub use spec::{Body, Def, TypeSpec};
+pub use spec::{Body, Def, NativeFn, TypeSpec};
 pub use str::{Str, Text};
 pub use subtype::Python;
 pub use weakref::WeakRef;

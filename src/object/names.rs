@@ -3,7 +3,8 @@
 use std::cell::{Cell, RefCell};
 
 use hashbrown::HashTable;
-use tenure_gc::Heap;
+use rustc_hash::FxHashMap;
+use tenure_gc::{Heap, Value};
 
 use super::hash::hash_bytes;
 use crate::prelude::*;
@@ -53,22 +54,27 @@ macro_rules! names {
         pub struct Names<'h> {
             /// The special method of each slot.
             pub slots: [Name<'h>; Slot::COUNT],
+            pub(super) slots_by_name: FxHashMap<Value, Vec<Slot>>,
             $(pub $field: Name<'h>,)*
         }
 
         impl<'h> Names<'h> {
             pub(crate) fn new(heap: &Heap<'h>, interner: &Interner<'h>) -> Self {
                 let name = |text: &str| interner.intern(heap, text.as_ref());
-                Self { slots: std::array::from_fn(|index| name(Slot::ALL[index].name())), $($field: name($text),)* }
+                let slots = std::array::from_fn(|index| name(Slot::ALL[index].name()));
+                let mut slots_by_name = FxHashMap::<_, Vec<_>>::default();
+                Slot::ALL.iter().zip(slots).for_each(|(&slot, name)| slots_by_name.entry(name.value()).or_default().push(slot));
+                Self { slots, slots_by_name, $($field: name($text),)* }
             }
         }
     };
 }
 
 names! {
-    empty "" abc_impl "_abc_impl" builtins "__builtins__" class "__class__" class_cell "__classcell__" class_dict_cell "__classdictcell__"
+    empty "" abc_impl "_abc_impl" build_class "__build_class__" builtins "__builtins__"
+    class "__class__" class_cell "__classcell__" class_dict_cell "__classdictcell__"
     class_getitem "__class_getitem__" dict "__dict__" doc "__doc__" format "__format__" init_subclass "__init_subclass__"
-    instancecheck "__instancecheck__" missing "__missing__" module "__module__" mro "mro" name "__name__"
+    instancecheck "__instancecheck__" missing "__missing__" module "__module__" metaclass "metaclass" mro "mro" name "__name__"
     prepare "__prepare__" qualname "__qualname__" set_name "__set_name__" slots_attribute "__slots__"
     static_attributes "__static_attributes__" subclasscheck "__subclasscheck__" weakref "__weakref__"
 }

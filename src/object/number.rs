@@ -112,7 +112,7 @@ impl<'h> Vm<'h> {
             return Ok(value.own(self));
         }
         match self.try_unary(Slot::Index, value)? {
-            Some(index) if is_int(&index) => Ok(index),
+            Some(index) if is_int(&index) => self.check_strict(Slot::Index, &index, Builtin::Int).map(|()| index),
             Some(other) => {
                 Err(self.type_error(format!("__index__ returned non-int (type {})", self.type_name(&other))))
             }
@@ -120,6 +120,16 @@ impl<'h> Vm<'h> {
                 Err(self.type_error(format!("'{}' object cannot be interpreted as an integer", self.type_name(value))))
             }
         }
+    }
+
+    /// Warns if the `result` of a conversion belongs to a subclass of the type that was asked for.
+    fn check_strict(&mut self, slot: Slot, result: &Obj<'h>, wanted: Builtin) -> Res<'h, ()> {
+        if self.is_exact(result, wanted) {
+            return Ok(());
+        }
+        let (method, wanted, actual) = (slot.name(), wanted.spec().name, self.type_name(result));
+        let message = format!("{method} returned non-{wanted} (type {actual}). Returning a strict subclass of {wanted} is deprecated.");
+        self.warn(Builtin::DeprecationWarning, message)
     }
 
     /// The index of `value`; an `OverflowError` if it does not fit.
@@ -151,7 +161,8 @@ impl<'h> Vm<'h> {
         if let Some(float) = self.try_unary(Slot::Float, value)? {
             let complaint =
                 || format!("{}.__float__ returned non-float (type {})", self.type_name(value), self.type_name(&float));
-            return as_f64(float.peek(self)).ok_or_else(|| self.type_error(complaint()));
+            let number = as_f64(float.peek(self)).ok_or_else(|| self.type_error(complaint()))?;
+            return self.check_strict(Slot::Float, &float, Builtin::Float).map(|()| number);
         }
         if self.slot(value, Slot::Index).is_none() {
             return Err(self.type_error(format!("must be real number, not {}", self.type_name(value))));

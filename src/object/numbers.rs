@@ -63,7 +63,14 @@ pub fn as_f64(value: Ref<'_, '_>) -> Option<f64> {
 impl<'h> Vm<'h> {
     #[inline]
     pub fn new_int(&self, n: i64) -> Res<'h> {
-        Value::int(n).and_then(Handle::immediate).map_or_else(|| self.new_bigint(&n.into()), Ok)
+        Value::int(n).and_then(Handle::immediate).map_or_else(|| self.new_one_digit_int(n), Ok)
+    }
+
+    fn new_one_digit_int(&self, n: i64) -> Res<'h> {
+        let digit = n.unsigned_abs().to_le_bytes();
+        let int = self.allocate_bytes::<Int>(self.class(Builtin::Int), 8, 0, |bytes| bytes.copy_from_slice(&digit))?;
+        int.get(self).negative.set(n < 0);
+        Ok(int.erase())
     }
 
     pub fn new_bigint(&self, n: &BigInt) -> Res<'h> {

@@ -1,11 +1,28 @@
 //! The container, text and class-membership protocols.
 
-use super::{Int, as_i64};
+use super::{Access, Int, as_i64};
+use crate::builtins::bytes::Bytes;
+use crate::builtins::set::Set;
 use crate::prelude::*;
 
 impl<'h> Vm<'h> {
+    /// `len(value)`, if it is a built-in container with its own `__len__`.
+    #[inline(always)]
+    pub fn quick_len(&self, value: Ref<'_, 'h>) -> Option<usize> {
+        value.class_word().view::<Type>().filter(|class| class.has(TypeFlags::PLAIN_LENGTH))?;
+        (value.view().map(List::len))
+            .or_else(|| value.view().map(Tuple::len))
+            .or_else(|| value.view().map(Str::len))
+            .or_else(|| value.view().map(Dict::len))
+            .or_else(|| value.view().map(Set::len))
+            .or_else(|| value.view::<Bytes>().map(|bytes| bytes.bytes().len()))
+    }
+
     /// `len(value)`.
     pub fn len(&mut self, value: &Obj<'h>) -> Res<'h, usize> {
+        if let Some(length) = self.quick_len(value.peek(self)) {
+            return Ok(length);
+        }
         let length = self.try_unary(Slot::Len, value)?;
         let length = self
             .index(&*length.ok_or_else(|| {
@@ -88,6 +105,9 @@ impl<'h> Vm<'h> {
     /// `str(value)`.
     #[inline]
     pub fn str(&mut self, value: &Obj<'h>) -> Res<'h, Handle<'h, Str<'h>>> {
+        if let Some(n) = value.as_int() {
+            return self.int_to_str(n);
+        }
         let text = self.exact::<Str>(value).map(|text| text.root(self));
         text.map_or_else(|| self.text_by_slot(Slot::Str, value, " while getting the str of an object"), Ok)
     }
@@ -193,10 +213,12 @@ impl<'h> Vm<'h> {
 
     /// `type.__instancecheck__`, which also believes an object's `__class__`.
     pub fn is_real_instance(&mut self, value: &Obj<'h>, class: &Obj<'h>) -> Res<'h, bool> {
-        let class = class
-            .cast::<Type>()
-            .ok_or_else(|| self.type_error("isinstance() arg 2 must be a type, a tuple of types, or a union"))?;
-        if let Some(answer) = self.quick_is_instance(value.peek(self), class.get(self)) {
+        let Some(class) = class.cast::<Type>() else {
+            self.check_class(class, "isinstance() arg 2 must be a type, a tuple of types, or a union")?;
+            let claimed = self.get_optional_attr(value, self.names.class)?;
+            return claimed.map_or(Ok(false), |claimed| self.descends_from(claimed, class));
+        };
+        if let Some(answer) = self.quick_is_real_instance(value.peek(self), class.get(self)) {
             return Ok(answer);
         }
         let claimed = self.get_optional_attr(value, self.names.class)?;
@@ -207,26 +229,54 @@ impl<'h> Vm<'h> {
 
     /// As [`is_real_instance`](Self::is_real_instance), unless `value` may claim another class.
     #[inline]
-    pub fn quick_is_instance(&self, value: Ref<'_, 'h>, class: &Type<'h>) -> Option<bool> {
+    fn quick_is_real_instance(&self, value: Ref<'_, 'h>, class: &Type<'h>) -> Option<bool> {
         let actual = self.type_of(value);
         if actual.is_subtype(class) {
             return Some(true);
         }
-        let is_plain = |builtin| self.inherits_slot(actual, Slot::GetAttribute, builtin);
-        let is_honest = || {
-            !actual.is_heap_type()
-                || self.type_lookup(actual, self.names.class).is_some_and(|found| found.is::<super::NativeDescriptor>())
-        };
-        ((is_plain(Builtin::Object) || is_plain(Builtin::Type)) && is_honest()).then_some(false)
+        (self.resolve(actual, self.names.class).access == Access::Getter).then_some(false)
+    }
+
+    /// `isinstance(value, classes)`, if no metaclass and no `__class__` has a say.
+    pub fn quick_is_instance(&self, value: Ref<'_, 'h>, classes: Ref<'_, 'h>) -> Option<bool> {
+        let check = |class: Ref<'_, 'h>| self.quick_is_real_instance(value, self.exact::<Type>(class)?);
+        match classes.view::<Tuple>() {
+            Some(tuple) => tuple.items().iter().map(check).find(|&answer| answer != Some(false)).unwrap_or(Some(false)),
+            None => check(classes),
+        }
     }
 
     /// `type.__subclasscheck__`.
     pub fn is_real_subclass(&mut self, class: &Obj<'h>, other: &Obj<'h>) -> Res<'h, bool> {
-        match (class.view::<Type>(self), other.view::<Type>(self)) {
-            (Some(class), Some(other)) => Ok(class.is_subtype(other)),
-            (None, _) => Err(self.type_error("issubclass() arg 1 must be a class")),
-            (_, None) => Err(self.type_error("issubclass() arg 2 must be a class, a tuple of classes, or a union")),
+        if let (Some(class), Some(other)) = (class.view::<Type>(self), other.view::<Type>(self)) {
+            return Ok(class.is_subtype(other));
         }
+        self.check_class(class, "issubclass() arg 1 must be a class")?;
+        self.check_class(other, "issubclass() arg 2 must be a class, a tuple of classes, or a union")?;
+        self.descends_from(class.own(self), other)
+    }
+
+    /// Anything with a tuple of `__bases__` passes for a class.
+    fn claimed_bases(&mut self, class: &Obj<'h>) -> Res<'h, Option<Handle<'h, Tuple<'h>>>> {
+        Ok(self.get_optional_attr(class, self.name("__bases__"))?.and_then(|bases| bases.downcast().ok()))
+    }
+
+    fn check_class(&mut self, class: &Obj<'h>, complaint: &str) -> Res<'h, ()> {
+        self.claimed_bases(class)?.map(drop).ok_or_else(|| self.type_error(complaint))
+    }
+
+    fn descends_from(&mut self, class: Handle<'h>, ancestor: &Obj<'h>) -> Res<'h, bool> {
+        self.check_stack(" in __issubclass__")?;
+        if class.same(ancestor) {
+            return Ok(true);
+        }
+        let Some(bases) = self.claimed_bases(&class)? else { return Ok(false) };
+        for base in self.collect(&bases)? {
+            if self.descends_from(base, ancestor)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

@@ -84,7 +84,7 @@ impl Slot {
     }
 }
 
-pub(super) static DISPATCHER: Def = Def { name: "", doc: "", slot: None, body: Body::Dispatcher };
+pub(super) static DISPATCHER: Def = Def { name: "", doc: "", parameters: "", slot: None, body: Body::Dispatcher };
 
 pub(super) type Table = [Option<&'static Def>; Slot::COUNT];
 
@@ -93,14 +93,34 @@ pub(super) type Table = [Option<&'static Def>; Slot::COUNT];
 pub struct SlotTables {
     pub(super) tables: Vec<Table>,
     indices: FxHashMap<[usize; Slot::COUNT], u32>,
+    /// The table that another becomes when one slot is given this content.
+    changes: FxHashMap<(u32, u8, usize), u32>,
+}
+
+fn address(def: Option<&Def>) -> usize {
+    def.map_or(0, |def| std::ptr::from_ref(def) as usize)
 }
 
 impl SlotTables {
     pub(super) fn intern(&mut self, table: &Table) -> u32 {
-        let key = table.map(|def| def.map_or(0, |def| std::ptr::from_ref(def) as usize));
-        *self.indices.entry(key).or_insert_with(|| {
+        *self.indices.entry(table.map(address)).or_insert_with(|| {
             self.tables.push(*table);
             self.tables.len() as u32 - 1
+        })
+    }
+
+    /// The table that is like that of `index`, but has `def` in `slot`.
+    fn change(&mut self, index: u32, slot: Slot, def: Option<&'static Def>) -> u32 {
+        if address(self.tables[index as usize][slot as usize]) == address(def) {
+            return index;
+        }
+        let key = (index, slot as u8, address(def));
+        self.changes.get(&key).copied().unwrap_or_else(|| {
+            let mut table = self.tables[index as usize];
+            table[slot as usize] = def;
+            let changed = self.intern(&table);
+            self.changes.insert(key, changed);
+            changed
         })
     }
 }
@@ -127,11 +147,24 @@ impl<'h> Vm<'h> {
 
     /// Sets the `slots` of `class` from what its MRO defines.
     pub(crate) fn fixup_slot_dispatchers(&mut self, class: &Obj<'h, Type<'h>>, slots: &[Slot]) {
-        let view = class.get(self);
-        let mut table = self.slot_tables.tables[view.table.get() as usize];
-        slots.iter().for_each(|&slot| table[slot as usize] = self.resolve_slot(view, slot));
-        let index = self.slot_tables.intern(&table);
-        class.get(self).table.set(index);
+        let mut index = class.get(self).table.get();
+        for &slot in slots {
+            let def = self.resolve_slot(class.get(self), slot);
+            index = self.slot_tables.change(index, slot, def);
+        }
+        self.set_table(class.get(self), index);
+    }
+
+    /// Gives `class` the slot table of this index, and the flags that sum it up.
+    pub(super) fn set_table(&self, class: &Type<'h>, index: u32) {
+        class.table.set(index);
+        let fills = |slot| self.slot_of(class, slot).is_some();
+        class.set_flags(TypeFlags::DESCRIPTOR, fills(Slot::Get) || fills(Slot::Set) || fills(Slot::Delete));
+        class.set_flags(TypeFlags::FINALIZES, fills(Slot::Del));
+        class.set_flags(TypeFlags::ALWAYS_TRUE, !fills(Slot::Bool) && !fills(Slot::Len));
+        let owner = Builtin::ALL.get(usize::from(class.instance_layout().kind()));
+        let keeps_length = owner.is_some_and(|&owner| fills(Slot::Len) && self.inherits_slot(class, Slot::Len, owner));
+        class.set_flags(TypeFlags::PLAIN_LENGTH, keeps_length && !fills(Slot::Bool));
     }
 
     fn resolve_slot(&self, class: &Type<'h>, slot: Slot) -> Option<&'static Def> {

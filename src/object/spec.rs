@@ -28,8 +28,23 @@ pub enum Body {
 pub struct Def {
     pub name: &'static str,
     pub doc: &'static str,
+    /// As Python writes them, a receiver included. A default that only the function knows is `...`.
+    pub parameters: &'static str,
     pub slot: Option<Slot>,
     pub body: Body,
+}
+
+impl Def {
+    /// `__text_signature__`, in which `$` marks a receiver.
+    pub fn text_signature(&self, has_receiver: bool) -> Option<String> {
+        let receiver = match self.parameters {
+            _ if matches!(self.body, Body::Getter(_) | Body::Setter(_)) => return None,
+            _ if !has_receiver => "",
+            parameters if parameters.starts_with('*') => "$self, /, ",
+            _ => "$",
+        };
+        Some(format!("({receiver}{})", self.parameters))
+    }
 }
 
 /// A built-in type.

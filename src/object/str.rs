@@ -7,14 +7,16 @@ use std::ops::Range;
 use tenure_gc::{Heap, OutOfMemory};
 
 use super::hash::hash_bytes;
+use super::text_buffer::TextBuffer;
 use crate::prelude::*;
 
 /// A string that is not ASCII is followed by the byte offset of every so many code points, which
 /// makes indexing take constant time.
-const STRIDE: usize = 32;
+pub(super) const STRIDE: usize = 32;
 
 layout! {
-    /// A `str`, of less than 4 GiB.
+    /// A `str`, of less than 4 GiB. One that is a prefix of a [`TextBuffer`] has no bytes of its own,
+    /// but two added fields: the buffer, and its length in bytes.
     pub struct Str<'h> {
         kind: Builtin::Str as u8,
         items: bytes,
@@ -109,14 +111,27 @@ impl<'h> Str<'h> {
 
     #[inline(always)]
     pub fn is_ascii(&self) -> bool {
-        self.bytes().len() == self.len()
+        self.as_bytes().len() == self.len()
+    }
+
+    #[inline]
+    pub(super) fn shared(&self) -> Option<(&TextBuffer<'h>, usize)> {
+        let fields = self.as_any().fields().filter(|_| self.bytes().is_empty() && !self.is_empty())?;
+        Some((fields.get(0)?.view()?, fields.get(1)?.as_int()? as usize))
     }
 
     /// The encoded text.
     #[inline(always)]
     pub fn as_bytes(&self) -> &[u8] {
-        let storage = self.bytes();
-        if self.is_ascii() { storage } else { &storage[..storage.len() - self.len() / STRIDE * 4] }
+        if self.bytes().len() == self.len() { self.bytes() } else { self.indexed_bytes() }
+    }
+
+    #[inline(never)]
+    fn indexed_bytes(&self) -> &[u8] {
+        match self.shared() {
+            Some((buffer, length)) => buffer.text(length),
+            None => &self.bytes()[..self.bytes().len() - self.len() / STRIDE * 4],
+        }
     }
 
     #[inline(always)]
@@ -134,10 +149,18 @@ impl<'h> Str<'h> {
 
     #[inline(always)]
     pub fn hash(&self) -> u32 {
-        if self.hash.get() == 0 {
-            self.hash.set(hash_bytes(self.as_bytes()));
-        }
+        if self.hash.get() == 0 { self.compute_hash() } else { self.hash.get() }
+    }
+
+    #[inline(never)]
+    fn compute_hash(&self) -> u32 {
+        self.hash.set(hash_bytes(self.as_bytes()));
         self.hash.get()
+    }
+
+    #[inline(always)]
+    pub fn has_text_of(&self, other: &Self) -> bool {
+        self.same(other) || self.len() == other.len() && self.as_bytes().first() == other.as_bytes().first() && self.as_bytes() == other.as_bytes()
     }
 
     /// Where code point `index`, at most the length, starts among the bytes.
@@ -161,7 +184,8 @@ impl<'h> Str<'h> {
     }
 
     fn index(&self) -> &[[u8; 4]] {
-        self.bytes()[self.as_bytes().len()..].as_chunks().0
+        let own = || &self.bytes()[self.as_bytes().len()..];
+        self.shared().map_or_else(own, |(buffer, _)| buffer.index(self.len())).as_chunks().0
     }
 
     fn stride_offset(&self, stride: usize) -> usize {
@@ -208,10 +232,25 @@ impl<'h> Vm<'h> {
         Ok(string)
     }
 
+    /// The digits of `n`.
+    pub fn int_to_str(&self, n: i64) -> Res<'h, Handle<'h, Str<'h>>> {
+        self.new_str(itoa::Buffer::new().format(n))
+    }
+
     /// An instance of `class`, a subclass of `str`.
     pub fn new_str_of(&self, class: &Obj<'h, Type<'h>>, text: &Wtf8) -> Res<'h, Handle<'h, Str<'h>>> {
         let (chars, size) = measure(text.as_bytes())?;
         let string = self.instantiate_bytes::<Str>(class, size, |storage| write(text.as_bytes(), storage))?;
+        string.get(self).chars.set(chars as u32);
+        Ok(string)
+    }
+
+    /// The first `length` bytes of `buffer`, which are `chars` code points.
+    pub(super) fn new_prefix(&self, buffer: &TextBuffer<'h>, length: usize, chars: usize) -> Res<'h, Handle<'h, Str<'h>>> {
+        let string = self.allocate::<Str>(self.class(Builtin::Str), 0, 2)?;
+        let fields = string.peek(self).fields().unwrap_or(Fields::NONE);
+        fields.at(0).set(self, buffer);
+        fields.at(1).set(self, Ref::int(length as i64));
         string.get(self).chars.set(chars as u32);
         Ok(string)
     }

@@ -1,5 +1,6 @@
 //! Making a class.
 
+use smallvec::SmallVec;
 use tenure_gc::Descriptor;
 
 use super::instance::MAX_INLINE;
@@ -150,16 +151,14 @@ fn mangle<'h>(vm: &Vm<'h>, class_name: &Str<'h>, name: &str) -> Name<'h> {
 fn inherit<'h>(vm: &Vm<'h>, class: &Type<'h>, base: &Type<'h>) {
     class.base().set(vm, base);
     let inherited = base.flags.get() & (TypeFlags::INHERITED.0 | TypeFlags::INLINE_ATTRIBUTES.0);
-    let collection = class
-        .direct_bases()
-        .map(|base| base.flags.get() & (TypeFlags::SEQUENCE.0 | TypeFlags::MAPPING.0))
-        .find(|&flags| flags != 0);
-    class.flags.set(inherited | collection.unwrap_or(0) | TypeFlags::HEAP_TYPE.0 | TypeFlags::BASE_TYPE.0);
-    class.table.set(base.table.get());
+    let collections = TypeFlags::SEQUENCE.0 | TypeFlags::MAPPING.0;
+    let collection = class.direct_bases().map(|base| base.flags.get() & collections).find(|&flags| flags != 0);
+    class.flags.set(inherited & !collections | collection.unwrap_or(0) | TypeFlags::HEAP_TYPE.0 | TypeFlags::BASE_TYPE.0);
     class.builtin.set(base.builtin.get());
     class.layout.set(base.layout.get());
     class.basic_words.set(base.basic_words.get());
     class.dict_word.set(base.dict_word.get());
+    vm.set_table(class, base.table.get());
 }
 
 fn set_names<'h>(vm: &Vm<'h>, class: &Type<'h>, name: &Str<'h>) -> Res<'h, ()> {
@@ -267,11 +266,14 @@ fn fill_slots<'h>(vm: &mut Vm<'h>, class: &Obj<'h, Type<'h>>) {
         .base()
         .view::<Type>()
         .is_some_and(|base| view.ancestors().skip(1).map(Type::value).eq(base.ancestors().map(Type::value)));
-    let own = view.namespace().iter().filter_map(|entry| entry.key.view::<Str>()).flat_map(|name| vm.slots_named(name));
-    let slots = Some(own.collect()).filter(|_| extends_base).unwrap_or_else(|| Slot::ALL.to_vec());
-    if !slots.is_empty() {
-        vm.fixup_slot_dispatchers(class, &slots);
+    if !extends_base {
+        return vm.fixup_slot_dispatchers(class, Slot::ALL);
     }
+    let mut slots = SmallVec::<[Slot; 16]>::new();
+    for name in view.namespace().iter().filter_map(|entry| entry.key.view::<Str>()) {
+        slots.extend_from_slice(vm.slots_named(name));
+    }
+    vm.fixup_slot_dispatchers(class, &slots);
 }
 
 fn call_set_name<'h>(vm: &mut Vm<'h>, class: &Obj<'h, Type<'h>>) -> Res<'h, ()> {
@@ -279,7 +281,7 @@ fn call_set_name<'h>(vm: &mut Vm<'h>, class: &Obj<'h, Type<'h>>) -> Res<'h, ()> 
         .get(vm)
         .namespace()
         .iter()
-        .filter(|entry| vm.type_lookup(vm.type_of(entry.value), vm.names.set_name).is_some());
+        .filter(|entry| vm.resolve(vm.type_of(entry.value), vm.names.set_name).position != 0);
     for (name, value) in hooked.map(|entry| (entry.key.root(vm), entry.value.root(vm))).collect::<Vec<_>>() {
         if let Err(error) = vm.call_special(&value, vm.names.set_name, &[class, &name]) {
             let (name, kind, owner) = (vm.repr_string(&name)?, vm.type_name(&value), class.get(vm).display_name());

@@ -92,6 +92,14 @@ impl<'h> Vm<'h> {
         pieces.into_iter().rev().collect()
     }
 
+    /// What follows the message of an error about a name that is close to another.
+    fn suggestion(&mut self, exception: &Obj<'h>) -> Option<String> {
+        let classes = [Builtin::NameError, Builtin::AttributeError, Builtin::ImportError];
+        classes.into_iter().find(|&class| self.is_a(exception, class))?;
+        let text = self.call_library("_tenure_builtins", "suggestion", &[exception]).ok()?;
+        text.view::<Str>(self).map(Str::to_string)
+    }
+
     fn describe_one(&mut self, exception: &Obj<'h, Exception<'h>>, seen: &mut FxHashSet<u64>, depth: usize) -> String {
         let mut text = self.describe_traceback(exception);
         let syntax = self
@@ -106,6 +114,7 @@ impl<'h> Vm<'h> {
             None => self.root(exception),
         };
         let message = self.to_string(&subject).unwrap_or_else(|_| "<exception str() failed>".into());
+        let message = message + &self.suggestion(exception).unwrap_or_default();
         _ = writeln!(
             text,
             "{}{}{message}",

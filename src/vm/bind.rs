@@ -1,6 +1,5 @@
 //! Turning a call's arguments into a function's parameters, in place.
 
-use smallvec::SmallVec;
 use tenure_compile::CodeFlags;
 
 use super::code::Linked;
@@ -20,7 +19,9 @@ impl<'h> Vm<'h> {
     ) -> Res<'h, ()> {
         let (top, mut registers) = (self.top(), args);
         let entered = function.get(self).link(self).map(|linked| linked.registers).and_then(|count| {
-            registers = self.widen(args, count.into())?;
+            // The keyword arguments wait above the others.
+            let waiting = names.map_or(0, |names| names.get(self).len());
+            registers = self.widen(args, args.len().max(count.into()) + waiting)?;
             let view = function.get(self);
             let keywords = names.map_or(Fields::NONE, |names| names.get(self).items());
             let linked = view.link(self)?;
@@ -51,17 +52,21 @@ impl<'h> Binding<'_, 'h> {
         let code = &*linked.source;
         let (given, positional, named) =
             (count - keywords.len(), usize::from(code.positional), linked.parameters.len());
-        let values: SmallVec<[_; 8]> = (given..count).filter_map(|index| registers.take(vm, index)).collect();
+        let waiting = registers.len() - keywords.len();
+        (0..keywords.len()).for_each(|index| registers.swap(given + index, waiting + index));
         let rest = registers.slice(given.min(positional)..given);
         let varargs = code.has(CodeFlags::VARARGS).then(|| vm.new_tuple(rest.objects())).transpose()?;
         registers.slice(given.min(positional)..given.max(linked.locals.into())).clear(vm);
 
         let extra = code.has(CodeFlags::VARKEYWORDS).then(|| vm.new_dict_for(keywords.len())).transpose()?;
-        for (name, value) in keywords.iter().map(Ref::expect::<Str>).zip(values) {
+        for (name, value) in keywords.iter().map(Ref::expect::<Str>).zip(waiting..) {
             match (self.parameter_named(name, code.positional_only.into()..named), &extra) {
-                (Some(index), _) if registers.replace(vm, index, Some(value.clone())).is_none() => {}
+                (Some(index), _) if registers.get(vm, index).filled().is_none() => registers.swap(index, value),
                 (Some(_), _) => return Err(self.error(&format!("got multiple values for argument '{name}'"))),
-                (None, Some(extra)) => extra.get(vm).set_name(vm, name, value)?,
+                (None, Some(extra)) => {
+                    extra.get(vm).set_name(vm, name, registers.get(vm, value))?;
+                    registers.set(vm, value, Ref::EMPTY);
+                }
                 (None, None) => return Err(self.unexpected_keyword(name, keywords)),
             }
         }
@@ -71,11 +76,12 @@ impl<'h> Binding<'_, 'h> {
         if given.min(positional) < named {
             self.fill_defaults(given.min(positional))?;
         }
-        [varargs.map(Handle::erase), extra.map(Handle::erase)].into_iter().flatten().zip(named..).for_each(
-            |(value, index)| {
-                registers.replace(vm, index, Some(value));
-            },
-        );
+        if let Some(extra) = extra {
+            registers.fill(vm, named + usize::from(varargs.is_some()), extra);
+        }
+        if let Some(varargs) = varargs {
+            registers.fill(vm, named, varargs);
+        }
         if !code.has(CodeFlags::OPTIMIZED) {
             registers.set(vm, 0, self.function.namespace());
         }
@@ -86,6 +92,7 @@ impl<'h> Binding<'_, 'h> {
         self.vm.linked_name(self.linked.parameters[index]).get(self.vm)
     }
 
+    #[inline]
     fn parameter_named(&self, name: &Str<'h>, mut among: std::ops::Range<usize>) -> Option<usize> {
         let name = self.vm.interned(name)?.value();
         among.find(|&index| self.linked.parameters[index] == name)
@@ -109,7 +116,7 @@ impl<'h> Binding<'_, 'h> {
                     .view::<Dict>()
                     .and_then(|defaults| defaults.get_name(self.name(index))),
             };
-            is_complete &= default.map(|default| registers.set(vm, index, default)).is_some();
+            is_complete &= default.map(|default| registers.fill(vm, index, default)).is_some();
         }
         if is_complete {
             return Ok(());

@@ -8,7 +8,7 @@ use tenure_compile::CodeFlags;
 
 use super::CodeObject;
 use super::stack::{Destination, Exit, Row};
-use crate::object::{Body, Def, Function, Instance, Method, NativeDescriptor, NativeFunction};
+use crate::object::{Body, Def, Function, Instance, Method, NativeDescriptor, NativeFn, NativeFunction, Wrapper};
 use crate::prelude::*;
 
 impl<'h> Vm<'h> {
@@ -41,6 +41,7 @@ impl<'h> Vm<'h> {
 
     /// `callee(*args, **keywords)`, where `args` is a list or tuple.
     pub fn call_unpacked(&mut self, callee: &Obj<'h>, args: &Obj<'h>, keywords: Option<&Obj<'h, Dict<'h>>>) -> Res<'h> {
+        self.check_stack("")?;
         let top = self.top();
         let called =
             self.push_unpacked(callee, args, keywords).and_then(|(row, names)| self.finish_call(row, names.as_deref()));
@@ -58,16 +59,22 @@ impl<'h> Vm<'h> {
         let count = crate::object::sequence_items(args.peek(self)).map_or(0, Fields::len)
             + keywords.map_or(0, |keywords| keywords.get(self).len());
         let row = self.push_registers(2 + count)?;
-        let entries = keywords.into_iter().flat_map(|keywords| keywords.get(self).iter());
-        let names: smallvec::SmallVec<[_; 8]> = entries.clone().map(|entry| entry.key).collect();
-        if !names.iter().all(|name| name.is::<Str>()) {
-            return Err(self.type_error("keywords must be strings"));
+        let keywords = keywords.map(|keywords| keywords.get(self)).filter(|keywords| !keywords.is_empty());
+        let mut names = None;
+        if let Some(keywords) = keywords {
+            if !keywords.iter().all(|entry| entry.key.is::<Str>()) {
+                return Err(self.type_error("keywords must be strings"));
+            }
+            let tuple = names.insert(self.alloc::<Tuple>(keywords.len())?).get(self);
+            for (index, entry) in keywords.iter().enumerate() {
+                tuple.items().at(index).set(self, entry.key);
+                row.fill(self, row.len() - keywords.len() + index, entry.value);
+            }
         }
-        let names = (!names.is_empty()).then(|| self.new_tuple(names)).transpose()?;
-        let positional = crate::object::sequence_items(args.peek(self)).unwrap_or(Fields::NONE).iter();
-        let values =
-            [callee.peek(self), Ref::EMPTY].into_iter().chain(positional).chain(entries.map(|entry| entry.value));
-        values.enumerate().for_each(|(index, value)| row.set(self, index, value));
+        row.fill(self, 0, callee);
+        row.fill(self, 1, Ref::EMPTY);
+        let positional = crate::object::sequence_items(args.peek(self)).unwrap_or(Fields::NONE);
+        positional.iter().zip(2..).for_each(|(value, index)| row.fill(self, index, value));
         Ok((row, names))
     }
 
@@ -82,18 +89,24 @@ impl<'h> Vm<'h> {
     where
         'h: 'a,
     {
+        self.check_stack("")?;
+        let skip = usize::from(first.is_some());
+        if names.is_none() && let Some(row) = self.push_plain_frame(callee, skip + args.len()) {
+            first.into_iter().for_each(|first| row.fill(self, 0, first));
+            args.zip(skip..).for_each(|(arg, index)| row.fill(self, index, arg));
+            return (self.run)(self);
+        }
         let top = self.top();
         let row = self.push_registers(2 + args.len())?;
-        row.set(self, 0, callee);
-        row.set(self, 1, first.map_or(Ref::EMPTY, |first| first.peek(self)));
-        args.zip(2..).for_each(|(arg, index)| row.set(self, index, arg));
+        row.fill(self, 0, callee);
+        row.fill(self, 1, first.map_or(Ref::EMPTY, |first| first.peek(self)));
+        args.zip(2..).for_each(|(arg, index)| row.fill(self, index, arg));
         let called = self.finish_call(row, names);
         self.restore_top(top);
         called
     }
 
     fn finish_call(&mut self, row: Row<'h>, names: Option<&Obj<'h, Tuple<'h>>>) -> Res<'h> {
-        self.check_stack("").inspect_err(|_| row.clear(self))?;
         self.start_call(row, names, Destination::NATIVE)?.map_or_else(|| (self.run)(self), Ok)
     }
 
@@ -110,10 +123,10 @@ impl<'h> Vm<'h> {
             has_self = self.unwrap_callee(row);
         }
         let args = row.skip(if has_self { 1 } else { 2 });
-        if row.get(self, 0).is::<Function>()
-            && let Some(Ok(function)) = row.take(self, 0).map(Handle::downcast)
-        {
-            return self.enter(&function, args, names, destination).map(|()| None);
+        if let Some(function) = row.objects()[0].cast() {
+            let entered = self.enter(function, args, names, destination);
+            row.set(self, 0, Ref::EMPTY);
+            return entered.map(|()| None);
         }
         if let Some(init) =
             row.get(self, 0).view::<Type>().filter(|_| !has_self).and_then(|class| self.plain_constructor(class))
@@ -140,7 +153,7 @@ impl<'h> Vm<'h> {
         let callee = row.get(self, 0);
         let (function, receiver) = match callee.view::<Method>() {
             Some(method) => (method.function().get(), method.receiver().get()),
-            None if callee.is::<Function>() || callee.is::<NativeFunction>() => return false,
+            None if callee.is::<Function>() || !self.type_of(callee).is_heap_type() => return false,
             None => match self.lookup_slot_method(callee, Slot::Call) {
                 Some(function) if function.is::<Function>() => (function, callee),
                 _ => return false,
@@ -158,16 +171,17 @@ impl<'h> Vm<'h> {
             && !class.has(TypeFlags::ABSTRACT)
             && self.inherits_slot(self.type_of(class), Slot::Call, Builtin::Type);
         let lookup = is_plain.then(|| self.resolve(class, self.names.slots[Slot::Init as usize]))?;
-        let init = lookup.found(class)?.view::<Function>()?;
-        if class.version.get() != 0 && self.slot_of(class, Slot::Del).is_none() {
-            class.constructor().set(self, init);
+        let init = lookup.found(class)?.view::<Function>();
+        let inherited = self.inherits_slot(class, Slot::Init, Builtin::Object).then_some(Ref::NONE);
+        if let Some(constructor) = init.map(Function::as_any).or(inherited).filter(|_| class.version.get() != 0) {
+            class.constructor().set(self, constructor);
         }
-        Some(init)
+        init
     }
 
     /// Calls the first of `row` with the rest. It is no Python function.
     #[inline]
-    pub(super) fn call_native(&mut self, row: Row<'h>, names: Option<&Obj<'h, Tuple<'h>>>) -> Res<'h> {
+    fn call_native(&mut self, row: Row<'h>, names: Option<&Obj<'h, Tuple<'h>>>) -> Res<'h> {
         let callee = row.get(self, 0);
         let (def, skip) = if let Some(function) = callee.view::<NativeFunction>() {
             let (def, receiver) = (function.def(), function.receiver().get());
@@ -237,15 +251,39 @@ impl<'h> Vm<'h> {
 
     /// `class.__new__(class, *args)`.
     pub fn call_new(&mut self, class: &Obj<'h, Type<'h>>, args: Args<'_, 'h>) -> Res<'h> {
-        let new = self.get_attr(class, self.names.slots[Slot::New as usize])?;
+        let name = self.names.slots[Slot::New as usize];
+        let is_plain = |_: &Ref<'_, 'h>| self.inherits_slot(self.type_of(class), Slot::GetAttribute, Builtin::Type);
+        let method = self.type_lookup(class.get(self), name).filter(is_plain).and_then(|new| self.exact::<Wrapper>(new));
+        let new = method.and_then(|method| method.wrapped().load(self)).map_or_else(|| self.get_attr(class, name), Ok)?;
         self.call_args_on(&new, class, args)
+    }
+
+    /// Calls the built-in type, other than `type`, that `args` starts with.
+    #[inline(never)]
+    pub(super) fn call_builtin_type(&mut self, args: Args<'_, 'h>) -> Res<'h> {
+        match args.values {
+            [class, value] if class.same(self.class(Builtin::Str)) => self.str(value).map(Handle::erase),
+            values => self.type_call(values[0].cast().expect("the caller has seen that it is a type"), args),
+        }
+    }
+
+    /// Calls `function` with `first` in front of `args`.
+    fn call_native_on(&mut self, function: NativeFn, first: &Obj<'h>, args: Args<'_, 'h>) -> Res<'h> {
+        let top = self.top();
+        let row = self.push_registers(1 + args.values.len())?;
+        row.fill(self, 0, first);
+        args.values.iter().zip(1..).for_each(|(arg, index)| row.fill(self, index, arg));
+        let result = function(self, Args::new(self, row.objects(), args.names));
+        row.clear(self);
+        self.restore_top(top);
+        result
     }
 
     /// `type.__call__`: `__new__`, then `__init__` if that made an instance. `args` starts with `class`.
     pub fn type_call(&mut self, class: &Obj<'h, Type<'h>>, args: Args<'_, 'h>) -> Res<'h> {
         let instance = match self.slot_of(class.get(self), Slot::New).map(|def| def.body) {
             Some(Body::Function(new))
-                if self.inherits_slot(class.get(self), Slot::New, class.get(self).nearest_builtin()) =>
+                if !class.get(self).is_heap_type() || self.inherits_slot(class.get(self), Slot::New, class.get(self).nearest_builtin()) =>
             {
                 new(self, args)?
             }
@@ -258,6 +296,9 @@ impl<'h> Vm<'h> {
         // `object.__init__` does nothing, and `object.__new__` has made the complaints that it would.
         if !actual.is_subtype(class.get(self)) || self.inherits_slot(actual, Slot::Init, Builtin::Object) {
             return Ok(instance);
+        }
+        if let Some(Body::Function(init)) = self.slot_of(actual, Slot::Init).map(|def| def.body) {
+            return self.call_native_on(init, &instance, args.skip(1)).map(|_| instance);
         }
         let name = self.names.slots[Slot::Init as usize];
         let result = match self.type_lookup(actual, name).filter(|&init| self.is_method_of(init, actual)) {

@@ -32,6 +32,18 @@ pub(super) struct Linked {
     pub source: Rc<Code>,
 }
 
+impl Linked {
+    /// The type of what calling it returns, if it suspends.
+    #[inline(always)]
+    pub fn generator_class(&self) -> Builtin {
+        match self.source.flags {
+            flags if flags & CodeFlags::COROUTINE != 0 => Builtin::Coroutine,
+            flags if flags & CodeFlags::ASYNC_GENERATOR != 0 => Builtin::AsyncGenerator,
+            _ => Builtin::Generator,
+        }
+    }
+}
+
 pub struct CodeData {
     source: Rc<Code>,
     linked: OnceCell<Linked>,
@@ -108,7 +120,7 @@ impl<'h> CodeObject<'h> {
             registers: source.registers,
             names: source.names.iter().map(|name| vm.name(&**name).value()).collect(),
             parameters: parameters.iter().map(|parameter| vm.name(&*parameter.name).value()).collect(),
-            has_cleanup: !source.handlers.is_empty() || source.ops.iter().any(|op| matches!(op, Op::Send { .. })),
+            has_cleanup: source.has(CodeFlags::COROUTINE | CodeFlags::ASYNC_GENERATOR) || !source.handlers.is_empty() || source.ops.iter().any(|op| matches!(op, Op::Send { .. })),
             keeps_operands: source.keeps_parameters
                 && source.positional >= 2
                 && !source.ops.contains(&Op::MakeGenerator),

@@ -140,6 +140,11 @@ impl<'h> Vm<'h> {
         self.activations().next().map(|activation| activation.function(self).namespace())
     }
 
+    /// The `co_flags` of the innermost Python frame.
+    pub fn current_flags(&self) -> u32 {
+        self.activations().next().map_or(0, |activation| activation.linked(self).source.flags)
+    }
+
     /// The file and line that what has just been allocated is charged to. A frame that has yet to
     /// start is charged to its caller, which made its instance and its arguments.
     pub fn allocation_place(&self) -> Option<(&std::rc::Rc<tenure_compile::Source>, u32)> {

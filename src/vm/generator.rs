@@ -103,6 +103,7 @@ impl<'h> Generator<'h> {
         if self.state.replace(GeneratorState::Finished as u8) != GeneratorState::Running as u8 {
             (0..self.items().len()).for_each(|index| self.items().at(index).clear(vm));
         }
+        vm.cancel_cleanup(self);
         [self.function(), self.handled(), self.frame()].into_iter().for_each(|field| field.clear(vm));
     }
 }
@@ -113,11 +114,7 @@ impl<'h> Vm<'h> {
         let activation = self.activation();
         let (function, linked, registers) =
             (activation.function(self), activation.linked(self), activation.registers(self));
-        let class = match linked.source.flags {
-            flags if flags & CodeFlags::COROUTINE != 0 => Builtin::Coroutine,
-            flags if flags & CodeFlags::ASYNC_GENERATOR != 0 => Builtin::AsyncGenerator,
-            _ => Builtin::Generator,
-        };
+        let class = linked.generator_class();
         let generator = self.allocate::<Generator>(self.class(class), registers.len(), 0).map_err(Raised::from)?;
         let view = generator.get(self);
         view.index.set(activation.next_index(self) as u32);
@@ -126,7 +123,7 @@ impl<'h> Vm<'h> {
         view.details().set(self, function.details().get());
         registers.swap_with(self, view.items());
         if linked.has_cleanup {
-            self.register_finalizer(view);
+            self.register_cleanup(view);
         }
         if activation.has(Exit::INSTANCE | Exit::OBSERVED) {
             return self.return_value(generator.erase());
@@ -203,8 +200,7 @@ impl<'h> Vm<'h> {
     /// The instruction that the innermost frame is in.
     #[inline(always)]
     pub(super) fn current_op(&self) -> Op {
-        let activation = self.activation();
-        activation.linked(self).ops[activation.index(self)].op.get()
+        self.activation().instruction().op.get()
     }
 
     pub(super) fn is_in_for_loop(&self) -> bool {

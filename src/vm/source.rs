@@ -1,6 +1,6 @@
 //! From source text, or the bytes of a file, to a code object.
 
-use tenure_compile::{Mode, Position, SyntaxError};
+use tenure_compile::{Options, Position, SyntaxError};
 
 use super::CodeObject;
 use crate::prelude::*;
@@ -19,17 +19,17 @@ fn declared_encoding(source: &[u8]) -> Option<&str> {
 
 impl<'h> Vm<'h> {
     /// Compiles `text`, or raises `SyntaxError`.
-    pub fn compile(&mut self, text: &str, filename: &str, mode: Mode) -> Res<'h, Handle<'h, CodeObject<'h>>> {
-        match tenure_compile::compile(text, filename, mode) {
+    pub fn compile(&mut self, text: &str, filename: &str, options: impl Into<Options>) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+        match tenure_compile::compile(text, filename, options.into()) {
             Ok(code) => self.new_code(code),
             Err(error) => Err(self.syntax_error(&error, filename)?),
         }
     }
 
     /// Compiles the bytes of a source file.
-    pub fn compile_bytes(&mut self, source: &[u8], filename: &str, mode: Mode) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+    pub fn compile_bytes(&mut self, source: &[u8], filename: &str, options: impl Into<Options>) -> Res<'h, Handle<'h, CodeObject<'h>>> {
         let text = self.decode_source(source, filename)?;
-        self.compile(&text, filename, mode)
+        self.compile(&text, filename, options)
     }
 
     /// The text of a source file: UTF-8, unless a coding line says otherwise.

@@ -235,9 +235,58 @@ impl<'h> Row<'h> {
         self.optional(vm, src).expect("the compiler checks that operands are bound")
     }
 
+    /// An operand that stays in its register, which costs no root and no count.
+    #[inline(always)]
+    pub fn borrow(self, vm: &Vm<'h>, src: Src) -> Operand<'h> {
+        Operand { register: self.slot(src.reg().index()), is_taken: src.is_taken(), counts: vm.counts(), brand: PhantomData }
+    }
+
+    /// Stores `value` in a register that holds no pointer.
+    #[inline(always)]
+    pub fn fill(self, vm: &Vm<'h>, index: usize, value: impl AsValue<'h>) {
+        // SAFETY: the register is a root, and what it held needs no releasing.
+        unsafe {
+            self.slot(index).write(Value::EMPTY);
+            vm.store_root(self.slot(index), value);
+        }
+    }
+
     #[inline(always)]
     pub fn span(self, first: Reg, count: usize) -> Self {
         self.slice(first.index()..first.index() + count)
+    }
+}
+
+/// A register that an instruction reads in place, and empties when it is done if it takes it.
+pub(super) struct Operand<'h> {
+    register: *mut Value,
+    is_taken: bool,
+    counts: bool,
+    brand: PhantomData<Handle<'h>>,
+}
+
+impl<'h> std::ops::Deref for Operand<'h> {
+    type Target = Obj<'h>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Obj<'h> {
+        // SAFETY: a register is a root, and only its own frame's instructions write to it.
+        unsafe { Obj::at(self.register) }
+    }
+}
+
+impl Drop for Operand<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.is_taken {
+            // SAFETY: the register owns a count of its value, if the collector counts.
+            unsafe {
+                let value = self.register.replace(Value::EMPTY);
+                if self.counts {
+                    drop(Handle::from_count(value));
+                }
+            }
+        }
     }
 }
 
@@ -295,7 +344,16 @@ impl<'h> Activation<'h> {
 
     #[inline(always)]
     pub fn function<'a>(self, vm: &'a Vm<'h>) -> &'a Function<'h> {
-        Self::reference(vm, self.frame().function)
+        debug_assert!(Self::reference::<Function>(vm, self.frame().function).linked.get() != 0);
+        // SAFETY: the frame's function is a root, or is borrowed from one.
+        unsafe { &*(self.frame().function.bits() as *const Function<'h>) }
+    }
+
+    /// The instruction in progress. The frame must have started one.
+    #[inline(always)]
+    pub fn instruction<'a>(self) -> &'a Instruction {
+        // SAFETY: the frame keeps its code alive, and its `pc` is past that instruction.
+        unsafe { &*self.frame().pc.sub(1) }
     }
 
     #[inline(always)]
@@ -401,7 +459,8 @@ impl<'h> Vm<'h> {
     /// The innermost frame.
     #[inline(always)]
     pub(super) fn activation(&self) -> Activation<'h> {
-        self.activations().next().expect("Python code is running")
+        assert!(self.stack.memory.frame.cast_const() != self.stack.memory.frames.as_ptr(), "Python code is running");
+        Activation(self.stack.memory.frame, PhantomData)
     }
 
     pub fn recursion_limit(&self) -> usize {
@@ -491,6 +550,21 @@ impl<'h> Vm<'h> {
             self.stack.memory.frame = frame;
             Ok(Activation(frame, PhantomData))
         }
+    }
+
+    /// Starts a frame of `function` for native code, if it takes just `count` arguments and the stack
+    /// has room. Returns the registers to [`fill`](Row::fill) with them.
+    #[inline(always)]
+    pub(super) fn push_plain_frame(&mut self, function: &Obj<'h>, count: usize) -> Option<Row<'h>> {
+        // SAFETY: the word is zero, or points into the code that the function keeps alive.
+        let linked = unsafe { (function.view::<Function>(self)?.linked.get() as *const Linked).as_ref() }?;
+        let Memory { top, limit, frame, frame_limit, .. } = self.stack.memory;
+        if linked.arity as usize != count || top.wrapping_add(linked.registers.into()) > limit || frame >= frame_limit {
+            return None;
+        }
+        let registers = self.push_registers(linked.registers.into()).ok()?;
+        (count..linked.locals.into()).for_each(|index| registers.fill(self, index, Ref::EMPTY));
+        self.push_frame(function.value(), None, registers, Top(top), Destination::NATIVE).ok().map(|_| registers)
     }
 
     /// Removes the top frame, whose registers have been emptied and whose object has been taken.

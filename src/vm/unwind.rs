@@ -87,7 +87,8 @@ impl<'h> Vm<'h> {
         loop {
             let activation = self.activation();
             let index = activation.index(self);
-            if std::mem::replace(&mut is_fresh, true) {
+            let was_fresh = std::mem::replace(&mut is_fresh, true);
+            if was_fresh {
                 // With no memory for it, the traceback does without this frame.
                 _ = self.add_traceback(exception.get(self), index);
             }
@@ -100,6 +101,15 @@ impl<'h> Vm<'h> {
             }
             if let Some(generator) = activation.generator(self) {
                 exception = self.forbid_stop(generator, exception);
+            }
+            // A frame that only passes the exception on ends at the line that raised it.
+            let is_here = |traceback: &&Traceback<'h>| activation.object(self).is_some_and(|frame| frame.same(traceback.frame().get()));
+            if !was_fresh
+                && let Op::Reraise { .. } = self.current_op()
+                && let Some(traceback) = exception.get(self).traceback().view::<Traceback>().filter(is_here)
+                && (traceback.index.get() as usize) < index
+            {
+                activation.go_to(self, traceback.index.get() as usize + 1);
             }
             let is_entry = activation.has(Exit::TO_NATIVE);
             self.leave_frame();

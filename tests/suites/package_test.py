@@ -1,5 +1,6 @@
 """The start of the package `test`: it fits Python 3.11's tests to Python 3.14's `test.support`."""
 
+import _imp
 import sys
 import types
 import unittest
@@ -10,6 +11,9 @@ for name in ["_testcapi", "_testinternalcapi", "_testlimitedcapi", "_testbuffer"
 
 # The tests of numbers import it, through test_grammar, and it no longer runs.
 sys.modules["test.ann_module"] = ann_module = types.ModuleType("test.ann_module")
+
+# Only CPython has frozen modules to switch off.
+vars(_imp).setdefault("_override_frozen_modules_for_tests", lambda override: None)
 
 
 def fit_support():

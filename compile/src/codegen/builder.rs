@@ -49,12 +49,13 @@ impl<'a> Unit<'a> {
     pub(super) fn new(module: &'a Module<'a>, id: ScopeId, name: &str, qualname: String, range: TextRange) -> Self {
         let scope = &module.scopes[id];
         let has_namespace = matches!(scope.kind, ScopeKind::Module | ScopeKind::Class);
+        let future = if module.scopes.annotations_are_text { CodeFlags::FUTURE_ANNOTATIONS } else { 0 };
         let code = Code {
             name: name.into(),
             qualname: qualname.into(),
             source: Rc::clone(module.source),
             first_line: if id == 0 { 1 } else { module.source.position(range.start().into()).line },
-            flags: if has_namespace { 0 } else { CodeFlags::OPTIMIZED | CodeFlags::NEW_LOCALS },
+            flags: future | if has_namespace { 0 } else { CodeFlags::OPTIMIZED | CodeFlags::NEW_LOCALS },
             positional: 0,
             positional_only: 0,
             keyword_only: 0,
@@ -172,6 +173,10 @@ impl<'a> Unit<'a> {
         {
             self.flow.bound = None;
         }
+    }
+
+    pub(super) fn suspend(&mut self, delegated: bool, dst: Reg, src: Src) {
+        self.emit(Op::Yield { delegated, dst, src, live: self.top.0 });
     }
 
     pub(super) fn intrinsic(&mut self, which: Intrinsic, dst: Reg, operands: &[Src]) {

@@ -87,7 +87,11 @@ impl<'a> Unit<'a> {
                 list.take()
             }
         };
-        let keywords = if keywords.is_empty() { Src::ABSENT } else { self.keyword_dict(callee, keywords) };
+        let keywords = match keywords {
+            [] => Src::ABSENT,
+            [Keyword { arg: None, value, .. }] => self.operand(value),
+            _ => self.keyword_dict(callee, keywords),
+        };
         self.emit(Op::CallUnpacked { dst, callee: callee.take(), args: positional, keywords });
     }
 

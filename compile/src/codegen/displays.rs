@@ -90,6 +90,11 @@ impl<'a> Unit<'a> {
     }
 
     pub(super) fn dict(&mut self, items: &'a [DictItem], dst: Reg) {
+        if let Some(keys) = self.record_keys(items) {
+            let (first, count) = self.row(items.iter().map(|item| &item.value));
+            let constant = self.constant(Constant::Tuple(keys.into()));
+            return self.emit(Op::BuildRecord { dst, first, count, constant });
+        }
         let (leading, rest) =
             items.split_at(items.iter().take(MAX_ROW / 2).take_while(|item| item.key.is_some()).count());
         let fill = |this: &mut Self, dst: Reg| {
@@ -105,6 +110,15 @@ impl<'a> Unit<'a> {
             }
         };
         if rest.is_empty() { fill(self, dst) } else { self.staged(dst, fill) }
+    }
+
+    /// The keys of `items`, if they are a few distinct names.
+    fn record_keys(&self, items: &[DictItem]) -> Option<Vec<Constant>> {
+        let mut keys = Vec::new();
+        for item in Some(items).filter(|items| (1..=Op::MAX_RECORD).contains(&items.len()))? {
+            keys.push(self.fold(item.key.as_ref()?).filter(|key| matches!(key, Constant::Name(_)) && !keys.contains(key))?);
+        }
+        Some(keys)
     }
 }
 

@@ -100,7 +100,7 @@ impl<'a> Unit<'a> {
                     Some(value) => self.operand(value),
                     None => self.loaded(Constant::None),
                 };
-                self.emit(Op::Yield { delegated: false, dst, src });
+                self.suspend(false, dst, src);
             }
             Expr::YieldFrom(ast::ExprYieldFrom { value, .. }) | Expr::Await(ast::ExprAwait { value, .. }) => {
                 let src = self.operand(value);
@@ -147,13 +147,14 @@ impl<'a> Unit<'a> {
     /// Passes values to and from the iterator that `prepare` makes of `src`, until it returns.
     pub(super) fn delegate(&mut self, prepare: Intrinsic, src: Src, dst: Reg) {
         self.scoped(|this| {
-            let iter = this.computed(prepare, &[src]).reg();
+            let iter = if src == Reg(this.top.0.saturating_sub(1)).take() && src.reg() != dst { src.reg() } else { this.temp() };
+            this.intrinsic(prepare, iter, &[src]);
             let value = this.loaded(Constant::None).reg();
             let (suspend, send) = (this.label(), this.label());
             this.to(suspend);
             this.jump(send);
             this.bind(suspend);
-            this.emit(Op::Yield { delegated: true, dst: value, src: value.take() });
+            this.suspend(true, value, value.take());
             this.bind(send);
             let to = this.to(suspend);
             this.emit(Op::Send { value, iter, to });

@@ -7,6 +7,7 @@ use ruff_python_ast::{
 use ruff_text_size::{Ranged, TextRange};
 
 use super::Unit;
+use super::displays::MAX_ROW;
 use crate::{Constant, Conversion, Intrinsic, Op, Reg, Src};
 
 /// Folding looks no deeper, so that a long chain is not searched again from each of its links.
@@ -143,7 +144,13 @@ impl<'a> Unit<'a> {
         self.concatenate(pieces, dst);
     }
 
-    fn concatenate(&mut self, pieces: Vec<Piece<'a>>, dst: Reg) {
+    fn concatenate(&mut self, mut pieces: Vec<Piece<'a>>, dst: Reg) {
+        if pieces.len() > MAX_ROW {
+            let (first, second_half) = (self.temps(2), pieces.split_off(pieces.len() / 2));
+            self.scoped(|this| this.concatenate(pieces, first));
+            self.scoped(|this| this.concatenate(second_half, first.plus(1)));
+            return self.emit(Op::BuildString { dst, first, count: 2 });
+        }
         let count = pieces.len();
         let first = if count == 1 { dst } else { self.temps(count) };
         for (piece, n) in pieces.into_iter().zip(0..u16::MAX) {
@@ -210,7 +217,7 @@ impl<'a> Unit<'a> {
     /// The docstring of `body`, less the indentation that its later lines share.
     pub(super) fn docstring(&self, body: &[ast::Stmt]) -> Option<Constant> {
         let literal =
-            body.first()?.as_expr_stmt().map(|stmt| &*stmt.value).filter(|value| value.is_string_literal_expr())?;
+            body.first().filter(|_| self.module.optimize < 2)?.as_expr_stmt().map(|stmt| &*stmt.value).filter(|value| value.is_string_literal_expr())?;
         let constant = self.fold(literal)?;
         let Constant::Str(text) = &constant else { return Some(constant) };
         let lines: Vec<_> = text.split(|&byte| byte == b'\n').map(expand_tabs).collect();

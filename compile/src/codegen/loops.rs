@@ -154,14 +154,14 @@ impl<'a> Unit<'a> {
             }
             unit.clauses(iter, &generator.generators, &|unit| {
                 let (src, dst) = (unit.operand(&generator.elt), unit.temp());
-                unit.emit(Op::Yield { delegated: false, dst, src });
+                unit.suspend(false, dst, src);
                 unit.discard(dst.take());
             });
             unit.emit(Op::ReturnNone);
         });
         let iterable: Src = self.container(&first.iter);
         self.intrinsic(
-            if first.is_async { Intrinsic::AsyncIter } else { Intrinsic::Iter },
+            if first.is_async { Intrinsic::AsyncIter } else { Intrinsic::Iterable },
             callee.plus(2),
             &[iterable],
         );

@@ -23,7 +23,7 @@ use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
 
 use crate::scope::{ScopeId, Scopes};
-use crate::{Code, Constant, Fault, Mode, Op, Reg, Source};
+use crate::{Code, Constant, Fault, Mode, Op, Options, Reg, Source};
 use annotations::Annotation;
 use builder::{Flow, HandlerId, Label};
 
@@ -33,6 +33,7 @@ struct Module<'a> {
     text: &'a str,
     source: &'a Rc<Source>,
     mode: Mode,
+    optimize: u8,
     /// The first error. Generation goes on after one, and its output is dropped.
     fault: RefCell<Option<Fault>>,
 }
@@ -90,9 +91,9 @@ pub(crate) fn generate(
     scopes: &Scopes,
     text: &str,
     source: &Rc<Source>,
-    mode: Mode,
+    Options { mode, optimize, .. }: Options,
 ) -> Result<Rc<Code>, Fault> {
-    let module = Module { scopes, text, source, mode, fault: RefCell::new(None) };
+    let module = Module { scopes, text, source, mode, optimize, fault: RefCell::new(None) };
     let mut unit = Unit::new(&module, 0, "<module>", "<module>".into(), TextRange::empty(tree.start()));
     match tree {
         Mod::Module(tree) => {

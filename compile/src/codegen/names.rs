@@ -82,7 +82,7 @@ impl<'a> Unit<'a> {
     pub(super) fn load_name(&mut self, name: &str, dst: Reg) {
         let (scopes, place) = (self.module.scopes, self.place(name));
         if name == "__debug__" {
-            return self.load_constant(dst, Constant::Bool(true));
+            return self.load_constant(dst, Constant::Bool(self.module.optimize == 0));
         }
         let mangled = scopes[self.scope].mangle(name);
         let in_class = scopes[self.scope].kind == ScopeKind::Class;

@@ -2,10 +2,11 @@
 
 use ruff_python_ast::{self as ast, Pattern, Singleton};
 use ruff_text_size::Ranged;
+use rustc_hash::FxHashSet;
 
 use super::Unit;
 use super::builder::Label;
-use crate::{Comparison, Constant, Intrinsic, Op, Reg};
+use crate::{Comparison, Constant, Intrinsic, Op, Reg, Src};
 
 /// The names that a pattern captures, and the temporaries that hold their values.
 type Captures<'a> = Vec<(&'a str, Reg)>;
@@ -38,6 +39,9 @@ impl<'a> Unit<'a> {
     fn pattern(&mut self, pattern: &'a Pattern, subject: Reg, failed: Label, captures: &mut Captures<'a>) {
         let a = subject.read();
         match pattern {
+            Pattern::MatchValue(value) if value.value.is_f_string_expr() || value.value.is_t_string_expr() => {
+                self.fail("patterns may only match literals and attribute lookups");
+            }
             Pattern::MatchValue(value) => self.scoped(|this| {
                 let (b, to) = (this.operand(&value.value), this.to(failed));
                 this.emit(Op::JumpIfCompare { when: false, op: Comparison::Eq, a, b, to });
@@ -60,6 +64,7 @@ impl<'a> Unit<'a> {
             Pattern::MatchOr(or) => self.alternatives(&or.patterns, subject, failed, captures),
             Pattern::MatchSequence(sequence) => self.sequence_pattern(&sequence.patterns, subject, failed, captures),
             Pattern::MatchMapping(mapping) => {
+                self.check_keys(&mapping.keys);
                 let keys = self.temp();
                 self.scoped(|this| this.tuple(&mapping.keys, keys));
                 let values = self.computed(Intrinsic::MatchMapping, &[a, keys.read()]).reg();
@@ -71,6 +76,10 @@ impl<'a> Unit<'a> {
             }
             Pattern::MatchClass(class) => {
                 let ast::PatternArguments { patterns, keywords, .. } = &class.arguments;
+                let mut seen = FxHashSet::default();
+                if let Some(keyword) = keywords.iter().find(|keyword| !seen.insert(&keyword.attr.id)) {
+                    self.fail(format!("attribute name repeated in class pattern: {}", keyword.attr));
+                }
                 let names = keywords.iter().map(|keyword| Constant::Name(keyword.attr.as_str().into()));
                 let shape =
                     Constant::Tuple(std::iter::once(Constant::Int(patterns.len() as i64)).chain(names).collect());
@@ -82,6 +91,18 @@ impl<'a> Unit<'a> {
                     failed,
                     captures,
                 );
+            }
+        }
+    }
+
+    fn check_keys(&self, keys: &[ast::Expr]) {
+        let mut seen = FxHashSet::default();
+        for key in keys {
+            if key.is_f_string_expr() || key.is_t_string_expr() {
+                self.fail("mapping pattern keys may only match literals and attribute lookups");
+            }
+            if self.fold(key).is_some_and(|constant| !seen.insert(constant)) {
+                self.fail(format!("mapping pattern checks duplicate key ({})", &self.module.text[key.range()]));
             }
         }
     }
@@ -110,10 +131,34 @@ impl<'a> Unit<'a> {
         if patterns.iter().filter(|pattern| pattern.is_match_star()).count() > 1 {
             self.fail("multiple starred names in sequence pattern");
         }
-        let (a, to) = (self.computed(Intrinsic::SequenceLength, &[subject.read()]), self.to(failed));
+        let is_ignored = |pattern: &Pattern| match pattern {
+            Pattern::MatchStar(star) => star.name.is_none(),
+            _ => pattern.is_wildcard(),
+        };
+        let takes_any = matches!(patterns, [only] if only.is_match_star());
+        let any_length = if takes_any { self.loaded(Constant::Bool(true)) } else { Src::ABSENT };
+        let (a, to) = (self.computed(Intrinsic::SequenceLength, &[subject.read(), any_length]), self.to(failed));
         let (op, b) =
             if star.is_some() { (Comparison::Ge, i32::from(count) - 1) } else { (Comparison::Eq, count.into()) };
         self.emit(Op::JumpIfCompareInt { when: false, op, a, b, to });
+        // With nothing to collect, the items between are not read: there may be very many.
+        if let Some(star) = star.filter(|&star| is_ignored(&patterns[star])) {
+            for (index, pattern) in patterns.iter().enumerate().filter(|(_, pattern)| !is_ignored(pattern)) {
+                let dst = self.temp();
+                if index < star {
+                    self.load_constant(dst, Constant::Int(index as i64));
+                } else {
+                    self.intrinsic(Intrinsic::SequenceLength, dst, &[subject.read()]);
+                    self.emit(Op::SubInt { in_place: false, dst, a: dst.take(), b: (patterns.len() - index) as i32 });
+                }
+                self.emit(Op::GetItem { dst, obj: subject.read(), key: dst.take() });
+                self.pattern(pattern, dst, failed, captures);
+            }
+            return;
+        }
+        if patterns.iter().all(is_ignored) {
+            return;
+        }
         let (first, src) = (self.temps(patterns.len()), subject.read());
         self.emit(match star.map(|star| star as u16) {
             Some(before) => Op::UnpackStar { first, before, after: count - before - 1, src },
@@ -125,6 +170,9 @@ impl<'a> Unit<'a> {
     /// Every alternative leaves its captures in the same new temporaries.
     fn alternatives(&mut self, patterns: &'a [Pattern], subject: Reg, failed: Label, captures: &mut Captures<'a>) {
         let (matched, mut shared) = (self.label(), None::<Captures<'a>>);
+        if patterns.iter().rev().skip(1).any(Pattern::is_irrefutable) {
+            self.fail("an irrefutable pattern makes remaining patterns unreachable");
+        }
         for pattern in patterns {
             let (next, mut own) = (self.label(), Captures::new());
             self.pattern(pattern, subject, next, &mut own);

@@ -43,6 +43,7 @@ impl<'a> Unit<'a> {
                     (self.optional_operand(raise.exc.as_deref()), self.optional_operand(raise.cause.as_deref()));
                 self.emit(Op::Raise { exception, cause });
             }
+            Stmt::Assert(_) if self.module.optimize > 0 => {}
             Stmt::Assert(assert) => self.assertion(assert),
             Stmt::Try(stmt) => self.try_statement(stmt),
             Stmt::With(stmt) => self.with_statement(stmt, &stmt.items),

@@ -129,18 +129,23 @@ pub fn body_annotations_key(owner: ScopeId) -> TextRange {
     TextRange::empty(TextSize::new(owner as u32))
 }
 
-pub fn analyze(tree: &Mod) -> Result<Scopes, Fault> {
+pub fn analyze(tree: &Mod, annotations_are_text: bool) -> Result<Scopes, Fault> {
     let is_future_annotations = |stmt: &Stmt| {
         stmt.as_import_from_stmt().is_some_and(|import| {
             import.module.as_deref() == Some("__future__")
                 && import.names.iter().any(|alias| &alias.name == "annotations")
         })
     };
-    let annotations_are_text = tree.as_module().is_some_and(|module| module.body.iter().any(is_future_annotations));
+    let annotations_are_text = annotations_are_text || tree.as_module().is_some_and(|module| module.body.iter().any(is_future_annotations));
     let mut scopes = Scopes { all: Vec::new(), by_node: FxHashMap::default(), annotations_are_text };
     let nonlocals = collect::collect(tree, &mut scopes)?;
     if let Some((_, name, range)) = nonlocals.iter().find(|(id, name, _)| scopes.owner(*id, name).is_none()) {
         return Err(Fault(format!("no binding for nonlocal '{name}' found"), *range));
+    }
+    // What any scope declares global is so for the module too, whose namespace may be another dict.
+    let declared = scopes.all.iter().flat_map(|scope| &scope.symbols).filter(|(_, symbol)| symbol.is_global);
+    for name in declared.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+        scopes.all[0].symbol_mut(&name).is_global = true;
     }
     (0..scopes.all.len()).for_each(|id| scopes.capture_free_names(id));
     Ok(scopes)

@@ -184,10 +184,13 @@ unsafe impl<L: Language> Collector for Generational<L> {
     }
 
     fn verify(&self) -> Result<(), String> {
+        if self.nursery.is_empty() {
+            return Ok(());
+        }
         let remembered = self.remembered.slots();
         for holder in self.old.objects().filter(|object| object.has(OLD)) {
-            let mut slots = std::iter::once(holder.class()).chain(holder.fields());
-            if let Some(slot) = slots.find(|slot| is_young(slot.get()) && !remembered.contains(slot)) {
+            let is_lost = |slot: &Slot| is_young(slot.get()) && !remembered.contains(slot);
+            if let Some(slot) = Some(holder.class()).filter(is_lost).or_else(|| holder.fields().find(is_lost)) {
                 return Err(format!(
                     "the old slot at {:?} points to a young object and is not remembered",
                     slot.address()

@@ -50,6 +50,10 @@ impl Nursery {
         self.large_bytes += size;
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.large_bytes == 0 && self.used_ranges().all(|(_, bytes)| bytes == 0)
+    }
+
     pub(super) fn is_spent(&self) -> bool {
         self.large_bytes > self.budget
     }

@@ -102,7 +102,9 @@ impl Lifetimes {
     /// Makes what was queued above `floor` come out in the order it went in.
     #[inline(always)]
     pub(crate) fn order_queue(&mut self, floor: usize) {
-        self.queue[floor..].reverse();
+        if self.queue.len() > floor + 1 {
+            self.queue[floor..].reverse();
+        }
     }
 
     pub(crate) fn queued_slots(&mut self) -> impl Iterator<Item = Slot> {
@@ -143,7 +145,7 @@ impl Lifetimes {
         for holder in self.weak.clear_callbacks_of_dead(tracer, scope) {
             self.queue_notice(Task::Callback, holder);
         }
-        let start = self.first_finalizable(scope);
+        let start = self.prune_finalizable(scope);
         let dead: Vec<_> = self.finalizable.extract_if(start.., |object| tracer.survivor(*object).is_none()).collect();
         for object in dead {
             self.queue_notice(Task::Finalize, tracer.keep(arena, object));
@@ -158,7 +160,7 @@ impl Lifetimes {
     /// For a tracing collector that is only tidying up before a full collection: keeps every
     /// registered object in `scope`, so that the full collection alone decides who is dead.
     pub fn postpone(&mut self, arena: &mut Arena, tracer: &mut impl Tracer, scope: Scope) {
-        let start = self.first_finalizable(scope);
+        let start = self.prune_finalizable(scope);
         for &object in &self.finalizable[start..] {
             tracer.keep(arena, object);
         }
@@ -168,6 +170,13 @@ impl Lifetimes {
 
     fn first_finalizable(&self, scope: Scope) -> usize {
         if scope == Scope::Young { self.old_finalizable } else { 0 }
+    }
+
+    /// Forgets the finalizers in `scope` that have been cancelled, and returns where the others start.
+    fn prune_finalizable(&mut self, scope: Scope) -> usize {
+        let start = self.first_finalizable(scope);
+        self.finalizable.extract_if(start.., |object| !object.has(Flags::FINALIZABLE)).for_each(drop);
+        start
     }
 
     fn update(&mut self, arena: &mut Arena, tracer: &impl Tracer, scope: Scope) {
@@ -260,6 +269,27 @@ impl<'h> Heap<'h> {
     /// one at most, however often it is registered or revived.
     #[inline]
     pub fn register_finalizer(&self, value: impl AsValue<'h>) {
+        self.register(value, true);
+    }
+
+    /// As [`register_finalizer`](Self::register_finalizer), for one that is likely to be
+    /// [cancelled](Self::cancel_cleanup). It costs less, and in a cycle comes before the others.
+    #[inline]
+    pub fn register_cleanup(&self, value: impl AsValue<'h>) {
+        self.register(value, false);
+    }
+
+    /// Takes back a [`register_cleanup`](Self::register_cleanup), for good.
+    #[inline]
+    pub fn cancel_cleanup(&self, value: impl AsValue<'h>) {
+        if let Some(object) = self.peek(value).object().filter(|object| object.has(Flags::FINALIZABLE)) {
+            object.change_flags(Flags::FINALIZABLE, Flags::FINALIZED);
+            self.parts().1.lifetimes.armed -= 1;
+        }
+    }
+
+    #[inline(always)]
+    fn register(&self, value: impl AsValue<'h>, is_ordered: bool) {
         // SAFETY: the value is live, and collectors keep the list up to date.
         if let Some(object) = unsafe { value.value().object() }
             && !object.has(Flags::FINALIZABLE | Flags::FINALIZED | Flags::IMMORTAL)
@@ -267,11 +297,11 @@ impl<'h> Heap<'h> {
             object.change_flags(Flags::NONE, Flags::FINALIZABLE);
             let lifetimes = &mut self.parts().1.lifetimes;
             lifetimes.armed += 1;
-            if lifetimes.counts {
+            if !lifetimes.counts {
+                lifetimes.finalizable.push(object);
+            } else if is_ordered {
                 lifetimes.last_serial += 1;
                 lifetimes.serials.insert(object, lifetimes.last_serial);
-            } else {
-                lifetimes.finalizable.push(object);
             }
         }
     }

@@ -51,8 +51,18 @@ impl<L: Language> RefCount<L> {
         if object.descriptor().holds_references() {
             self.policy.note_free();
         }
-        if cx.poison | cx.journal.is_some() {
-            note_death(cx, object);
+        if cx.poison | cx.journal.is_some() | LargeSpace::holds(object) {
+            self.free_with_care(cx, object);
+        } else {
+            self.pools.free(&mut cx.arena, object);
+        }
+    }
+
+    #[cold]
+    fn free_with_care(&mut self, cx: &mut Context, object: Object) {
+        cx.journal.iter_mut().for_each(|journal| journal.push(Line::Died(object)));
+        if cx.poison {
+            object.poison(object.size());
         }
         if LargeSpace::holds(object) {
             self.large.free(&mut cx.arena, object);
@@ -70,10 +80,14 @@ impl<L: Language> RefCount<L> {
             object,
             #[inline(always)]
             |child| {
-                if dying.is_some() {
+                if dying.is_some() && !is_silent(child) {
                     cx.lifetimes.queue(Task::Release, child);
-                } else if !child.release_shared() {
-                    dying = Some(child);
+                } else if child.release_shared() {
+                } else if child.has(NEEDS_CARE) || child.descriptor().holds_references() {
+                    // With one already dying, this is an immortal whose count has wrapped around.
+                    dying = dying.or(Some(child));
+                } else {
+                    self.free(cx, child);
                 }
             },
         );
@@ -108,6 +122,13 @@ impl<L: Language> RefCount<L> {
     }
 
     #[inline(never)]
+    fn go_on(&mut self, cx: &mut Context, object: Object, floor: usize) {
+        if let Some(next) = self.cascade(cx, object, floor, &mut { LONG_CASCADE }) {
+            self.long_cascade(cx, next, floor);
+        }
+    }
+
+    #[inline(never)]
     fn long_cascade(&mut self, cx: &mut Context, object: Object, floor: usize) {
         let (pause, mut budget) = (cx.begin_pause(), usize::MAX);
         self.cascade(cx, object, floor, &mut budget);
@@ -116,12 +137,11 @@ impl<L: Language> RefCount<L> {
     }
 }
 
-#[cold]
-fn note_death(cx: &mut Context, object: Object) {
-    cx.journal.iter_mut().for_each(|journal| journal.push(Line::Died(object)));
-    if cx.poison {
-        object.poison(object.size());
-    }
+
+/// Whether no program can tell when `object` is released, so that it need not wait its turn.
+#[inline(always)]
+fn is_silent(object: Object) -> bool {
+    object.has(Flags::IMMORTAL) || !object.has(NEEDS_CARE) && !object.descriptor().holds_references()
 }
 
 // SAFETY: an object is freed when its count runs out, or when trial deletion shows that only
@@ -153,11 +173,13 @@ unsafe impl<L: Language> Collector for RefCount<L> {
         Some(object)
     }
 
-    #[inline]
+    #[inline(always)]
     fn reclaim(&mut self, cx: &mut Context, object: Object) {
         let floor = cx.lifetimes.queued();
-        if let Some(next) = self.cascade(cx, object, floor, &mut { LONG_CASCADE }) {
-            self.long_cascade(cx, next, floor);
+        // Most deaths end with the one object.
+        let next = if object.has(NEEDS_CARE) { Some(object) } else { self.dismantle(cx, object) };
+        if let Some(next) = next {
+            self.go_on(cx, next, floor);
         }
     }
 

@@ -34,7 +34,8 @@ pub static STR: TypeSpec = TypeSpec::new::<Str>("str")
 
 pub fn is_identifier(text: &str) -> bool {
     let mut chars = text.chars();
-    chars.next().is_some_and(identifier::is_start) && chars.all(identifier::is_continue)
+    chars.next().is_some_and(|first| first.is_ascii_alphabetic() || identifier::is_start(first))
+        && chars.all(|next| next.is_ascii_alphanumeric() || identifier::is_continue(next))
 }
 
 /// Appends the backslash escape of a code point or byte.
@@ -149,8 +150,7 @@ impl<'h> Str<'h> {
     fn __add__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &Obj<'h>) -> Res<'h, Handle<'h, Self>> {
         let complaint = || format!("can only concatenate str (not \"{}\") to str", vm.type_name(other));
         let other = other.cast::<Self>().ok_or_else(|| vm.type_error(complaint()))?;
-        vm.reserve(this.get(vm).bytes().len() + other.get(vm).bytes().len())?;
-        vm.concat_strs([this.get(vm), other.get(vm)].into_iter())
+        vm.add_strs(this, other)
     }
 
     fn __format__(vm: &mut Vm<'h>, this: &Obj<'h>, spec: &Obj<'h, Self>) -> Res<'h, Handle<'h, Self>> {

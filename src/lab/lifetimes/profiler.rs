@@ -77,6 +77,7 @@ fn type_name<'a, 'h>(vm: &'a Vm<'h>, kind: u8, object: Option<Ref<'a, 'h>>) -> &
         (Some(class), _) => class.name().expect::<Str>().as_bytes(),
         (None, Some(builtin)) => vm.class(*builtin).get(vm).name().expect::<Str>().as_bytes(),
         (None, None) if kind == Builtin::Array as u8 => b"(items)",
+        (None, None) if kind == Builtin::TextBuffer as u8 => b"(text)",
         (None, None) => b"(dict table)",
     }
 }

@@ -91,6 +91,10 @@ impl Log {
         }
     }
 
+    pub fn note_cached_module(&mut self) {
+        self.sums.modules_cached += 1;
+    }
+
     /// Opens a marked region. The first one discards all that came before.
     pub fn begin_region(&mut self, heap: &Heap<'_>) {
         if !self.sums.is_region {

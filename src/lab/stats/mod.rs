@@ -57,6 +57,9 @@ pub struct Statistics {
     pub minimum_utilization: Vec<(f64, f64)>,
     /// Seconds, each with the heap's bytes.
     pub heap_timeline: Vec<(f64, u64)>,
+    /// Imports that were compiled and written to the cache, as a later run's will not be.
+    #[serde(default)]
+    pub modules_cached: u64,
 }
 
 impl Statistics {

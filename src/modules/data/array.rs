@@ -23,6 +23,7 @@ pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, 
     let class = vm.class(Builtin::TypedArray);
     ["array", "ArrayType"].into_iter().try_for_each(|name| module.get(vm).add(vm, name, class))?;
     module.get(vm).add(vm, "typecodes", TYPECODES)?;
+    module.get(vm).add_functions(vm, FUNCTIONS)?;
     let sequence = vm.import("_collections_abc").and_then(|abc| vm.get_attr(&abc, vm.name("MutableSequence")))?;
     vm.call_method(&sequence, "register", &[class]).map(drop)
 }
@@ -409,5 +410,15 @@ impl<'h> TypedArray {
         } else {
             Err(vm.error(Builtin::EOFError, "read() didn't return enough bytes"))
         }
+    }
+}
+
+struct Functions;
+
+#[natives(FUNCTIONS)]
+impl<'h> Functions {
+    /// What CPython's pickles of arrays call.
+    fn _array_reconstructor(vm: &mut Vm<'h>, class: &Obj<'h>, typecode: &Obj<'h>, format: &Obj<'h>, items: &Obj<'h>) -> Res<'h> {
+        vm.call_library("_tenure_array", "reconstruct", &[class, typecode, format, items, vm.class(Builtin::TypedArray)])
     }
 }

@@ -8,11 +8,13 @@ mod csv;
 pub mod hashes;
 mod json;
 mod math;
+mod pickle;
 pub mod random;
 pub mod sre;
 mod string;
 pub mod structs;
 pub mod unicodedata;
+mod xml;
 pub mod zlib;
 
 use super::Initializer;
@@ -32,6 +34,8 @@ pub static MODULES: &[(&str, Initializer)] = &[
     ("_struct", structs::initialize),
     ("_tenure_codecs", codecs::initialize),
     ("_tenure_csv", csv::initialize),
+    ("_tenure_pickle", pickle::initialize),
+    ("_tenure_xml", xml::initialize),
     ("array", array::initialize),
     ("binascii", binascii::initialize),
     ("cmath", cmath::initialize),
@@ -47,6 +51,15 @@ impl<'h> IntoObj<'h> for Output {
     fn into_obj(self, vm: &Vm<'h>) -> Res<'h> {
         vm.new_bytes(&self.0).map(Handle::erase)
     }
+}
+
+/// Adds to an error a note that says where in the data it arose.
+fn locate<'h>(vm: &mut Vm<'h>, error: Raised<'h>, container: &Obj<'h>, key: Option<&Obj<'h>>) -> Raised<'h> {
+    let place = key.map_or(Ok("object".into()), |key| vm.repr_string(key).map(|key| format!("item {key}")));
+    let note =
+        place.and_then(|place| vm.new_str(format!("when serializing {} {place}", vm.type_of(container).full_name(vm))));
+    drop(note.and_then(|note| vm.call_method(error.exception(), "add_note", &[&note])));
+    error
 }
 
 /// An exception class that a module defines for itself.

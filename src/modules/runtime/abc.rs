@@ -134,6 +134,9 @@ impl<'h> Functions {
         let Some(flags) = class.get(vm).namespace().get_name(name.get(vm)).and_then(|flags| flags.as_int()) else {
             return Ok(());
         };
+        if flags as u64 & COLLECTION_FLAGS.0 == COLLECTION_FLAGS.0 {
+            return Err(vm.type_error("__abc_tpflags__ cannot be both Py_TPFLAGS_SEQUENCE and Py_TPFLAGS_MAPPING"));
+        }
         set_collection_flags(vm, class.get(vm), flags as u64 & COLLECTION_FLAGS.0);
         vm.set_class_attribute(class, name, None)
     }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use tenure_gc::Depth;
 
+use crate::builtins::bytearray::ByteArray;
 use crate::object::Module;
 use crate::prelude::*;
 
@@ -26,6 +27,9 @@ fn is_part(value: Ref<'_, '_>) -> bool {
 fn referents<'a, 'h>(vm: &'a Vm<'h>, object: Ref<'a, 'h>) -> Vec<Ref<'a, 'h>> {
     let (mut found, mut waiting) = (Vec::new(), vec![object]);
     while let Some(holder) = waiting.pop() {
+        if !is_part(holder) && !is_container(holder) {
+            continue;
+        }
         // Numbers that a layout keeps for itself, such as hashes, are no referents.
         match holder.view::<Dict>() {
             Some(dict) => {
@@ -53,7 +57,8 @@ fn referents<'a, 'h>(vm: &'a Vm<'h>, object: Ref<'a, 'h>) -> Vec<Ref<'a, 'h>> {
 }
 
 fn is_container(value: Ref<'_, '_>) -> bool {
-    !is_part(value) && value.descriptor().is_some_and(|descriptor| descriptor.holds_references())
+    let is_plain_text = (value.is::<Str>() || value.is::<ByteArray>()) && value.class_word().view::<Type>().is_some_and(|class| !class.is_heap_type());
+    !is_part(value) && !is_plain_text && value.descriptor().is_some_and(|descriptor| descriptor.holds_references())
 }
 
 struct Functions;

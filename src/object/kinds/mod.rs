@@ -23,6 +23,7 @@ macro_rules! builtins {
             Array,
             DictEntries,
             DictIndex,
+            TextBuffer,
         }
 
         impl Builtin {

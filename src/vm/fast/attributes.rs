@@ -2,12 +2,13 @@
 //! lookup cache that all sites share, so a site that sees many classes is still quick.
 
 use tenure_compile::{Op, Reg, Src};
-use tenure_gc::{Collector, Value};
+use tenure_gc::{Collector, Items, Value};
 
 use super::Instruction;
-use super::machine::{Machine, OrSlow, Step, require};
-use crate::object::{Access, Function, Lookup, Property};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, require};
+use crate::object::{Access, Body, Function, Lookup, Method, NativeDescriptor, Property, Wrapper};
 use crate::prelude::*;
+use crate::vm::stack::Exit;
 
 /// What a site knows of one version of a class.
 #[derive(Clone, Copy)]
@@ -39,19 +40,32 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn load_attr(&mut self, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
         let receiver = self.read(obj);
         require(receiver.is_object())?;
-        let object = self.object(receiver);
-        let mut value = match self.recall(self.class_of(object), version, 0, index) {
-            Some((_, index)) if usize::from(index) < object.descriptor().fixed_words() => {
-                object.word(index.into()).get()
-            }
-            _ => Value::EMPTY,
+        let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)));
+        let field = |index: u16| {
+            if usize::from(index) < object.descriptor().fixed_words() { object.word(index.into()).get() } else { Value::EMPTY }
         };
+        let mut value = self.recall(class, version, 0, index).map_or(Value::EMPTY, |(_, index)| field(index));
         if value == Value::EMPTY {
             self.warm()?;
-            match find_attribute(self.vm, self.instruction(), self.peek(receiver), self.name(name)).or_slow()? {
-                Found::Value(found) => value = found,
-                Found::Method(function) => return self.bind_method(dst, obj, function),
-                Found::Getter(getter) => return self.call_special(dst, getter, [obj], crate::vm::stack::Exit::PLAIN),
+            let (name, lookup) = (self.name(name), self.vm.resolve(class, self.name(name)));
+            if lookup.access == Access::Field {
+                fill(self.instruction(), class, 0, lookup.word);
+                value = field(lookup.word);
+            } else if version == u32::MAX {
+                self.settle_in();
+            }
+            if value == Value::EMPTY {
+                match find(self.vm, self.peek(receiver), class, name, lookup).or_slow()? {
+                    Found::Value(found) => value = found,
+                    Found::Method { function, first } => return self.bind_method(dst, obj, function, first),
+                    Found::Property(getter) => return self.call_special(dst, getter, [obj], Exit::PLAIN),
+                    Found::Native(getter) => {
+                        self.save_pc();
+                        let object = self.rooted(obj.reg());
+                        let result = getter(self.vm, object);
+                        return self.conclude(dst, result, [obj]);
+                    }
+                }
             }
         }
         self.retain(value);
@@ -60,10 +74,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
-    fn bind_method(&mut self, dst: Reg, obj: Src, function: Value) -> Step {
-        let method = self.allocate_builtin::<crate::object::Method>(None)?;
+    fn bind_method(&mut self, dst: Reg, obj: Src, function: Value, first: Value) -> Step {
+        require(self.view::<Function>(function).is_some())?;
+        let method = self.allocate_builtin::<Method>(None)?;
         method.word(2).set(self.retain(function));
-        method.word(3).set(self.own(obj));
+        method.word(3).set(self.retain(first));
+        self.consume(obj);
         self.finish(dst, method.value())?;
         self.poll()
     }
@@ -73,24 +89,37 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn store_attr(&mut self, guard: u8, obj: Src, src: Src, index: u16, name: u32, version: u32) -> Step {
         let receiver = self.read(obj);
         require(receiver.is_object())?;
-        let object = self.object(receiver);
-        let (guard, index) = match self.recall(self.class_of(object), version, guard, index) {
-            Some(place) => place,
-            None => {
-                self.warm()?;
-                find_settable(self.vm, self.instruction(), self.class_of(object), self.name(name)).or_slow()?
-            }
+        let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)));
+        let place = match self.recall(class, version, guard, index) {
+            None if TIER == WARM => find_settable(self.vm, self.instruction(), class, self.name(name)),
+            place => place,
         };
-        require(usize::from(index) < object.descriptor().fixed_words())?;
+        let Some((guard, index)) = place.filter(|&(_, index)| usize::from(index) < object.descriptor().fixed_words()) else {
+            return self.store_elsewhere(obj, src, name);
+        };
         self.before_store(object, src)?;
         let slot = object.word(index.into());
         if guard != 0 && slot.get() == Value::EMPTY {
             // Emptiness is below every number of a word, and a dict's address above.
             let order = object.word(guard.into());
-            require(order.get().bits() <= Value::wrapping_int(index.into()).bits())?;
+            if order.get().bits() > Value::wrapping_int(index.into()).bits() {
+                return self.store_elsewhere(obj, src, name);
+            }
             order.set(Value::wrapping_int(i64::from(index) + 1));
         }
         let old = self.replace(object, slot, self.own(src));
+        self.release(old);
+        self.consume(obj);
+        Ok(())
+    }
+
+    /// Replaces an attribute in a real `__dict__`.
+    #[inline(always)]
+    fn store_elsewhere(&mut self, obj: Src, src: Src, name: u32) -> Step {
+        std::hint::cold_path();
+        self.warm()?;
+        let (dict, entry) = find_replaceable(self.vm, self.peek(self.read(obj)), self.name(name)).or_slow()?;
+        let old = self.replace_entry(dict, entry, self.own(src));
         self.release(old);
         self.consume(obj);
         Ok(())
@@ -100,15 +129,15 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn load_method(&mut self, guard: u8, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
         let receiver = self.read(obj);
-        require(receiver.is_object())?;
-        let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)));
-        let (callee, first) = if let Some((guard, index)) = self.recall(class, version, guard, index)
+        let (callee, first) = if receiver.is_object()
+            && let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)))
+            && let Some((guard, index)) = self.recall(class, version, guard, index)
             && (guard == 0 || !object.word(guard.into()).get().is_object())
         {
-            (self.class_attribute(class, index), receiver)
+            (class_attribute(class, Lookup::unpack(index)), receiver)
         } else {
             self.warm()?;
-            find_method(self.vm, self.instruction(), self.peek(receiver), self.name(name)).or_slow()?
+            find_method(self.vm, self.instruction(), self.peek(receiver), self.name(name))
         };
         require(callee != Value::EMPTY)?;
         self.slot(dst).set(self.retain(callee));
@@ -128,70 +157,125 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let (receiver, start) = (self.read(this), self.get(dst.plus(1)));
         require(receiver.is_object() && self.get(dst) == self.vm.class(Builtin::Super).value())?;
         let class = self.class_of(self.object(receiver));
-        let method = if let Some((_, index)) = self.recall(class, version, 0, index)
+        let (method, first) = if let Some((_, index)) = self.recall(class, version, 0, index)
             && self.item::<Tuple>(class.mro().get(), usize::from(index >> 12) - 1).get() == start
         {
-            self.class_attribute(class, index)
+            (class_attribute(class, Lookup::unpack(index)), receiver)
         } else {
             self.warm()?;
-            find_super_method(self.vm, self.instruction(), class, self.peek(start), self.name(name)).or_slow()?
+            find_super_method(self.vm, self.instruction(), self.peek(receiver), self.peek(start), self.name(name)).or_slow()?
         };
         require(method != Value::EMPTY)?;
         self.finish_shared(dst, method)?;
-        self.finish_shared(dst.plus(1), receiver)
+        self.finish_shared(dst.plus(1), first)
+    }
+
+    /// `__enter__` and its kin, where they are plain methods.
+    #[inline(always)]
+    pub fn load_special(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
+        let class = self.vm.type_of(self.peek(self.read(obj)));
+        let lookup = self.vm.resolve(class, self.name(name));
+        let method = class_attribute(class, Some(lookup).filter(|lookup| lookup.access == Access::Method).or_slow()?.indices());
+        if method == Value::EMPTY {
+            return Err(Stop::Slow);
+        }
+        let first = self.own(obj);
+        self.finish_shared(dst, method)?;
+        self.finish(dst.plus(1), first)
     }
 }
 
-enum Found {
+enum Found<'h> {
     Value(Value),
-    /// A function to bind.
-    Method(Value),
+    /// What to call, and its first argument.
+    Method {
+        function: Value,
+        first: Value,
+    },
     /// A property's function to call.
-    Getter(Value),
+    Property(Value),
+    Native(fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>),
 }
 
+#[inline(always)]
 fn fill(site: &Instruction, class: &Type<'_>, new_guard: u8, new_index: u16) {
     let (mut op, mut no_guard) = (site.op.get(), 0);
     let (version, index, guard) = match &mut op {
-        _ if class.version.get() == 0 => return,
         Op::LoadAttr { version, index, .. } | Op::LoadSuper { version, index, .. } => (version, index, &mut no_guard),
         Op::StoreAttr { version, index, guard, .. } | Op::LoadMethod { version, index, guard, .. } => {
             (version, index, guard)
         }
         _ => return,
     };
-    if *version != class.version.get() {
+    if class.version.get() != 0 && class.version.get() != *version {
         site.second.set(Remembered { version: *version, index: *index, guard: *guard });
+        (*version, *index, *guard) = (class.version.get(), new_index, new_guard);
+        site.op.set(op);
     }
-    (*version, *index, *guard) = (class.version.get(), new_index, new_guard);
-    site.op.set(op);
 }
 
-/// Whether `object` has a real `__dict__` with `name` in it.
+/// The `__dict__` of `object`, if it has a real one.
 #[inline(always)]
-fn is_shadowed<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>, name: Name<'h>) -> bool {
-    vm.dict_field(object).and_then(Field::view::<Dict>).is_some_and(|dict| dict.find_name(name.get(vm)).is_some())
+fn real_dict<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, class: &Type<'h>) -> Option<&'a Dict<'h>> {
+    let word = Some(usize::from(class.dict_word.get())).filter(|&word| word != 0)?;
+    if object.descriptor()?.items() != Items::None {
+        return vm.dict_field(object)?.view();
+    }
+    // SAFETY: with no items before it, the field is at the word that the class gives.
+    unsafe { Ref::new(*(object.value().bits() as *const Value).add(word)) }.view()
 }
 
-#[inline(never)]
-fn find_attribute<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> Option<Found> {
-    let class = vm.type_of(object);
-    let lookup = vm.resolve(class, name);
-    match lookup.access {
-        Access::Method => {
-            return lookup
-                .found(class)
-                .filter(|found| found.is::<Function>() && !is_shadowed(vm, object, name))
-                .map(|found| Found::Method(found.value()));
-        }
-        // A getter's `AttributeError` would have to reach `__getattr__`.
-        Access::Property if vm.slot_of(class, Slot::GetAttr).is_none() => {
-            return Some(Found::Getter(lookup.found(class)?.view::<Property>()?.getter().get().value()));
-        }
-        Access::Field => fill(site, class, 0, lookup.word),
-        _ => {}
+/// What `found`, an attribute of `class`, is when got from `instance` or from the class itself, if
+/// no `__get__` of the program's has a say.
+#[inline(always)]
+fn bind<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>, instance: Option<Ref<'_, 'h>>, class: &Type<'h>) -> Option<Found<'h>> {
+    let kind = vm.type_of(found.filled()?);
+    if !kind.has(TypeFlags::DESCRIPTOR) {
+        return Some(Found::Value(found.value()));
     }
-    vm.quick_getattr(object, name, lookup).map(|value| Found::Value(value.value()))
+    if found.is::<Function>() || vm.is_method_of(found, class) {
+        let method = |instance: Ref<'_, 'h>| Found::Method { function: found.value(), first: instance.value() };
+        return Some(instance.map_or(Found::Value(found.value()), method));
+    }
+    let wrapped = found.view::<Wrapper>()?.wrapped().filled()?;
+    if kind.same(vm.class(Builtin::StaticMethod)) {
+        return Some(Found::Value(wrapped.value()));
+    }
+    (kind.same(vm.class(Builtin::ClassMethod)) && wrapped.is::<Function>())
+        .then(|| Found::Method { function: wrapped.value(), first: class.value() })
+}
+
+#[inline(always)]
+fn class_ref<'a, 'h>(class: &'a Type<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>> {
+    // SAFETY: the class holds the value.
+    (lookup.position != 0).then(|| unsafe { Ref::new(class_attribute(class, lookup.indices())) })?.filled()
+}
+
+/// `object.name`, which `class` resolves to `lookup`, unless that takes the general path.
+#[inline(never)]
+fn find<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>, class: &Type<'h>, name: Name<'h>, lookup: Lookup) -> Option<Found<'h>> {
+    match lookup.access {
+        Access::General => None,
+        Access::Field if lookup.word < class.basic_words.get() => None,
+        Access::Unsure if vm.is_data_descriptor(class_ref(class, lookup)?) => None,
+        Access::Field | Access::Method | Access::Plain | Access::Unsure => {
+            let own = match real_dict(vm, object, class) {
+                Some(dict) => dict.get_name(name.get(vm)),
+                None if lookup.word != 0 => vm.own_attribute(object, name.get(vm), lookup),
+                None => None,
+            };
+            own.map(|own| Found::Value(own.value())).or_else(|| bind(vm, class_ref(class, lookup)?, Some(object), class))
+        }
+        Access::OfClass => {
+            let target = object.view::<Type>()?;
+            bind(vm, class_ref(target, vm.resolve(target, name))?, None, target)
+        }
+        Access::Property => Some(Found::Property(class_ref(class, lookup)?.view::<Property>()?.getter().get().value())),
+        Access::Getter => match class_ref(class, lookup)?.view::<NativeDescriptor>()?.def().body {
+            Body::Getter(getter) => Some(Found::Native(getter)),
+            _ => None,
+        },
+    }
 }
 
 #[inline(never)]
@@ -202,66 +286,62 @@ fn find_settable<'h>(vm: &Vm<'h>, site: &Instruction, class: &Type<'h>, name: Na
     Some((guard, word))
 }
 
-/// What to call, and its first argument or nothing.
+/// The real `__dict__` of `object` and its entry for `name`, if setting the attribute only replaces that.
 #[inline(never)]
-fn find_method<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> Option<(Value, Value)> {
+fn find_replaceable<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, name: Name<'h>) -> Option<(&'a Dict<'h>, usize)> {
     let class = vm.type_of(object);
     let lookup = vm.resolve(class, name);
-    if lookup.access != Access::Method || is_shadowed(vm, object, name) {
-        return vm
-            .quick_getattr(object, name, lookup)
-            .map(|callee| (callee.value(), Value::EMPTY))
-            .or_else(|| unwrap_method(vm, object, name, lookup));
-    }
-    if let (Some(place), Ok(guard)) = (lookup.place(), class.dict_word.get().try_into())
-        && (guard == 0 || class.item_size() == 0)
-    {
-        fill(site, class, guard, place);
-    }
-    Some((lookup.found(class)?.value(), object.value()))
+    let is_slot = lookup.word != 0 && lookup.word < class.basic_words.get();
+    let dict = real_dict(vm, object, class).filter(|_| lookup.is_settable && !is_slot)?;
+    Some((dict, dict.find_name(name.get(vm))?))
 }
 
-/// The function inside a class method or static method, and the class for the former.
-fn unwrap_method<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>, name: Name<'h>, lookup: Lookup) -> Option<(Value, Value)> {
-    let kind = vm.type_of(object);
-    let class = match object.view::<Type>() {
-        Some(class) => {
-            (lookup.position == 0 && vm.inherits_slot(kind, Slot::GetAttribute, Builtin::Type)).then_some(class)?
+/// What to call and its first argument, either of which may be empty.
+#[inline(never)]
+fn find_method<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> (Value, Value) {
+    let class = vm.type_of(object);
+    let lookup = vm.resolve(class, name);
+    if lookup.access == Access::Method && real_dict(vm, object, class).is_none() {
+        if let (Some(place), Ok(guard)) = (lookup.place(), class.dict_word.get().try_into())
+            && (guard == 0 || object.descriptor().is_some_and(|descriptor| descriptor.items() == Items::None))
+        {
+            fill(site, class, guard, place);
         }
-        None => (lookup.word == 0
-            && vm.inherits_slot(kind, Slot::GetAttribute, Builtin::Object)
-            && !is_shadowed(vm, object, name))
-        .then_some(kind)?,
-    };
-    let wrapper = vm.type_lookup(class, name)?.view::<crate::object::Wrapper>()?;
-    let first = if vm.is_exact(wrapper, Builtin::ClassMethod) {
-        class.value()
-    } else {
-        vm.is_exact(wrapper, Builtin::StaticMethod).then_some(Value::EMPTY)?
-    };
-    Some((wrapper.wrapped().get().value(), first))
+        return (class_attribute(class, lookup.indices()), object.value());
+    }
+    match find(vm, object, class, name, lookup) {
+        Some(Found::Value(callee)) => (callee, Value::EMPTY),
+        Some(Found::Method { function, first }) => (function, first),
+        _ => (Value::EMPTY, Value::EMPTY),
+    }
 }
 
-/// Only a method of the very next class is cached, so that one position says both where to start
-/// and where it is.
+/// Only an instance's method in the very next class is cached, so that one position says both where
+/// to start and where it is.
 #[inline(never)]
 fn find_super_method<'h>(
     vm: &Vm<'h>,
     site: &Instruction,
-    class: &Type<'h>,
+    receiver: Ref<'_, 'h>,
     start: Ref<'_, 'h>,
     name: Name<'h>,
-) -> Option<Value> {
-    let mut later =
-        class.ancestors().zip(1..u16::MAX).skip_while(|(ancestor, _)| !ancestor.same(start)).skip(1).enumerate();
-    let (skipped, position, entry) = later.find_map(|(skipped, (owner, position))| {
-        Some((skipped, position, owner.namespace().find_name(name.get(vm))?))
-    })?;
+) -> Option<(Value, Value)> {
+    let as_class = receiver.view::<Type>().filter(|class| class.ancestors().any(|ancestor| ancestor.same(start)));
+    let (class, instance) = as_class.map_or((vm.type_of(receiver), Some(receiver)), |class| (class, None));
+    let next = class.ancestors().position(|ancestor| ancestor.same(start))? + 1;
+    let (position, entry) = (class.ancestors().zip(1..u16::MAX).skip(next))
+        .find_map(|(owner, position)| Some((position, owner.namespace().find_name(name.get(vm))?)))?;
     let lookup = Lookup { position, entry: entry as u32, ..Lookup::default() };
-    let method = lookup.found(class).filter(|&found| vm.is_method_of(found, class))?;
-    if let Some(place) = lookup.place().filter(|_| skipped == 0) {
-        vm.resolve(class, name);
-        fill(site, class, 0, place);
+    let found = class_ref(class, lookup)?;
+    match bind(vm, found, instance, class)? {
+        Found::Method { function, first } => {
+            if let Some(place) = lookup.place().filter(|_| usize::from(position) == next + 1 && function == found.value()) {
+                vm.resolve(class, name);
+                fill(site, class, 0, place);
+            }
+            Some((function, first))
+        }
+        Found::Value(callee) => Some((callee, Value::EMPTY)),
+        _ => None,
     }
-    Some(method.value())
 }

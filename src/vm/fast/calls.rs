@@ -4,7 +4,7 @@ use tenure_compile::{Capture, Reg, Src};
 use tenure_gc::{Collector, Direct, Flags, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
-use crate::object::{Array, Function, Instance, Method, NativeDescriptor, NativeFunction};
+use crate::object::{Array, Body, Def, Function, Instance, Method, NativeDescriptor, NativeFunction};
 use crate::prelude::*;
 use crate::vm::CodeObject;
 use crate::vm::code::Linked;
@@ -79,12 +79,15 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.burn()?;
         let (target, base, count) = (self.get(callee), self.slot(callee.plus(1)).address(), usize::from(count) + 1);
         if self.view::<Function>(target).is_none() {
-            self.warm()?;
-            let def = self.view::<NativeDescriptor>(target).or_slow()?.def();
-            return match self.method_shortcut(def, callee.plus(1), count) {
-                Some(result) => self.end_call(dst, callee, count, self.retain(result)),
-                None => self.call_native(dst, callee, count),
-            };
+            self.stay_warm()?;
+            let descriptor = self.view::<NativeDescriptor>(target).or_slow()?;
+            if let Some(result) = self.method_shortcut(descriptor.def(), callee.plus(1), count)? {
+                return self.end_call(dst, callee, count, self.retain(result));
+            }
+            let class = self.vm.type_of(self.peek(self.get(callee.plus(1))));
+            require(matches!(descriptor.def().body, Body::Function(_)))?;
+            require(class.builtin.get() == descriptor.owner() as u8 || self.vm.is_method_of(self.peek(target), class))?;
+            return self.call_native(dst, callee, 1, count, descriptor.def());
         }
         let linked = self.admit(target, base, count)?;
         self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN)
@@ -99,11 +102,22 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             let linked = self.admit(target, base, count)?;
             return self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN);
         }
-        self.warm()?;
+        self.stay_warm()?;
         if let Some(class) = self.view::<Type>(target) {
             if class.is_heap_type() {
                 return self.construct(dst, callee, class, count);
             }
+            if class.same(self.vm.class(Builtin::Type)) {
+                require(count == 1)?;
+                let class = self.vm.type_of(self.peek(self.get(callee.plus(2)))).value();
+                return self.end_call(dst, callee, 2, self.retain(class));
+            }
+            spare.set(self.take(callee));
+            self.save_pc();
+            let row = self.row(callee.plus(1), count + 1);
+            let instance = self.vm.call_builtin_type(Args::positional_only(row.objects()));
+            let instance = self.outcome(instance)?;
+            self.end_call(dst, callee.plus(1), count, instance)
         } else if let Some(method) = self.view::<Method>(target) {
             let function = method.function().get().value();
             let linked = self.admit(function, spare.address(), count + 1)?;
@@ -112,16 +126,24 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             let method = self.take(callee);
             self.enter(function, linked, spare.address(), count + 1, dst, Exit::PLAIN)?;
             self.release(method);
-            return Ok(());
-        } else {
-            let def = self.view::<NativeFunction>(target).or_slow()?.def();
+            Ok(())
+        } else if let Some(function) = self.view::<NativeFunction>(target) {
+            let def = function.def();
             if let Some(result) = self.function_shortcut(def, callee.plus(2), count) {
-                spare.set(self.take(callee));
-                return self.end_call(dst, callee.plus(1), count, result);
+                return self.end_call(dst, callee, count + 1, result);
             }
+            require(def.slot.is_none())?;
+            if !function.takes_receiver.get() {
+                return self.call_native(dst, callee, 2, count, def);
+            }
+            require(matches!(def.body, Body::Function(_) | Body::ClassMethod(_)))?;
+            spare.set(self.retain(function.receiver().get().value()));
+            self.call_native(dst, callee, 1, count + 1, def)
+        } else {
+            let def = self.vm.slot(self.peek(target), Slot::Call).filter(|def| matches!(def.body, Body::Function(_))).or_slow()?;
+            spare.set(self.take(callee));
+            self.call_native(dst, callee, 1, count + 1, def)
         }
-        spare.set(self.take(callee));
-        self.call_native(dst, callee.plus(1), count)
     }
 
     /// Calling a class whose `__new__` is `object`'s: allocate, and go straight into `__init__`.
@@ -130,7 +152,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let metaclass = self.class_of(self.object(class.value()));
         require(!metaclass.is_heap_type() || self.vm.inherits_slot(metaclass, Slot::Call, Builtin::Type))?;
         let (init, base) = (class.constructor().get().value(), self.slot(callee.plus(1)));
-        let linked = self.admit(init, base.address(), count + 1)?;
+        let linked = if init == Value::NONE && count == 0 { None } else { Some(self.admit(init, base.address(), count + 1)?) };
         let words = usize::from(class.basic_words.get() + class.inline_capacity.get());
         // The instance takes over the register's count of the class.
         let instance = self.allocate(
@@ -140,18 +162,29 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         )?;
         Direct::<C>::blank(instance, 2..words);
         self.slot(callee).set(instance.value());
+        if class.has(TypeFlags::FINALIZES) {
+            arm(self.vm, self.peek(instance.value()));
+        }
+        let Some(linked) = linked else {
+            self.finish(dst, self.take(callee))?;
+            return self.poll();
+        };
         base.set(self.retain(instance.value()));
         self.enter(self.retain(init), linked, base.address(), count + 1, dst, Exit::INSTANCE)?;
         self.poll()
     }
 
-    /// Calls the native callable in `callee` with the `count` registers after it.
+    /// Calls `def` with `count` registers, from the one that is `first` after `callee`.
     #[inline(always)]
-    fn call_native(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+    fn call_native(&mut self, dst: Reg, callee: Reg, first: u16, count: usize, def: &Def) -> Step {
+        let (Body::Function(function) | Body::ClassMethod(function) | Body::StaticMethod(function)) = def.body else {
+            return Err(Stop::Slow);
+        };
         self.save_pc();
-        let result = self.vm.call_native(self.row(callee, count + 1), None);
+        let row = self.row(callee.plus(first), count);
+        let result = function(self.vm, Args::positional_only(row.objects()));
         let result = self.outcome(result)?;
-        self.end_call(dst, callee, count, result)
+        self.end_call(dst, callee, usize::from(first) + count - 1, result)
     }
 
     /// Empties `callee` and the `count` registers after it, and moves `result` into `dst`.
@@ -195,7 +228,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 // SAFETY: the register below those of an `__init__` holds the instance.
                 unsafe { self.base.sub(1).replace(Value::EMPTY) }
             }
-            (Exit::GENERATOR, None) => return self.exhaust(),
+            (Exit::GENERATOR, src) => return self.exhaust(src),
             _ => return Err(Stop::Slow),
         };
         for n in 0..frame.locals {
@@ -209,4 +242,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.assign(dst, value);
         Ok(())
     }
+}
+
+#[inline(never)]
+fn arm<'h>(vm: &Vm<'h>, instance: Ref<'_, 'h>) {
+    vm.register_finalizer(instance);
 }

@@ -3,11 +3,16 @@
 use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Flags, Object, Value};
 
-use super::machine::{Machine, OrSlow, Step, Stop, opaque, require};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
+use crate::builtins::bytes::Bytes;
+use crate::builtins::slice::Slice;
 use crate::builtins::{range, set};
 use crate::object::{Array, Body, DictEntries, Probe};
 use crate::prelude::*;
 use crate::vm::stack::Exit;
+
+/// A larger list or dict grows on the slow path, which first checks that the heap has room.
+const SHORT: usize = 100;
 
 /// Tuples, arrays and the entries of dicts keep their items after the header and the count.
 const FIRST_ITEM: usize = 3;
@@ -22,22 +27,41 @@ fn position(index: i64, length: usize) -> Step<usize> {
 }
 
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
-    /// What holds the items of a plain list or tuple, and how many there are. With none, the holder
-    /// must not be used.
+    /// What holds the items of a list or tuple, and how many there are. With none, the holder must
+    /// not be used.
     #[inline(always)]
-    pub fn sequence(&self, value: Value) -> Option<(Object, usize)> {
-        match self.exact::<List>(value) {
+    fn sequence(&self, value: Value) -> Option<(Object, usize)> {
+        match self.view::<List>(value) {
             Some(list) => Some((self.object(list.array().get().value()), list.len())),
-            None => self.exact::<Tuple>(value).map(|tuple| (self.object(value), tuple.len())),
+            None => self.view::<Tuple>(value).map(|tuple| (self.object(value), tuple.len())),
         }
+    }
+
+    /// The same, but not for an instance of a class.
+    #[inline(always)]
+    pub fn exact_sequence(&self, value: Value) -> Option<(Object, usize)> {
+        self.sequence(value).filter(|_| !self.object(value).has(Flags::MORTAL_CLASS))
+    }
+
+    /// The same, for any instance whose class has not replaced `slot`.
+    #[inline(always)]
+    fn sequence_for(&self, value: Value, slot: Slot) -> Option<(Object, usize)> {
+        let is_native = || self.vm.slot(self.peek(value), slot).is_some_and(|def| !matches!(def.body, Body::Dispatcher));
+        self.sequence(value).filter(|_| !self.object(value).has(Flags::MORTAL_CLASS) || TIER == WARM && is_native())
+    }
+
+    /// The `len` of the object `value`, if that takes no call.
+    #[inline(always)]
+    pub fn length(&self, value: Value) -> Option<usize> {
+        self.vm.quick_len(self.peek(value))
     }
 
     #[inline(always)]
     pub fn get_item(&mut self, dst: Reg, obj: Src, key: Value, key_src: Option<Src>) -> Step {
         let container = self.read(obj);
-        let item = match (self.sequence(container), key.as_int()) {
+        let item = match (self.sequence_for(container, Slot::GetItem), key.as_int()) {
             (Some((holder, length)), Some(index)) => holder.word(FIRST_ITEM + position(index, length)?).get(),
-            _ => match self.warm().map(|()| find_item(self.vm, self.peek(container), self.peek(key)))? {
+            _ => match self.stay_warm().map(|()| find_item(self.vm, self.peek(container), self.peek(key)))? {
                 Some(item) => item,
                 None => {
                     return self.call_special(
@@ -63,7 +87,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             let index = position(index, list.len())?;
             (list.array().get(), self.item::<Array>(list.array().get(), index))
         } else {
-            self.warm()?;
+            self.stay_warm()?;
             let dict = self.exact::<Dict>(container).or_slow()?;
             let Some(entry) = find_or_add(self.vm, dict, self.peek(self.read(key))) else { return Err(Stop::Slow) };
             (dict.entries().get(), self.item::<DictEntries>(dict.entries().get(), entry * Dict::ENTRY_WORDS + 2))
@@ -73,7 +97,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.release(old);
         self.consume(obj);
         self.consume(key);
-        Ok(())
+        self.poll_if_warm()
     }
 
     #[inline(always)]
@@ -115,30 +139,23 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.poll()
     }
 
+    /// A dict of the `count` registers from `first`, under the names in the constant `keys`.
     #[inline(always)]
-    pub fn build_dict(&mut self, dst: Reg, first: Reg, count: u16) -> Step {
-        // Interned strings are distinct keys exactly if they are distinct objects.
-        let key = |this: &Self, n: u16| this.get(first.plus(2 * n));
-        let is_new_name = |n: u16| {
-            self.view::<Str>(key(self, n)).is_some()
-                && self.object(key(self, n)).has(Flags::IMMORTAL)
-                && (0..n).all(|earlier| key(self, opaque(earlier)) != key(self, n))
-        };
-        require(usize::from(count) <= Dict::MAX_UNINDEXED && (0..count).all(is_new_name))?;
+    pub fn build_record(&mut self, dst: Reg, first: Reg, count: u16, keys: Option<u32>) -> Step {
         let object = self.allocate_builtin::<Dict>(None)?;
         let dict: &Dict<'h> = self.known(self.peek(object.value()));
         dict.count_entries(0);
         self.initialize(dict, dict.entries(), Value::EMPTY);
         self.initialize(dict, dict.index(), Value::EMPTY);
-        if count > 0 {
+        if let Some(keys) = keys.map(|keys| self.peek(self.constant(keys))) {
             let entries = self.allocate_builtin::<DictEntries>(Some(usize::from(count) * Dict::ENTRY_WORDS));
             let entries = entries.inspect_err(|_| self.release(object.value()))?;
             for n in 0..count {
-                let hash = self.known::<Str>(self.peek(key(self, opaque(n)))).hash();
-                let words =
-                    [Value::wrapping_int(hash.into()), self.take(first.plus(2 * n)), self.take(first.plus(2 * n + 1))];
+                let key = self.item::<Tuple>(keys, opaque(n).into()).get();
                 let start = FIRST_ITEM + usize::from(n) * Dict::ENTRY_WORDS;
-                words.into_iter().zip(start..).for_each(|(word, at)| entries.word(at).set(word));
+                entries.word(start).set(Value::wrapping_int(self.known::<Str>(self.peek(key)).hash().into()));
+                entries.word(start + 1).set(self.retain(key));
+                entries.word(start + 2).set(self.take(first.plus(n)));
             }
             self.initialize(dict, dict.entries(), entries.value());
             dict.count_entries(count.into());
@@ -148,9 +165,23 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
-    pub fn list_append(&mut self, list: Value, src: Src) -> Step {
-        let list = self.known::<List>(self.peek(list));
-        require(list.len() < list.capacity())?;
+    pub fn build_slice(&mut self, dst: Reg, parts: [Src; 3]) -> Step {
+        let slice = self.allocate_builtin::<Slice>(None)?;
+        for (src, word) in parts.into_iter().zip(2..) {
+            slice.word(word).set(if src == Src::ABSENT { Value::NONE } else { self.own(src) });
+        }
+        self.finish(dst, slice.value())?;
+        self.poll()
+    }
+
+    /// In the warm tier it may allocate.
+    #[inline(always)]
+    pub fn list_append(&mut self, list: &List<'h>, src: Src) -> Step {
+        if list.len() == list.capacity() {
+            self.warm()?;
+            require(list.len() < SHORT)?;
+            list.reserve(self.vm, 1).map_err(|error| self.fail(error))?;
+        }
         let array = list.array().get();
         self.before_store(self.object(array.value()), src)?;
         self.replace(self.object(array.value()), self.item::<Array>(array, list.len()), self.own(src));
@@ -161,7 +192,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn unpack(&mut self, first: Reg, count: u16, src: Src) -> Step {
         let sequence = self.read(src);
-        let (holder, _) = self.sequence(sequence).filter(|&(_, length)| length == usize::from(count)).or_slow()?;
+        let (holder, _) = self.sequence_for(sequence, Slot::Iter).filter(|&(_, length)| length == usize::from(count)).or_slow()?;
         let sequence = self.own(src);
         for n in 0..count {
             self.finish_shared(first.plus(n), holder.word(FIRST_ITEM + usize::from(opaque(n))).get())?;
@@ -175,11 +206,18 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn get_iter(&mut self, iter: Reg, src: Src) -> Step {
         let iterable = self.read(src);
-        if self.sequence(iterable).is_some() {
-            self.slot(iter.plus(1)).set(Value::wrapping_int(0));
+        let is_sequence = self.sequence_for(iterable, Slot::Iter).is_some();
+        if is_sequence || self.vm.is_exact(self.peek(iterable), Builtin::Generator) {
+            self.slot(iter.plus(1)).set(if is_sequence { Value::wrapping_int(0) } else { Value::EMPTY });
             return self.mov(iter, src);
         }
-        let numbers = range::small_steps(self.peek(iterable)).or_slow()?;
+        let Some(numbers) = range::small_steps(self.peek(iterable)) else {
+            self.slot(iter.plus(1)).set(Value::EMPTY);
+            self.save_pc();
+            let iterable = self.rooted(src.reg());
+            let iterator = self.vm.iter(iterable);
+            return self.conclude(iter, iterator, [src]);
+        };
         self.consume(src);
         numbers.into_iter().zip(0..).for_each(|(number, n)| self.slot(iter.plus(n)).set(Value::wrapping_int(number)));
         Ok(())
@@ -206,7 +244,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             if self.view::<crate::vm::Generator>(source).is_some() {
                 return self.resume(dst, iter, None);
             }
-            self.warm()?;
+            self.stay_warm()?;
             let Some(Body::Next(next)) = self.vm.slot(self.peek(source), Slot::Next).map(|def| def.body) else {
                 return Err(Stop::Slow);
             };
@@ -229,11 +267,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
 #[inline(never)]
 fn find_item<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, key: Ref<'_, 'h>) -> Option<Value> {
-    if let Some(dict) =
-        container.view::<Dict>().filter(|_| vm.inherits_slot(vm.type_of(container), Slot::GetItem, Builtin::Dict))
-    {
+    let inherits = |_: &&Dict<'h>| vm.inherits_slot(vm.type_of(container), Slot::GetItem, Builtin::Dict);
+    if let Some(dict) = vm.exact::<Dict>(container).or_else(|| container.view().filter(inherits)) {
         let Probe::Found(entry) = dict.probe(vm, vm.quick_hash(key)?, key) else { return None };
         return Some(dict.value_at(entry).get().value());
+    }
+    if let Some(bytes) = vm.exact::<Bytes>(container).map(Bytes::bytes) {
+        return Some(Value::wrapping_int(bytes[position(key.as_int()?, bytes.len()).ok()?].into()));
     }
     let text = vm.exact::<Str>(container).filter(|text| text.is_ascii())?;
     let byte = text.as_bytes()[position(key.as_int()?, text.len()).ok()?];
@@ -241,13 +281,13 @@ fn find_item<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, key: Ref<'_, 'h>) -> Optio
     vm.new_char(char::from(byte).into()).ok().map(|character| character.value())
 }
 
-/// The entry for `key`, added with no value yet if it is new. Growth is left to the slow path.
+/// The entry for `key`, added with no value yet if it is new.
 #[inline(never)]
 fn find_or_add<'h>(vm: &Vm<'h>, dict: &Dict<'h>, key: Ref<'_, 'h>) -> Option<usize> {
     let hash = vm.quick_hash(key)?;
     match dict.probe(vm, hash, key) {
         Probe::Found(entry) => Some(entry),
-        Probe::Missing if dict.has_room() => dict.put(vm, None, hash, key, Ref::NONE).ok().map(|()| dict.end() - 1),
+        Probe::Missing if dict.has_room() || dict.len() < SHORT => dict.put(vm, None, hash, key, Ref::NONE).ok().map(|()| dict.end() - 1),
         _ => None,
     }
 }
@@ -258,6 +298,9 @@ fn quick_contains<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, item: Ref<'_, 'h>) ->
         return Some(dict.probe(vm, vm.quick_hash(item)?, item))
             .filter(|&probe| probe != Probe::Undecided)
             .map(|probe| probe != Probe::Missing);
+    }
+    if let (Some(text), Some(&[byte])) = (vm.exact::<Str>(container), vm.exact::<Str>(item).map(Str::as_bytes)) {
+        return Some(text.as_bytes().contains(&byte));
     }
     let Some(items) = vm.exact_items(container) else { return set::quick_contains(vm, container, item) };
     items

@@ -1,8 +1,8 @@
 //! Generators that a loop or a `yield from` drives, with no exception being handled and no frame
 //! object watching.
 
-use tenure_compile::{CodeFlags, Op, Reg, Src};
-use tenure_gc::{Collector, Flags, Object, Value};
+use tenure_compile::{Op, Reg, Src};
+use tenure_gc::{Collector, Direct, Flags, Object, Value};
 
 use super::machine::{Machine, OrSlow, Step, opaque, require};
 use crate::object::Function;
@@ -18,13 +18,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn make_generator(&mut self) -> Step {
         let (frame, function) = (self.frame(), self.function());
         let linked = self.linked(function).or_slow()?;
-        require(
-            frame.exit == Exit::PLAIN
-                && linked.source.has(CodeFlags::GENERATOR)
-                && !linked.has_cleanup
-                && linked.registers < MAX_REGISTERS,
-        )?;
+        require(frame.exit == Exit::PLAIN && linked.registers < MAX_REGISTERS)?;
         let object = self.allocate_builtin::<Generator>(Some(linked.registers.into()))?;
+        object.class().set(self.vm.class(linked.generator_class()).value());
         let generator: &Generator<'h> = self.known(self.peek(object.value()));
         object.word(3).set(Value::from_bits(0));
         generator.index.set(self.index_in(linked));
@@ -35,12 +31,25 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.initialize(generator, generator.details(), details);
         self.initialize(generator, generator.handled(), Value::EMPTY);
         self.initialize(generator, generator.frame(), Value::EMPTY);
-        for n in 0..linked.registers {
+        let first = Generator::DESCRIPTOR.fixed_words();
+        Direct::<C>::blank(object, first + usize::from(linked.locals)..first + usize::from(linked.registers));
+        for n in 0..linked.locals {
             self.item::<Generator>(generator, opaque(n).into()).set(self.take(Reg(n)));
+        }
+        if linked.has_cleanup {
+            self.vm.register_cleanup(generator);
         }
         let dst = self.pop_frame();
         self.assign(dst, object.value());
         self.poll()
+    }
+
+    /// What `yield from` or `await` delegates to, where that is the new instance of `class` in `src`.
+    #[inline(always)]
+    pub fn pass_on(&mut self, dst: Reg, src: Src, class: Builtin) -> Step {
+        let generator = self.view::<Generator>(self.read(src)).or_slow()?;
+        require(self.vm.is_exact(generator, class) && generator.state.get() == GeneratorState::Created as u8)?;
+        self.mov(dst, src)
     }
 
     /// Resumes the generator in `iter`, with what `sent` holds or `None`. What it yields goes to `dst`.
@@ -58,29 +67,32 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let function: &Function<'h> = self.known(generator.function().get());
         let (linked, base) = (self.linked(function).or_slow()?, self.vm.stack.memory.top);
         require(function.code().get().same(generator.code().get()) && self.has_room_for(linked, base))?;
-        self.before_bulk_store(generator)?;
+        if Direct::<C>::is_emptying_notable() {
+            self.before_bulk_store(generator, linked.registers)?;
+        }
 
         let sent = sent.map_or(Value::NONE, |sent| self.take(sent));
         self.push_frame(function.value(), linked, base, dst, Exit::GENERATOR).generator = generator.value();
         generator.state.set(GeneratorState::Running as u8);
-        for n in 0..linked.registers {
-            let item = self.item::<Generator>(generator, opaque(n).into());
-            self.slot(Reg(n)).set(item.get());
+        self.pc = self.pc.wrapping_add(generator.index.get() as usize);
+        let (live, dst) = if let Op::Yield { live, dst, .. } = self.site().get() { (live, Some(dst)) } else { (linked.locals, None) };
+        for n in 0..usize::from(live) {
+            let item = self.item::<Generator>(generator, opaque(n));
+            self.slot(Reg(n as u16)).set(item.get());
             item.set(Value::EMPTY);
         }
-        self.pc = self.pc.wrapping_add(generator.index.get() as usize);
-        if let Op::Yield { dst, .. } = self.site().get() { self.finish(dst, sent) } else { Ok(()) }
+        dst.map_or(Ok(()), |dst| self.finish(dst, sent))
     }
 
     #[inline(always)]
-    pub fn suspend(&mut self, src: Src) -> Step {
+    pub fn suspend(&mut self, src: Src, live: u16) -> Step {
         require(self.frame().exit & !Exit::TO_NATIVE == Exit::GENERATOR && self.vm.handled.is_none())?;
         let (generator, exit): (&Generator<'h>, _) = (self.known(self.peek(self.frame().generator)), self.frame().exit);
-        self.before_bulk_store(generator)?;
+        self.before_bulk_store(generator, live)?;
         let (value, linked) = (self.own(src), self.linked(self.function()).or_slow()?);
         generator.index.set(self.index_in(linked));
         generator.state.set(GeneratorState::Suspended as u8);
-        for n in 0..linked.registers {
+        for n in 0..live {
             self.item::<Generator>(generator, opaque(n).into()).set(self.take(Reg(n)));
         }
         let dst = self.pop_frame();
@@ -92,12 +104,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.jump_if(true, to)
     }
 
-    /// Ends the generator of the innermost frame, which returns `None` to a loop.
+    /// Ends the generator of the innermost frame, which returns `src` or `None` to a loop or a `Send`.
     #[inline(always)]
-    pub fn exhaust(&mut self) -> Step {
-        self.warm()?;
+    pub fn exhaust(&mut self, src: Option<Src>) -> Step {
+        self.stay_warm()?;
         let generator: &Generator<'h> = self.known(self.peek(self.frame().generator));
         require(self.vm.handled.is_none() && generator.frame().filled().is_none())?;
+        let value = src.map_or(Value::NONE, |src| self.own(src));
+        self.vm.cancel_cleanup(generator);
         for n in 0..self.frame().locals {
             self.assign(self.slot(Reg(opaque(n))), Value::EMPTY);
         }
@@ -106,18 +120,20 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.release(function);
         let dst = self.pop_frame();
         if let Op::Send { .. } = self.site().get() {
-            self.assign(dst, Value::NONE);
+            self.assign(dst, value);
+        } else {
+            self.release(value);
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn before_bulk_store(&self, generator: &Generator<'h>) -> Step {
+    fn before_bulk_store(&self, generator: &Generator<'h>, count: u16) -> Step {
         let object: Object = self.object(generator.value());
         if C::WATCHES && object.has(Flags::WATCHED) {
             self.warm()?;
             let first = Generator::DESCRIPTOR.fixed_words();
-            self.bulk_barrier(object, first..first + generator.items().len());
+            self.bulk_barrier(object, first..first + usize::from(count));
         }
         Ok(())
     }

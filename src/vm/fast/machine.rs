@@ -11,8 +11,8 @@ use std::mem::MaybeUninit;
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Descriptor, Direct, Object, Slot, Value};
 
-use super::Instruction;
-use crate::object::{Function, Lookup};
+use super::{Handler, Instruction};
+use crate::object::{DictEntries, Function};
 use crate::prelude::*;
 use crate::vm::code::Linked;
 use crate::vm::stack::{Frame, Row};
@@ -26,6 +26,8 @@ pub(in crate::vm) enum Stop {
     Refuel,
     /// The instruction is for the next tier.
     Slow,
+    /// The instruction is for the warm tier, now and from now on.
+    Warm,
     /// The instruction is done, and a safe point is due.
     Poll,
     /// As `Poll`, but the instruction has jumped, so an exception would seem to come from elsewhere.
@@ -78,6 +80,29 @@ pub(super) fn word_of<'h, T: Layout<'h>>(object: &T, field: Field<'_, 'h>) -> us
     (field.address() - object.value().bits() as usize) / 8
 }
 
+/// The value of an entry of the dict of a class in the MRO of `class`, at indices that a lookup gave
+/// for its present version.
+#[inline(always)]
+pub(super) fn class_attribute(class: &Type<'_>, (ancestor, entry): (usize, usize)) -> Value {
+    // SAFETY: the version vouches for the MRO, and every class has a dict.
+    let dict = unsafe {
+        let mro = Object::at(class.mro().get().value().bits() as *mut u8);
+        let owner = &*(mro.word(Tuple::DESCRIPTOR.fixed_words() + ancestor).get().bits() as *const Type<'_>);
+        &*(owner.dict().get().value().bits() as *const Dict<'_>)
+    };
+    entry_word(dict, entry * Dict::ENTRY_WORDS + 2)
+}
+
+/// As [`Dict::word`]. The index is checked, since a determined program can change a dict unseen.
+#[inline(always)]
+pub(super) fn entry_word(dict: &Dict<'_>, index: usize) -> Value {
+    // SAFETY: the field is empty or holds the entries.
+    match unsafe { dict.entries().get().value().object() } {
+        Some(entries) if index < entries.item_count() => entries.word(DictEntries::DESCRIPTOR.fixed_words() + index).get(),
+        _ => Value::EMPTY,
+    }
+}
+
 /// The tier in which handlers may call helpers. In the others, bit `n` of the number says whether
 /// the `n`th operand that the table names is taken.
 pub(super) const WARM: u8 = 4;
@@ -89,6 +114,8 @@ pub(super) struct Machine<'v, 'h, C, const TIER: u8> {
     pub base: *mut Value,
     fuel: usize,
     has_dying: bool,
+    /// The warm handler of this instruction.
+    warm_handler: Handler,
     collector: PhantomData<C>,
 }
 
@@ -97,6 +124,18 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn warm(&self) -> Step {
         require(TIER == WARM)
+    }
+
+    /// As [`warm`](Self::warm), for a case that the instruction is likely to meet every time.
+    #[inline(always)]
+    pub fn stay_warm(&self) -> Step {
+        if TIER == WARM { Ok(()) } else { std::hint::cold_path(); Err(Stop::Warm) }
+    }
+
+    /// Has the instruction start in the warm tier from now on.
+    #[inline(always)]
+    pub fn settle_in(&self) {
+        self.instruction().handler.set(self.warm_handler);
     }
 
     /// `src`, with what this tier knows of it made plain to the optimizer.
@@ -243,14 +282,6 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.object(holder.value()).word(T::DESCRIPTOR.fixed_words() + index)
     }
 
-    /// What `class` has at a place that [`Lookup::place`] gave for its present version.
-    #[inline(always)]
-    pub fn class_attribute(&self, class: &Type<'h>, place: u16) -> Value {
-        let (position, entry) = Lookup::unpack(place);
-        let owner: &Type<'h> = self.known(self.peek(self.item::<Tuple>(class.mro().get(), position).get()));
-        // The entry is checked, since a determined program can reach the dict and change it unseen.
-        self.known::<Dict>(owner.dict().get()).word(entry * Dict::ENTRY_WORDS + 2).value()
-    }
 
     #[inline(always)]
     pub fn function<'a>(&self) -> &'a Function<'h> {
@@ -262,6 +293,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn linked<'a>(&self, function: &Function<'h>) -> Option<&'a Linked> {
         // SAFETY: the word is zero, or points into the code that the function keeps alive.
         unsafe { (function.linked.get() as *const Linked).as_ref() }
+    }
+
+    /// A constant of the running code.
+    #[inline(always)]
+    pub fn constant(&self, index: u32) -> Value {
+        let constants = self.known::<crate::vm::CodeObject>(self.function().code().get()).constants().get();
+        self.item::<crate::object::Array>(constants, index as usize).get()
     }
 
     #[inline(always)]
@@ -371,6 +409,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.replace(object, object.word(word_of(holder, field)), value)
     }
 
+    /// Moves `value` into an `entry` that `dict` has, and gives the old value with its count.
+    #[inline(always)]
+    pub fn replace_entry(&self, dict: &Dict<'h>, entry: usize, value: Value) -> Value {
+        let entries = dict.entries().get();
+        self.replace(self.object(entries.value()), self.item::<DictEntries>(entries, entry * Dict::ENTRY_WORDS + 2), value)
+    }
+
     /// A small object with only its first two words written. The handler writes the rest, and ends
     /// with [`poll`](Self::poll).
     #[inline(always)]
@@ -400,6 +445,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return Err(Stop::Poll);
         }
         Ok(())
+    }
+
+    /// As [`poll`](Self::poll), for an instruction that allocates only in the warm tier.
+    #[inline(always)]
+    pub fn poll_if_warm(&self) -> Step {
+        if TIER == WARM { self.poll() } else { Ok(()) }
     }
 
     /// Leaves to the warm tier a store of `src` into `holder` that the barrier must hear of.
@@ -441,6 +492,15 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         result.map(|handle| self.vm.surrender(handle)).map_err(|error| self.fail(error))
     }
 
+    /// Ends an instruction whose `result` the library has made of `operands`.
+    #[inline(always)]
+    pub fn conclude<const N: usize>(&mut self, dst: Reg, result: Res<'h>, operands: [Src; N]) -> Step {
+        let value = self.outcome(result)?;
+        operands.into_iter().for_each(|operand| self.consume(operand));
+        self.finish(dst, value)?;
+        self.poll()
+    }
+
     /// `count` registers from `first`.
     #[inline(always)]
     pub fn row(&self, first: Reg, count: usize) -> Row<'h> {
@@ -474,6 +534,12 @@ impl Default for Dying {
 /// What an instruction does.
 pub(super) trait Work {
     fn run<C: Collector, const TIER: u8>(machine: &mut Machine<'_, '_, C, TIER>, op: &Op) -> Step;
+
+    /// Only calls [`handler`], so that a profile names each by its instruction.
+    ///
+    /// # Safety
+    /// As for that.
+    unsafe fn handle<C: Collector, const TIER: u8>(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Stop;
 }
 
 /// Runs the instruction at `pc`, and goes on to the next.
@@ -481,20 +547,25 @@ pub(super) trait Work {
 /// # Safety
 /// `C` is the collector of `vm`, `pc` and `base` belong to the innermost frame, and `W` is the
 /// work of that instruction.
-#[inline(never)]
+#[inline(always)]
 pub(super) unsafe fn handler<C: Collector, W: Work, const TIER: u8>(
     vm: &mut Vm<'_>,
     pc: *const Instruction,
     base: *mut Value,
     fuel: usize,
 ) -> Stop {
-    let mut m = Machine::<C, TIER> { vm, pc: pc.wrapping_add(1), base, fuel, has_dying: false, collector: PhantomData };
+    let (next, warm_handler) = (pc.wrapping_add(1), W::handle::<C, WARM> as Handler);
+    let mut m = Machine::<C, TIER> { vm, pc: next, base, fuel, has_dying: false, warm_handler, collector: PhantomData };
     // SAFETY: the caller's promise, which holds of the next instruction as the work leaves it.
     unsafe {
         match W::run(&mut m, &*(*pc).op.as_ptr()) {
             Ok(()) if m.has_dying => bury_and_go_on::<C>(m.vm, m.pc, m.base, m.fuel),
             Ok(()) => go_on(m.vm, m.pc, m.base, m.fuel),
-            Err(Stop::Slow) if TIER != WARM => handler::<C, W, WARM>(m.vm, pc, base, fuel),
+            Err(Stop::Slow) if TIER != WARM => W::handle::<C, WARM>(m.vm, pc, base, fuel),
+            Err(Stop::Warm) if TIER != WARM => {
+                (*pc).handler.set(warm_handler);
+                W::handle::<C, WARM>(m.vm, pc, base, fuel)
+            }
             Err(stop) => {
                 m.save_pc();
                 if m.has_dying { bury_and_stop::<C>(m.vm, stop) } else { stop }
@@ -514,7 +585,7 @@ unsafe fn go_on(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel:
             (*vm.stack.memory.frame).pc = pc;
             return Stop::Next;
         }
-        ((*pc).handler)(vm, pc, base, fuel)
+        (*pc).handler.get()(vm, pc, base, fuel)
     }
 }
 

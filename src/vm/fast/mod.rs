@@ -3,7 +3,7 @@
 //! Each instruction carries the address of its handler, and each handler ends by jumping to the
 //! next. A handler has three tiers. The *hot* one calls nothing, so it saves no machine registers,
 //! and knows which operands it takes. The *warm* one is the same code with its calls to helpers
-//! allowed. What that cannot finish either goes, with nothing changed, to `slow`.
+//! allowed; an instruction that keeps needing it comes to start there. What that cannot finish either goes, with nothing changed, to `slow`.
 //!
 //! Rust does not promise that those jumps are tail calls, so handlers burn fuel at each backward
 //! jump, call and return, and unwind to [`run`] when it is spent. That is also when signals are seen.
@@ -38,7 +38,7 @@ pub(super) type Handler = for<'h> unsafe fn(&mut Vm<'h>, *const Instruction, *mu
 
 /// An instruction that is ready to run.
 pub(super) struct Instruction {
-    pub handler: Handler,
+    pub handler: Cell<Handler>,
     pub op: Cell<Op>,
     /// For an attribute site, what it remembered before it met another class.
     second: Cell<attributes::Remembered>,
@@ -46,7 +46,7 @@ pub(super) struct Instruction {
 
 impl Instruction {
     pub fn new(handler: Handler, op: Op) -> Self {
-        Self { handler, op: Cell::new(op), second: Cell::default() }
+        Self { handler: Cell::new(handler), op: Cell::new(op), second: Cell::default() }
     }
 }
 
@@ -59,7 +59,7 @@ pub(super) fn run<'h, C: Collector>(vm: &mut Vm<'h>) -> Res<'h> {
         // SAFETY: a frame is running, and its code was linked with the handlers for this collector.
         let stop = unsafe {
             let (pc, base) = ((*vm.stack.memory.frame).pc, (*vm.stack.memory.frame).base);
-            ((*pc).handler)(vm, pc, base, FUEL)
+            (*pc).handler.get()(vm, pc, base, FUEL)
         };
         match stop {
             // SAFETY: the frame gave up its count of the value.
@@ -82,7 +82,7 @@ fn recover<'h>(vm: &mut Vm<'h>, stop: Stop) -> Option<Res<'h>> {
         }),
         Stop::Raised => Err(Thrown::Fresh(vm.in_flight.take().expect("the handler left it there"))),
         Stop::Poll => Ok(Flow::Next),
-        Stop::Settle | Stop::Next | Stop::Exit(_) => Ok(Flow::Moved),
+        Stop::Settle | Stop::Warm | Stop::Next | Stop::Exit(_) => Ok(Flow::Moved),
     };
     let outcome = match flow {
         Ok(Flow::Next) => vm.poll().or_else(|error| vm.unwind(Thrown::Fresh(error))),

@@ -8,9 +8,6 @@ use crate::object::Function;
 use crate::prelude::*;
 use crate::vm::stack::Exit;
 
-/// Longer text is made on the slow path, which first checks that the heap has room.
-const SHORT_TEXT: usize = 2048;
-
 /// Integers up to this size convert to floats exactly.
 const EXACT_IN_FLOAT: u64 = 1 << 53;
 
@@ -61,7 +58,7 @@ fn real(op: BinaryOp, a: f64, b: f64) -> Option<Value> {
         BinaryOp::Sub => a - b,
         BinaryOp::Mul => a * b,
         BinaryOp::TrueDiv if b != 0.0 => a / b,
-        BinaryOp::Pow if a > 0.0 => Some(a.powf(b)).filter(|power| power.is_finite())?,
+        BinaryOp::Pow if a > 0.0 || b == 2.0 => Some(a.powf(b)).filter(|power| power.is_finite())?,
         _ => return None,
     })
 }
@@ -81,10 +78,13 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         if TIER != WARM || !left.is_object() {
             return self.arithmetic(op, dst, left, right);
         }
-        if let (BinaryOp::Add, Some(left), Some(right)) = (op, self.exact::<Str>(left), self.exact::<Str>(right))
-            && left.len() + right.len() < SHORT_TEXT
+        if op == BinaryOp::Add
+            && self.exact::<Str>(left).and(self.exact::<Str>(right)).is_some()
+            && let (Some(left), Some(right)) = (self.rooted(a.reg()).cast(), self.rooted(b.reg()).cast())
         {
-            return self.concatenate(dst, [left, right], [a, b]);
+            self.save_pc();
+            let sum = self.vm.add_strs(left, right).map(Handle::erase);
+            return self.conclude(dst, sum, [a, b]);
         }
         let [slot, reflected, updating] = Slot::of_operator(op);
         let method = self.special_method(left, slot)?;
@@ -118,8 +118,11 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
             return Ok(satisfies(op, left, right));
         }
-        self.warm()?;
-        let holds = self.vm.quick_compare(op, self.peek(left), self.peek(right)).or_slow()?;
+        self.stay_warm()?;
+        let holds = match (op, self.exact::<Str>(left), self.exact::<Str>(right)) {
+            (Comparison::Eq | Comparison::Ne, Some(left), Some(right)) => left.has_text_of(right) == (op == Comparison::Eq),
+            _ => self.vm.quick_compare(op, self.peek(left), self.peek(right)).or_slow()?,
+        };
         self.consume(a);
         self.consume(b);
         Ok(holds)
@@ -161,10 +164,12 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         if let Some(truth) = value.as_bool().or(value.as_int().map(|n| n != 0)) {
             return Ok(truth);
         }
-        let truth = match self.exact::<List>(value) {
-            Some(list) => !list.is_empty(),
-            None if value == Value::NONE => false,
-            None => self.warm().and_then(|()| self.vm.quick_truth(self.peek(value)).or_slow())?,
+        let truth = if !value.is_object() {
+            value.as_float().is_some_and(|x| x != 0.0)
+        } else if self.class_of(self.object(value)).has(TypeFlags::ALWAYS_TRUE) {
+            true
+        } else {
+            self.length(value).or_slow()? != 0
         };
         self.consume(src);
         Ok(truth)

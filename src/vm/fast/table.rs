@@ -3,38 +3,51 @@
 use tenure_compile::Op;
 use tenure_gc::{Collector, Value};
 
-use super::Handler;
-use super::machine::{Machine, Step, Stop, WARM, Work, handler};
+use super::{Handler, Instruction};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, Work, handler};
 use crate::prelude::*;
 
 /// Each arm becomes a [`Work`]. `[a, b]` names the operands whose being taken or not picks among
 /// hot tiers; `warm` means that there is no hot tier.
 macro_rules! handlers {
-    ($op:ident, |$m:ident| { $($pattern:pat, $tiers:tt => $body:expr,)* }) => {
+    ($op:ident, |$m:ident| { $(Op::$name:ident $fields:tt, $tiers:tt => $body:expr,)* }) => {
         match $op {
-            $(#[allow(unused_variables)] $pattern => {
-                struct This;
-                impl Work for This {
+            $(#[allow(unused_variables)] Op::$name $fields => {
+                struct $name;
+                impl Work for $name {
                     #[inline(always)]
                     fn run<C: Collector, const TIER: u8>($m: &mut Machine<'_, '_, C, TIER>, op: &Op) -> Step {
                         // SAFETY: the instruction matched when it was linked, and only its cache changes.
                         #[allow(irrefutable_let_patterns)]
-                        let $pattern = *op else { unsafe { std::hint::unreachable_unchecked() } };
+                        let Op::$name $fields = *op else { unsafe { std::hint::unreachable_unchecked() } };
                         handlers!(@fix $m $tiers);
                         $body
                     }
+
+                    #[inline(never)]
+                    unsafe fn handle<C: Collector, const TIER: u8>(
+                        vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize,
+                    ) -> Stop {
+                        // SAFETY: the caller's promise.
+                        unsafe { handler::<C, Self, TIER>(vm, pc, base, fuel) }
+                    }
                 }
-                handlers!(@pick $tiers)
+                handlers!(@pick $name $tiers)
             })*
+            _ => |vm, pc, _, _| {
+                // SAFETY: handlers run in a frame.
+                unsafe { (*vm.stack.memory.frame).pc = pc.add(1) };
+                Stop::Slow
+            },
         }
     };
     (@fix $m:ident [$a:ident $(, $b:ident)?]) => { let $a = $m.fixed($a, 1); $(let $b = $m.fixed($b, 2);)? };
     (@fix $m:ident $none:tt) => {};
-    (@pick warm) => { handler::<C, This, WARM> };
-    (@pick []) => { handler::<C, This, 0> };
-    (@pick [$a:ident]) => { [handler::<C, This, 0>, handler::<C, This, 1>][usize::from($a.is_taken())] };
-    (@pick [$a:ident, $b:ident]) => {
-        [handler::<C, This, 0>, handler::<C, This, 1>, handler::<C, This, 2>, handler::<C, This, 3>]
+    (@pick $work:ident warm) => { $work::handle::<C, WARM> };
+    (@pick $work:ident []) => { $work::handle::<C, 0> };
+    (@pick $work:ident [$a:ident]) => { [$work::handle::<C, 0>, $work::handle::<C, 1>][usize::from($a.is_taken())] };
+    (@pick $work:ident [$a:ident, $b:ident]) => {
+        [$work::handle::<C, 0>, $work::handle::<C, 1>, $work::handle::<C, 2>, $work::handle::<C, 3>]
             [usize::from($a.is_taken()) + 2 * usize::from($b.is_taken())]
     };
 }
@@ -48,6 +61,7 @@ fn int(n: i32) -> Value {
 pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
     use BinaryOp::{Add, And, FloorDiv, Mod, Mul, RShift, Sub, TrueDiv};
     use Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
+    use tenure_compile::Intrinsic::{Awaitable, Iterable, YieldFromIter};
 
     handlers!(op, |m| {
         Op::Move { dst, src }, [src] => m.mov(dst, src),
@@ -72,13 +86,14 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::StoreAttr { guard, obj, src, index, name, version }, [obj, src] => m.store_attr(guard, obj, src, index, name, version),
         Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] => m.load_method(guard, dst, obj, index, name, version),
         Op::LoadSuper { method: true, dst, this, index, name, version }, [] => m.load_super_method(dst, this, index, name, version),
+        Op::LoadSpecial { dst, obj, name }, warm => m.load_special(dst, obj, name),
         Op::GetItem { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key)),
         Op::GetItemInt { dst, obj, key }, [obj] => m.get_item(dst, obj, int(key), None),
         Op::SetItem { obj, key, src }, [obj, src] => m.set_item(obj, key, src),
 
-        Op::Add { in_place, dst, a, b }, [] => m.binary(Add, in_place, dst, a, b),
-        Op::Sub { in_place, dst, a, b }, [] => m.binary(Sub, in_place, dst, a, b),
-        Op::Mul { in_place, dst, a, b }, [] => m.binary(Mul, in_place, dst, a, b),
+        Op::Add { in_place, dst, a, b }, [] => m.binary(BinaryOp::Add, in_place, dst, a, b),
+        Op::Sub { in_place, dst, a, b }, [] => m.binary(BinaryOp::Sub, in_place, dst, a, b),
+        Op::Mul { in_place, dst, a, b }, [] => m.binary(BinaryOp::Mul, in_place, dst, a, b),
         Op::Binary { op: TrueDiv, in_place, dst, a, b }, [] => m.binary(TrueDiv, in_place, dst, a, b),
         Op::Binary { op, in_place, dst, a, b }, warm => m.binary(op, in_place, dst, a, b),
         Op::AddInt { dst, a, b, .. }, warm => m.arithmetic(Add, dst, m.read(a), int(b)),
@@ -117,18 +132,23 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
 
         Op::BuildTuple { dst, first, count }, warm => m.build_tuple(dst, first, count),
         Op::BuildList { dst, first, count }, warm => m.build_list(dst, first, count),
-        Op::BuildDict { dst, first, count }, warm => m.build_dict(dst, first, count),
-        Op::ListAppend { list, src }, [src] => m.list_append(m.get(list), src),
+        Op::BuildDict { dst, count: 0, .. }, warm => m.build_record(dst, dst, 0, None),
+        Op::BuildRecord { dst, first, count, constant }, warm => m.build_record(dst, first, count, Some(constant)),
+        Op::BuildSlice { dst, start, stop, step }, warm => m.build_slice(dst, [start, stop, step]),
+        Op::ListAppend { list, src }, [src] => m.list_append(m.known(m.peek(m.get(list))), src).and_then(|()| m.poll_if_warm()),
         Op::Unpack { first, count, src }, warm => m.unpack(first, count, src),
 
         Op::MakeFunction { dst, child }, warm => m.make_function(dst, child),
         Op::Call { dst, callee, count }, [] => m.call(dst, callee, count),
         Op::CallMethod { dst, callee, count }, [] => m.call_method(dst, callee, count),
         Op::Return { src }, [src] => m.ret(Some(src)),
-        Op::ReturnNone, [] => m.ret(None),
-        Op::MakeGenerator, warm => m.make_generator(),
-        Op::Yield { src, .. }, [] => m.suspend(src),
+        Op::ReturnNone {}, [] => m.ret(None),
+        Op::MakeGenerator {}, warm => m.make_generator(),
+        Op::Yield { src, live, .. }, [] => m.suspend(src, live),
+        Op::Intrinsic { which: YieldFromIter, dst, a, .. }, warm => m.pass_on(dst, a, Builtin::Generator),
+        Op::Intrinsic { which: Awaitable, dst, a, .. }, warm => m.pass_on(dst, a, Builtin::Coroutine),
+        Op::Intrinsic { which: Iterable, dst, a, .. }, warm =>
+            m.exact_sequence(m.read(a)).or_slow().and_then(|_| m.mov(dst, a)),
         Op::Send { value, iter, .. }, [] => m.burn().and_then(|()| m.resume(value, iter, Some(value))),
-        _, warm => Err(Stop::Slow),
     })
 }

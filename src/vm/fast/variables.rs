@@ -5,8 +5,8 @@ use std::cell::Cell;
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Value};
 
-use super::machine::{Machine, OrSlow, Step, require};
-use crate::object::{Array, CellObject, DictEntries, Function};
+use super::machine::{Machine, OrSlow, Step, entry_word, require};
+use crate::object::{CellObject, DictEntries, Function};
 use crate::prelude::*;
 
 /// The `guard` of a global's cache when the name is a built-in one.
@@ -25,8 +25,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub fn load_const(&mut self, dst: Reg, constant: u32) -> Step {
-        let constants = self.known::<crate::vm::CodeObject>(self.function().code().get()).constants().get();
-        self.finish_shared(dst, self.item::<Array>(constants, constant as usize).get())
+        self.finish_shared(dst, self.constant(constant))
     }
 
     #[inline(always)]
@@ -74,7 +73,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn load_global(&mut self, mut guard: u8, dst: Reg, mut index: u32, name: u32, version: u32) -> Step {
         let globals = self.globals();
         let is_builtin =
-            |this: &Self, index: u32| this.vm.builtins.get(this.vm).word(index as usize - 1).same(this.name(name));
+            |this: &Self, index: u32| entry_word(this.vm.builtins.get(this.vm), index as usize - 1) == this.name(name).value();
         if globals.version.get() != version || guard == BUILTIN && !is_builtin(self, index) {
             self.warm()?;
             (guard, index) = refill(self.vm, self.site(), globals, self.name(name)).or_slow()?;

@@ -26,7 +26,7 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, operands: [Option<H
         Intrinsic::ImportFrom => crate::import::attribute(vm, &a, typed(&b)),
         Intrinsic::ImportStar => crate::import::star(vm, &a, &namespace(vm)).into_obj(vm),
         Intrinsic::BuildClass => {
-            let found = variables::find(vm, &vm.current_builtins(), vm.name("__build_class__"))?;
+            let found = variables::find(vm, &vm.current_builtins(), vm.names.build_class)?;
             found.ok_or_else(|| vm.error(Builtin::NameError, "__build_class__ not found"))
         }
         Intrinsic::SetDefaults => {
@@ -71,7 +71,8 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, operands: [Option<H
         }
         Intrinsic::MergeGroups => exception_group::merge_after_clauses(vm, &a, typed(&b)),
 
-        Intrinsic::Iter => vm.iter(&a),
+        Intrinsic::Iterable if vm.exact_items(&a).is_some() => Ok(a),
+        Intrinsic::Iterable => vm.iter(&a),
         Intrinsic::YieldFromIter => yield_from_iterator(vm, a),
         Intrinsic::Awaitable => vm.awaitable(&a),
         Intrinsic::AsyncIter => async_iterator(vm, &a),
@@ -80,10 +81,13 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, operands: [Option<H
                 format!("'async for' requires an iterator with __anext__ method, got {}", vm.type_name(&a))
             };
             let next = vm.try_unary(Slot::ANext, &a)?.ok_or_else(|| vm.type_error(complaint(vm)))?;
-            vm.awaitable(&next)
+            vm.awaitable(&next).map_err(|cause| {
+                let message = format!("'async for' received an invalid object from __anext__: {}", vm.type_name(&next));
+                vm.type_error(message).caused_by(vm, cause)
+            })
         }
 
-        Intrinsic::SequenceLength => patterns::sequence_length(vm, &a),
+        Intrinsic::SequenceLength => patterns::sequence_length(vm, &a, !b.is_none()),
         Intrinsic::MatchMapping => patterns::match_mapping(vm, &a, &b),
         Intrinsic::MappingRest => patterns::mapping_rest(vm, &a, &b),
         Intrinsic::MatchClass => patterns::match_class(vm, &a, &b, &c),
@@ -117,7 +121,7 @@ pub(super) fn callee_name<'h>(vm: &mut Vm<'h>, callee: &Obj<'h>) -> Res<'h, Stri
     Ok(format!("{prefix}{}()", vm.to_string(&qualname)?))
 }
 
-fn merge_keywords<'h>(
+pub(super) fn merge_keywords<'h>(
     vm: &mut Vm<'h>,
     keywords: &Obj<'h, Dict<'h>>,
     mapping: &Obj<'h>,

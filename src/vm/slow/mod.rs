@@ -11,7 +11,7 @@ use tenure_compile::{Capture, Conversion, Op, Reg, Src};
 use super::Resumed;
 use super::stack::{Destination, Row};
 use super::unwind::Thrown;
-use crate::builtins::{set, slice};
+use crate::builtins::set;
 use crate::object::{Array, CellObject};
 use crate::prelude::*;
 
@@ -38,41 +38,41 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h
     let (dst, value) = match op {
         Op::LoadGlobal { dst, name, .. } => (dst, variables::load_global(vm, name_at(vm, name))?),
         Op::LoadName { dst, name, .. } => {
-            (dst, variables::load_name(vm, &regs.operand(vm, Reg(0).read()), name_at(vm, name))?)
+            (dst, variables::load_name(vm, &regs.borrow(vm, Reg(0).read()), name_at(vm, name))?)
         }
-        Op::LoadAttr { dst, obj, name, .. } => (dst, vm.get_attr(&regs.operand(vm, obj), name_at(vm, name))?),
-        Op::GetItem { dst, obj, key } => (dst, vm.get_item(&regs.operand(vm, obj), &regs.operand(vm, key))?),
-        Op::GetItemInt { dst, obj, key } => (dst, vm.get_item(&regs.operand(vm, obj), &Handle::small(key))?),
+        Op::LoadAttr { dst, obj, name, .. } => (dst, vm.get_attr(&regs.borrow(vm, obj), name_at(vm, name))?),
+        Op::GetItem { dst, obj, key } => (dst, vm.get_item(&regs.borrow(vm, obj), &regs.borrow(vm, key))?),
+        Op::GetItemInt { dst, obj, key } => (dst, vm.get_item(&regs.borrow(vm, obj), &Handle::small(key))?),
 
         Op::Add { in_place, dst, a, b } => {
-            (dst, arithmetic(vm, BinaryOp::Add, in_place, regs.operand(vm, a), regs.operand(vm, b))?)
+            (dst, arithmetic(vm, BinaryOp::Add, in_place, &regs.borrow(vm, a), &regs.borrow(vm, b))?)
         }
         Op::Sub { in_place, dst, a, b } => {
-            (dst, arithmetic(vm, BinaryOp::Sub, in_place, regs.operand(vm, a), regs.operand(vm, b))?)
+            (dst, arithmetic(vm, BinaryOp::Sub, in_place, &regs.borrow(vm, a), &regs.borrow(vm, b))?)
         }
         Op::Mul { in_place, dst, a, b } => {
-            (dst, arithmetic(vm, BinaryOp::Mul, in_place, regs.operand(vm, a), regs.operand(vm, b))?)
+            (dst, arithmetic(vm, BinaryOp::Mul, in_place, &regs.borrow(vm, a), &regs.borrow(vm, b))?)
         }
         Op::Binary { in_place, op, dst, a, b } => {
-            (dst, arithmetic(vm, op, in_place, regs.operand(vm, a), regs.operand(vm, b))?)
+            (dst, arithmetic(vm, op, in_place, &regs.borrow(vm, a), &regs.borrow(vm, b))?)
         }
         Op::AddInt { in_place, dst, a, b } => {
-            (dst, arithmetic(vm, BinaryOp::Add, in_place, regs.operand(vm, a), Handle::small(b))?)
+            (dst, arithmetic(vm, BinaryOp::Add, in_place, &regs.borrow(vm, a), &Handle::small(b))?)
         }
         Op::SubInt { in_place, dst, a, b } => {
-            (dst, arithmetic(vm, BinaryOp::Sub, in_place, regs.operand(vm, a), Handle::small(b))?)
+            (dst, arithmetic(vm, BinaryOp::Sub, in_place, &regs.borrow(vm, a), &Handle::small(b))?)
         }
         Op::AndInt { in_place, dst, a, b } => {
-            (dst, arithmetic(vm, BinaryOp::And, in_place, regs.operand(vm, a), Handle::small(b))?)
+            (dst, arithmetic(vm, BinaryOp::And, in_place, &regs.borrow(vm, a), &Handle::small(b))?)
         }
         Op::BinaryInt { in_place, op, dst, a, b } => {
-            (dst, arithmetic(vm, op, in_place, regs.operand(vm, a), Handle::small(b))?)
+            (dst, arithmetic(vm, op, in_place, &regs.borrow(vm, a), &Handle::small(b))?)
         }
-        Op::Unary { op, dst, src } => (dst, vm.unary(op, &regs.operand(vm, src))?),
-        Op::Not { dst, src } => (dst, Handle::bool(!vm.is_true(&regs.operand(vm, src))?)),
-        Op::Compare { op, dst, a, b } => (dst, vm.compare(op, &regs.operand(vm, a), &regs.operand(vm, b))?),
+        Op::Unary { op, dst, src } => (dst, vm.unary(op, &regs.borrow(vm, src))?),
+        Op::Not { dst, src } => (dst, Handle::bool(!vm.is_true(&regs.borrow(vm, src))?)),
+        Op::Compare { op, dst, a, b } => (dst, vm.compare(op, &regs.borrow(vm, a), &regs.borrow(vm, b))?),
         Op::Contains { negate, dst, item, container } => {
-            let (item, container) = (regs.operand(vm, item), regs.operand(vm, container));
+            let (item, container) = (regs.borrow(vm, item), regs.borrow(vm, container));
             (dst, Handle::bool(vm.contains(&container, &item)? != negate))
         }
 
@@ -89,10 +89,6 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h
                 vm.concat_strs(parts.iter().map(|part| part.peek(vm).expect())).into_obj(vm)
             };
             (dst, build(vm, regs.span(first, count.into()), join)?)
-        }
-        Op::BuildSlice { dst, start, stop, step } => {
-            let [start, stop, step] = [start, stop, step].map(|src| regs.optional(vm, src).unwrap_or(Handle::none()));
-            (dst, slice::new(vm, &start, &stop, &step)?)
         }
         Op::Format { conversion, dst, src, spec } => {
             (dst, format(vm, conversion, regs.operand(vm, src), regs.optional(vm, spec))?)
@@ -131,13 +127,13 @@ fn execute_effect<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>
         }
         Op::StoreGlobal { src, name, .. } => variables::store_global(vm, name_at(vm, name), regs.optional(vm, src))?,
         Op::StoreName { src, name, .. } => {
-            variables::store_name(vm, &regs.operand(vm, Reg(0).read()), name_at(vm, name), regs.optional(vm, src))?
+            variables::store_name(vm, &regs.borrow(vm, Reg(0).read()), name_at(vm, name), regs.optional(vm, src))?
         }
 
         Op::StoreAttr { obj, src, name, .. } => {
-            vm.set_attr(&regs.operand(vm, obj), name_at(vm, name), &regs.operand(vm, src))?
+            vm.set_attr(&regs.borrow(vm, obj), name_at(vm, name), &regs.borrow(vm, src))?
         }
-        Op::DeleteAttr { obj, name } => vm.delete_attr(&regs.operand(vm, obj), name_at(vm, name))?,
+        Op::DeleteAttr { obj, name } => vm.delete_attr(&regs.borrow(vm, obj), name_at(vm, name))?,
         Op::LoadMethod { dst, obj, name, .. } => {
             let object = regs.operand(vm, obj);
             let (callee, is_unbound) = vm.get_method(&object, name_at(vm, name))?;
@@ -147,18 +143,18 @@ fn execute_effect<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>
             load_special(vm, regs.span(dst, 2), regs.operand(vm, obj), name_at(vm, name))?
         }
         Op::LoadSuper { dst, name, .. } => {
-            let proxy = vm.call(&regs.operand(vm, dst.take()), &[])?;
+            let proxy = vm.call(&regs.borrow(vm, dst.take()), &[])?;
             let attribute = vm.get_attr(&proxy, name_at(vm, name))?;
             load_callee(vm, regs.span(dst, 2), attribute, None);
         }
         Op::SetItem { obj, key, src } => {
-            vm.set_item(&regs.operand(vm, obj), &regs.operand(vm, key), &regs.operand(vm, src))?
+            vm.set_item(&regs.borrow(vm, obj), &regs.borrow(vm, key), &regs.borrow(vm, src))?
         }
-        Op::DeleteItem { obj, key } => vm.delete_item(&regs.operand(vm, obj), &regs.operand(vm, key))?,
+        Op::DeleteItem { obj, key } => vm.delete_item(&regs.borrow(vm, obj), &regs.borrow(vm, key))?,
         Op::ListAppend { list, src } => {
-            vm.list_append(&regs.get(vm, list.index()).expect::<List>().root(vm), &regs.operand(vm, src))?
+            vm.list_append(&regs.get(vm, list.index()).expect::<List>().root(vm), &regs.borrow(vm, src))?
         }
-        Op::SetAdd { set, src } => set::add(vm, &regs.operand(vm, set.read()), &regs.operand(vm, src))?,
+        Op::SetAdd { set, src } => set::add(vm, &regs.borrow(vm, set.read()), &regs.borrow(vm, src))?,
         Op::Unpack { first, count, src } => loops::unpack(vm, &regs.operand(vm, src), regs.span(first, count.into()))?,
         Op::UnpackStar { first, before, after, src } => {
             loops::unpack_star(
@@ -168,11 +164,6 @@ fn execute_effect<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>
                 before.into(),
             )?;
         }
-        Op::GetIter { iter, src } => {
-            let iterator = vm.iter(&regs.operand(vm, src))?;
-            regs.set(vm, iter.index(), iterator);
-            regs.set(vm, iter.index() + 1, Ref::EMPTY);
-        }
         _ => return execute_control(vm, regs, op),
     }
     Ok(Flow::Next)
@@ -181,18 +172,18 @@ fn execute_effect<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>
 #[inline(always)]
 fn execute_control<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h>> {
     let (jumps, to) = match op {
-        Op::JumpIf { when, src, to } => (vm.is_true(&regs.operand(vm, src))? == when, to),
+        Op::JumpIf { when, src, to } => (vm.is_true(&regs.borrow(vm, src))? == when, to),
         Op::JumpIfCompare { when, op, a, b, to } => {
-            (vm.compare_bool(op, &regs.operand(vm, a), &regs.operand(vm, b))? == when, to)
+            (vm.compare_bool(op, &regs.borrow(vm, a), &regs.borrow(vm, b))? == when, to)
         }
         Op::JumpIfCompareInt { when, op, a, b, to } => {
-            (vm.compare_bool(op, &regs.operand(vm, a), &Handle::small(b))? == when, to)
+            (vm.compare_bool(op, &regs.borrow(vm, a), &Handle::small(b))? == when, to)
         }
         Op::JumpUnlessMatch { exception, class, to } => {
-            (!vm.exception_matches(regs.get(vm, exception.index()), &regs.operand(vm, class))?, to)
+            (!vm.exception_matches(regs.get(vm, exception.index()), &regs.borrow(vm, class))?, to)
         }
         Op::ForIter { dst, iter, to } => {
-            let iterator = regs.operand(vm, iter.read());
+            let iterator = regs.borrow(vm, iter.read());
             if loops::resume_inline(vm, &iterator, &Handle::none(), Destination::register(regs, dst))? {
                 return Ok(Flow::Moved);
             }
@@ -257,8 +248,8 @@ fn name_at<'h>(vm: &Vm<'h>, index: u32) -> Name<'h> {
 }
 
 #[inline]
-fn arithmetic<'h>(vm: &mut Vm<'h>, op: BinaryOp, in_place: bool, a: Handle<'h>, b: Handle<'h>) -> Res<'h> {
-    if in_place { vm.in_place(op, &a, &b) } else { vm.binary(op, &a, &b) }
+fn arithmetic<'h>(vm: &mut Vm<'h>, op: BinaryOp, in_place: bool, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+    if in_place { vm.in_place(op, a, b) } else { vm.binary(op, a, b) }
 }
 
 /// Makes something of `items`, and empties them.
@@ -335,8 +326,14 @@ fn call<'h>(
 
 fn call_unpacked<'h>(vm: &mut Vm<'h>, regs: Row<'h>, dst: Reg, operands: [Src; 3]) -> Result<Flow<'h>, Thrown<'h>> {
     let (callee, mut args) = (regs.operand(vm, operands[0]), regs.operand(vm, operands[1]));
-    let keywords = regs.optional(vm, operands[2]).and_then(|keywords| keywords.downcast::<Dict>().ok());
-    if !vm.is_iterable(&args) {
+    let keywords = match regs.optional(vm, operands[2]) {
+        Some(mapping) if vm.exact::<Dict>(&mapping).is_none() => {
+            let keywords = vm.new_dict()?;
+            intrinsics::merge_keywords(vm, &keywords, &mapping, &callee).map(|()| Some(keywords))?
+        }
+        keywords => keywords.and_then(|keywords| keywords.downcast::<Dict>().ok()),
+    };
+    if vm.exact_items(&args).is_none() && !vm.is_iterable(&args) {
         let message = format!(
             "{} argument after * must be an iterable, not {}",
             intrinsics::callee_name(vm, &callee)?,

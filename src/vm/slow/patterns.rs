@@ -3,8 +3,12 @@
 use crate::object::Instance;
 use crate::prelude::*;
 
-pub(super) fn sequence_length<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>) -> Res<'h> {
-    if vm.type_of(subject).has(TypeFlags::SEQUENCE) { vm.len(subject).into_obj(vm) } else { Ok(Handle::small(-1)) }
+pub(super) fn sequence_length<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, any_will_do: bool) -> Res<'h> {
+    match vm.type_of(subject).has(TypeFlags::SEQUENCE) {
+        true if any_will_do => Ok(Handle::small(0)),
+        true => vm.len(subject).into_obj(vm),
+        false => Ok(Handle::small(-1)),
+    }
 }
 
 pub(super) fn match_mapping<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, keys: &Obj<'h>) -> Res<'h> {

@@ -101,7 +101,7 @@ impl Codec {
     }
 
     pub fn encode<'h>(self, vm: &mut Vm<'h>, text: &Obj<'h, Str<'h>>, errors: &str) -> Res<'h, Handle<'h, Bytes<'h>>> {
-        vm.reserve(text.get(vm).bytes().len())?;
+        vm.reserve(text.get(vm).as_bytes().len())?;
         let view = text.get(vm);
         if view.is_ascii() && self.verbatim(&[]).is_some() || self.verbatim(view.as_bytes()).is_some() {
             return vm.new_bytes(view.as_bytes());

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::ESCAPES;
 use crate::builtins::{float, int};
+use crate::modules::data::locate;
 use crate::object::{NativeFunction, as_f64, is_int, sequence_items};
 use crate::prelude::*;
 
@@ -40,15 +41,6 @@ struct Writer<'h> {
     allows_nan: bool,
     depth: usize,
     out: Wtf8Buf,
-}
-
-/// Adds to an error a note that says where in the data it arose.
-fn locate<'h>(vm: &mut Vm<'h>, error: Raised<'h>, container: &Obj<'h>, key: Option<&Obj<'h>>) -> Raised<'h> {
-    let place = key.map_or(Ok("object".into()), |key| vm.repr_string(key).map(|key| format!("item {key}")));
-    let note =
-        place.and_then(|place| vm.new_str(format!("when serializing {} {place}", vm.type_of(container).full_name(vm))));
-    drop(note.and_then(|note| vm.call_method(error.exception(), "add_note", &[&note])));
-    error
 }
 
 impl<'h> Writer<'h> {

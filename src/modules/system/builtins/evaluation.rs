@@ -1,6 +1,6 @@
 //! The built-in functions that compile and run code, and show its variables.
 
-use tenure_compile::Mode;
+use tenure_compile::{CodeFlags, Mode, Options};
 
 use crate::builtins::list::sort;
 use crate::modules::system::descriptor::{FsPath, fspath};
@@ -24,26 +24,31 @@ const COMPILE: Signature = Signature {
 };
 
 /// Compiles a string or bytes for `function`.
+/// The options that code gets from its caller's future statements.
+fn inherited(vm: &Vm<'_>, mode: Mode) -> Options {
+    Options { annotations_are_text: vm.current_flags() & CodeFlags::FUTURE_ANNOTATIONS != 0, ..mode.into() }
+}
+
 fn compile_source<'h>(
     vm: &mut Vm<'h>,
     function: &str,
     source: &Obj<'h>,
     filename: &str,
-    mode: Mode,
+    options: Options,
 ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
     let indent: &[char] = if function == "eval" { &[' ', '\t'] } else { &[] };
     if let Some(text) = source.cast::<Str>() {
         if text.get(vm).as_str().is_none() {
             vm.encode(text, "utf-8", "strict")?;
         }
-        return vm.compile(text.get(vm).to_string().trim_start_matches(indent), filename, mode);
+        return vm.compile(text.get(vm).to_string().trim_start_matches(indent), filename, options);
     }
     let bytes = vm.with_buffer(source, |_, bytes| bytes.to_vec()).map_err(|_| {
         let other = if function == "compile" { "AST" } else { "code" };
         vm.type_error(format!("{function}() arg 1 must be a string, bytes or {other} object"))
     })?;
     let start = bytes.iter().take_while(|&&byte| indent.contains(&byte.into())).count();
-    vm.compile_bytes(&bytes[start..], filename, mode)
+    vm.compile_bytes(&bytes[start..], filename, options)
 }
 
 fn run<'h>(
@@ -74,7 +79,7 @@ fn run<'h>(
     }
     let code = match source.cast::<CodeObject>() {
         Some(code) => code.own(vm),
-        None => compile_source(vm, function, source, "<string>", mode)?,
+        None => compile_source(vm, function, source, "<string>", inherited(vm, mode))?,
     };
     let cells = closure.and_then(|closure| closure.view::<Tuple>(vm)).map_or(Fields::NONE, Tuple::items);
     let needed = code.get(vm).source().free.len();
@@ -100,7 +105,7 @@ impl<'h> Evaluation {
 
     /// Turns source text into a code object for exec() or eval().
     fn compile(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
-        let [Some(source), Some(filename), Some(mode), flags, ..] = args.bind::<7>(vm, &COMPILE)? else {
+        let [Some(source), Some(filename), Some(mode), flags, dont_inherit, optimize, _] = args.bind::<7>(vm, &COMPILE)? else {
             unreachable!("binding checks for the required arguments");
         };
         let mode = String::from_arg(vm, mode, &Site { function: "compile", parameter: "mode" })?;
@@ -112,6 +117,13 @@ impl<'h> Evaluation {
             "single" => Mode::Single,
             _ => return Err(vm.value_error("compile() mode must be 'exec', 'eval' or 'single'")),
         };
+        let inherits = !dont_inherit.map_or(Ok(false), |flag| vm.is_true(flag))?;
+        let mut options = if inherits { inherited(vm, mode) } else { mode.into() };
+        options.annotations_are_text |= flags.unwrap_or(0) & i64::from(CodeFlags::FUTURE_ANNOTATIONS) != 0;
+        options.optimize = match optimize.map_or(Ok(0), |level| vm.to_i64(level))? {
+            level @ -1..=2 => level.max(0) as u8,
+            _ => return Err(vm.value_error("compile(): invalid optimize value")),
+        };
         let (filename, is_tree) =
             (fspath(vm, filename)?, vm.type_lookup(vm.type_of(source), vm.name("_fields")).is_some());
         if wants_tree || is_tree {
@@ -119,7 +131,7 @@ impl<'h> Evaluation {
             return vm.call_library("_tenure_syntax", function, &[source, &filename, &mode_name]);
         }
         let filename = String::from(FsPath::new(vm, filename)?.as_os_str().to_string_lossy());
-        let code = compile_source(vm, "compile", source, &filename, mode);
+        let code = compile_source(vm, "compile", source, &filename, options);
         if let Some(text) = source.view::<Str>(vm).filter(|_| flags.is_some_and(|flags| flags & ALLOW_INCOMPLETE != 0))
         {
             // Blank lines end a statement that compiles, but cannot end one that does not.

@@ -1,7 +1,6 @@
 //! The built-in functions that are one protocol each.
 
 use crate::builtins::iterators::CallableIterator;
-use crate::builtins::set::Set;
 use crate::prelude::*;
 
 fn attribute_name<'a, 'h>(vm: &Vm<'h>, name: &'a Obj<'h>) -> Res<'h, &'a Obj<'h, Str<'h>>> {
@@ -14,11 +13,7 @@ struct Objects;
 impl<'h> Objects {
     /// The number of items in a container.
     fn len(vm: &mut Vm<'h>, obj: &Obj<'h>) -> Res<'h, usize> {
-        let length = (vm.exact_items(obj).map(Fields::len))
-            .or_else(|| vm.exact::<Str>(obj).map(Str::len))
-            .or_else(|| vm.exact::<Dict>(obj).map(Dict::len))
-            .or_else(|| vm.exact::<Set>(obj).map(Set::len));
-        length.map_or_else(|| vm.len(obj), Ok)
+        vm.len(obj)
     }
 
     /// Whether the object belongs to the class, or to any of a tuple or union of classes.

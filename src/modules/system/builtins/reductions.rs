@@ -1,6 +1,6 @@
 //! The built-in functions that consume an iterable.
 
-use crate::builtins::bytes::Bytes;
+use crate::builtins::bytes::is_byte_string;
 use crate::builtins::list::{extend, sort};
 use crate::builtins::tuple::sequence::items_of;
 use crate::object::{Iter, as_f64};
@@ -162,8 +162,8 @@ impl<'h> Reductions {
         if total.is::<Str>() {
             return Err(vm.type_error("sum() can't sum strings [use ''.join(seq) instead]"));
         }
-        if total.is::<Bytes>() {
-            return Err(vm.type_error("sum() can't sum bytes [use b''.join(seq) instead]"));
+        if is_byte_string(vm, &total) {
+            return Err(vm.type_error(format!("sum() can't sum {} [use b''.join(seq) instead]", vm.type_name(&total))));
         }
         loop {
             let unusual = if let Some(mut sum) = total.as_int() {

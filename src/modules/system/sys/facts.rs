@@ -28,7 +28,7 @@ pub fn add_constants<'h>(vm: &Vm<'h>, sys: &Module<'h>) -> Res<'h, ()> {
     sys.add(vm, "hexversion", HEX_VERSION)?;
     sys.add(vm, "maxsize", i64::MAX)?;
     sys.add(vm, "maxunicode", u32::from(char::MAX))?;
-    sys.add(vm, "dont_write_bytecode", true)?;
+    sys.add(vm, "dont_write_bytecode", forbids_cache())?;
     sys.add(vm, "pycache_prefix", ())?;
     sys.add(vm, "warnoptions", Vec::<()>::new())?;
     sys.add(vm, "_xoptions", vm.new_dict())
@@ -80,7 +80,8 @@ fn flags<'h>(vm: &mut Vm<'h>) -> Res<'h> {
         warn_default_encoding safe_path int_max_str_digits";
     const EXTRAS: &str = "gil thread_inherit_context context_aware_warnings";
     let values = ITEMS.split(' ').chain(EXTRAS.split(' ')).map(|flag| match flag {
-        "dont_write_bytecode" | "no_user_site" | "no_site" | "utf8_mode" | "gil" => Handle::small(1),
+        "dont_write_bytecode" => Handle::small(forbids_cache().into()),
+        "no_user_site" | "no_site" | "utf8_mode" | "gil" => Handle::small(1),
         "dev_mode" | "safe_path" => Handle::bool(false),
         "int_max_str_digits" => Handle::small(4300),
         _ => Handle::small(0),
@@ -121,6 +122,9 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
             let names = packed.chain(crate::modules::native().map(|(name, _)| name)).chain(["builtins", "sys"]);
             vm.call(vm.class(Builtin::FrozenSet), &[&*names.collect::<Vec<_>>().into_obj(vm)?])?
         }
+        "_jit" | "_is_gil_enabled" | "api_version" | "thread_info" | "call_tracing" | "getswitchinterval"
+        | "setswitchinterval" | "get_asyncgen_hooks" | "set_asyncgen_hooks" | "get_coroutine_origin_tracking_depth"
+        | "set_coroutine_origin_tracking_depth" => vm.import("_tenure_sys").and_then(|rest| vm.get_attr(&rest, vm.name(name)))?,
         "monitoring" => vm.import("_tenure_monitoring")?,
         "meta_path" | "path_hooks" | "path_importer_cache" => {
             vm.import("importlib")?;
@@ -142,4 +146,8 @@ impl<'h> Facts {
         };
         vm.sys.get(vm).set_name(vm, vm.name(text).get(vm), &value).map(|()| value)
     }
+}
+
+fn forbids_cache() -> bool {
+    std::env::var_os("PYTHONDONTWRITEBYTECODE").is_some_and(|value| !value.is_empty())
 }

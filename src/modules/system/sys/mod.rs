@@ -186,8 +186,9 @@ impl<'h> Sys {
     }
 
     /// What breakpoint() calls: it starts pdb.
-    fn breakpointhook(vm: &mut Vm<'h>, _args: Args<'_, 'h>) -> Res<'h> {
-        vm.call_library("pdb", "set_trace", &[])
+    fn breakpointhook(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
+        let hook = vm.import("_tenure_sys").and_then(|rest| vm.get_attr(&rest, vm.name("run_breakpoint")))?;
+        vm.call_args(&hook, args)
     }
 
     /// Does nothing: Tenure has no audit hooks.

@@ -1,0 +1,47 @@
+//! Compiled modules, kept in `__pycache__` beside their sources.
+//!
+//! An entry is a digest of the compiler and the source, a checksum, and the code's image. One that
+//! does not match is compiled again, and a folder that cannot be written goes without.
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use sha2::{Digest, Sha256};
+use tenure_compile::Code;
+
+/// The compiler's own source, which decides what its instructions mean.
+static COMPILER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/compiler_digest"));
+
+pub struct Entry<'a> {
+    file: &'a str,
+    path: PathBuf,
+    digest: [u8; 32],
+}
+
+impl<'a> Entry<'a> {
+    /// The entry for `file`, which now holds `source`.
+    pub fn new(file: &'a str, source: &[u8]) -> Self {
+        let name = Path::new(file).with_extension("tenure");
+        let path = name.with_file_name("__pycache__").join(name.file_name().unwrap_or_default());
+        Self { file, path, digest: Sha256::new_with_prefix(COMPILER).chain_update(source).finalize().into() }
+    }
+
+    pub fn load(&self) -> Option<Rc<Code>> {
+        let content = std::fs::read(&self.path).ok()?;
+        let (checksum, image) = content.strip_prefix(&self.digest)?.split_first_chunk()?;
+        (crc32fast::hash(image).to_le_bytes() == *checksum).then(|| tenure_compile::from_image(image, self.file))?
+    }
+
+    /// The entry appears whole or not at all, and is no more readable than its source.
+    pub fn store(&self, code: &Code) -> std::io::Result<()> {
+        let folder = self.path.parent().unwrap_or(&self.path);
+        std::fs::create_dir_all(folder)?;
+        let mode = std::fs::metadata(self.file)?.permissions().mode() & 0o666;
+        let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)?;
+        let image = tenure_compile::to_image(code);
+        file.write_all(&[&self.digest[..], &crc32fast::hash(&image).to_le_bytes(), &image].concat())?;
+        file.persist(&self.path).map(drop).map_err(|failure| failure.error)
+    }
+}
