@@ -56,8 +56,12 @@ fn main() -> io::Result<()> {
 
     let paths: Vec<_> = files.values().collect();
     let compiled: Vec<_> = thread::scope(|scope| {
-        let shares = paths.chunks(64).map(|share| scope.spawn(|| Vec::from_iter(share.iter().map(|path| compile(path)))));
-        Vec::from_iter(shares).into_iter().flat_map(|share| share.join().expect("the compiler does not panic")).collect()
+        let shares =
+            paths.chunks(64).map(|share| scope.spawn(|| Vec::from_iter(share.iter().map(|path| compile(path)))));
+        Vec::from_iter(shares)
+            .into_iter()
+            .flat_map(|share| share.join().expect("the compiler does not panic"))
+            .collect()
     });
     let (mut packs, mut index) = ([Vec::new(), Vec::new()], String::new());
     for (name, parts) in files.keys().zip(compiled) {

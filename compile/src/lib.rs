@@ -18,7 +18,7 @@ use ruff_text_size::{Ranged, TextRange};
 
 pub use code::{Capture, Code, CodeFlags, Constant, Handler, InlinedLocal, Variable};
 pub use image::{from_image, to_image};
-pub use op::{BinaryOp, Comparison, Conversion, Intrinsic, Op, Reg, Src, UnaryOp};
+pub use op::{BinaryOp, Callee, Comparison, Conversion, Holder, Intrinsic, Op, Reg, Src, UnaryOp};
 pub use source::{Position, Source};
 
 /// The deepest nesting or chaining of expressions and statements that compiles.
@@ -73,9 +73,22 @@ pub fn compile(text: &str, filename: &str, options: Options) -> Result<Rc<Code>,
     with_stack(|| translate(text, &source, options)).map_err(|Fault(message, range)| {
         let (start, end) = (source.position(range.start().into()), source.position(range.end().into()));
         let line_start = usize::from(range.start()).min(text.len()) - start.column as usize;
+        let is_about_tabs = message.contains("indent") && mixes_tabs(&text[..line_start], &text[line_start..]);
+        let message = if is_about_tabs { "inconsistent use of tabs and spaces in indentation".into() } else { message };
         let text = text[line_start..].lines().next().unwrap_or_default().to_owned();
         SyntaxError { message, start, end, text }
     })
+}
+
+/// Whether the indentation of `line` and that of the last line of code `before` it can be compared
+/// only by knowing how wide a tab is.
+fn mixes_tabs(before: &str, line: &str) -> bool {
+    let indent = |line| str::len(line) - str::trim_start_matches(line, [' ', '\t']).len();
+    let is_code = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+    before
+        .lines()
+        .rfind(is_code)
+        .is_some_and(|last| last.bytes().zip(line.bytes()).take(indent(last).min(indent(line))).any(|(a, b)| a != b))
 }
 
 fn with_stack<R>(work: impl FnOnce() -> R) -> R {
@@ -98,15 +111,16 @@ pub fn is_unfinished(text: &str) -> bool {
     let starts_block = |line: &str| line.trim_end().ends_with(':') || line.starts_with('@');
     let breaks_off = parsed.errors().iter().any(is_open);
     drop_deep(parsed, text);
-    breaks_off
-        || text.ends_with("\\\n")
-        || text.lines().any(starts_block) && !text.ends_with("\n\n")
+    breaks_off || text.ends_with("\\\n") || text.lines().any(starts_block) && !text.ends_with("\n\n")
 }
 
 fn translate(text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Code>, Fault> {
     brackets::check(text)?;
-    let parser_mode =
-        if options.mode == Mode::Eval { ruff_python_parser::Mode::Expression } else { ruff_python_parser::Mode::Module };
+    let parser_mode = if options.mode == Mode::Eval {
+        ruff_python_parser::Mode::Expression
+    } else {
+        ruff_python_parser::Mode::Module
+    };
     let parsed = parse_unchecked(text, ParseOptions::from(parser_mode).with_target_version(PythonVersion::PY314));
     let invalid = parsed.errors().first().map(|error| Fault(error.error.to_string(), error.range()));
     let too_new = || parsed.unsupported_syntax_errors().first().map(|error| Fault(error.to_string(), error.range()));

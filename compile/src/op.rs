@@ -210,6 +210,26 @@ pub enum Intrinsic {
     Template,
 }
 
+/// Where a `LoadHeld` looks, and whether it stands for a `LoadMethod`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub enum Holder {
+    Class,
+    Dict,
+    ClassForCall,
+    DictForCall,
+}
+
+/// What a `CallKnown` expects.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub enum Callee {
+    Class,
+    BoundMethod,
+    /// A built-in function that the interpreter does itself.
+    Shortcut,
+    /// The same for a method, and so after a `LoadMethod`.
+    MethodShortcut,
+}
+
 /// An instruction.
 ///
 /// `name` indexes [`Code::names`](crate::Code::names), and `to` is relative to the next
@@ -322,6 +342,16 @@ pub enum Op {
     /// Loads a function and `self`, or else the attribute and nothing, for a call.
     LoadMethod {
         guard: u8,
+        dst: Reg,
+        obj: Src,
+        index: u16,
+        name: u32,
+        version: u32,
+    },
+    /// What the interpreter makes of a `LoadAttr` or `LoadMethod` that finds a plain value in a
+    /// class's or a real dict.
+    LoadHeld {
+        holder: Holder,
         dst: Reg,
         obj: Src,
         index: u16,
@@ -571,6 +601,13 @@ pub enum Op {
         callee: Reg,
         count: u16,
     },
+    /// What the interpreter makes of a `Call` or `CallMethod` whose first callee was of this sort.
+    CallKnown {
+        sort: Callee,
+        dst: Reg,
+        callee: Reg,
+        count: u16,
+    },
     /// The last arguments are named by a constant tuple.
     CallKeywords {
         method: bool,
@@ -661,7 +698,6 @@ impl Op {
             _ => None,
         }
     }
-
 
     /// The version that guards the inline cache, if the instruction has one.
     pub fn version_mut(&mut self) -> Option<&mut u32> {

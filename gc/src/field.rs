@@ -182,6 +182,9 @@ impl<'a, 'h> Fields<'a, 'h> {
     /// values move to a new, empty array.
     pub fn swap_with(self, heap: &Heap<'h>, other: Fields<'_, 'h>) {
         assert_eq!(self.len(), other.len());
+        if self.is_empty() {
+            return;
+        }
         other.overwrite(heap, |_| {});
         self.overwrite(heap, |_| self.slots.iter().zip(other.slots).for_each(|(a, b)| b.set(a.replace(b.get()))));
     }

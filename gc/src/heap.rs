@@ -292,7 +292,12 @@ impl<'h> Heap<'h> {
 
     /// Compiled once for each layout, which leaves little of the size and the blanking to run time.
     #[inline(never)]
-    fn allocate_as<T: Layout<'h>>(&self, class: Value, count: usize, extra: usize) -> Result<Handle<'h, T>, OutOfMemory> {
+    fn allocate_as<T: Layout<'h>>(
+        &self,
+        class: Value,
+        count: usize,
+        extra: usize,
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
         let descriptor = T::DESCRIPTOR.extended(extra);
         let size = T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)) + extra * 8;
         if T::DESCRIPTOR.items() != Items::None && size > crate::BLOCK_BYTES && self.is_hopeless(size) {
@@ -461,7 +466,7 @@ pub(crate) fn fill(object: Object, words: Range<usize>, value: Value) {
         0 => {}
         1..=2 => [start, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
         3..=4 => [start, start + 1, end - 2, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
-        5..=8 => (start..start + 4).chain(end - 4..end).for_each(|index| object.word(index).set(value)),
+        5..=8 => [start, end - 4].into_iter().for_each(|from| (0..4).for_each(|n| object.word(from + n).set(value))),
         _ => words.for_each(|index| object.word(index).set(value)),
     }
 }

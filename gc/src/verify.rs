@@ -48,7 +48,8 @@ impl Ledger {
     }
 
     fn check(&mut self, cx: &Context, roots: &[Slot], objects: &[Object], counts: bool) -> Result<(), String> {
-        let dangling = |holder: &str, slot: Slot| format!("{holder} points to {:#x}, where no object is", slot.get().bits());
+        let dangling =
+            |holder: &str, slot: Slot| format!("{holder} points to {:#x}, where no object is", slot.get().bits());
         if let Some(&slot) = roots.iter().find(|&&slot| !self.follow(slot)) {
             return Err(dangling("a root", slot));
         }
@@ -70,7 +71,11 @@ impl Ledger {
         for &object in objects.iter().filter(|_| counts) {
             let references = *self.entry(object) - 1;
             if object.state() < references.max(1) {
-                return Err(format!("{} has {references} references and a count of {}", describe(object), object.state()));
+                return Err(format!(
+                    "{} has {references} references and a count of {}",
+                    describe(object),
+                    object.state()
+                ));
             }
         }
         Ok(())

@@ -80,7 +80,7 @@ def _reduce_global(obj: Any) -> Any:
 
 
 def _locate(obj: Any, name: str) -> tuple[str, str]:
-    return _library().whichmodule(obj, name), name
+    return sys.intern(_library().whichmodule(obj, name)), name
 
 
 def _find(module: Any, name: Any) -> Any:

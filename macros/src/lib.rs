@@ -183,7 +183,9 @@ impl Native {
             _ => return Err(Error::new(Span::call_site(), "a slot takes one to three operands")),
         };
         let (doc, parameters) = (&self.doc, self.describe());
-        Ok(quote!(crate::object::Def { name: #slot.name(), doc: #doc, parameters: #parameters, slot: Some(#slot), body: #body }))
+        Ok(
+            quote!(crate::object::Def { name: #slot.name(), doc: #doc, parameters: #parameters, slot: Some(#slot), body: #body }),
+        )
     }
 
     /// The parameters as Python writes them.
@@ -204,7 +206,8 @@ impl Native {
             })
             .collect();
         let has = |shape| self.parameters.iter().any(|parameter| parameter.shape == shape);
-        let (first_keyword, positional) = (self.first_keyword.min(words.len()), self.first_keyword_only.min(words.len()));
+        let (first_keyword, positional) =
+            (self.first_keyword.min(words.len()), self.first_keyword_only.min(words.len()));
         if has(Shape::Rest) || has(Shape::Raw) {
             words.insert(positional, "*args".into());
         } else if positional < words.len() {

@@ -16,8 +16,7 @@ pub fn build_class<'h>(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
     let original = vm.new_tuple(given)?;
     let bases = resolve_bases(vm, &original)?;
     let keywords = args.keyword_dict(vm)?;
-    let metaclass =
-        choose_metaclass(vm, keywords.get(vm).remove_name(vm, vm.names.metaclass.get(vm)), bases.get(vm))?;
+    let metaclass = choose_metaclass(vm, keywords.get(vm).remove_name(vm, vm.names.metaclass.get(vm)), bases.get(vm))?;
     let namespace = prepare_namespace(vm, &metaclass, name, &bases, &keywords)?;
 
     let cell = vm.run_in_namespace(body, &namespace)?;
@@ -29,7 +28,11 @@ pub fn build_class<'h>(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
 }
 
 fn call<'h>(vm: &mut Vm<'h>, callee: &Obj<'h>, args: &[&Obj<'h>], keywords: &Obj<'h, Dict<'h>>) -> Res<'h> {
-    if keywords.get(vm).is_empty() { vm.call(callee, args) } else { vm.call_unpacked(callee, &*vm.new_tuple(args)?, Some(keywords)) }
+    if keywords.get(vm).is_empty() {
+        vm.call(callee, args)
+    } else {
+        vm.call_unpacked(callee, &*vm.new_tuple(args)?, Some(keywords))
+    }
 }
 
 /// Replaces each base that is no class by its `__mro_entries__`.

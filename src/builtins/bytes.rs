@@ -101,8 +101,10 @@ pub fn initial<'h>(
         (_, _, Some(_)) => Err(vm.type_error("encoding without a string argument")),
         _ if errors.is_some() => Err(vm.type_error("errors without a string argument")),
         (None, ..) => Ok(Vec::new()),
-        (Some(count), ..) if vm.slot(count, Slot::Index).is_some() => {
-            let count = usize::try_from(vm.to_i64(count)?).map_err(|_| vm.value_error("negative count"))?;
+        (Some(source), ..) if vm.slot(source, Slot::Index).is_some() => {
+            let count = vm.to_i64(source);
+            let Some(count) = vm.catch(count, Builtin::TypeError)? else { return gather(vm, source, kind) };
+            let count = usize::try_from(count).map_err(|_| vm.value_error("negative count"))?;
             vm.reserve(count).map(|()| vec![0; count])
         }
         (Some(source), ..) => gather(vm, source, kind),

@@ -82,6 +82,18 @@ impl<'h> NativeFunction<'h> {
     }
 
     #[getter]
+    fn __objclass__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
+        let (method, name) = (this.get(vm), vm.name("__objclass__"));
+        let defines = |class: &&Type<'h>| {
+            let found =
+                class.namespace().get_name(vm.name(method.def().name).get(vm)).and_then(Ref::view::<NativeDescriptor>);
+            found.is_some_and(|found| std::ptr::eq(found.def(), method.def()) && found.def().slot.is_some())
+        };
+        let owner = vm.type_of(method.receiver().get()).ancestors().find(defines);
+        owner.map(|owner| vm.root(owner)).ok_or_else(|| vm.no_attribute(this, name))
+    }
+
+    #[getter]
     fn __qualname__(&self, vm: &Vm<'h>) -> String {
         let receiver = Some(self.receiver().get()).filter(|receiver| !receiver.is::<Module>() && !receiver.is_none());
         let owner =
@@ -121,8 +133,8 @@ pub fn reduce_to_getattr<'h>(vm: &Vm<'h>, owner: Ref<'_, 'h>, name: impl IntoObj
 #[natives(UNBOUND)]
 impl<'h> NativeDescriptor<'h> {
     #[slot]
-    fn __get__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, instance: &Obj<'h>, class: &Obj<'h>) -> Res<'h> {
-        let (instance, class) = get_operands(vm, instance, class)?;
+    fn __get__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, instance: &Obj<'h>, owner: &Obj<'h>) -> Res<'h> {
+        let (instance, class) = get_operands(vm, instance, owner)?;
         let complaint = || {
             format!("descriptor '{}' needs a type, not a '{}', as arg 2", this.get(vm).def().name, vm.type_name(&class))
         };

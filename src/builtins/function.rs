@@ -1,6 +1,7 @@
 //! Functions, bound methods and cells.
 
 use super::descriptors::{CALL, INSTANCE_DICT, get_operands, reduce_to_getattr};
+use super::int::slots::comparison_slots;
 use crate::object::{CellObject, Function, Method};
 use crate::prelude::*;
 use crate::vm::CodeObject;
@@ -10,7 +11,8 @@ pub static FUNCTION: TypeSpec = TypeSpec::new::<Function>("function")
     .defs(&[&FUNCTION_METHODS, &CALL, &INSTANCE_DICT]);
 pub static METHOD: TypeSpec =
     TypeSpec::new::<Method>("method").flags(TypeFlags::WEAKREFABLE).defs(&[&METHOD_METHODS, &CALL]);
-pub static CELL: TypeSpec = TypeSpec::new::<CellObject>("cell").flags(TypeFlags::UNHASHABLE).defs(&[&CELL_METHODS]);
+pub static CELL: TypeSpec =
+    TypeSpec::new::<CellObject>("cell").flags(TypeFlags::UNHASHABLE).defs(&[&CELL_METHODS, &CELL_COMPARISONS]);
 
 /// The new value of an `__annotate__`.
 pub(super) fn check_annotate<'a, 'h>(vm: &Vm<'h>, value: Option<&'a Obj<'h>>) -> Res<'h, &'a Obj<'h>> {
@@ -322,15 +324,6 @@ impl<'h> CellObject<'h> {
         format!("<cell at {:#x}: {}>", vm.identity(self), contents.as_deref().unwrap_or("empty"))
     }
 
-    #[slot]
-    fn __eq__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &Obj<'h>) -> Res<'h> {
-        match (this.get(vm).contents().load(vm), other.view::<Self>(vm).map(|other| other.contents().load(vm))) {
-            (_, None) => vm.not_implemented.into_obj(vm),
-            (Some(a), Some(Some(b))) => vm.compare(Comparison::Eq, &a, &b),
-            (a, Some(b)) => Ok(Handle::bool(a.is_some() == b.is_some())),
-        }
-    }
-
     #[getter]
     fn cell_contents(&self, vm: &Vm<'h>) -> Res<'h> {
         self.contents().load(vm).ok_or_else(|| vm.value_error("Cell is empty"))
@@ -339,5 +332,15 @@ impl<'h> CellObject<'h> {
     #[setter]
     fn set_cell_contents(&self, vm: &Vm<'h>, value: Option<&Obj<'h>>) {
         self.contents().set(vm, value.map_or(Ref::EMPTY, |value| value.peek(vm)));
+    }
+}
+
+comparison_slots!(CELL_COMPARISONS, compare_cells);
+
+/// Cells compare as their contents do, and an empty one comes first.
+fn compare_cells<'h>(vm: &mut Vm<'h>, op: Comparison, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, Option<bool>> {
+    match [a, b].map(|cell| cell.view::<CellObject>(vm).map(|cell| cell.contents().load(vm))) {
+        [Some(Some(a)), Some(Some(b))] => vm.compare_bool(op, &a, &b).map(Some),
+        [a, b] => Ok(a.zip(b).map(|(a, b)| op.holds(a.is_some().cmp(&b.is_some())))),
     }
 }

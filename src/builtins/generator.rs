@@ -43,7 +43,10 @@ pub(super) fn thrown<'h>(
         None => kind.own(vm),
     };
     let exception = vm.normalize_exception(made)?.ok_or_else(|| {
-        vm.type_error(format!("exceptions must be classes or instances deriving from BaseException, not {}", vm.type_name(kind)))
+        vm.type_error(format!(
+            "exceptions must be classes or instances deriving from BaseException, not {}",
+            vm.type_name(kind)
+        ))
     })?;
     match traceback {
         Some(other) if !other.is::<Traceback>() => {
@@ -84,7 +87,10 @@ impl<'h> Generator<'h> {
         match (view.current_state(), finalizer) {
             (GeneratorState::Suspended, Some(finalizer)) => vm.call(&finalizer.root(vm), &[this]),
             (GeneratorState::Created, _) if vm.is_exact(this, Builtin::Coroutine) => {
-                let message = format!("coroutine '{}' was never awaited", view.title(vm, "__qualname__")?.peek(vm).expect::<Str>());
+                let message = format!(
+                    "coroutine '{}' was never awaited",
+                    view.title(vm, "__qualname__")?.peek(vm).expect::<Str>()
+                );
                 vm.warn(Builtin::RuntimeWarning, message).into_obj(vm)
             }
             _ => vm.close_generator(this),

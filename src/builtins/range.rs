@@ -191,6 +191,16 @@ impl<'h> Range<'h> {
         {
             return vm.new_int(start + place as i64 * step);
         }
+        if let (Some([start, length, step]), Some(slice)) = (small_steps(this.peek(vm)), key.view::<Slice>(vm))
+            && slice.step().get().is_none()
+            && let [Some(first), Some(last)] = [(slice.start(), 0), (slice.stop(), length)].map(|(bound, default)| {
+                let index = bound.get().as_int().or(bound.get().is_none().then_some(default))?;
+                let place = if index < 0 { index + length } else { index }.clamp(0, length);
+                place.checked_mul(step)?.checked_add(start).filter(|number| number.unsigned_abs() < 1 << 61)
+            })
+        {
+            return Self::between(vm, [first, last, step]);
+        }
         let [start, length, step] = this.get(vm).steps();
         if let Some(slice) = key.cast::<Slice>() {
             let [first, last, stride] = Slice::long_indices(vm, slice, &length)?;

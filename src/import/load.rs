@@ -130,7 +130,7 @@ fn code_of<'h>(vm: &mut Vm<'h>, file: &str) -> Res<'h, Handle<'h, CodeObject<'h>
 
 fn run_source<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>, file: &str) -> Res<'h, ()> {
     let code = code_of(vm, file)?;
-    module.get(vm).add(vm, "__builtins__", &vm.builtins)?;
+    module.get(vm).add(vm, "__builtins__", vm.builtins)?;
     let (globals, spec) = (module.get(vm).namespace().root(vm), module.get(vm).attribute(vm, "__spec__").into_obj(vm)?);
     vm.set_attr(&spec, vm.name("_initializing"), &Handle::bool(true))?;
     let outcome = vm.run_code(&code, &globals, &globals);

@@ -240,28 +240,40 @@ pub fn verdict(programs: &[Program<'_>]) -> String {
     ranking.sort_by(|a, b| {
         a.0.iter().map(|time| time.mean).sum::<f64>().total_cmp(&b.0.iter().map(|time| time.mean).sum())
     });
-    let [(best_times, best), (next_times, next), ..] = &ranking[..] else {
+    let [(best_times, best), (next_times, next), rest @ ..] = &ranking[..] else {
         return format!("Fewer than two configurations ran every program. {marked}");
     };
 
-    let (count, differences) =
-        (programs.len() as f64, || next_times.iter().zip(best_times).map(|(next, best)| next.minus(*best)));
-    let variance: f64 = differences().map(|each| each.variance).sum();
-    let freedom = variance.powi(2) / differences().map(|each| each.variance.powi(2) / each.freedom).sum::<f64>();
-    let ratio = Ratio::of(Estimate {
-        mean: differences().map(|each| each.mean).sum::<f64>() / count,
-        variance: variance / count.powi(2),
-        freedom,
-    });
+    let ratio = overall_ratio(next_times, best_times);
     let scope = if programs.len() > 1 { format!(" over {} programs", programs.len()) } else { String::new() };
-    match ratio.interval {
+    let outcome = match ratio.interval {
         Some((low, high)) if ratio.is_significant() => {
             format!(
-                "{best} is fastest{scope}: {:.2} times as fast as {next} (95% interval {low:.2} to {high:.2}). {marked}",
+                "{best} is fastest{scope}: {:.2} times as fast as {next} (95% interval {low:.2} to {high:.2}).",
                 ratio.value
             )
         }
-        Some(_) => format!("No winner{scope}: the difference between {best} and {next} is inside the noise. {marked}"),
-        None => format!("No winner{scope}: one run cannot tell {best} from {next}. {marked}"),
-    }
+        Some(_) => {
+            let loses = |times: &[Estimate]| {
+                [best_times, next_times].iter().all(|ahead| overall_ratio(times, ahead).is_significant())
+            };
+            let losers: Vec<_> =
+                rest.iter().filter(|(times, _)| loses(times)).map(|(_, label)| label.as_str()).collect();
+            let behind =
+                if losers.is_empty() { String::new() } else { format!(" Both are faster than {}.", losers.join(", ")) };
+            format!("No winner{scope}: the difference between {best} and {next} is inside the noise.{behind}")
+        }
+        None => format!("No winner{scope}: one run cannot tell {best} from {next}."),
+    };
+    format!("{outcome} {marked}")
+}
+
+/// The geometric mean, over the programs, of one configuration's times against another's.
+fn overall_ratio(times: &[Estimate], others: &[Estimate]) -> Ratio {
+    let (count, differences) =
+        (times.len() as f64, || times.iter().zip(others).map(|(time, other)| time.minus(*other)));
+    let variance: f64 = differences().map(|each| each.variance).sum();
+    let freedom = variance.powi(2) / differences().map(|each| each.variance.powi(2) / each.freedom).sum::<f64>();
+    let mean = differences().map(|each| each.mean).sum::<f64>() / count;
+    Ratio::of(Estimate { mean, variance: variance / count.powi(2), freedom })
 }

@@ -125,6 +125,7 @@ fn draw(x: Axis<'_>, y: Axis<'_>, series: &[Series]) -> Result<String, Box<dyn s
         let (across, up) = (x.range(all.iter().map(|point| point.0)), y.range(all.iter().map(|point| point.1)));
         let mut chart = ChartBuilder::on(&area)
             .margin(12)
+            .margin_right(24)
             .x_label_area_size(42)
             .y_label_area_size(62)
             .build_cartesian_2d(across, up)?;

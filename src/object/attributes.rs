@@ -18,6 +18,9 @@ impl<'h> Vm<'h> {
     /// The attribute; `None` if plain lookup finds nothing, which spares making the exception.
     fn find_attr(&mut self, object: &Obj<'h>, name: &Obj<'h, Str<'h>>) -> Res<'h, Option<Handle<'h>>> {
         let class = self.type_of(object);
+        if let Some(found) = self.quick_attr(object.peek(self), class, name.get(self)) {
+            return Ok(found.map(|found| found.root(self)));
+        }
         let has_hook = self.slot_of(class, Slot::GetAttr).is_some();
         let found = if self.inherits_slot(class, Slot::GetAttribute, Builtin::Object) {
             self.generic_getattr(object, name)
@@ -40,6 +43,25 @@ impl<'h> Vm<'h> {
                 self.try_binary(Slot::GetAttr, object, name)
             }
             found => found,
+        }
+    }
+
+    /// The attribute, or that there is none, if no descriptor and no hook has a say.
+    #[inline]
+    fn quick_attr<'a>(&self, object: Ref<'a, 'h>, class: &'a Type<'h>, name: &Str<'h>) -> Option<Option<Ref<'a, 'h>>> {
+        let lookup = self.resolve(class, self.interned(name)?);
+        let is_absent =
+            || lookup.position == 0 && self.slot_of(class, Slot::GetAttr).is_none() && !object.is::<Module>();
+        match lookup.access {
+            Access::Plain | Access::Field => match self.own_attribute(object, name, lookup) {
+                Some(own) if lookup.access == Access::Plain || lookup.word >= class.basic_words.get() => {
+                    Some(Some(own))
+                }
+                None if lookup.access == Access::Plain && lookup.position != 0 => lookup.found(class).map(Some),
+                None => is_absent().then_some(None),
+                Some(_) => None,
+            },
+            _ => None,
         }
     }
 
@@ -69,8 +91,6 @@ impl<'h> Vm<'h> {
         let Some(meta) = meta else { return Ok(None) };
         self.bind_descriptor(meta.root(self), Some(class), &metaclass.root(self)).map(Some)
     }
-
-
 
     #[inline]
     pub fn is_data_descriptor(&self, value: Ref<'_, 'h>) -> bool {

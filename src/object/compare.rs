@@ -71,7 +71,10 @@ impl<'h> Vm<'h> {
         match number(a).zip(number(b)) {
             Some((a, b)) => a.partial_cmp(&b).map(|ordering| op.holds(ordering)),
             None if op == Comparison::Eq && !a.same(b) => quick_eq(self, a, b),
-            None if matches!(op, Comparison::Eq | Comparison::Ne) && self.compares_by_identity(a) && self.compares_by_identity(b) => {
+            None if matches!(op, Comparison::Eq | Comparison::Ne)
+                && self.compares_by_identity(a)
+                && self.compares_by_identity(b) =>
+            {
                 Some(a.same(b) == (op == Comparison::Eq))
             }
             None => None,
@@ -135,7 +138,9 @@ impl<'h> Vm<'h> {
                 value.as_bool().or(value.as_int().map(|n| n != 0)).or(as_f64(value).map(|x| x != 0.0)).unwrap_or(false),
             );
         }
-        self.quick_len(value).map(|length| length != 0).or_else(|| self.type_of(value).has(TypeFlags::ALWAYS_TRUE).then_some(true))
+        self.quick_len(value)
+            .map(|length| length != 0)
+            .or_else(|| self.type_of(value).has(TypeFlags::ALWAYS_TRUE).then_some(true))
     }
 
     /// `bool(value)`.
@@ -145,7 +150,7 @@ impl<'h> Vm<'h> {
     }
 
     fn truth_by_slot(&mut self, value: &Obj<'h>) -> Res<'h, bool> {
-        if self.lookup_slot_method(value, Slot::Bool).is_some_and(|method| method.is_none()) {
+        if self.is_switched_off(value, Slot::Bool) {
             return Err(self.type_error(format!("'{}' cannot be interpreted as a boolean", self.type_name(value))));
         }
         let Some(truth) = self.try_unary(Slot::Bool, value)? else { return Ok(self.len(value)? != 0) };

@@ -182,7 +182,9 @@ impl<'h> Dict<'h> {
         let Some(index) = self.index().view::<Index>().map(Index::cells) else {
             for number in 0..self.end() {
                 let [stored, key] = words.chunk(number * 3)?;
-                if stored.same(hash) && let Some(answer) = visit(number, key) {
+                if stored.same(hash)
+                    && let Some(answer) = visit(number, key)
+                {
                     return Some(answer);
                 }
             }
@@ -190,7 +192,10 @@ impl<'h> Dict<'h> {
         };
         for place in places(hash, index.len()) {
             let number = index.get(place)?.get().checked_sub(1)? as usize;
-            if let Some([stored, key]) = words.chunk(number * 3) && stored.same(hash) && let Some(answer) = visit(number, key) {
+            if let Some([stored, key]) = words.chunk(number * 3)
+                && stored.same(hash)
+                && let Some(answer) = visit(number, key)
+            {
                 return Some(answer);
             }
         }
@@ -205,6 +210,12 @@ impl<'h> Dict<'h> {
             Some(_) => self.probe_by_value(vm, hash, key),
             None => Probe::Missing,
         }
+    }
+
+    /// The number of the first entry with this hash, if it has this very key.
+    #[inline(always)]
+    pub fn find_identical(&self, hash: i64, key: Ref<'_, 'h>) -> Option<usize> {
+        self.search(hash, |number, candidate| Some(candidate.same(key).then_some(number)))?
     }
 
     #[inline(never)]
@@ -334,10 +345,17 @@ impl<'h> Dict<'h> {
         (number * 3..number * 3 + 3).for_each(|at| words.at(at).clear(vm));
         self.length.update(|length| length - 1);
         self.version.set(0);
-        while self.end() > 0 && self.entry(self.end() - 1).is_none() {
-            self.used.update(|used| used - 1);
-        }
         value
+    }
+
+    /// The newest entry, with its number. It forgets the deleted ones after that, so that a dict can
+    /// serve as a stack.
+    pub fn last(&self) -> Option<(usize, Entry<'_, 'h>)> {
+        let (number, entry) = (0..if self.is_empty() { 0 } else { self.end() })
+            .rev()
+            .find_map(|number| Some((number, self.entry(number)?)))?;
+        self.used.set(number as u32 + 1);
+        Some((number, entry))
     }
 
     pub fn clear(&self, vm: &Vm<'h>) {

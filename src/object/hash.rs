@@ -143,7 +143,7 @@ impl<'h> Vm<'h> {
     }
 
     fn is_unhashable(&self, value: &Obj<'h>) -> bool {
-        self.lookup_slot_method(value, Slot::Hash).is_some_and(|method| method.is_none())
+        self.is_switched_off(value, Slot::Hash)
     }
 
     /// As [`hash`](Self::hash), with an error that says what `value` was to be, as in "dict key".

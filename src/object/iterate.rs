@@ -49,12 +49,14 @@ impl<'h> Vm<'h> {
 
     /// `iter(iterable)`.
     pub fn iter(&mut self, iterable: &Obj<'h>) -> Res<'h> {
-        if !self.is_iterable(iterable)
-            || self.lookup_slot_method(iterable, Slot::Iter).is_some_and(|method| method.is_none())
-        {
-            return Err(self.type_error(format!("'{}' object is not iterable", self.type_name(iterable))));
-        }
-        match self.try_unary(Slot::Iter, iterable)? {
+        let iterator = match self.slot(iterable, Slot::Iter) {
+            Some(def) if !matches!(def.body, Body::Dispatcher) || !self.is_switched_off(iterable, Slot::Iter) => {
+                Some(self.call_unary(def, Slot::Iter, iterable)?)
+            }
+            None if self.is_iterable(iterable) => None,
+            _ => return Err(self.type_error(format!("'{}' object is not iterable", self.type_name(iterable)))),
+        };
+        match iterator {
             Some(iterator) if self.slot(&iterator, Slot::Next).is_some() => Ok(iterator),
             Some(other) => {
                 Err(self.type_error(format!("iter() returned non-iterator of type '{}'", self.type_name(&other))))

@@ -160,7 +160,8 @@ impl<'h> Vm<'h> {
         };
         let has_no_hook = self.slot_of(class, Slot::GetAttr).is_none() && class.nearest_builtin() != Builtin::Module;
         let is_getter = |descriptor: &NativeDescriptor<'h>| {
-            matches!(descriptor.def().body, Body::Getter(_)) && class.is_subtype(self.class(descriptor.owner()).get(self))
+            matches!(descriptor.def().body, Body::Getter(_))
+                && class.is_subtype(self.class(descriptor.owner()).get(self))
         };
         let access = match found {
             Some(_) if let Some(member) = slot.filter(|_| is_fixed_size) => {
@@ -213,11 +214,17 @@ impl<'h> Vm<'h> {
     }
 
     /// The special method behind `slot` of the type of `value`, if a dispatcher fills it.
-    #[inline]
+    #[inline(always)]
     pub fn lookup_slot_method(&self, value: impl AsValue<'h>, slot: Slot) -> Option<Ref<'_, 'h>> {
         let class = self.type_of(value);
         matches!(self.slot_of(class, slot)?.body, Body::Dispatcher)
             .then(|| self.type_lookup(class, self.names.slots[slot as usize]))?
+    }
+
+    /// Whether the special method for `slot` is `None`, which means that the type refuses the operation.
+    #[inline]
+    pub fn is_switched_off(&self, value: impl AsValue<'h>, slot: Slot) -> bool {
+        self.lookup_slot_method(value, slot).is_some_and(|method| method.is_none())
     }
 
     /// Voids every cache of `class` and its subclasses: CPython's `PyType_Modified`.

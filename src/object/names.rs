@@ -42,6 +42,7 @@ impl<'h> Interner<'h> {
         let hash = hash_bytes(text.as_bytes());
         self.find(heap, text.as_bytes(), hash).unwrap_or_else(|| {
             let name = Str::immortal(heap, self.class, text).expect("the system has no memory left for a name");
+            name.get(heap).hash();
             self.table.borrow_mut().insert_unique(spread(hash), name, |name| spread(name.get(heap).hash()));
             name
         })

@@ -128,7 +128,9 @@ impl<'h> Vm<'h> {
             return Ok(());
         }
         let (method, wanted, actual) = (slot.name(), wanted.spec().name, self.type_name(result));
-        let message = format!("{method} returned non-{wanted} (type {actual}). Returning a strict subclass of {wanted} is deprecated.");
+        let message = format!(
+            "{method} returned non-{wanted} (type {actual}). Returning a strict subclass of {wanted} is deprecated."
+        );
         self.warn(Builtin::DeprecationWarning, message)
     }
 

@@ -76,7 +76,7 @@ impl<'h> Vm<'h> {
 
     /// `item in container`.
     pub fn contains(&mut self, container: &Obj<'h>, item: &Obj<'h>) -> Res<'h, bool> {
-        if self.lookup_slot_method(container, Slot::Contains).is_some_and(|method| method.is_none()) {
+        if self.is_switched_off(container, Slot::Contains) {
             return Err(self.type_error(format!("'{}' object is not a container", self.type_name(container))));
         }
         if let Some(answer) = self.try_binary(Slot::Contains, container, item)? {

@@ -37,6 +37,9 @@ pub struct Def {
 impl Def {
     /// `__text_signature__`, in which `$` marks a receiver.
     pub fn text_signature(&self, has_receiver: bool) -> Option<String> {
+        if self.slot == Some(Slot::Get) {
+            return Some("($self, instance, owner=None, /)".into());
+        }
         let receiver = match self.parameters {
             _ if matches!(self.body, Body::Getter(_) | Body::Setter(_)) => return None,
             _ if !has_receiver => "",

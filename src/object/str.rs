@@ -152,6 +152,12 @@ impl<'h> Str<'h> {
         if self.hash.get() == 0 { self.compute_hash() } else { self.hash.get() }
     }
 
+    /// The hash, if it has been asked for before.
+    #[inline(always)]
+    pub fn known_hash(&self) -> Option<u32> {
+        Some(self.hash.get()).filter(|&hash| hash != 0)
+    }
+
     #[inline(never)]
     fn compute_hash(&self) -> u32 {
         self.hash.set(hash_bytes(self.as_bytes()));
@@ -160,7 +166,10 @@ impl<'h> Str<'h> {
 
     #[inline(always)]
     pub fn has_text_of(&self, other: &Self) -> bool {
-        self.same(other) || self.len() == other.len() && self.as_bytes().first() == other.as_bytes().first() && self.as_bytes() == other.as_bytes()
+        self.same(other)
+            || self.len() == other.len()
+                && self.as_bytes().first() == other.as_bytes().first()
+                && self.as_bytes() == other.as_bytes()
     }
 
     /// Where code point `index`, at most the length, starts among the bytes.
@@ -246,7 +255,12 @@ impl<'h> Vm<'h> {
     }
 
     /// The first `length` bytes of `buffer`, which are `chars` code points.
-    pub(super) fn new_prefix(&self, buffer: &TextBuffer<'h>, length: usize, chars: usize) -> Res<'h, Handle<'h, Str<'h>>> {
+    pub(super) fn new_prefix(
+        &self,
+        buffer: &TextBuffer<'h>,
+        length: usize,
+        chars: usize,
+    ) -> Res<'h, Handle<'h, Str<'h>>> {
         let string = self.allocate::<Str>(self.class(Builtin::Str), 0, 2)?;
         let fields = string.peek(self).fields().unwrap_or(Fields::NONE);
         fields.at(0).set(self, buffer);

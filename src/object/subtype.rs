@@ -26,20 +26,27 @@ fn subtype_traverse(object: Object, mut visit: impl FnMut(Slot)) {
 /// Releases what an object holds, its class aside. Tuples and lists let go of their last item
 /// first, as in CPython.
 #[inline(always)]
-fn subtype_clear(object: Object, release: impl FnMut(Object)) {
-    let kind = object.descriptor().kind();
-    if kind == Builtin::Tuple as u8 || kind == Builtin::Array as u8 {
-        object.fields().rev().filter_map(Slot::object).for_each(release);
-    } else {
-        object.fields().filter_map(Slot::object).for_each(release);
+fn subtype_clear(object: Object, mut release: impl FnMut(Object)) {
+    let (kind, words) = (object.descriptor().kind(), object.field_words());
+    let is_backwards = kind == Builtin::Tuple as u8 || kind == Builtin::Array as u8;
+    let (mut word, step) = if is_backwards { (words.end - 1, usize::MAX) } else { (words.start, 1) };
+    for _ in words {
+        if let Some(child) = object.word(word).object() {
+            release(child);
+        }
+        word = word.wrapping_add(step);
     }
 }
 
-/// Ends an instance of a class, whose finalizer and weak references the heap has already seen to.
+/// Ends an object whose finalizer and weak references the heap has already seen to.
 /// The class can go first: it is on its own MRO, so no count frees it.
 #[inline(always)]
 fn subtype_dealloc(object: Object, mut release: impl FnMut(Object)) {
-    object.class().object().into_iter().for_each(&mut release);
+    if object.has(Flags::MORTAL_CLASS)
+        && let Some(class) = object.class().object()
+    {
+        release(class);
+    }
     subtype_clear(object, release);
 }
 
@@ -53,6 +60,6 @@ unsafe impl Language for Python {
 
     #[inline(always)]
     fn dealloc(object: Object, release: impl FnMut(Object)) {
-        if object.has(Flags::MORTAL_CLASS) { subtype_dealloc(object, release) } else { subtype_clear(object, release) }
+        subtype_dealloc(object, release);
     }
 }

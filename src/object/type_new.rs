@@ -153,7 +153,9 @@ fn inherit<'h>(vm: &Vm<'h>, class: &Type<'h>, base: &Type<'h>) {
     let inherited = base.flags.get() & (TypeFlags::INHERITED.0 | TypeFlags::INLINE_ATTRIBUTES.0);
     let collections = TypeFlags::SEQUENCE.0 | TypeFlags::MAPPING.0;
     let collection = class.direct_bases().map(|base| base.flags.get() & collections).find(|&flags| flags != 0);
-    class.flags.set(inherited & !collections | collection.unwrap_or(0) | TypeFlags::HEAP_TYPE.0 | TypeFlags::BASE_TYPE.0);
+    class
+        .flags
+        .set(inherited & !collections | collection.unwrap_or(0) | TypeFlags::HEAP_TYPE.0 | TypeFlags::BASE_TYPE.0);
     class.builtin.set(base.builtin.get());
     class.layout.set(base.layout.get());
     class.basic_words.set(base.basic_words.get());

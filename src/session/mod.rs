@@ -45,6 +45,8 @@ pub fn run<'h>(vm: &mut Vm<'h>, program: &Program, arguments: &[String], inspect
     let argv: Vec<_> = std::iter::once(name).chain(arguments.iter().cloned()).collect();
     let started = crate::modules::system::builtins::start(vm, &argv);
     vm.find_shortcuts();
+    // What the interpreter has made for itself belongs to no line of the program.
+    vm.update_profile();
     let baseline = shutdown::Baseline::take(vm);
     let ending =
         started.and_then(|()| run_main(vm, program)).map_or_else(|error| end_with(vm, error), |()| Ending::Status(0));

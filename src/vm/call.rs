@@ -91,7 +91,9 @@ impl<'h> Vm<'h> {
     {
         self.check_stack("")?;
         let skip = usize::from(first.is_some());
-        if names.is_none() && let Some(row) = self.push_plain_frame(callee, skip + args.len()) {
+        if names.is_none()
+            && let Some(row) = self.push_plain_frame(callee, skip + args.len())
+        {
             first.into_iter().for_each(|first| row.fill(self, 0, first));
             args.zip(skip..).for_each(|(arg, index)| row.fill(self, index, arg));
             return (self.run)(self);
@@ -253,8 +255,10 @@ impl<'h> Vm<'h> {
     pub fn call_new(&mut self, class: &Obj<'h, Type<'h>>, args: Args<'_, 'h>) -> Res<'h> {
         let name = self.names.slots[Slot::New as usize];
         let is_plain = |_: &Ref<'_, 'h>| self.inherits_slot(self.type_of(class), Slot::GetAttribute, Builtin::Type);
-        let method = self.type_lookup(class.get(self), name).filter(is_plain).and_then(|new| self.exact::<Wrapper>(new));
-        let new = method.and_then(|method| method.wrapped().load(self)).map_or_else(|| self.get_attr(class, name), Ok)?;
+        let method =
+            self.type_lookup(class.get(self), name).filter(is_plain).and_then(|new| self.exact::<Wrapper>(new));
+        let new =
+            method.and_then(|method| method.wrapped().load(self)).map_or_else(|| self.get_attr(class, name), Ok)?;
         self.call_args_on(&new, class, args)
     }
 
@@ -263,6 +267,10 @@ impl<'h> Vm<'h> {
     pub(super) fn call_builtin_type(&mut self, args: Args<'_, 'h>) -> Res<'h> {
         match args.values {
             [class, value] if class.same(self.class(Builtin::Str)) => self.str(value).map(Handle::erase),
+            [class, items] if class.same(self.class(Builtin::List)) && !self.type_of(items).is_heap_type() => {
+                self.to_list(items).map(Handle::erase)
+            }
+            [class, items] if class.same(self.class(Builtin::Tuple)) => self.to_tuple(items).map(Handle::erase),
             values => self.type_call(values[0].cast().expect("the caller has seen that it is a type"), args),
         }
     }
@@ -283,7 +291,8 @@ impl<'h> Vm<'h> {
     pub fn type_call(&mut self, class: &Obj<'h, Type<'h>>, args: Args<'_, 'h>) -> Res<'h> {
         let instance = match self.slot_of(class.get(self), Slot::New).map(|def| def.body) {
             Some(Body::Function(new))
-                if !class.get(self).is_heap_type() || self.inherits_slot(class.get(self), Slot::New, class.get(self).nearest_builtin()) =>
+                if !class.get(self).is_heap_type()
+                    || self.inherits_slot(class.get(self), Slot::New, class.get(self).nearest_builtin()) =>
             {
                 new(self, args)?
             }

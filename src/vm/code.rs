@@ -13,7 +13,7 @@ use crate::object::{Array, Function};
 use crate::prelude::*;
 
 /// The version in a cache that has not been filled. Nothing ever has it.
-const UNFILLED: u32 = u32::MAX;
+pub(super) const UNFILLED: u32 = u32::MAX;
 
 /// What the dispatch loop reads. Every word in it is an immediate or an immortal.
 pub(super) struct Linked {
@@ -120,7 +120,9 @@ impl<'h> CodeObject<'h> {
             registers: source.registers,
             names: source.names.iter().map(|name| vm.name(&**name).value()).collect(),
             parameters: parameters.iter().map(|parameter| vm.name(&*parameter.name).value()).collect(),
-            has_cleanup: source.has(CodeFlags::COROUTINE | CodeFlags::ASYNC_GENERATOR) || !source.handlers.is_empty() || source.ops.iter().any(|op| matches!(op, Op::Send { .. })),
+            has_cleanup: source.has(CodeFlags::COROUTINE | CodeFlags::ASYNC_GENERATOR)
+                || !source.handlers.is_empty()
+                || source.ops.iter().any(|op| matches!(op, Op::Send { .. })),
             keeps_operands: source.keeps_parameters
                 && source.positional >= 2
                 && !source.ops.contains(&Op::MakeGenerator),

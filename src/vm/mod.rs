@@ -50,6 +50,8 @@ pub struct Vm<'h> {
     /// Picks each instruction's handler, likewise.
     select: fn(Op) -> fast::Handler,
     dying: fast::Dying,
+    /// Why the last handler that ran apart did not go on.
+    stop: fast::Stop,
     shortcuts: fast::Shortcuts,
     native_stack_limit: usize,
     /// The exception that the running frames are handling, down to the innermost generator.
@@ -72,7 +74,7 @@ pub struct Vm<'h> {
     pub empty_tuple: &'h Obj<'h, Tuple<'h>>,
 
     /// The namespace of the module `builtins`.
-    pub builtins: Handle<'h, Dict<'h>>,
+    pub builtins: &'h Obj<'h, Dict<'h>>,
     /// The namespace of the module `sys`.
     pub sys: Handle<'h, Dict<'h>>,
     /// The dict that `sys.modules` starts as.
@@ -123,6 +125,7 @@ impl<'h> Vm<'h> {
             run,
             select,
             dying: fast::Dying::default(),
+            stop: fast::Stop::Next,
             shortcuts: fast::Shortcuts::default(),
             native_stack_limit: native_stack_address() - NATIVE_STACK_BYTES,
             handled: None,
@@ -139,7 +142,7 @@ impl<'h> Vm<'h> {
             not_implemented: heap.allocate_immortal::<Instance>(class(Builtin::NotImplementedType), 0)?,
             ellipsis: heap.allocate_immortal::<Instance>(class(Builtin::EllipsisType), 0)?,
             empty_tuple: heap.allocate_immortal(class(Builtin::Tuple), 0)?,
-            builtins: new_dict()?,
+            builtins: heap.allocate_immortal(class(Builtin::Dict), 0)?,
             sys: new_dict()?,
             modules: new_dict()?,
             abc_token: 0,

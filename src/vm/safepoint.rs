@@ -207,7 +207,7 @@ impl<'h> Vm<'h> {
     }
 
     /// Charges what has been allocated to the line that is running.
-    pub(super) fn update_profile(&mut self) {
+    pub fn update_profile(&mut self) {
         self.profile(|profiler, vm| _ = profiler.catch_up(vm, vm.collections.in_progress));
     }
 

@@ -19,7 +19,12 @@ fn declared_encoding(source: &[u8]) -> Option<&str> {
 
 impl<'h> Vm<'h> {
     /// Compiles `text`, or raises `SyntaxError`.
-    pub fn compile(&mut self, text: &str, filename: &str, options: impl Into<Options>) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+    pub fn compile(
+        &mut self,
+        text: &str,
+        filename: &str,
+        options: impl Into<Options>,
+    ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
         match tenure_compile::compile(text, filename, options.into()) {
             Ok(code) => self.new_code(code),
             Err(error) => Err(self.syntax_error(&error, filename)?),
@@ -27,7 +32,12 @@ impl<'h> Vm<'h> {
     }
 
     /// Compiles the bytes of a source file.
-    pub fn compile_bytes(&mut self, source: &[u8], filename: &str, options: impl Into<Options>) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+    pub fn compile_bytes(
+        &mut self,
+        source: &[u8],
+        filename: &str,
+        options: impl Into<Options>,
+    ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
         let text = self.decode_source(source, filename)?;
         self.compile(&text, filename, options)
     }

@@ -238,7 +238,12 @@ impl<'h> Row<'h> {
     /// An operand that stays in its register, which costs no root and no count.
     #[inline(always)]
     pub fn borrow(self, vm: &Vm<'h>, src: Src) -> Operand<'h> {
-        Operand { register: self.slot(src.reg().index()), is_taken: src.is_taken(), counts: vm.counts(), brand: PhantomData }
+        Operand {
+            register: self.slot(src.reg().index()),
+            is_taken: src.is_taken(),
+            counts: vm.counts(),
+            brand: PhantomData,
+        }
     }
 
     /// Stores `value` in a register that holds no pointer.

@@ -103,7 +103,9 @@ impl<'h> Vm<'h> {
                 exception = self.forbid_stop(generator, exception);
             }
             // A frame that only passes the exception on ends at the line that raised it.
-            let is_here = |traceback: &&Traceback<'h>| activation.object(self).is_some_and(|frame| frame.same(traceback.frame().get()));
+            let is_here = |traceback: &&Traceback<'h>| {
+                activation.object(self).is_some_and(|frame| frame.same(traceback.frame().get()))
+            };
             if !was_fresh
                 && let Op::Reraise { .. } = self.current_op()
                 && let Some(traceback) = exception.get(self).traceback().view::<Traceback>().filter(is_here)

@@ -1,6 +1,7 @@
 """Runs other people's unittest suites under Tenure, with CPython 3.14 as the judge.
 
-Run it with CPython 3.14. A test counts if it passes there and is not marked as CPython's alone.
+Run it with CPython 3.14. A test counts if it passes there, is not marked as CPython's alone, and does not
+contradict the lifetime contract.
 The exit status is 1 if a test crashes, or fails without being in known_failures.txt.
 """
 
@@ -87,10 +88,15 @@ def counted(command, module, root, timeout):
     return {test: results.get(test, not_run) for test in tests}
 
 
-def known_failures(collector):
-    """Each line has a test and, if it does not fail under all collectors, `tracing`."""
-    lines = [line.split() for line in (HERE / "known_failures.txt").read_text().splitlines()]
-    return {words[0] for words in lines if words and words[0] != "#" and (len(words) == 1 or collector != "rc")}
+def known_failures():
+    """The section of known_failures.txt that each of its tests is in."""
+    sections, section = {}, None
+    for line in (HERE / "known_failures.txt").read_text().splitlines():
+        if line.startswith("["):
+            section = line.strip("[]")
+        elif line and not line.startswith("#"):
+            sections[line] = section
+    return sections
 
 
 def main():
@@ -106,14 +112,16 @@ def main():
 
     is_cpython = options.suite == "cpython"
     modules = cpython_modules(options.tests, options.names) if is_cpython else list(package_modules(options.names))
-    is_clean = True
+    is_clean, sections = True, known_failures()
     for collector in options.gc.split(","):
-        command, known, tallies = [options.tenure.resolve(), "--gc", collector], known_failures(collector), {}
+        command, tallies = [options.tenure.resolve(), "--gc", collector], {}
+        known = {test for test, section in sections.items() if section != "tracing" or collector != "rc"}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             runs = pool.map(lambda module: counted(command, *module, options.timeout), modules)
             for (_, root), results in zip(modules, runs):
                 for test, (outcome, detail) in results.items():
-                    tallies.setdefault(root.name, []).append(outcome == "passed")
+                    if sections.get(test) != "contract":
+                        tallies.setdefault(root.name, []).append(outcome == "passed")
                     if outcome == "crashed" or outcome != "passed" and test not in known:
                         is_clean = False
                         print(collector, outcome, test, *["\n" + detail] * options.details, flush=True)

@@ -116,7 +116,9 @@ impl<'a> Unit<'a> {
     fn record_keys(&self, items: &[DictItem]) -> Option<Vec<Constant>> {
         let mut keys = Vec::new();
         for item in Some(items).filter(|items| (1..=Op::MAX_RECORD).contains(&items.len()))? {
-            keys.push(self.fold(item.key.as_ref()?).filter(|key| matches!(key, Constant::Name(_)) && !keys.contains(key))?);
+            keys.push(
+                self.fold(item.key.as_ref()?).filter(|key| matches!(key, Constant::Name(_)) && !keys.contains(key))?,
+            );
         }
         Some(keys)
     }

@@ -147,7 +147,11 @@ impl<'a> Unit<'a> {
     /// Passes values to and from the iterator that `prepare` makes of `src`, until it returns.
     pub(super) fn delegate(&mut self, prepare: Intrinsic, src: Src, dst: Reg) {
         self.scoped(|this| {
-            let iter = if src == Reg(this.top.0.saturating_sub(1)).take() && src.reg() != dst { src.reg() } else { this.temp() };
+            let iter = if src == Reg(this.top.0.saturating_sub(1)).take() && src.reg() != dst {
+                src.reg()
+            } else {
+                this.temp()
+            };
             this.intrinsic(prepare, iter, &[src]);
             let value = this.loaded(Constant::None).reg();
             let (suspend, send) = (this.label(), this.label());

@@ -216,8 +216,12 @@ impl<'a> Unit<'a> {
 
     /// The docstring of `body`, less the indentation that its later lines share.
     pub(super) fn docstring(&self, body: &[ast::Stmt]) -> Option<Constant> {
-        let literal =
-            body.first().filter(|_| self.module.optimize < 2)?.as_expr_stmt().map(|stmt| &*stmt.value).filter(|value| value.is_string_literal_expr())?;
+        let literal = body
+            .first()
+            .filter(|_| self.module.optimize < 2)?
+            .as_expr_stmt()
+            .map(|stmt| &*stmt.value)
+            .filter(|value| value.is_string_literal_expr())?;
         let constant = self.fold(literal)?;
         let Constant::Str(text) = &constant else { return Some(constant) };
         let lines: Vec<_> = text.split(|&byte| byte == b'\n').map(expand_tabs).collect();

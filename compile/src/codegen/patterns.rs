@@ -133,7 +133,8 @@ impl<'a> Unit<'a> {
         }
         let is_ignored = |pattern: &Pattern| match pattern {
             Pattern::MatchStar(star) => star.name.is_none(),
-            _ => pattern.is_wildcard(),
+            Pattern::MatchAs(named) => named.name.is_none() && named.pattern.is_none(),
+            _ => false,
         };
         let takes_any = matches!(patterns, [only] if only.is_match_star());
         let any_length = if takes_any { self.loaded(Constant::Bool(true)) } else { Src::ABSENT };

@@ -65,7 +65,7 @@ pub struct Scope {
     /// In order of appearance, parameters first.
     pub symbols: Vec<(Name, Symbol)>,
     indices: FxHashMap<Name, usize>,
-    /// The cells that it takes from the frames around it.
+    /// The cells that it takes from the frames around it, sorted, as `__closure__` shows them.
     pub free: Vec<Name>,
     /// For a class or module: the cells that the compiler adds, such as `__class__`.
     pub implicit_cells: Vec<Name>,
@@ -136,7 +136,8 @@ pub fn analyze(tree: &Mod, annotations_are_text: bool) -> Result<Scopes, Fault> 
                 && import.names.iter().any(|alias| &alias.name == "annotations")
         })
     };
-    let annotations_are_text = annotations_are_text || tree.as_module().is_some_and(|module| module.body.iter().any(is_future_annotations));
+    let annotations_are_text =
+        annotations_are_text || tree.as_module().is_some_and(|module| module.body.iter().any(is_future_annotations));
     let mut scopes = Scopes { all: Vec::new(), by_node: FxHashMap::default(), annotations_are_text };
     let nonlocals = collect::collect(tree, &mut scopes)?;
     if let Some((_, name, range)) = nonlocals.iter().find(|(id, name, _)| scopes.owner(*id, name).is_none()) {
@@ -148,6 +149,7 @@ pub fn analyze(tree: &Mod, annotations_are_text: bool) -> Result<Scopes, Fault> 
         scopes.all[0].symbol_mut(&name).is_global = true;
     }
     (0..scopes.all.len()).for_each(|id| scopes.capture_free_names(id));
+    scopes.all.iter_mut().for_each(|scope| scope.free.sort_unstable());
     Ok(scopes)
 }
 

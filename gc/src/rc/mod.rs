@@ -137,7 +137,6 @@ impl<L: Language> RefCount<L> {
     }
 }
 
-
 /// Whether no program can tell when `object` is released, so that it need not wait its turn.
 #[inline(always)]
 fn is_silent(object: Object) -> bool {

@@ -195,10 +195,10 @@ impl<'h> Dict<'h> {
 
     /// Takes out the newest key, and returns it with its value.
     fn popitem(&self, vm: &Vm<'h>) -> Res<'h> {
-        let last = self.end().checked_sub(1).and_then(|number| self.entry(number));
-        let last = last.ok_or_else(|| vm.error(Builtin::KeyError, "popitem(): dictionary is empty"))?;
+        let (number, last) =
+            self.last().ok_or_else(|| vm.error(Builtin::KeyError, "popitem(): dictionary is empty"))?;
         let pair = (last.key, last.value).into_obj(vm)?;
-        self.remove_at(vm, self.end() - 1);
+        self.remove_at(vm, number);
         Ok(pair)
     }
 

@@ -35,7 +35,11 @@ fn is_reverse(class: Builtin) -> bool {
 /// An iterator of `class` over `dict`.
 pub fn iterate<'h>(vm: &Vm<'h>, class: Builtin, dict: &Dict<'h>) -> Res<'h> {
     let cursor = TableCursor::start(vm, class, dict.as_any(), dict.len())?;
-    cursor.get(vm).position.set(if is_reverse(class) { dict.end() } else { dict.first(vm) });
+    cursor.get(vm).position.set(if is_reverse(class) {
+        dict.last().map_or(0, |(number, _)| number + 1)
+    } else {
+        dict.first(vm)
+    });
     Ok(cursor.erase())
 }
 

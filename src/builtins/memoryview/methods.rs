@@ -85,6 +85,9 @@ impl<'h> MemoryView<'h> {
 
     #[slot]
     fn __hash__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, u32> {
+        if let hash @ 1.. = this.get(vm).hash.get() {
+            return Ok(hash);
+        }
         if !this.get(vm).live(vm)?.is_readonly() {
             return Err(vm.value_error("cannot hash writable memoryview object"));
         }
@@ -92,7 +95,8 @@ impl<'h> MemoryView<'h> {
             return Err(vm.value_error("memoryview: hashing is restricted to formats 'B', 'b' or 'c'"));
         }
         vm.hash(&this.get(vm).exporter().root(vm))?;
-        Ok(hash_bytes(&this.get(vm).gather(vm)?))
+        this.get(vm).hash.set(hash_bytes(&this.get(vm).gather(vm)?));
+        Ok(this.get(vm).hash.get())
     }
 
     fn __enter__(&self, vm: &Vm<'h>) -> Res<'h, View<'h>> {

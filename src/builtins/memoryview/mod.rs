@@ -9,7 +9,7 @@ use super::buffer::scalar::{Kind, Scalar};
 use super::buffer::{self, contents};
 use super::bytearray::ByteArray;
 use super::bytes::{self, Bytes};
-use super::slice::{Bounds, Subscript, position};
+use super::slice::{Bounds, Slice, Subscript, position};
 use crate::object::sequence_items;
 use crate::prelude::*;
 
@@ -30,6 +30,8 @@ layout! {
             rows: Cell<usize>,
             stride: Cell<i64>,
             row_size: Cell<usize>,
+            /// Zero until it is asked for. It outlasts the view's release.
+            hash: Cell<u32>,
             code: Cell<u8>,
             readonly: Cell<bool>,
             /// It has no dimensions, and one item.
@@ -249,6 +251,9 @@ impl<'h> MemoryView<'h> {
                     .map(|index| vm.to_i64_or(index, Builtin::IndexError))
                     .collect::<Res<'h, Vec<_>>>()?;
                 this.get(vm).locate(vm, &indices).map(Ok)
+            }
+            None if key.view::<Tuple>(vm).is_some_and(|key| key.items().iter().all(|part| part.is::<Slice>())) => {
+                Err(vm.error(Builtin::NotImplementedError, "multi-dimensional slicing is not implemented"))
             }
             None => Err(vm.type_error("memoryview: invalid slice key")),
         }

@@ -418,7 +418,17 @@ struct Functions;
 #[natives(FUNCTIONS)]
 impl<'h> Functions {
     /// What CPython's pickles of arrays call.
-    fn _array_reconstructor(vm: &mut Vm<'h>, class: &Obj<'h>, typecode: &Obj<'h>, format: &Obj<'h>, items: &Obj<'h>) -> Res<'h> {
-        vm.call_library("_tenure_array", "reconstruct", &[class, typecode, format, items, vm.class(Builtin::TypedArray)])
+    fn _array_reconstructor(
+        vm: &mut Vm<'h>,
+        class: &Obj<'h>,
+        typecode: &Obj<'h>,
+        format: &Obj<'h>,
+        items: &Obj<'h>,
+    ) -> Res<'h> {
+        vm.call_library(
+            "_tenure_array",
+            "reconstruct",
+            &[class, typecode, format, items, vm.class(Builtin::TypedArray)],
+        )
     }
 }

@@ -26,8 +26,12 @@ fn describe(token: Token<'_>) -> (&'static str, Vec<Option<&str>>) {
         }
         Token::ProcessingInstruction { target, content, .. } => ("instruction", vec![Some(target), content]),
         Token::Comment { text, .. } => ("comment", vec![Some(text)]),
-        Token::DtdStart { name, external_id, .. } => ("doctype", [&[Some(name)], &identifiers(external_id)[..]].concat()),
-        Token::EmptyDtd { name, external_id, .. } => ("empty_doctype", [&[Some(name)], &identifiers(external_id)[..]].concat()),
+        Token::DtdStart { name, external_id, .. } => {
+            ("doctype", [&[Some(name)], &identifiers(external_id)[..]].concat())
+        }
+        Token::EmptyDtd { name, external_id, .. } => {
+            ("empty_doctype", [&[Some(name)], &identifiers(external_id)[..]].concat())
+        }
         Token::EntityDeclaration { name, definition: EntityDefinition::EntityValue(value), .. } => {
             ("entity", vec![Some(name), Some(value), None, None])
         }
@@ -53,7 +57,8 @@ impl<'h> Functions {
     /// The kind, line, column and parts of each token of a document or a fragment. If that is not
     /// well formed, the last is of the kind "fault".
     fn tokens(vm: &mut Vm<'h>, text: String, is_fragment: bool) -> Res<'h, Handle<'h, List<'h>>> {
-        let tokenizer = if is_fragment { Tokenizer::from_fragment(&text, 0..text.len()) } else { Tokenizer::from(&*text) };
+        let tokenizer =
+            if is_fragment { Tokenizer::from_fragment(&text, 0..text.len()) } else { Tokenizer::from(&*text) };
         let (tokens, mut counted, mut line, mut column) = (vm.alloc::<List>(0)?, 0, 1_u32, 0_u32);
         for token in tokenizer {
             let (kind, parts) = match token {

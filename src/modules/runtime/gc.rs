@@ -57,7 +57,8 @@ fn referents<'a, 'h>(vm: &'a Vm<'h>, object: Ref<'a, 'h>) -> Vec<Ref<'a, 'h>> {
 }
 
 fn is_container(value: Ref<'_, '_>) -> bool {
-    let is_plain_text = (value.is::<Str>() || value.is::<ByteArray>()) && value.class_word().view::<Type>().is_some_and(|class| !class.is_heap_type());
+    let is_plain_text = (value.is::<Str>() || value.is::<ByteArray>())
+        && value.class_word().view::<Type>().is_some_and(|class| !class.is_heap_type());
     !is_part(value) && !is_plain_text && value.descriptor().is_some_and(|descriptor| descriptor.holds_references())
 }
 

@@ -43,6 +43,13 @@ fn from_json<'h>(vm: &Vm<'h>, value: &serde_json::Value) -> Res<'h> {
     }
 }
 
+/// The bytes of this process that are in memory.
+fn resident_now() -> std::io::Result<usize> {
+    let sizes = std::fs::read_to_string("/proc/self/statm")?;
+    let pages: usize = sizes.split(' ').nth(1).unwrap_or_default().parse().map_err(std::io::Error::other)?;
+    Ok(pages * rustix::param::page_size())
+}
+
 struct Functions;
 
 #[natives(FUNCTIONS)]
@@ -56,7 +63,8 @@ impl<'h> Functions {
     /// Where the heap's bytes are now. It traces the whole heap, and collects nothing.
     fn heap(vm: &mut Vm<'h>) -> Res<'h> {
         let (census, totals) = (vm.take_census(), vm.totals());
-        let resident = log(vm).borrow().summarize(vm).peak_rss_bytes as usize;
+        let resident = resident_now().map_err(|error| vm.os_error(&error, &[]))?;
+        let peak_resident = log(vm).borrow().summarize(vm).peak_rss_bytes as usize;
         vm.record(&[
             ("allocated", totals.allocated_bytes as usize),
             ("heap", totals.heap_bytes),
@@ -65,7 +73,8 @@ impl<'h> Functions {
             ("external", census.external),
             ("metadata", census.metadata),
             ("free", census.free),
-            ("peak_resident", resident),
+            ("resident", resident),
+            ("peak_resident", peak_resident),
         ])
     }
 

@@ -1,26 +1,33 @@
 //! Attributes. A site remembers an index for each of two class versions. On a miss it asks the
 //! lookup cache that all sites share, so a site that sees many classes is still quick.
 
-use tenure_compile::{Op, Reg, Src};
-use tenure_gc::{Collector, Items, Value};
+use tenure_compile::{Holder, Op, Reg, Src};
+use tenure_gc::{Collector, Items, Object, Value};
 
 use super::Instruction;
-use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, require};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, entry_word, require};
 use crate::object::{Access, Body, Function, Lookup, Method, NativeDescriptor, Property, Wrapper};
 use crate::prelude::*;
+use crate::vm::code::UNFILLED;
 use crate::vm::stack::Exit;
 
 /// What a site knows of one version of a class.
 #[derive(Clone, Copy)]
 pub(super) struct Remembered {
-    version: u32,
+    pub version: u32,
     index: u16,
     guard: u8,
 }
 
+impl Remembered {
+    pub fn version(version: u32) -> Self {
+        Self { version, index: 0, guard: 0 }
+    }
+}
+
 impl Default for Remembered {
     fn default() -> Self {
-        Self { version: u32::MAX, index: 0, guard: 0 }
+        Self::version(UNFILLED)
     }
 }
 
@@ -41,36 +48,80 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let receiver = self.read(obj);
         require(receiver.is_object())?;
         let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)));
-        let field = |index: u16| {
-            if usize::from(index) < object.descriptor().fixed_words() { object.word(index.into()).get() } else { Value::EMPTY }
-        };
-        let mut value = self.recall(class, version, 0, index).map_or(Value::EMPTY, |(_, index)| field(index));
+        let value = self.recall(class, version, 0, index).map_or(Value::EMPTY, |(_, index)| field(object, index));
         if value == Value::EMPTY {
-            self.warm()?;
-            let (name, lookup) = (self.name(name), self.vm.resolve(class, self.name(name)));
-            if lookup.access == Access::Field {
-                fill(self.instruction(), class, 0, lookup.word);
-                value = field(lookup.word);
-            } else if version == u32::MAX {
-                self.settle_in();
-            }
-            if value == Value::EMPTY {
-                match find(self.vm, self.peek(receiver), class, name, lookup).or_slow()? {
-                    Found::Value(found) => value = found,
-                    Found::Method { function, first } => return self.bind_method(dst, obj, function, first),
-                    Found::Property(getter) => return self.call_special(dst, getter, [obj], Exit::PLAIN),
-                    Found::Native(getter) => {
-                        self.save_pc();
-                        let object = self.rooted(obj.reg());
-                        let result = getter(self.vm, object);
-                        return self.conclude(dst, result, [obj]);
-                    }
-                }
-            }
+            return if version == UNFILLED { self.stay_warm() } else { self.warm() }
+                .and_then(|()| self.look_up(dst, obj, name));
         }
+        self.give(dst, obj, value)
+    }
+
+    #[inline(always)]
+    fn give(&mut self, dst: Reg, obj: Src, value: Value) -> Step {
         self.retain(value);
         self.consume(obj);
         self.finish(dst, value)
+    }
+
+    /// Loads an attribute with no help from the site's cache, and fills that.
+    #[inline(always)]
+    fn look_up(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
+        let (receiver, name) = (self.peek(self.read(obj)), self.name(name));
+        let class = self.vm.type_of(receiver);
+        let Lookup { access, word, .. } = self.vm.resolve(class, name);
+        if access == Access::Field
+            && let Some(value) = Some(field(self.object(receiver.value()), word)).filter(|&value| value != Value::EMPTY)
+        {
+            fill(self.vm, self.instruction(), class, 0, word);
+            return self.give(dst, obj, value);
+        }
+        match find(self.vm, self.instruction(), receiver, name).or_slow()? {
+            Found::Value(value) => self.give(dst, obj, value),
+            Found::Method { function, first } => self.bind_method(dst, obj, function, first),
+            Found::Property(getter) => self.call_special(dst, getter, [obj], Exit::PLAIN),
+            Found::Native(getter) => {
+                self.save_pc();
+                let object = self.rooted(obj.reg());
+                let result = getter(self.vm, object);
+                self.conclude(dst, result, [obj])
+            }
+        }
+    }
+
+    /// The attribute at `place` in the MRO of the class `obj`, if that is still a plain value or
+    /// function. The metaclass has the second version.
+    #[inline(always)]
+    pub fn held_by_class(&self, obj: Src, place: u16, version: u32) -> Option<Value> {
+        let class = self.view::<Type>(self.read(obj)).filter(|class| class.version.get() == version)?;
+        let metaclass = self.class_of(self.object(class.value()));
+        let value = class_attribute(class, Lookup::unpack(place));
+        let is_plain = match self.view::<Function>(value) {
+            _ if !value.is_object() => value != Value::EMPTY,
+            function => function.is_some() || !self.class_of(self.object(value)).has(TypeFlags::DESCRIPTOR),
+        };
+        (is_plain && metaclass.version.get() == self.instruction().second.get().version).then_some(value)
+    }
+
+    /// The value of `entry` in the real `__dict__` of `obj`, if that has the `name`.
+    #[inline(always)]
+    pub fn held_in_dict(&self, obj: Src, entry: u16, name: u32, version: u32) -> Option<Value> {
+        let object = self.object(Some(self.read(obj)).filter(|receiver| receiver.is_object())?);
+        let class = Some(self.class_of(object)).filter(|class| class.version.get() == version)?;
+        let (dict, key) = (
+            self.view::<Dict>(object.word(class.dict_word.get().into()).get())?,
+            usize::from(entry) * Dict::ENTRY_WORDS + 1,
+        );
+        (entry_word(dict, key) == self.name(name).value()).then(|| entry_word(dict, key + 1))
+    }
+
+    #[inline(always)]
+    pub fn load_held(&mut self, held: Option<Value>, is_callee: bool, dst: Reg, obj: Src, name: u32) -> Step {
+        match held {
+            Some(value) if is_callee => self.give_callee(dst, obj, value, Value::EMPTY),
+            Some(value) => self.give(dst, obj, value),
+            None if is_callee => self.warm().and_then(|()| self.look_up_method(dst, obj, name)),
+            None => self.warm().and_then(|()| self.look_up(dst, obj, name)),
+        }
     }
 
     #[inline(always)]
@@ -94,7 +145,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             None if TIER == WARM => find_settable(self.vm, self.instruction(), class, self.name(name)),
             place => place,
         };
-        let Some((guard, index)) = place.filter(|&(_, index)| usize::from(index) < object.descriptor().fixed_words()) else {
+        let Some((guard, index)) = place.filter(|&(_, index)| usize::from(index) < object.descriptor().fixed_words())
+        else {
             return self.store_elsewhere(obj, src, name);
         };
         self.before_store(object, src)?;
@@ -129,19 +181,28 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn load_method(&mut self, guard: u8, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
         let receiver = self.read(obj);
-        let (callee, first) = if receiver.is_object()
+        if receiver.is_object()
             && let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)))
             && let Some((guard, index)) = self.recall(class, version, guard, index)
             && (guard == 0 || !object.word(guard.into()).get().is_object())
         {
-            (class_attribute(class, Lookup::unpack(index)), receiver)
-        } else {
-            self.warm()?;
-            find_method(self.vm, self.instruction(), self.peek(receiver), self.name(name))
-        };
+            return self.give_callee(dst, obj, class_attribute(class, Lookup::unpack(index)), receiver);
+        }
+        self.warm().and_then(|()| self.look_up_method(dst, obj, name))
+    }
+
+    #[inline(always)]
+    fn look_up_method(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
+        let (callee, first) = find_method(self.vm, self.instruction(), self.peek(self.read(obj)), self.name(name));
+        self.give_callee(dst, obj, callee, first)
+    }
+
+    #[inline(always)]
+    fn give_callee(&mut self, dst: Reg, obj: Src, callee: Value, first: Value) -> Step {
         require(callee != Value::EMPTY)?;
+        let is_receiver = first == self.read(obj);
         self.slot(dst).set(self.retain(callee));
-        if first == receiver {
+        if is_receiver {
             let first = self.own(obj);
             self.slot(dst.plus(1)).set(first);
         } else {
@@ -163,7 +224,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             (class_attribute(class, Lookup::unpack(index)), receiver)
         } else {
             self.warm()?;
-            find_super_method(self.vm, self.instruction(), self.peek(receiver), self.peek(start), self.name(name)).or_slow()?
+            find_super_method(self.vm, self.instruction(), self.peek(receiver), self.peek(start), self.name(name))
+                .or_slow()?
         };
         require(method != Value::EMPTY)?;
         self.finish_shared(dst, method)?;
@@ -175,7 +237,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn load_special(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
         let class = self.vm.type_of(self.peek(self.read(obj)));
         let lookup = self.vm.resolve(class, self.name(name));
-        let method = class_attribute(class, Some(lookup).filter(|lookup| lookup.access == Access::Method).or_slow()?.indices());
+        let method =
+            class_attribute(class, Some(lookup).filter(|lookup| lookup.access == Access::Method).or_slow()?.indices());
         if method == Value::EMPTY {
             return Err(Stop::Slow);
         }
@@ -197,8 +260,30 @@ enum Found<'h> {
     Native(fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>),
 }
 
+/// A word of `object`, or nothing if it has no room for it.
 #[inline(always)]
-fn fill(site: &Instruction, class: &Type<'_>, new_guard: u8, new_index: u16) {
+fn field(object: Object, word: u16) -> Value {
+    if usize::from(word) < object.descriptor().fixed_words() { object.word(word.into()).get() } else { Value::EMPTY }
+}
+
+/// Has `site` expect a value at `index` of `holder`, unless it has come to expect something else.
+fn hold(vm: &Vm<'_>, site: &Instruction, holder: Holder, index: u16, versions: [u32; 2]) {
+    let for_call = if holder == Holder::Class { Holder::ClassForCall } else { Holder::DictForCall };
+    let held = |holder, dst, obj, name| Op::LoadHeld { holder, dst, obj, index, name, version: versions[0] };
+    match site.op.get() {
+        _ if versions.contains(&0) => return,
+        Op::LoadAttr { dst, obj, name, version: UNFILLED, .. } => site.rewrite(vm, held(holder, dst, obj, name)),
+        Op::LoadMethod { dst, obj, name, version: UNFILLED, .. } => site.rewrite(vm, held(for_call, dst, obj, name)),
+        Op::LoadHeld { holder: kept, dst, obj, name, .. } if kept == holder || kept == for_call => {
+            site.op.set(held(kept, dst, obj, name))
+        }
+        _ => return,
+    }
+    site.second.set(Remembered::version(versions[1]));
+}
+
+#[inline(always)]
+fn fill(vm: &Vm<'_>, site: &Instruction, class: &Type<'_>, new_guard: u8, new_index: u16) {
     let (mut op, mut no_guard) = (site.op.get(), 0);
     let (version, index, guard) = match &mut op {
         Op::LoadAttr { version, index, .. } | Op::LoadSuper { version, index, .. } => (version, index, &mut no_guard),
@@ -208,17 +293,23 @@ fn fill(site: &Instruction, class: &Type<'_>, new_guard: u8, new_index: u16) {
         _ => return,
     };
     if class.version.get() != 0 && class.version.get() != *version {
+        let was_empty = *version == UNFILLED;
         site.second.set(Remembered { version: *version, index: *index, guard: *guard });
         (*version, *index, *guard) = (class.version.get(), new_index, new_guard);
-        site.op.set(op);
+        if was_empty { site.rewrite(vm, op) } else { site.op.set(op) }
     }
+}
+
+#[inline(always)]
+fn has_items(object: Ref<'_, '_>) -> bool {
+    object.descriptor().is_some_and(|descriptor| descriptor.items() != Items::None)
 }
 
 /// The `__dict__` of `object`, if it has a real one.
 #[inline(always)]
 fn real_dict<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, class: &Type<'h>) -> Option<&'a Dict<'h>> {
     let word = Some(usize::from(class.dict_word.get())).filter(|&word| word != 0)?;
-    if object.descriptor()?.items() != Items::None {
+    if has_items(object) {
         return vm.dict_field(object)?.view();
     }
     // SAFETY: with no items before it, the field is at the word that the class gives.
@@ -251,24 +342,40 @@ fn class_ref<'a, 'h>(class: &'a Type<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>>
     (lookup.position != 0).then(|| unsafe { Ref::new(class_attribute(class, lookup.indices())) })?.filled()
 }
 
-/// `object.name`, which `class` resolves to `lookup`, unless that takes the general path.
+/// `object.name`, unless that takes the general path.
 #[inline(never)]
-fn find<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>, class: &Type<'h>, name: Name<'h>, lookup: Lookup) -> Option<Found<'h>> {
+fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> Option<Found<'h>> {
+    let class = vm.type_of(object);
+    let lookup = vm.resolve(class, name);
     match lookup.access {
         Access::General => None,
         Access::Field if lookup.word < class.basic_words.get() => None,
         Access::Unsure if vm.is_data_descriptor(class_ref(class, lookup)?) => None,
         Access::Field | Access::Method | Access::Plain | Access::Unsure => {
             let own = match real_dict(vm, object, class) {
-                Some(dict) => dict.get_name(name.get(vm)),
+                Some(dict) => dict.find_name(name.get(vm)).map(|entry| {
+                    if let (Ok(entry), false) = (entry.try_into(), lookup.access == Access::Unsure || has_items(object))
+                    {
+                        hold(vm, site, Holder::Dict, entry, [class.version.get(), UNFILLED]);
+                    }
+                    dict.value_at(entry).get()
+                }),
                 None if lookup.word != 0 => vm.own_attribute(object, name.get(vm), lookup),
                 None => None,
             };
-            own.map(|own| Found::Value(own.value())).or_else(|| bind(vm, class_ref(class, lookup)?, Some(object), class))
+            own.map(|own| Found::Value(own.value()))
+                .or_else(|| bind(vm, class_ref(class, lookup)?, Some(object), class))
         }
         Access::OfClass => {
             let target = object.view::<Type>()?;
-            bind(vm, class_ref(target, vm.resolve(target, name))?, None, target)
+            let lookup = vm.resolve(target, name);
+            let value = class_ref(target, lookup)?;
+            if let Some(place) =
+                lookup.place().filter(|_| value.is::<Function>() || !vm.type_of(value).has(TypeFlags::DESCRIPTOR))
+            {
+                hold(vm, site, Holder::Class, place, [target.version.get(), class.version.get()]);
+            }
+            bind(vm, value, None, target)
         }
         Access::Property => Some(Found::Property(class_ref(class, lookup)?.view::<Property>()?.getter().get().value())),
         Access::Getter => match class_ref(class, lookup)?.view::<NativeDescriptor>()?.def().body {
@@ -282,7 +389,7 @@ fn find<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>, class: &Type<'h>, name: Name<'h>, 
 fn find_settable<'h>(vm: &Vm<'h>, site: &Instruction, class: &Type<'h>, name: Name<'h>) -> Option<(u8, u16)> {
     let Lookup { word, .. } = Some(vm.resolve(class, name)).filter(|lookup| lookup.is_settable && lookup.word != 0)?;
     let guard = if word < class.basic_words.get() { 0 } else { class.dict_word.get().try_into().ok()? };
-    fill(site, class, guard, word);
+    fill(vm, site, class, guard, word);
     Some((guard, word))
 }
 
@@ -301,15 +408,17 @@ fn find_replaceable<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, name: Name<'h>) ->
 fn find_method<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> (Value, Value) {
     let class = vm.type_of(object);
     let lookup = vm.resolve(class, name);
-    if lookup.access == Access::Method && real_dict(vm, object, class).is_none() {
+    if lookup.access == Access::Method
+        && real_dict(vm, object, class).is_none_or(|dict| dict.find_name(name.get(vm)).is_none())
+    {
         if let (Some(place), Ok(guard)) = (lookup.place(), class.dict_word.get().try_into())
-            && (guard == 0 || object.descriptor().is_some_and(|descriptor| descriptor.items() == Items::None))
+            && (guard == 0 || !has_items(object))
         {
-            fill(site, class, guard, place);
+            fill(vm, site, class, guard, place);
         }
         return (class_attribute(class, lookup.indices()), object.value());
     }
-    match find(vm, object, class, name, lookup) {
+    match find(vm, site, object, name) {
         Some(Found::Value(callee)) => (callee, Value::EMPTY),
         Some(Found::Method { function, first }) => (function, first),
         _ => (Value::EMPTY, Value::EMPTY),
@@ -335,9 +444,11 @@ fn find_super_method<'h>(
     let found = class_ref(class, lookup)?;
     match bind(vm, found, instance, class)? {
         Found::Method { function, first } => {
-            if let Some(place) = lookup.place().filter(|_| usize::from(position) == next + 1 && function == found.value()) {
+            if let Some(place) =
+                lookup.place().filter(|_| usize::from(position) == next + 1 && function == found.value())
+            {
                 vm.resolve(class, name);
-                fill(site, class, 0, place);
+                fill(vm, site, class, 0, place);
             }
             Some((function, first))
         }

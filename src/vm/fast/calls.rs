@@ -1,6 +1,6 @@
 //! Calls and returns. A Python function's frame starts where its arguments already are.
 
-use tenure_compile::{Capture, Reg, Src};
+use tenure_compile::{Callee, Capture, Op, Reg, Src};
 use tenure_gc::{Collector, Direct, Flags, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
@@ -78,19 +78,23 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         self.burn()?;
         let (target, base, count) = (self.get(callee), self.slot(callee.plus(1)).address(), usize::from(count) + 1);
-        if self.view::<Function>(target).is_none() {
-            self.stay_warm()?;
-            let descriptor = self.view::<NativeDescriptor>(target).or_slow()?;
-            if let Some(result) = self.method_shortcut(descriptor.def(), callee.plus(1), count)? {
-                return self.end_call(dst, callee, count, self.retain(result));
-            }
-            let class = self.vm.type_of(self.peek(self.get(callee.plus(1))));
-            require(matches!(descriptor.def().body, Body::Function(_)))?;
-            require(class.builtin.get() == descriptor.owner() as u8 || self.vm.is_method_of(self.peek(target), class))?;
-            return self.call_native(dst, callee, 1, count, descriptor.def());
+        if self.view::<Function>(target).is_some() {
+            let linked = self.admit(target, base, count)?;
+            return self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN);
         }
-        let linked = self.admit(target, base, count)?;
-        self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN)
+        self.stay_warm()?;
+        let descriptor = self.view::<NativeDescriptor>(target).or_slow()?;
+        if self.has_method_shortcut(descriptor.def()) {
+            self.expect(Callee::MethodShortcut);
+            match self.call_method_shortcut(dst, callee, count) {
+                Err(Stop::Slow) => {}
+                done => return done,
+            }
+        }
+        let class = self.vm.type_of(self.peek(self.get(callee.plus(1))));
+        require(matches!(descriptor.def().body, Body::Function(_)))?;
+        require(class.builtin.get() == descriptor.owner() as u8 || self.vm.is_method_of(self.peek(target), class))?;
+        self.call_native(dst, callee, 1, count, descriptor.def())
     }
 
     #[inline(always)]
@@ -103,35 +107,29 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN);
         }
         self.stay_warm()?;
+        if self.has_shortcut(target) {
+            self.expect(Callee::Shortcut);
+            if let Some(result) = self.shortcut(callee, count) {
+                return self.end_call(dst, callee, count + 1, result);
+            }
+        }
         if let Some(class) = self.view::<Type>(target) {
             if class.is_heap_type() {
-                return self.construct(dst, callee, class, count);
+                self.expect(Callee::Class);
+                return self.construct(dst, callee, count);
             }
-            if class.same(self.vm.class(Builtin::Type)) {
-                require(count == 1)?;
-                let class = self.vm.type_of(self.peek(self.get(callee.plus(2)))).value();
-                return self.end_call(dst, callee, 2, self.retain(class));
-            }
+            require(!class.same(self.vm.class(Builtin::Type)))?;
             spare.set(self.take(callee));
             self.save_pc();
             let row = self.row(callee.plus(1), count + 1);
             let instance = self.vm.call_builtin_type(Args::positional_only(row.objects()));
             let instance = self.outcome(instance)?;
             self.end_call(dst, callee.plus(1), count, instance)
-        } else if let Some(method) = self.view::<Method>(target) {
-            let function = method.function().get().value();
-            let linked = self.admit(function, spare.address(), count + 1)?;
-            spare.set(self.retain(method.receiver().get().value()));
-            self.retain(function);
-            let method = self.take(callee);
-            self.enter(function, linked, spare.address(), count + 1, dst, Exit::PLAIN)?;
-            self.release(method);
-            Ok(())
+        } else if self.view::<Method>(target).is_some() {
+            self.expect(Callee::BoundMethod);
+            self.call_bound(dst, callee, count)
         } else if let Some(function) = self.view::<NativeFunction>(target) {
             let def = function.def();
-            if let Some(result) = self.function_shortcut(def, callee.plus(2), count) {
-                return self.end_call(dst, callee, count + 1, result);
-            }
             require(def.slot.is_none())?;
             if !function.takes_receiver.get() {
                 return self.call_native(dst, callee, 2, count, def);
@@ -140,19 +138,72 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             spare.set(self.retain(function.receiver().get().value()));
             self.call_native(dst, callee, 1, count + 1, def)
         } else {
-            let def = self.vm.slot(self.peek(target), Slot::Call).filter(|def| matches!(def.body, Body::Function(_))).or_slow()?;
+            let def = self
+                .vm
+                .slot(self.peek(target), Slot::Call)
+                .filter(|def| matches!(def.body, Body::Function(_)))
+                .or_slow()?;
             spare.set(self.take(callee));
             self.call_native(dst, callee, 1, count + 1, def)
         }
     }
 
+    /// Gives this call a handler for callees of one `sort`, unless it has one.
+    #[inline(always)]
+    fn expect(&self, sort: Callee) {
+        match (self.site().get(), sort == Callee::MethodShortcut) {
+            (Op::Call { dst, callee, count }, false) | (Op::CallMethod { dst, callee, count }, true) => {
+                self.instruction().rewrite(self.vm, Op::CallKnown { sort, dst, callee, count });
+            }
+            _ => {}
+        }
+    }
+
+    /// The hot tier handles one `sort` of callee, and the warm tier all.
+    #[inline(always)]
+    pub fn call_known(&mut self, sort: Callee, dst: Reg, callee: Reg, count: u16) -> Step {
+        if TIER == WARM {
+            return if sort == Callee::MethodShortcut {
+                self.call_method(dst, callee, count)
+            } else {
+                self.call(dst, callee, count)
+            };
+        }
+        self.burn()?;
+        let count = usize::from(count);
+        match sort {
+            Callee::Class => self.construct(dst, callee, count),
+            Callee::BoundMethod => self.call_bound(dst, callee, count),
+            Callee::Shortcut => {
+                let result = self.shortcut(callee, count).or_slow()?;
+                self.end_call(dst, callee, count + 1, result)
+            }
+            Callee::MethodShortcut => self.call_method_shortcut(dst, callee, count + 1),
+        }
+    }
+
+    #[inline(always)]
+    fn call_bound(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+        let (method, spare) = (self.view::<Method>(self.get(callee)).or_slow()?, self.slot(callee.plus(1)));
+        let function = method.function().get().value();
+        let linked = self.admit(function, spare.address(), count + 1)?;
+        spare.set(self.retain(method.receiver().get().value()));
+        self.retain(function);
+        let method = self.take(callee);
+        self.enter(function, linked, spare.address(), count + 1, dst, Exit::PLAIN)?;
+        self.release(method);
+        Ok(())
+    }
+
     /// Calling a class whose `__new__` is `object`'s: allocate, and go straight into `__init__`.
     #[inline(always)]
-    fn construct(&mut self, dst: Reg, callee: Reg, class: &Type<'h>, count: usize) -> Step {
+    fn construct(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+        let class = self.view::<Type>(self.get(callee)).or_slow()?;
         let metaclass = self.class_of(self.object(class.value()));
         require(!metaclass.is_heap_type() || self.vm.inherits_slot(metaclass, Slot::Call, Builtin::Type))?;
         let (init, base) = (class.constructor().get().value(), self.slot(callee.plus(1)));
-        let linked = if init == Value::NONE && count == 0 { None } else { Some(self.admit(init, base.address(), count + 1)?) };
+        let linked =
+            if init == Value::NONE && count == 0 { None } else { Some(self.admit(init, base.address(), count + 1)?) };
         let words = usize::from(class.basic_words.get() + class.inline_capacity.get());
         // The instance takes over the register's count of the class.
         let instance = self.allocate(
@@ -189,9 +240,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     /// Empties `callee` and the `count` registers after it, and moves `result` into `dst`.
     #[inline(always)]
-    fn end_call(&mut self, dst: Reg, callee: Reg, count: usize, result: Value) -> Step {
-        for n in (0..=count as u16).rev() {
-            self.assign(self.slot(callee.plus(opaque(n))), Value::EMPTY);
+    pub fn end_call(&mut self, dst: Reg, callee: Reg, count: usize, result: Value) -> Step {
+        let mut register = self.slot(callee).address().wrapping_add(count);
+        while register >= self.slot(callee).address() {
+            // SAFETY: it is one of the call's registers.
+            self.assign(unsafe { tenure_gc::Slot::at(opaque(register)) }, Value::EMPTY);
+            register = register.wrapping_sub(1);
         }
         self.finish(dst, result)?;
         self.poll()

@@ -3,10 +3,11 @@
 use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Flags, Object, Value};
 
-use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, entry_word, opaque, require};
 use crate::builtins::bytes::Bytes;
 use crate::builtins::slice::Slice;
 use crate::builtins::{range, set};
+use crate::object::hash::MODULUS;
 use crate::object::{Array, Body, DictEntries, Probe};
 use crate::prelude::*;
 use crate::vm::stack::Exit;
@@ -46,7 +47,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// The same, for any instance whose class has not replaced `slot`.
     #[inline(always)]
     fn sequence_for(&self, value: Value, slot: Slot) -> Option<(Object, usize)> {
-        let is_native = || self.vm.slot(self.peek(value), slot).is_some_and(|def| !matches!(def.body, Body::Dispatcher));
+        let is_native =
+            || self.vm.slot(self.peek(value), slot).is_some_and(|def| !matches!(def.body, Body::Dispatcher));
         self.sequence(value).filter(|_| !self.object(value).has(Flags::MORTAL_CLASS) || TIER == WARM && is_native())
     }
 
@@ -61,6 +63,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let container = self.read(obj);
         let item = match (self.sequence_for(container, Slot::GetItem), key.as_int()) {
             (Some((holder, length)), Some(index)) => holder.word(FIRST_ITEM + position(index, length)?).get(),
+            _ if let Some(item) = self.entry_for(container, key) => item,
             _ => match self.stay_warm().map(|()| find_item(self.vm, self.peek(container), self.peek(key)))? {
                 Some(item) => item,
                 None => {
@@ -77,6 +80,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.consume(obj);
         key_src.into_iter().for_each(|key| self.consume(key));
         self.finish(dst, item)
+    }
+
+    /// The value for `key` in a plain dict, if the first entry with its hash has that very key.
+    #[inline(always)]
+    pub fn entry_for(&self, dict: Value, key: Value) -> Option<Value> {
+        let dict = self.exact::<Dict>(dict)?;
+        let hash = match key.as_int() {
+            Some(n) => Some(n).filter(|&n| (n as u64) < MODULUS)?,
+            None => self.exact::<Str>(key)?.known_hash()?.into(),
+        };
+        Some(entry_word(dict, dict.find_identical(hash, self.peek(key))? * Dict::ENTRY_WORDS + 2))
     }
 
     #[inline(always)]
@@ -192,7 +206,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn unpack(&mut self, first: Reg, count: u16, src: Src) -> Step {
         let sequence = self.read(src);
-        let (holder, _) = self.sequence_for(sequence, Slot::Iter).filter(|&(_, length)| length == usize::from(count)).or_slow()?;
+        let (holder, _) =
+            self.sequence_for(sequence, Slot::Iter).filter(|&(_, length)| length == usize::from(count)).or_slow()?;
         let sequence = self.own(src);
         for n in 0..count {
             self.finish_shared(first.plus(n), holder.word(FIRST_ITEM + usize::from(opaque(n))).get())?;
@@ -211,6 +226,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.slot(iter.plus(1)).set(if is_sequence { Value::wrapping_int(0) } else { Value::EMPTY });
             return self.mov(iter, src);
         }
+        self.warm()?;
         let Some(numbers) = range::small_steps(self.peek(iterable)) else {
             self.slot(iter.plus(1)).set(Value::EMPTY);
             self.save_pc();
@@ -287,7 +303,9 @@ fn find_or_add<'h>(vm: &Vm<'h>, dict: &Dict<'h>, key: Ref<'_, 'h>) -> Option<usi
     let hash = vm.quick_hash(key)?;
     match dict.probe(vm, hash, key) {
         Probe::Found(entry) => Some(entry),
-        Probe::Missing if dict.has_room() || dict.len() < SHORT => dict.put(vm, None, hash, key, Ref::NONE).ok().map(|()| dict.end() - 1),
+        Probe::Missing if dict.has_room() || dict.len() < SHORT => {
+            dict.put(vm, None, hash, key, Ref::NONE).ok().map(|()| dict.end() - 1)
+        }
         _ => None,
     }
 }

@@ -4,7 +4,7 @@
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Direct, Flags, Object, Value};
 
-use super::machine::{Machine, OrSlow, Step, opaque, require};
+use super::machine::{Machine, OrSlow, Step, Stop, opaque, require};
 use crate::object::Function;
 use crate::prelude::*;
 use crate::vm::stack::Exit;
@@ -18,7 +18,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn make_generator(&mut self) -> Step {
         let (frame, function) = (self.frame(), self.function());
         let linked = self.linked(function).or_slow()?;
-        require(frame.exit == Exit::PLAIN && linked.registers < MAX_REGISTERS)?;
+        require(matches!(frame.exit, Exit::PLAIN | Exit::TO_NATIVE) && linked.registers < MAX_REGISTERS)?;
         let object = self.allocate_builtin::<Generator>(Some(linked.registers.into()))?;
         object.class().set(self.vm.class(linked.generator_class()).value());
         let generator: &Generator<'h> = self.known(self.peek(object.value()));
@@ -39,7 +39,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         if linked.has_cleanup {
             self.vm.register_cleanup(generator);
         }
-        let dst = self.pop_frame();
+        let (exit, dst) = (frame.exit, self.pop_frame());
+        if exit == Exit::TO_NATIVE {
+            return Err(Stop::Exit(object.value()));
+        }
         self.assign(dst, object.value());
         self.poll()
     }
@@ -75,7 +78,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.push_frame(function.value(), linked, base, dst, Exit::GENERATOR).generator = generator.value();
         generator.state.set(GeneratorState::Running as u8);
         self.pc = self.pc.wrapping_add(generator.index.get() as usize);
-        let (live, dst) = if let Op::Yield { live, dst, .. } = self.site().get() { (live, Some(dst)) } else { (linked.locals, None) };
+        let (live, dst) =
+            if let Op::Yield { live, dst, .. } = self.site().get() { (live, Some(dst)) } else { (linked.locals, None) };
         for n in 0..usize::from(live) {
             let item = self.item::<Generator>(generator, opaque(n));
             self.slot(Reg(n as u16)).set(item.get());
@@ -97,7 +101,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         let dst = self.pop_frame();
         if exit & Exit::TO_NATIVE != 0 {
-            return Err(super::machine::Stop::Exit(value));
+            return Err(Stop::Exit(value));
         }
         self.assign(dst, value);
         let (Op::ForIter { to, .. } | Op::Send { to, .. }) = self.site().get() else { return Ok(()) };
@@ -131,7 +135,6 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     fn before_bulk_store(&self, generator: &Generator<'h>, count: u16) -> Step {
         let object: Object = self.object(generator.value());
         if C::WATCHES && object.has(Flags::WATCHED) {
-            self.warm()?;
             let first = Generator::DESCRIPTOR.fixed_words();
             self.bulk_barrier(object, first..first + usize::from(count));
         }

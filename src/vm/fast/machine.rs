@@ -1,17 +1,16 @@
 //! The state of the dispatch loop, and the few unsafe operations that handlers are written in.
 //!
-//! All of them rest on what [`handler`] requires: the collector is `C`, and the bytecode is the
+//! All of them rest on what [`handler`](super::dispatch::handler) requires: the collector is `C`, and the bytecode is the
 //! compiler's, so every register and jump is in range and every operand is bound. A `Value` that a
 //! handler passes is one that it has read during the same instruction.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Descriptor, Direct, Object, Slot, Value};
 
-use super::{Handler, Instruction};
+use super::Instruction;
 use crate::object::{DictEntries, Function};
 use crate::prelude::*;
 use crate::vm::code::Linked;
@@ -98,7 +97,9 @@ pub(super) fn class_attribute(class: &Type<'_>, (ancestor, entry): (usize, usize
 pub(super) fn entry_word(dict: &Dict<'_>, index: usize) -> Value {
     // SAFETY: the field is empty or holds the entries.
     match unsafe { dict.entries().get().value().object() } {
-        Some(entries) if index < entries.item_count() => entries.word(DictEntries::DESCRIPTOR.fixed_words() + index).get(),
+        Some(entries) if index < entries.item_count() => {
+            entries.word(DictEntries::DESCRIPTOR.fixed_words() + index).get()
+        }
         _ => Value::EMPTY,
     }
 }
@@ -112,14 +113,18 @@ pub(super) struct Machine<'v, 'h, C, const TIER: u8> {
     /// The next instruction.
     pub pc: *const Instruction,
     pub base: *mut Value,
-    fuel: usize,
-    has_dying: bool,
-    /// The warm handler of this instruction.
-    warm_handler: Handler,
+    pub fuel: usize,
+    pub has_dying: bool,
     collector: PhantomData<C>,
 }
 
-impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
+impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
+    /// The state in which the instruction at `pc` starts.
+    #[inline(always)]
+    pub fn new(vm: &'v mut Vm<'h>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Self {
+        Self { vm, pc: pc.wrapping_add(1), base, fuel, has_dying: false, collector: PhantomData }
+    }
+
     /// Leaves the instruction to the warm tier. It must come before any change and any call.
     #[inline(always)]
     pub fn warm(&self) -> Step {
@@ -129,13 +134,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// As [`warm`](Self::warm), for a case that the instruction is likely to meet every time.
     #[inline(always)]
     pub fn stay_warm(&self) -> Step {
-        if TIER == WARM { Ok(()) } else { std::hint::cold_path(); Err(Stop::Warm) }
-    }
-
-    /// Has the instruction start in the warm tier from now on.
-    #[inline(always)]
-    pub fn settle_in(&self) {
-        self.instruction().handler.set(self.warm_handler);
+        if TIER == WARM {
+            Ok(())
+        } else {
+            std::hint::cold_path();
+            Err(Stop::Warm)
+        }
     }
 
     /// `src`, with what this tier knows of it made plain to the optimizer.
@@ -282,7 +286,6 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.object(holder.value()).word(T::DESCRIPTOR.fixed_words() + index)
     }
 
-
     #[inline(always)]
     pub fn function<'a>(&self) -> &'a Function<'h> {
         self.known(self.peek(self.frame().function))
@@ -357,12 +360,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub fn release(&mut self, value: Value) {
-        // SAFETY: see the top of this file; the caller owns the count. `Dying` has room.
+        // SAFETY: see the top of this file; the caller owns the count.
         unsafe {
             if let Some(object) = Direct::<C>::release(value) {
-                let dying = &mut self.vm.dying;
-                dying.objects.get_unchecked_mut(dying.count).write(object);
-                dying.count += 1;
+                self.vm.dying.push(object);
                 self.has_dying = true;
             }
         }
@@ -413,7 +414,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn replace_entry(&self, dict: &Dict<'h>, entry: usize, value: Value) -> Value {
         let entries = dict.entries().get();
-        self.replace(self.object(entries.value()), self.item::<DictEntries>(entries, entry * Dict::ENTRY_WORDS + 2), value)
+        self.replace(
+            self.object(entries.value()),
+            self.item::<DictEntries>(entries, entry * Dict::ENTRY_WORDS + 2),
+            value,
+        )
     }
 
     /// A small object with only its first two words written. The handler writes the rest, and ends
@@ -513,108 +518,5 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn rooted<'a>(&self, reg: Reg) -> &'a Obj<'h> {
         // SAFETY: registers are roots.
         unsafe { Obj::at(self.slot(reg).address()) }
-    }
-}
-
-/// Objects whose last count an instruction has given up, in order. They are freed when it is done,
-/// so no finalizer sees it half done.
-pub(in crate::vm) struct Dying {
-    /// Never grows: an instruction releases at most a frame's registers and a few operands, and
-    /// the list is empty again before any other runs.
-    objects: Box<[MaybeUninit<Object>]>,
-    count: usize,
-}
-
-impl Default for Dying {
-    fn default() -> Self {
-        Self { objects: Box::new_uninit_slice(usize::from(u16::MAX) + 8), count: 0 }
-    }
-}
-
-/// What an instruction does.
-pub(super) trait Work {
-    fn run<C: Collector, const TIER: u8>(machine: &mut Machine<'_, '_, C, TIER>, op: &Op) -> Step;
-
-    /// Only calls [`handler`], so that a profile names each by its instruction.
-    ///
-    /// # Safety
-    /// As for that.
-    unsafe fn handle<C: Collector, const TIER: u8>(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Stop;
-}
-
-/// Runs the instruction at `pc`, and goes on to the next.
-///
-/// # Safety
-/// `C` is the collector of `vm`, `pc` and `base` belong to the innermost frame, and `W` is the
-/// work of that instruction.
-#[inline(always)]
-pub(super) unsafe fn handler<C: Collector, W: Work, const TIER: u8>(
-    vm: &mut Vm<'_>,
-    pc: *const Instruction,
-    base: *mut Value,
-    fuel: usize,
-) -> Stop {
-    let (next, warm_handler) = (pc.wrapping_add(1), W::handle::<C, WARM> as Handler);
-    let mut m = Machine::<C, TIER> { vm, pc: next, base, fuel, has_dying: false, warm_handler, collector: PhantomData };
-    // SAFETY: the caller's promise, which holds of the next instruction as the work leaves it.
-    unsafe {
-        match W::run(&mut m, &*(*pc).op.as_ptr()) {
-            Ok(()) if m.has_dying => bury_and_go_on::<C>(m.vm, m.pc, m.base, m.fuel),
-            Ok(()) => go_on(m.vm, m.pc, m.base, m.fuel),
-            Err(Stop::Slow) if TIER != WARM => W::handle::<C, WARM>(m.vm, pc, base, fuel),
-            Err(Stop::Warm) if TIER != WARM => {
-                (*pc).handler.set(warm_handler);
-                W::handle::<C, WARM>(m.vm, pc, base, fuel)
-            }
-            Err(stop) => {
-                m.save_pc();
-                if m.has_dying { bury_and_stop::<C>(m.vm, stop) } else { stop }
-            }
-        }
-    }
-}
-
-/// # Safety
-/// As for [`handler`].
-#[inline(always)]
-unsafe fn go_on(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Stop {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if cfg!(debug_assertions) {
-            // A development build may make no tail calls at all.
-            (*vm.stack.memory.frame).pc = pc;
-            return Stop::Next;
-        }
-        (*pc).handler.get()(vm, pc, base, fuel)
-    }
-}
-
-/// # Safety
-/// As for [`handler`].
-#[inline(never)]
-unsafe fn bury_and_go_on<C: Collector>(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Stop {
-    // SAFETY: the caller's promise.
-    unsafe {
-        (*vm.stack.memory.frame).pc = pc;
-        bury::<C>(vm);
-        go_on(vm, pc, base, fuel)
-    }
-}
-
-#[inline(never)]
-fn bury_and_stop<C: Collector>(vm: &mut Vm<'_>, stop: Stop) -> Stop {
-    bury::<C>(vm);
-    stop
-}
-
-#[inline(always)]
-fn bury<C: Collector>(vm: &mut Vm<'_>) {
-    let count = std::mem::take(&mut vm.dying.count);
-    // SAFETY: so many have been written, each with its last count, and no handler is in progress.
-    let paused = unsafe {
-        Direct::<C>::reclaim(&mut vm.heap, std::slice::from_raw_parts(vm.dying.objects.as_ptr().cast(), count))
-    };
-    if let Some(floor) = paused {
-        vm.finish_cascade(floor);
     }
 }

@@ -11,6 +11,7 @@
 mod attributes;
 mod calls;
 mod containers;
+mod dispatch;
 mod generators;
 mod machine;
 mod numbers;
@@ -26,8 +27,8 @@ use tenure_gc::{Collector, Value};
 use super::slow::{self, Flow};
 use super::unwind::Thrown;
 use crate::prelude::*;
-pub(super) use machine::Dying;
-use machine::Stop;
+pub(super) use dispatch::Dying;
+pub(super) use machine::Stop;
 pub(super) use shortcuts::Shortcuts;
 pub(super) use table::select;
 
@@ -40,13 +41,20 @@ pub(super) type Handler = for<'h> unsafe fn(&mut Vm<'h>, *const Instruction, *mu
 pub(super) struct Instruction {
     pub handler: Cell<Handler>,
     pub op: Cell<Op>,
-    /// For an attribute site, what it remembered before it met another class.
+    /// More of its cache than the `op` has room for.
     second: Cell<attributes::Remembered>,
 }
 
 impl Instruction {
     pub fn new(handler: Handler, op: Op) -> Self {
         Self { handler: Cell::new(handler), op: Cell::new(op), second: Cell::default() }
+    }
+
+    /// Makes it `op`, which means the same and expects something else.
+    #[cold]
+    fn rewrite(&self, vm: &Vm<'_>, op: Op) {
+        self.op.set(op);
+        self.handler.set((vm.select)(op));
     }
 }
 

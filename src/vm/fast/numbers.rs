@@ -1,7 +1,7 @@
 //! Arithmetic, comparison and truth. Immediate operands need no releasing, nor even emptying.
 
 use tenure_compile::{Reg, Src, UnaryOp};
-use tenure_gc::{Collector, Value};
+use tenure_gc::{Collector, Flags, Value};
 
 use super::machine::{Machine, OrSlow, Step, WARM, require};
 use crate::object::Function;
@@ -118,9 +118,15 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
             return Ok(satisfies(op, left, right));
         }
-        self.stay_warm()?;
+        let is_interned = |value: Value| self.view::<Str>(value).is_some() && self.object(value).has(Flags::IMMORTAL);
+        if matches!(op, Comparison::Eq | Comparison::Ne) && is_interned(left) && is_interned(right) {
+            return self.identical(a, b).map(|same| same == (op == Comparison::Eq));
+        }
+        self.warm()?;
         let holds = match (op, self.exact::<Str>(left), self.exact::<Str>(right)) {
-            (Comparison::Eq | Comparison::Ne, Some(left), Some(right)) => left.has_text_of(right) == (op == Comparison::Eq),
+            (Comparison::Eq | Comparison::Ne, Some(left), Some(right)) => {
+                left.has_text_of(right) == (op == Comparison::Eq)
+            }
             _ => self.vm.quick_compare(op, self.peek(left), self.peek(right)).or_slow()?,
         };
         self.consume(a);
@@ -168,6 +174,8 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
             value.as_float().is_some_and(|x| x != 0.0)
         } else if self.class_of(self.object(value)).has(TypeFlags::ALWAYS_TRUE) {
             true
+        } else if let Some((_, length)) = self.exact_sequence(value) {
+            length != 0
         } else {
             self.length(value).or_slow()? != 0
         };

@@ -5,7 +5,7 @@
 use tenure_compile::Reg;
 use tenure_gc::{Collector, Value};
 
-use super::machine::{Machine, Step, Stop, entry_word};
+use super::machine::{Machine, OrSlow, Step, Stop, entry_word, require};
 use crate::object::{Def, NativeDescriptor, NativeFunction, Probe};
 use crate::prelude::*;
 
@@ -42,38 +42,57 @@ impl Vm<'_> {
 }
 
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
-    /// The result of calling the function `def` with the `count` registers from `first`.
     #[inline(always)]
-    pub fn function_shortcut(&self, def: &Def, first: Reg, count: usize) -> Option<Value> {
+    pub fn has_shortcut(&self, callee: Value) -> bool {
+        let Shortcuts { len, isinstance, .. } = self.vm.shortcuts;
+        match self.view::<NativeFunction>(callee) {
+            Some(function) => is(len, function.def()) || is(isinstance, function.def()),
+            None => callee == self.vm.class(Builtin::Type).value(),
+        }
+    }
+
+    /// The result, with a count, of calling `callee` with `count` arguments.
+    #[inline(always)]
+    pub fn shortcut(&self, callee: Reg, count: usize) -> Option<Value> {
+        let argument = |n: u16| self.peek(self.get(callee.plus(2 + n)));
+        let Some(def) = self.view::<NativeFunction>(self.get(callee)).map(NativeFunction::def) else {
+            let is_type = count == 1 && self.get(callee) == self.vm.class(Builtin::Type).value();
+            return is_type.then(|| self.retain(self.vm.type_of(argument(0)).value()));
+        };
         if is(self.vm.shortcuts.len, def) && count == 1 {
-            return self.length(self.get(first)).map(|length| Value::wrapping_int(length as i64));
+            let value = argument(0).value();
+            let length = self.exact_sequence(value).map(|(_, length)| length).or_else(|| self.length(value))?;
+            return Some(Value::wrapping_int(length as i64));
         }
-        if !(is(self.vm.shortcuts.isinstance, def) && count == 2) {
-            return None;
+        match is(self.vm.shortcuts.isinstance, def) && count == 2 {
+            true if self.vm.type_of(argument(0)).same(argument(1)) => Some(Value::TRUE),
+            true => self.vm.quick_is_instance(argument(0), argument(1)).map(Value::bool),
+            false => None,
         }
-        let (value, classes) = (self.peek(self.get(first)), self.peek(self.get(first.plus(1))));
-        if self.vm.type_of(value).same(classes) { Some(true) } else { self.vm.quick_is_instance(value, classes) }.map(Value::bool)
-    }
-
-    /// As [`function_shortcut`](Self::function_shortcut), for a method whose receiver is in `first`.
-    #[inline(always)]
-    pub fn method_shortcut(&mut self, def: &Def, first: Reg, count: usize) -> Step<Option<Value>> {
-        if is(self.vm.shortcuts.append, def) && count == 2 && let Some(list) = self.view::<List>(self.get(first)) {
-            return match self.list_append(list, first.plus(1).take()) {
-                Err(Stop::Slow) => Ok(None),
-                appended => appended.map(|()| Some(Value::NONE)),
-            };
-        }
-        Ok((is(self.vm.shortcuts.get, def) && matches!(count, 2 | 3)).then(|| self.dict_get(first, count)).flatten())
     }
 
     #[inline(always)]
-    fn dict_get(&self, first: Reg, count: usize) -> Option<Value> {
-        let (dict, key) = (self.view::<Dict>(self.get(first))?, self.peek(self.get(first.plus(1))));
-        match dict.probe(self.vm, self.vm.quick_hash(key)?, key) {
-            Probe::Found(entry) => Some(entry_word(dict, entry * Dict::ENTRY_WORDS + 2)),
-            Probe::Missing => Some(if count == 3 { self.get(first.plus(2)) } else { Value::NONE }),
-            Probe::Undecided => None,
+    pub fn has_method_shortcut(&self, def: &Def) -> bool {
+        is(self.vm.shortcuts.append, def) || is(self.vm.shortcuts.get, def)
+    }
+
+    /// Calls the method in `callee`, whose receiver is the first of `count` arguments.
+    #[inline(always)]
+    pub fn call_method_shortcut(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+        let (def, receiver) =
+            (self.view::<NativeDescriptor>(self.get(callee)).or_slow()?.def(), self.get(callee.plus(1)));
+        if is(self.vm.shortcuts.append, def) && count == 2 {
+            self.list_append(self.view(receiver).or_slow()?, callee.plus(2).take())?;
+            return self.end_call(dst, callee, 1, Value::NONE);
         }
+        require(is(self.vm.shortcuts.get, def) && matches!(count, 2 | 3))?;
+        let (dict, key) = (self.view::<Dict>(receiver).or_slow()?, self.peek(self.get(callee.plus(2))));
+        let value = match dict.probe(self.vm, self.vm.quick_hash(key).or_slow()?, key) {
+            Probe::Found(entry) => entry_word(dict, entry * Dict::ENTRY_WORDS + 2),
+            Probe::Missing if count == 3 => self.get(callee.plus(3)),
+            Probe::Missing => Value::NONE,
+            Probe::Undecided => return Err(Stop::Slow),
+        };
+        self.end_call(dst, callee, count, self.retain(value))
     }
 }

@@ -1,20 +1,23 @@
 //! Which handler each instruction gets.
 
-use tenure_compile::Op;
+use tenure_compile::{Callee, Holder, Op};
 use tenure_gc::{Collector, Value};
 
+use super::dispatch::{Onward, Work, apart, handler};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM};
 use super::{Handler, Instruction};
-use super::machine::{Machine, OrSlow, Step, Stop, WARM, Work, handler};
 use crate::prelude::*;
 
 /// Each arm becomes a [`Work`]. `[a, b]` names the operands whose being taken or not picks among
-/// hot tiers; `warm` means that there is no hot tier.
+/// hot tiers; `warm` means that there is no hot tier, and `apart` also that it lends its stack.
 macro_rules! handlers {
     ($op:ident, |$m:ident| { $(Op::$name:ident $fields:tt, $tiers:tt => $body:expr,)* }) => {
         match $op {
             $(#[allow(unused_variables)] Op::$name $fields => {
                 struct $name;
                 impl Work for $name {
+                    const LENDS_STACK: bool = handlers!(@lends $tiers);
+
                     #[inline(always)]
                     fn run<C: Collector, const TIER: u8>($m: &mut Machine<'_, '_, C, TIER>, op: &Op) -> Step {
                         // SAFETY: the instruction matched when it was linked, and only its cache changes.
@@ -31,6 +34,14 @@ macro_rules! handlers {
                         // SAFETY: the caller's promise.
                         unsafe { handler::<C, Self, TIER>(vm, pc, base, fuel) }
                     }
+
+                    #[inline(never)]
+                    unsafe fn handle_apart<C: Collector>(
+                        vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize,
+                    ) -> Onward {
+                        // SAFETY: the caller's promise.
+                        unsafe { apart::<C, Self>(vm, pc, base, fuel) }
+                    }
                 }
                 handlers!(@pick $name $tiers)
             })*
@@ -43,6 +54,9 @@ macro_rules! handlers {
     };
     (@fix $m:ident [$a:ident $(, $b:ident)?]) => { let $a = $m.fixed($a, 1); $(let $b = $m.fixed($b, 2);)? };
     (@fix $m:ident $none:tt) => {};
+    (@lends warm) => { false };
+    (@lends $other:tt) => { true };
+    (@pick $work:ident apart) => { $work::handle::<C, WARM> };
     (@pick $work:ident warm) => { $work::handle::<C, WARM> };
     (@pick $work:ident []) => { $work::handle::<C, 0> };
     (@pick $work:ident [$a:ident]) => { [$work::handle::<C, 0>, $work::handle::<C, 1>][usize::from($a.is_taken())] };
@@ -86,7 +100,11 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::StoreAttr { guard, obj, src, index, name, version }, [obj, src] => m.store_attr(guard, obj, src, index, name, version),
         Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] => m.load_method(guard, dst, obj, index, name, version),
         Op::LoadSuper { method: true, dst, this, index, name, version }, [] => m.load_super_method(dst, this, index, name, version),
-        Op::LoadSpecial { dst, obj, name }, warm => m.load_special(dst, obj, name),
+        Op::LoadHeld { holder: holder @ (Holder::Class | Holder::ClassForCall), dst, obj, index, name, version }, [obj] =>
+            m.load_held(m.held_by_class(obj, index, version), holder == Holder::ClassForCall, dst, obj, name),
+        Op::LoadHeld { holder, dst, obj, index, name, version }, [obj] =>
+            m.load_held(m.held_in_dict(obj, index, name, version), holder == Holder::DictForCall, dst, obj, name),
+        Op::LoadSpecial { dst, obj, name }, apart => m.load_special(dst, obj, name),
         Op::GetItem { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key)),
         Op::GetItemInt { dst, obj, key }, [obj] => m.get_item(dst, obj, int(key), None),
         Op::SetItem { obj, key, src }, [obj, src] => m.set_item(obj, key, src),
@@ -95,7 +113,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::Sub { in_place, dst, a, b }, [] => m.binary(BinaryOp::Sub, in_place, dst, a, b),
         Op::Mul { in_place, dst, a, b }, [] => m.binary(BinaryOp::Mul, in_place, dst, a, b),
         Op::Binary { op: TrueDiv, in_place, dst, a, b }, [] => m.binary(TrueDiv, in_place, dst, a, b),
-        Op::Binary { op, in_place, dst, a, b }, warm => m.binary(op, in_place, dst, a, b),
+        Op::Binary { op, in_place, dst, a, b }, [] => m.binary(op, in_place, dst, a, b),
         Op::AddInt { dst, a, b, .. }, warm => m.arithmetic(Add, dst, m.read(a), int(b)),
         Op::SubInt { dst, a, b, .. }, warm => m.arithmetic(Sub, dst, m.read(a), int(b)),
         Op::AndInt { dst, a, b, .. }, warm => m.arithmetic(And, dst, m.read(a), int(b)),
@@ -127,7 +145,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::JumpIfCompareInt { when: false, op: Gt, a, b, to }, warm => m.jump_unless_int(Gt, a, b, to),
         Op::JumpIfCompareInt { when: false, op: Ge, a, b, to }, warm => m.jump_unless_int(Ge, a, b, to),
         Op::JumpIfCompareInt { when, op, a, b, to }, warm => m.compare_int(op, a, b).and_then(|holds| m.jump_if(holds == when, to)),
-        Op::GetIter { iter, src }, warm => m.get_iter(iter, src),
+        Op::GetIter { iter, src }, [] => m.get_iter(iter, src),
         Op::ForIter { dst, iter, to }, [] => m.for_iter(dst, iter, to),
 
         Op::BuildTuple { dst, first, count }, warm => m.build_tuple(dst, first, count),
@@ -141,6 +159,10 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::MakeFunction { dst, child }, warm => m.make_function(dst, child),
         Op::Call { dst, callee, count }, [] => m.call(dst, callee, count),
         Op::CallMethod { dst, callee, count }, [] => m.call_method(dst, callee, count),
+        Op::CallKnown { sort: Callee::Class, dst, callee, count }, [] => m.call_known(Callee::Class, dst, callee, count),
+        Op::CallKnown { sort: Callee::BoundMethod, dst, callee, count }, [] => m.call_known(Callee::BoundMethod, dst, callee, count),
+        Op::CallKnown { sort: Callee::Shortcut, dst, callee, count }, [] => m.call_known(Callee::Shortcut, dst, callee, count),
+        Op::CallKnown { dst, callee, count, .. }, [] => m.call_known(Callee::MethodShortcut, dst, callee, count),
         Op::Return { src }, [src] => m.ret(Some(src)),
         Op::ReturnNone {}, [] => m.ret(None),
         Op::MakeGenerator {}, warm => m.make_generator(),

@@ -1,15 +1,16 @@
 //! Registers, constants, cells and globals.
 
-use std::cell::Cell;
-
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Value};
 
-use super::machine::{Machine, OrSlow, Step, entry_word, require};
+use super::Instruction;
+use super::attributes::Remembered;
+use super::machine::{Machine, OrSlow, Step, require};
 use crate::object::{CellObject, DictEntries, Function};
 use crate::prelude::*;
 
-/// The `guard` of a global's cache when the name is a built-in one.
+/// The `guard` of a global's cache when the name is a built-in one. The version of
+/// `builtins` is then the second to check.
 const BUILTIN: u8 = 1;
 
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
@@ -72,11 +73,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn load_global(&mut self, mut guard: u8, dst: Reg, mut index: u32, name: u32, version: u32) -> Step {
         let globals = self.globals();
-        let is_builtin =
-            |this: &Self, index: u32| entry_word(this.vm.builtins.get(this.vm), index as usize - 1) == this.name(name).value();
-        if globals.version.get() != version || guard == BUILTIN && !is_builtin(self, index) {
+        let is_stale =
+            |this: &Self| this.vm.builtins.get(this.vm).version.get() != this.instruction().second.get().version;
+        if globals.version.get() != version || guard == BUILTIN && is_stale(self) {
             self.warm()?;
-            (guard, index) = refill(self.vm, self.site(), globals, self.name(name)).or_slow()?;
+            (guard, index) = refill(self.vm, self.instruction(), globals, self.name(name)).or_slow()?;
         }
         let holder = if guard == BUILTIN { self.vm.builtins.get(self.vm) } else { globals };
         self.finish_shared(dst, self.item::<DictEntries>(holder.entries().get(), index as usize).get())
@@ -88,7 +89,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let globals = self.globals();
         if globals.version.get() != version {
             self.warm()?;
-            (_, index) = refill(self.vm, self.site(), globals, self.name(name)).or_slow()?;
+            (_, index) = refill(self.vm, self.instruction(), globals, self.name(name)).or_slow()?;
         }
         let entries = globals.entries().get();
         self.before_store(self.object(entries.value()), src)?;
@@ -104,8 +105,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
 /// Caches where `name` is: its guard, and the word of its value among the entries.
 #[cold]
-fn refill<'h>(vm: &Vm<'h>, site: &Cell<Op>, globals: &Dict<'h>, name: Name<'h>) -> Option<(u8, u32)> {
-    let mut op = site.get();
+fn refill<'h>(vm: &Vm<'h>, site: &Instruction, globals: &Dict<'h>, name: Name<'h>) -> Option<(u8, u32)> {
+    let mut op = site.op.get();
     let is_load = matches!(op, Op::LoadGlobal { .. } | Op::LoadName { .. });
     let builtin =
         || vm.builtins.get(vm).find_name(name.get(vm)).filter(|_| is_load && vm.current_builtins().same(&vm.builtins));
@@ -115,9 +116,8 @@ fn refill<'h>(vm: &Vm<'h>, site: &Cell<Op>, globals: &Dict<'h>, name: Name<'h>) 
         .map(|entry| (0, entry))
         .or_else(|| Some((BUILTIN, builtin()?)))?;
     let word = (entry * Dict::ENTRY_WORDS + 2) as u32;
-    if globals.version.get() == 0 {
-        globals.version.set(Some(vm.lookup_cache.new_version()).filter(|&version| version != 0)?);
-    }
+    version_of(vm, globals)?;
+    site.second.set(Remembered::version(version_of(vm, vm.builtins.get(vm))?));
     match &mut op {
         Op::LoadGlobal { guard, index, version, .. } | Op::LoadName { guard, index, version, .. } => {
             (*guard, *index, *version) = (found, word, globals.version.get())
@@ -127,6 +127,14 @@ fn refill<'h>(vm: &Vm<'h>, site: &Cell<Op>, globals: &Dict<'h>, name: Name<'h>) 
         }
         _ => return None,
     }
-    site.set(op);
+    site.op.set(op);
     Some((found, word))
+}
+
+/// The version of `dict`, given now if need be; `None` once they have run out.
+fn version_of(vm: &Vm<'_>, dict: &Dict<'_>) -> Option<u32> {
+    if dict.version.get() == 0 {
+        dict.version.set(vm.lookup_cache.new_version());
+    }
+    Some(dict.version.get()).filter(|&version| version != 0)
 }

@@ -6,7 +6,7 @@ mod loops;
 mod patterns;
 mod variables;
 
-use tenure_compile::{Capture, Conversion, Op, Reg, Src};
+use tenure_compile::{Callee, Capture, Conversion, Holder, Op, Reg, Src};
 
 use super::Resumed;
 use super::stack::{Destination, Row};
@@ -40,7 +40,10 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h
         Op::LoadName { dst, name, .. } => {
             (dst, variables::load_name(vm, &regs.borrow(vm, Reg(0).read()), name_at(vm, name))?)
         }
-        Op::LoadAttr { dst, obj, name, .. } => (dst, vm.get_attr(&regs.borrow(vm, obj), name_at(vm, name))?),
+        Op::LoadAttr { dst, obj, name, .. }
+        | Op::LoadHeld { holder: Holder::Class | Holder::Dict, dst, obj, name, .. } => {
+            (dst, vm.get_attr(&regs.borrow(vm, obj), name_at(vm, name))?)
+        }
         Op::GetItem { dst, obj, key } => (dst, vm.get_item(&regs.borrow(vm, obj), &regs.borrow(vm, key))?),
         Op::GetItemInt { dst, obj, key } => (dst, vm.get_item(&regs.borrow(vm, obj), &Handle::small(key))?),
 
@@ -134,7 +137,7 @@ fn execute_effect<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>
             vm.set_attr(&regs.borrow(vm, obj), name_at(vm, name), &regs.borrow(vm, src))?
         }
         Op::DeleteAttr { obj, name } => vm.delete_attr(&regs.borrow(vm, obj), name_at(vm, name))?,
-        Op::LoadMethod { dst, obj, name, .. } => {
+        Op::LoadMethod { dst, obj, name, .. } | Op::LoadHeld { dst, obj, name, .. } => {
             let object = regs.operand(vm, obj);
             let (callee, is_unbound) = vm.get_method(&object, name_at(vm, name))?;
             load_callee(vm, regs.span(dst, 2), callee, is_unbound.then_some(object));
@@ -200,11 +203,11 @@ fn execute_control<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h
             (matches!(answer, Resumed::Yielded(_)), to)
         }
 
-        Op::Call { dst, callee, count } => {
-            return call(vm, regs, dst, regs.span(callee, usize::from(count) + 2), false, None);
-        }
-        Op::CallMethod { dst, callee, count } => {
+        Op::CallMethod { dst, callee, count } | Op::CallKnown { sort: Callee::MethodShortcut, dst, callee, count } => {
             return call(vm, regs, dst, regs.span(callee, usize::from(count) + 2), true, None);
+        }
+        Op::Call { dst, callee, count } | Op::CallKnown { dst, callee, count, .. } => {
+            return call(vm, regs, dst, regs.span(callee, usize::from(count) + 2), false, None);
         }
         Op::CallKeywords { method, dst, callee, count, constant } => {
             let constants = vm.activation().function(vm).code_object().constants().expect::<Array>();

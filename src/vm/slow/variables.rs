@@ -24,7 +24,7 @@ impl<'h> Vm<'h> {
     pub fn builtins_of(&self, globals: Option<&Dict<'h>>) -> Handle<'h> {
         match globals.and_then(|globals| globals.get_name(self.names.builtins.get(self))) {
             Some(builtins) => builtins.view::<Module>().map_or(builtins, |module| module.dict().get()).root(self),
-            None => self.builtins.clone().erase(),
+            None => self.root(self.builtins),
         }
     }
 }

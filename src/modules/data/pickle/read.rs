@@ -28,7 +28,11 @@ fn instructions(mut data: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
             op::BINUNICODE8 | op::BINBYTES8 | op::BYTEARRAY8 => count(8)?,
             op::MARK | op::STOP | op::POP | op::POP_MARK | op::NONE | op::REDUCE | op::BUILD | op::NEWOBJ => 0,
             op::APPEND | op::APPENDS | op::SETITEM | op::SETITEMS | op::TUPLE => 0,
-            op::EMPTY_TUPLE | op::EMPTY_LIST | op::EMPTY_DICT | op::TUPLE1..=op::NEWFALSE | op::EMPTY_SET..=op::MEMOIZE => 0,
+            op::EMPTY_TUPLE
+            | op::EMPTY_LIST
+            | op::EMPTY_DICT
+            | op::TUPLE1..=op::NEWFALSE
+            | op::EMPTY_SET..=op::MEMOIZE => 0,
             _ => return None,
         };
         let operand = data.split_off(..length)?;
@@ -45,7 +49,9 @@ struct Reader<'h> {
 
 pub(super) fn unpickle<'h>(vm: &mut Vm<'h>, data: &[u8]) -> Res<'h, Option<Handle<'h>>> {
     let is_known = |&(opcode, operand): &(u8, &[u8])| opcode != op::PROTO || matches!(operand, [4 | 5]);
-    if data.first() != Some(&op::PROTO) || !instructions(data).take_while(is_known).any(|(opcode, _)| opcode == op::STOP) {
+    if data.first() != Some(&op::PROTO)
+        || !instructions(data).take_while(is_known).any(|(opcode, _)| opcode == op::STOP)
+    {
         return Ok(None);
     }
     let mut reader = Reader { stack: Vec::new(), marks: Vec::new(), memo: vm.alloc(0)? };
@@ -124,10 +130,14 @@ impl<'h> Reader<'h> {
             op::MEMOIZE => self.pop(vm).and_then(|[value]| vm.list_append(&self.memo, &value).map(|()| value))?,
             op::BINGET | op::LONG_BINGET => match self.memo.get(vm).items().get(little_endian(operand)) {
                 Some(value) => value.root(vm),
-                None => return Err(ERROR.raise(vm, format!("Memo value not found at index {}", little_endian(operand)))),
+                None => {
+                    return Err(ERROR.raise(vm, format!("Memo value not found at index {}", little_endian(operand))));
+                }
             },
 
-            op::STACK_GLOBAL => self.pop(vm).and_then(|[module, name]| vm.call_library(HELPER, "_find", &[&module, &name]))?,
+            op::STACK_GLOBAL => {
+                self.pop(vm).and_then(|[module, name]| vm.call_library(HELPER, "_find", &[&module, &name]))?
+            }
             op::BUILD => self.pop(vm).and_then(|[object, state]| restore(vm, &object, &state).map(|()| object))?,
             _ => self.call(vm, opcode)?,
         }))
@@ -140,7 +150,8 @@ impl<'h> Reader<'h> {
         match (arguments.view::<Tuple>(vm), keywords) {
             (Some(_), _) if opcode == op::REDUCE => vm.call_unpacked(&callee, &arguments, None),
             (Some(arguments), Ok(keywords)) if callee.is::<Type>() => {
-                let arguments = vm.new_tuple(Vec::from_iter([callee.peek(vm)].into_iter().chain(arguments.items().iter())))?;
+                let arguments =
+                    vm.new_tuple(Vec::from_iter([callee.peek(vm)].into_iter().chain(arguments.items().iter())))?;
                 let new = vm.get_attr(&callee, vm.names.slots[Slot::New as usize])?;
                 vm.call_unpacked(&new, &arguments, keywords.as_deref())
             }
@@ -151,9 +162,13 @@ impl<'h> Reader<'h> {
 
 fn fill<'h>(vm: &mut Vm<'h>, opcode: u8, container: &Obj<'h>, parts: &[Handle<'h>]) -> Res<'h, ()> {
     match (opcode, parts.as_chunks()) {
-        (op::SETITEM | op::SETITEMS, (pairs, [])) => pairs.iter().try_for_each(|[key, value]| vm.set_item(container, key, value)),
+        (op::SETITEM | op::SETITEMS, (pairs, [])) => {
+            pairs.iter().try_for_each(|[key, value]| vm.set_item(container, key, value))
+        }
         (op::SETITEMS, _) => Err(ERROR.raise(vm, "odd number of items for SETITEMS")),
-        (op::ADDITEMS, _) if vm.is_exact(container, Builtin::Set) => parts.iter().try_for_each(|item| set::add(vm, container, item)),
+        (op::ADDITEMS, _) if vm.is_exact(container, Builtin::Set) => {
+            parts.iter().try_for_each(|item| set::add(vm, container, item))
+        }
         (op::ADDITEMS, _) => parts.iter().try_for_each(|item| vm.call_method(container, "add", &[item]).map(drop)),
         _ if let Some(list) = container.cast().filter(|_| vm.is_exact(container, Builtin::List)) => {
             parts.iter().try_for_each(|item| vm.list_append(list, item))

@@ -62,7 +62,9 @@ impl<'h> Writer<'h> {
             self.end_frame();
         }
         let target = if is_long { &mut self.out } else { &mut self.frame };
-        [&[opcode], &length.to_le_bytes()[..width], content].into_iter().for_each(|part| target.extend_from_slice(part));
+        [&[opcode], &length.to_le_bytes()[..width], content]
+            .into_iter()
+            .for_each(|part| target.extend_from_slice(part));
     }
 
     fn remember(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
@@ -91,7 +93,9 @@ impl<'h> Writer<'h> {
         let builtin = if class.is_heap_type() { Builtin::Object } else { class.nearest_builtin() };
         match (builtin, as_f64(value.peek(vm))) {
             (Builtin::NoneType, _) => self.frame.push(op::NONE),
-            (Builtin::Bool, _) => self.frame.push(if value.as_bool() == Some(true) { op::NEWTRUE } else { op::NEWFALSE }),
+            (Builtin::Bool, _) => {
+                self.frame.push(if value.as_bool() == Some(true) { op::NEWTRUE } else { op::NEWFALSE })
+            }
             (Builtin::Int, _) => self.integer(as_i64(value.peek(vm)), || int::big(vm, value)),
             (Builtin::Float, Some(x)) => self.emit(op::BINFLOAT, &x.to_be_bytes()),
             _ if self.recall(vm, &[], value) => {}
@@ -165,14 +169,23 @@ impl<'h> Writer<'h> {
     }
 
     /// Adds `parts` to the container on the stack, in batches. A batch of `one` may have an opcode.
-    fn fill(&mut self, vm: &mut Vm<'h>, container: &Obj<'h>, parts: &[Handle<'h>], one: Option<u8>, many: u8) -> Res<'h, ()> {
+    fn fill(
+        &mut self,
+        vm: &mut Vm<'h>,
+        container: &Obj<'h>,
+        parts: &[Handle<'h>],
+        one: Option<u8>,
+        many: u8,
+    ) -> Res<'h, ()> {
         let (width, mut index) = (1 + usize::from(many == op::SETITEMS), 0);
         for batch in parts.chunks(BATCH * width) {
             let one = one.filter(|_| batch.len() == width);
             self.frame.extend(one.is_none().then_some(op::MARK));
             for item in batch.chunks(width) {
                 let key = if width == 2 { item[0].clone() } else { Handle::small(index) };
-                item.iter().try_for_each(|part| self.save(vm, part)).map_err(|error| locate(vm, error, container, Some(&key)))?;
+                item.iter()
+                    .try_for_each(|part| self.save(vm, part))
+                    .map_err(|error| locate(vm, error, container, Some(&key)))?;
                 index = index.saturating_add(1);
             }
             self.frame.push(one.unwrap_or(many));
@@ -188,7 +201,9 @@ impl<'h> Writer<'h> {
         };
         let recipe = match reducer {
             Some(reducer) => vm.call(&reducer, &[value])?,
-            None if value.is::<Type>() || value.is::<Function>() => vm.call_library(HELPER, "_reduce_global", &[value])?,
+            None if value.is::<Type>() || value.is::<Function>() => {
+                vm.call_library(HELPER, "_reduce_global", &[value])?
+            }
             None => vm.call_method(value, "__reduce_ex__", &[&Handle::small(self.protocol)])?,
         };
         if recipe.is::<Str>() {
@@ -233,7 +248,9 @@ impl<'h> Writer<'h> {
         }
         match (state, setter) {
             (Some(state), None) => self.save_all(vm, &[&state], &[op::BUILD]),
-            (Some(state), Some(setter)) => self.save_all(vm, &[&setter, value, &state], &[op::TUPLE1 + 1, op::REDUCE, op::POP]),
+            (Some(state), Some(setter)) => {
+                self.save_all(vm, &[&setter, value, &state], &[op::TUPLE1 + 1, op::REDUCE, op::POP])
+            }
             (None, _) => Ok(()),
         }
     }
@@ -246,7 +263,8 @@ impl<'h> Writer<'h> {
     fn make(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>, maker: &Obj<'h>, arguments: &Obj<'h>) -> Res<'h, ()> {
         let wrong = |vm: &mut Vm<'h>, place: &str, wanted: &str, part: &Obj<'h>| {
             let actual = vm.type_name(part);
-            Err(ERROR.raise(vm, format!("{place} item of the tuple returned by __reduce__ must be {wanted}, not {actual}")))
+            Err(ERROR
+                .raise(vm, format!("{place} item of the tuple returned by __reduce__ must be {wanted}, not {actual}")))
         };
         if !vm.is_callable(maker) {
             return wrong(vm, "first", "callable", maker);
@@ -262,8 +280,12 @@ impl<'h> Writer<'h> {
         };
         let (parts, claimed) = (vm.collect(arguments)?, vm.get_attr(value, vm.names.class)?);
         match (opcode, &parts[..]) {
-            (op::NEWOBJ, [class, rest @ ..]) if class.same(&claimed) => self.save_all(vm, &[class, &*vm.new_tuple(rest)?], &[opcode]),
-            (op::NEWOBJ_EX, [class, rest, keywords]) if class.same(&claimed) && rest.is::<Tuple>() && keywords.is::<Dict>() => {
+            (op::NEWOBJ, [class, rest @ ..]) if class.same(&claimed) => {
+                self.save_all(vm, &[class, &*vm.new_tuple(rest)?], &[opcode])
+            }
+            (op::NEWOBJ_EX, [class, rest, keywords])
+                if class.same(&claimed) && rest.is::<Tuple>() && keywords.is::<Dict>() =>
+            {
                 self.save_all(vm, &[class, rest, keywords], &[opcode])
             }
             _ => Err(ERROR.raise(vm, "the arguments of __newobj__() must start with the object's own class")),

@@ -105,7 +105,9 @@ impl<'h> Evaluation {
 
     /// Turns source text into a code object for exec() or eval().
     fn compile(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
-        let [Some(source), Some(filename), Some(mode), flags, dont_inherit, optimize, _] = args.bind::<7>(vm, &COMPILE)? else {
+        let [Some(source), Some(filename), Some(mode), flags, dont_inherit, optimize, _] =
+            args.bind::<7>(vm, &COMPILE)?
+        else {
             unreachable!("binding checks for the required arguments");
         };
         let mode = String::from_arg(vm, mode, &Site { function: "compile", parameter: "mode" })?;

@@ -114,7 +114,7 @@ impl<'h> Functions {
 
     /// Takes out the newest key of a dict, or else its oldest, and returns it with its value.
     fn _pop_end(vm: &Vm<'h>, dict: &Dict<'h>, last: bool) -> Res<'h> {
-        let number = if last { dict.end().saturating_sub(1) } else { dict.first(vm) };
+        let number = if last { dict.last().map_or(0, |(number, _)| number) } else { dict.first(vm) };
         let entry = dict.entry(number).ok_or_else(|| vm.error(Builtin::KeyError, "dictionary is empty"))?;
         (entry.key.root(vm), dict.remove_at(vm, number)).into_obj(vm)
     }

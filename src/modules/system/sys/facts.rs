@@ -122,9 +122,19 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
             let names = packed.chain(crate::modules::native().map(|(name, _)| name)).chain(["builtins", "sys"]);
             vm.call(vm.class(Builtin::FrozenSet), &[&*names.collect::<Vec<_>>().into_obj(vm)?])?
         }
-        "_jit" | "_is_gil_enabled" | "api_version" | "thread_info" | "call_tracing" | "getswitchinterval"
-        | "setswitchinterval" | "get_asyncgen_hooks" | "set_asyncgen_hooks" | "get_coroutine_origin_tracking_depth"
-        | "set_coroutine_origin_tracking_depth" => vm.import("_tenure_sys").and_then(|rest| vm.get_attr(&rest, vm.name(name)))?,
+        "_jit"
+        | "_is_gil_enabled"
+        | "api_version"
+        | "thread_info"
+        | "call_tracing"
+        | "getswitchinterval"
+        | "setswitchinterval"
+        | "get_asyncgen_hooks"
+        | "set_asyncgen_hooks"
+        | "get_coroutine_origin_tracking_depth"
+        | "set_coroutine_origin_tracking_depth" => {
+            vm.import("_tenure_sys").and_then(|rest| vm.get_attr(&rest, vm.name(name)))?
+        }
         "monitoring" => vm.import("_tenure_monitoring")?,
         "meta_path" | "path_hooks" | "path_importer_cache" => {
             vm.import("importlib")?;
