@@ -1,10 +1,13 @@
 //! Runs each `X.py` under `tests/cases` and `tests/programs`, and compares what it prints with `X.out`, which CPython 3.14 printed.
+//! It also runs the benchmarks of `benches/pyperformance.txt`, which must finish.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Failed, Trial};
+
+const COLLECTORS: &[&str] = &["rc", "gen", "marksweep"];
 
 fn programs(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -17,14 +20,14 @@ fn packages() -> Option<OsString> {
     std::env::var_os("TENURE_TEST_PACKAGES")
 }
 
-fn check(program: &Path, options: &[&str]) -> Result<(), Failed> {
+fn check(options: &[&str], program: &Path, arguments: &[&str], expected: &str) -> Result<(), Failed> {
     let mut tenure = Command::new(env!("CARGO_BIN_EXE_tenure"));
-    let output = tenure.args(options).arg(program).env("PYTHONPATH", packages().unwrap_or_default()).output()?;
+    tenure.env("PYTHONPATH", packages().unwrap_or_default()).env("PYTHONDONTWRITEBYTECODE", "1");
+    let output = tenure.args(options).arg(program).args(arguments).output()?;
     if !output.status.success() || !output.stderr.is_empty() {
         return Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)).into());
     }
-    let (printed, expected) =
-        (String::from_utf8(output.stdout)?, std::fs::read_to_string(program.with_extension("out"))?);
+    let printed = String::from_utf8(output.stdout)?;
     match printed.split('\n').zip(expected.split('\n')).enumerate().find(|(_, (printed, expected))| printed != expected)
     {
         Some((line, (printed, expected))) => {
@@ -35,13 +38,24 @@ fn check(program: &Path, options: &[&str]) -> Result<(), Failed> {
     }
 }
 
+fn pyperformance() -> impl Iterator<Item = Trial> {
+    let benchmarks = include_str!("../benches/pyperformance.txt").lines().map(|line| line.split_once(' ').unwrap());
+    benchmarks.flat_map(|(name, loops)| {
+        COLLECTORS.iter().map(move |collector| {
+            let runner = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/run_pyperformance.py");
+            let run = move || check(&["--gc", collector], &runner, &[name, loops], &format!("ran {loops} loops\n"));
+            Trial::test(format!("pyperformance/{name} --gc {collector}"), run).with_ignored_flag(packages().is_none())
+        })
+    })
+}
+
 fn main() -> ExitCode {
-    let mut trials = Vec::new();
+    let mut trials: Vec<_> = pyperformance().collect();
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     for folder in programs(&tests.join("cases")).into_iter().chain([tests.join("programs")]) {
         let group = folder.file_name().unwrap().to_str().unwrap().to_owned();
         // Only counting promises the moment at which an object dies.
-        let collectors: &[_] = if group == "prompt" { &["rc"] } else { &["rc", "gen", "marksweep"] };
+        let collectors: &[_] = if group == "prompt" { &["rc"] } else { COLLECTORS };
         let variants: &[&[_]] = match group.as_str() {
             "programs" => &[&[]],
             "hard" => &[&["--heap-limit", "400M"]],
@@ -58,7 +72,8 @@ fn main() -> ExitCode {
                 let (options, program) = ([&["--gc", collector], variant].concat(), program.clone());
                 let name = format!("{group}/{} {}", program.file_stem().unwrap().display(), options.join(" "));
                 let is_ignored = group == "programs" && packages().is_none();
-                trials.push(Trial::test(name, move || check(&program, &options)).with_ignored_flag(is_ignored));
+                let run = move || check(&options, &program, &[], &std::fs::read_to_string(program.with_extension("out"))?);
+                trials.push(Trial::test(name, run).with_ignored_flag(is_ignored));
             }
         }
     }

@@ -53,8 +53,8 @@ def generator(held, tag):
     next(started)
     return started
 def failure(held):
-    try: raise KeyError
-    except KeyError as error: return error
+    try: raise LookupError
+    except LookupError as error: return error
 def finalize(self): log.append('finalized ' + tags[id(self)])
 class Getter:
     def __get__(self, instance, owner): return 'got from ' + owner.__name__
