@@ -43,7 +43,19 @@ fn compiler_digest() -> io::Result<[u8; 32]> {
     Ok(digest.finalize().into())
 }
 
+/// Unpacked relocations are half a megabyte of every run's memory. glibc reads packed ones from 2.36.
+#[cfg(target_env = "gnu")]
+fn pack_relocations() {
+    // SAFETY: it returns a static C string.
+    let version = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }.to_string_lossy();
+    if env::var("HOST") == env::var("TARGET") && version.split('.').flat_map(str::parse::<u32>).ge([2, 36]) {
+        println!("cargo::rustc-link-arg=-Wl,-z,pack-relative-relocs");
+    }
+}
+
 fn main() -> io::Result<()> {
+    #[cfg(target_env = "gnu")]
+    pack_relocations();
     println!("cargo::rerun-if-changed=lib");
     let mut files = BTreeMap::new();
     gather(Path::new(rustpython_pylib::LIB_PATH), "", ".py", &mut files)?;

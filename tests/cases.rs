@@ -72,7 +72,8 @@ fn main() -> ExitCode {
                 let (options, program) = ([&["--gc", collector], variant].concat(), program.clone());
                 let name = format!("{group}/{} {}", program.file_stem().unwrap().display(), options.join(" "));
                 let is_ignored = group == "programs" && packages().is_none();
-                let run = move || check(&options, &program, &[], &std::fs::read_to_string(program.with_extension("out"))?);
+                let run =
+                    move || check(&options, &program, &[], &std::fs::read_to_string(program.with_extension("out"))?);
                 trials.push(Trial::test(name, run).with_ignored_flag(is_ignored));
             }
         }

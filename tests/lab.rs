@@ -152,3 +152,29 @@ gc.unfreeze(); gc.collect(); print(gc.get_freeze_count())";
         assert_eq!(tenure(&["--gc", collector, "-c", source]).printed(), "True\ndead\n0\n");
     }
 }
+
+#[test]
+fn appending_text_allocates_in_proportion_to_the_result() {
+    let source = "import tenure
+def allocated(count):
+    before, text = tenure.heap()['allocated'], ''
+    for _ in range(count): text += 'piece'
+    return tenure.heap()['allocated'] - before
+print(allocated(400_000) < 6 * allocated(100_000))";
+    for collector in COLLECTORS {
+        assert_eq!(tenure(&["--gc", collector, "-c", source]).printed(), "True\n", "{collector}");
+    }
+}
+
+#[test]
+fn memory_goes_back_to_the_system_after_a_peak() {
+    let source = "import gc, tenure
+held = [[n] for n in range(2_000_000)]
+peak = tenure.heap()['resident']
+del held
+gc.collect(); gc.collect()
+print(peak > 100 << 20, tenure.heap()['resident'] < peak // 4)";
+    for collector in COLLECTORS {
+        assert_eq!(tenure(&["--gc", collector, "-c", source]).printed(), "True True\n", "{collector}");
+    }
+}

@@ -288,6 +288,17 @@ pub unsafe trait Collector: Sized + 'static {
     fn progress(&self) -> [usize; 3] {
         [0; 3]
     }
+
+    /// Exempts every present object from collections, or none, as `gc.freeze` asks. If it returns false,
+    /// the language holds them as roots instead, which would keep a counting collector from freeing them.
+    fn set_frozen(&mut self, _frozen: bool) -> bool {
+        false
+    }
+
+    /// Whether [`set_frozen`](Self::set_frozen) has exempted `object`.
+    fn is_frozen(&self, _object: Object) -> bool {
+        false
+    }
 }
 
 /// [`Collector`] for code that is compiled once.
@@ -304,6 +315,8 @@ pub(crate) trait DynCollector {
     fn verify(&self) -> Result<(), String>;
     fn configure(&mut self, settings: &Settings);
     fn progress(&self) -> [usize; 3];
+    fn set_frozen(&mut self, frozen: bool) -> bool;
+    fn is_frozen(&self, object: Object) -> bool;
     fn traverse(&self, object: Object, visit: &mut dyn FnMut(Slot));
 }
 
@@ -354,6 +367,14 @@ impl<C: Collector> DynCollector for C {
 
     fn progress(&self) -> [usize; 3] {
         Collector::progress(self)
+    }
+
+    fn set_frozen(&mut self, frozen: bool) -> bool {
+        Collector::set_frozen(self, frozen)
+    }
+
+    fn is_frozen(&self, object: Object) -> bool {
+        Collector::is_frozen(self, object)
     }
 
     fn traverse(&self, object: Object, visit: &mut dyn FnMut(Slot)) {

@@ -143,6 +143,16 @@ impl<'h> Heap<'h> {
         self.parts().0.progress()
     }
 
+    /// See [`Collector::set_frozen`].
+    pub fn set_frozen(&self, frozen: bool) -> bool {
+        self.parts().0.set_frozen(frozen)
+    }
+
+    /// See [`Collector::is_frozen`].
+    pub fn is_frozen(&self, value: Ref<'_, 'h>) -> bool {
+        value.object().is_some_and(|object| self.parts().0.is_frozen(object))
+    }
+
     /// The most bytes that the heap may use.
     pub fn limit(&self) -> usize {
         self.parts().1.arena.limit()

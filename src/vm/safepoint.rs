@@ -25,8 +25,8 @@ pub struct Collections<'h> {
     /// `gc.callbacks`.
     pub callbacks: Handle<'h, List<'h>>,
     pub tallies: [Tally; 3],
-    /// What `gc.freeze` has put out of the collector's reach.
-    pub frozen: Vec<Handle<'h>>,
+    /// After `gc.freeze`: what is held here because the collector cannot exempt it.
+    pub frozen: Option<Vec<Handle<'h>>>,
     /// What the program has asked `gc` to remember, where the collector has no use for it.
     pub thresholds: [usize; 3],
     pub debug_flags: i32,
@@ -41,7 +41,7 @@ impl<'h> Collections<'h> {
         Self {
             callbacks,
             tallies: Default::default(),
-            frozen: Vec::new(),
+            frozen: None,
             thresholds: [2000, 10, 10],
             debug_flags: 0,
             log: None,
@@ -183,6 +183,12 @@ impl<'h> Vm<'h> {
             if let Err(error) = called {
                 self.report_unraisable(error, "while calling GC callback", &callback);
             }
+        }
+    }
+
+    pub fn unfreeze(&mut self) {
+        if self.collections.frozen.take().is_some() {
+            self.heap.set_frozen(false);
         }
     }
 

@@ -44,6 +44,12 @@ pub fn is_pending(signal: i32) -> bool {
     PENDING.load(Ordering::SeqCst) & 1 << (signal - 1) != 0
 }
 
+/// Whether any has.
+#[inline(always)]
+pub fn is_any_pending() -> bool {
+    PENDING.load(Ordering::Relaxed) != 0
+}
+
 /// While it lives, signals go to one interpreter, and Ctrl-C raises `KeyboardInterrupt` there.
 pub struct Listener<'h>(std::marker::PhantomData<&'h AtomicBool>);
 

@@ -69,7 +69,7 @@ impl<L: Language> RefCount<L> {
 
     /// The objects down to `depth` that hold references, flagged as suspects.
     fn generations(&mut self, depth: Depth) -> Vec<Object> {
-        let exempt = [MIDDLE | OLD, OLD, Flags::NONE][depth as usize];
+        let exempt = [MIDDLE | OLD, OLD, SUSPECT][depth as usize];
         let mut suspects = Vec::with_capacity(4096);
         let mut consider = |object: Object| {
             if !object.has(exempt) && object.descriptor().holds_references() {

@@ -29,6 +29,8 @@ const MIDDLE: Flags = Flags::PRIVATE_A;
 const OLD: Flags = Flags::PRIVATE_B;
 /// Under examination by the cycle detector, and not yet known to be reachable.
 const SUSPECT: Flags = Flags::WATCHED;
+/// Older than old: never examined.
+const FROZEN: Flags = OLD.and(SUSPECT);
 const NEEDS_CARE: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::ANNEXED).and(Flags::IMMORTAL);
 
 /// A cascade counts as a pause from its so-manieth object on. Timing shorter ones would cost more
@@ -209,5 +211,17 @@ unsafe impl<L: Language> Collector for RefCount<L> {
 
     fn progress(&self) -> [usize; 3] {
         self.policy.progress()
+    }
+
+    fn set_frozen(&mut self, frozen: bool) -> bool {
+        self.walk(&mut |object| match frozen {
+            true => object.change_flags(MIDDLE, FROZEN),
+            false => object.change_flags(SUSPECT, Flags::NONE),
+        });
+        true
+    }
+
+    fn is_frozen(&self, object: Object) -> bool {
+        object.has(SUSPECT)
     }
 }

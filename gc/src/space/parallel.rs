@@ -31,7 +31,11 @@ impl Team {
         let (mut census, mut run) = (Census::default(), None::<(Block, i32)>);
         loop {
             while let Some(object) = stack.pop() {
-                if object.shared_state().swap(self.epoch, Ordering::Relaxed) == self.epoch {
+                // Most are marked already, and a plain load is the cheaper way to see that.
+                let state = object.shared_state();
+                if state.load(Ordering::Relaxed) >= self.epoch
+                    || state.swap(self.epoch, Ordering::Relaxed) == self.epoch
+                {
                     continue;
                 }
                 census += Census::of(object);
@@ -40,8 +44,8 @@ impl Team {
                     Some((block, marked)) if *block == Block::of(object) => *marked += 1,
                     _ => run.replace((Block::of(object), 1)).into_iter().for_each(Block::count_marked),
                 }
-                let is_unmarked = |child: &Object| child.shared_state().load(Ordering::Relaxed) < self.epoch;
-                L::traverse(object, |slot| stack.extend(slot.object().filter(is_unmarked)));
+                // Testing a child here would miss the cache once now, and once more when it is popped.
+                L::traverse(object, |slot| stack.extend(slot.object()));
                 if self.busy.load(Ordering::Relaxed) < self.stealers.len() && stack.len() > 1 && deque.is_empty() {
                     deque.push(Packet(stack.drain(..stack.len() / 2).collect()));
                 }

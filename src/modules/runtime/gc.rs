@@ -122,24 +122,23 @@ impl<'h> Functions {
         if generation.0.is_some_and(|generation| !matches!(generation, 0..=2)) {
             return Err(vm.value_error("generation must be 0, 1 or 2"));
         }
-        let frozen: FxHashSet<_> = vm.collections.frozen.iter().map(|object| object.peek(vm).value()).collect();
-        let is_listed = |object: &Ref<'_, 'h>| is_container(*object) && !frozen.contains(&object.value());
-        vm.objects().into_iter().filter(is_listed).collect::<Vec<_>>().into_obj(vm)
+        containers(vm, false).into_obj(vm)
     }
 
-    /// Keeps every container that there now is alive, until `unfreeze`.
+    /// No collection frees a container that there now is, until `unfreeze`. Counting still does.
     fn freeze(vm: &mut Vm<'h>) {
         vm.settle();
-        let containers = vm.objects().into_iter().filter(|&object| is_container(object));
-        vm.collections.frozen = containers.map(|object| object.root(vm)).collect();
+        let held = if vm.set_frozen(true) { Vec::new() } else { containers(vm, false) };
+        let held: Vec<_> = held.into_iter().map(|object| object.root(vm)).collect();
+        vm.collections.frozen.get_or_insert_default().extend(held);
     }
 
     fn unfreeze(vm: &mut Vm<'h>) {
-        vm.collections.frozen.clear();
+        vm.unfreeze();
     }
 
     fn get_freeze_count(vm: &Vm<'h>) -> usize {
-        vm.collections.frozen.len()
+        containers(vm, true).len()
     }
 
     fn get_referents(vm: &Vm<'h>, objects: &[Obj<'h>]) -> Res<'h> {
@@ -171,4 +170,13 @@ impl<'h> Functions {
     fn set_debug(vm: &mut Vm<'h>, flags: i32) {
         vm.collections.debug_flags = flags;
     }
+}
+
+/// The containers that are frozen, or those that are not.
+fn containers<'a, 'h>(vm: &'a Vm<'h>, frozen: bool) -> Vec<Ref<'a, 'h>> {
+    let held: Option<FxHashSet<_>> =
+        vm.collections.frozen.as_ref().map(|held| held.iter().map(|object| object.peek(vm).value()).collect());
+    let is_frozen =
+        |object: Ref<'_, 'h>| held.as_ref().is_some_and(|held| vm.is_frozen(object) || held.contains(&object.value()));
+    vm.objects().into_iter().filter(|&object| is_container(object) && is_frozen(object) == frozen).collect()
 }

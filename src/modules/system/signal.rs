@@ -15,7 +15,7 @@ pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, 
     let signals = c_constants!(
         SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
         SIGTERM SIGCHLD SIGCONT SIGSTOP SIGTSTP SIGTTIN SIGTTOU SIGURG SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGWINCH
-        SIGIO SIGPWR SIGSYS
+        SIGIO SIGPWR SIGSYS ITIMER_REAL ITIMER_VIRTUAL ITIMER_PROF
     );
     let (view, handlers) = (module.get(vm), vm.new_dict()?);
     let others = [("NSIG", SIGNAL_LIMIT), ("SIG_DFL", DEFAULT), ("SIG_IGN", IGNORE)];
@@ -87,6 +87,23 @@ impl<'h> Signals {
     fn alarm(_vm: &Vm<'h>, seconds: u32) -> u32 {
         // SAFETY: it touches no memory.
         unsafe { libc::alarm(seconds) }
+    }
+
+    /// Starts a timer, or stops it with zero, and returns what was left of the last and its interval.
+    #[expect(unsafe_code, reason = "rustix has no interval timers")]
+    fn setitimer(vm: &mut Vm<'h>, which: i32, seconds: f64, interval: Option<f64>) -> Res<'h, (f64, f64)> {
+        let to_time = |seconds: f64| {
+            let micros = (seconds * 1e6).ceil() as i64;
+            libc::timeval { tv_sec: micros / 1_000_000, tv_usec: micros % 1_000_000 }
+        };
+        let new = libc::itimerval { it_value: to_time(seconds), it_interval: to_time(interval.unwrap_or(0.0)) };
+        let mut old = new;
+        // SAFETY: both are timers that outlive the call.
+        if unsafe { libc::syscall(libc::SYS_setitimer, which, &raw const new, &raw mut old) } != 0 {
+            return Err(vm.os_error(&std::io::Error::last_os_error(), &[]));
+        }
+        let to_seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+        Ok((to_seconds(old.it_value), to_seconds(old.it_interval)))
     }
 
     /// The set of the numbers that signals can have.

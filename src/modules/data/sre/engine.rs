@@ -86,8 +86,9 @@ impl Program {
         Self { code: Code::new(code).into(), flags, groups, state: RefCell::default() }
     }
 
-    /// Makes an attempt at `place`, and moves that past any match.
-    pub fn run(&self, subject: Strand<'_, '_>, mode: Mode, place: &mut Place) -> Option<Found> {
+    /// Makes an attempt at `place`, and moves that past any match. If a signal makes it use up its
+    /// `patience`, it finds nothing.
+    pub fn run(&self, subject: Strand<'_, '_>, mode: Mode, place: &mut Place, patience: &mut u64) -> Option<Found> {
         let window = (place.start <= place.end.min(subject.len())).then(|| offsets(subject, place.start..place.end))?;
         let (code, state) = (&mut *self.code.borrow_mut(), &mut *self.state.borrow_mut());
         // The header, if there is one, has the least length of a match.
@@ -97,15 +98,17 @@ impl Program {
             (if mode == Mode::Search && !is_anchored(code, pc) { last } else { window.start }, code.starts(pc));
         state.reset(self.groups);
         let mut matcher =
-            Matcher { code, state, bytes: &subject.bytes[..window.end], is_wide: subject.wide().is_some() };
+            Matcher { code, state, bytes: &subject.bytes[..window.end], is_wide: subject.wide().is_some(), patience };
         let is_wanted =
             |end| (mode != Mode::FullMatch || end == window.end) && !(place.must_advance && end == window.start);
         let mut start = window.start;
         let end = loop {
-            if matcher.admits(starts, start)
-                && let Some(end) = matcher.run(pc, start, &is_wanted)
-            {
-                break end;
+            if matcher.admits(starts, start) {
+                match matcher.run(pc, start, &is_wanted) {
+                    _ if *matcher.patience == 0 => return None,
+                    Some(end) => break end,
+                    None => {}
+                }
             }
             start = matcher.unit(start).filter(|&(_, next)| next <= last)?.1;
         };

@@ -8,6 +8,7 @@ use rustpython_sre_engine::string::{lower_ascii, lower_unicode};
 use rustpython_sre_engine::{MAXREPEAT, SreAtCode as At, SreCatCode, SreOpcode as Op};
 
 use super::code::{Code, in_category};
+use crate::vm::signals;
 
 /// A mark that is not set, or a repeat that does not exist.
 pub const NONE: usize = usize::MAX;
@@ -81,6 +82,8 @@ pub struct Matcher<'a> {
     pub bytes: &'a [u8],
     /// The bytes are UTF-8, and not all ASCII.
     pub is_wide: bool,
+    /// How often it may still backtrack while a signal waits. At zero it has given up, and no result counts.
+    pub patience: &'a mut u64,
 }
 
 impl Matcher<'_> {
@@ -168,9 +171,16 @@ impl Matcher<'_> {
         loop {
             match self.advance(thread).filter(|&end| is_wanted(end)) {
                 Some(end) => return Some(end),
+                None if signals::is_any_pending() && self.gives_up() => return None,
                 None => thread = self.backtrack(base)?,
             }
         }
+    }
+
+    #[cold]
+    fn gives_up(&mut self) -> bool {
+        *self.patience = self.patience.saturating_sub(1);
+        *self.patience == 0
     }
 
     /// Runs a part of the pattern that is never backtracked into. Only its marks stay.

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use tenure_gc::External;
 
-use super::engine::{Mode, Place, Program, excerpt, offsets};
+use super::engine::{Found, Mode, Place, Program, excerpt, offsets};
 use super::matches::{Match, Template, finish};
 use crate::builtins::buffer::BytesLike;
 use crate::builtins::str::strand::Strand;
@@ -74,6 +74,28 @@ fn subject<'a, 'h>(vm: &mut Vm<'h>, this: &Obj<'h, Pattern<'h>>, string: &'a Obj
     }
 }
 
+/// One attempt, which stops for signal handlers and then starts again. Each start is twice as patient,
+/// so that a repeating timer cannot keep it from finishing.
+#[inline]
+fn find<'h>(
+    vm: &mut Vm<'h>,
+    this: &Obj<'h, Pattern<'h>>,
+    string: &Obj<'h>,
+    mode: Mode,
+    place: &mut Place,
+) -> Res<'h, Option<Found>> {
+    let mut patience = 1 << 16;
+    loop {
+        let mut left = patience;
+        let found = this.get(vm).compiled().run(Strand::of(vm, string), mode, place, &mut left);
+        if left > 0 {
+            return Ok(found);
+        }
+        vm.handle_signals()?;
+        patience *= 2;
+    }
+}
+
 #[inline]
 fn attempt<'h>(
     vm: &mut Vm<'h>,
@@ -83,13 +105,9 @@ fn attempt<'h>(
     mode: Mode,
 ) -> Attempt<'h> {
     let string = subject(vm, this, string)?;
-    let (pattern, subject) = (this.get(vm), Strand::of(vm, string.object()));
-    let place = Place::new(subject, ends[0], ends[1]);
-    pattern
-        .compiled()
-        .run(subject, mode, &mut { place })
-        .map(|found| Match::new(vm, pattern, subject, place, &found))
-        .transpose()
+    let place = Place::new(Strand::of(vm, string.object()), ends[0], ends[1]);
+    let Some(found) = find(vm, this, string.object(), mode, &mut { place })? else { return Ok(None) };
+    Match::new(vm, this.get(vm), Strand::of(vm, string.object()), place, &found).map(Some)
 }
 
 fn substitute<'h>(
@@ -104,8 +122,9 @@ fn substitute<'h>(
     let whole = Place::new(Strand::of(vm, string.object()), None, None);
     let (mut place, mut out, mut count) = (whole, Vec::new(), 0);
     while limit.is_none_or(|limit| limit == 0 || count < limit) {
-        let (pattern, subject, copied) = (this.get(vm), Strand::of(vm, string.object()), place.start);
-        let Some(found) = pattern.compiled().run(subject, Mode::Search, &mut place) else { break };
+        let copied = place.start;
+        let Some(found) = find(vm, this, string.object(), Mode::Search, &mut place)? else { break };
+        let (pattern, subject) = (this.get(vm), Strand::of(vm, string.object()));
         out.extend_from_slice(&subject.bytes[offsets(subject, copied..found.bounds[0] as usize)]);
         match &template {
             Some(template) => template.expand(vm, subject, |group| found.span(group), &mut out)?,
@@ -179,9 +198,8 @@ impl<'h> Pattern<'h> {
     ) -> Res<'h> {
         let (string, list) = (subject(vm, this, string)?, vm.alloc::<List>(0)?);
         let mut place = Place::new(Strand::of(vm, string.object()), pos, endpos);
-        loop {
+        while let Some(found) = find(vm, this, string.object(), Mode::Search, &mut place)? {
             let (program, subject) = (this.get(vm).compiled(), Strand::of(vm, string.object()));
-            let Some(found) = program.run(subject, Mode::Search, &mut place) else { return Ok(list.erase()) };
             let text = |group| excerpt(vm, subject, found.span(group).unwrap_or(0..0));
             let item = match program.groups {
                 group @ (0 | 1) => text(group)?,
@@ -190,6 +208,7 @@ impl<'h> Pattern<'h> {
             vm.list_append(&list, &item)?;
             vm.poll()?;
         }
+        Ok(list.erase())
     }
 
     /// An iterator over every match.
@@ -224,16 +243,18 @@ impl<'h> Pattern<'h> {
     fn split(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[kw] string: &Obj<'h>, maxsplit: Option<i64>) -> Res<'h> {
         let string = subject(vm, this, string)?;
         vm.reserve(string.get(vm).len())?;
-        let (program, subject, list) = (this.get(vm).compiled(), Strand::of(vm, string.object()), vm.alloc::<List>(0)?);
-        let push = |span: Option<_>| list.get(vm).push(vm, span.map(|span| excerpt(vm, subject, span)).into_obj(vm)?);
-        let mut place = Place::new(subject, None, None);
+        let (groups, list) = (this.get(vm).compiled().groups, vm.alloc::<List>(0)?);
+        let push = |vm: &Vm<'h>, span: Option<_>| {
+            list.get(vm).push(vm, span.map(|span| excerpt(vm, Strand::of(vm, string.object()), span)).into_obj(vm)?)
+        };
+        let mut place = Place::new(Strand::of(vm, string.object()), None, None);
         for _ in 0..maxsplit.filter(|&limit| limit != 0).unwrap_or(i64::MAX) {
             let start = place.start;
-            let Some(found) = program.run(subject, Mode::Search, &mut place) else { break };
-            push(Some(start..found.bounds[0] as usize))?;
-            (1..=program.groups).try_for_each(|group| push(found.span(group)))?;
+            let Some(found) = find(vm, this, string.object(), Mode::Search, &mut place)? else { break };
+            push(vm, Some(start..found.bounds[0] as usize))?;
+            (1..=groups).try_for_each(|group| push(vm, found.span(group)))?;
         }
-        push(Some(place.start..place.end))?;
+        push(vm, Some(place.start..place.end))?;
         Ok(list.erase())
     }
 
@@ -311,28 +332,31 @@ impl<'h> Pattern<'h> {
 }
 
 impl<'h> Scanner<'h> {
-    fn advance(&self, vm: &Vm<'h>, mode: Mode) -> Attempt<'h> {
-        let Some(subject) = self.subject().filled().map(Strand::new) else { return Ok(None) };
-        let pattern = self.pattern().expect::<Pattern>();
-        let mut place = Place { start: self.start.get(), end: self.end.get(), must_advance: self.must_advance.get() };
-        let Some(found) = pattern.compiled().run(subject, mode, &mut place) else {
-            self.subject().clear(vm);
+    fn advance(vm: &mut Vm<'h>, this: &Obj<'h, Self>, mode: Mode) -> Attempt<'h> {
+        let view = this.get(vm);
+        let Some(subject) = view.subject().load(vm) else { return Ok(None) };
+        let pattern = view.pattern().expect::<Pattern>().root(vm);
+        let mut place = Place { start: view.start.get(), end: view.end.get(), must_advance: view.must_advance.get() };
+        let (found, view) = (find(vm, &pattern, &subject, mode, &mut place)?, this.get(vm));
+        let Some(found) = found else {
+            view.subject().clear(vm);
             return Ok(None);
         };
-        self.start.set(place.start);
-        self.must_advance.set(place.must_advance);
-        Match::new(vm, pattern, subject, Place { start: self.first.get(), ..place }, &found).map(Some)
+        view.start.set(place.start);
+        view.must_advance.set(place.must_advance);
+        let whole = Place { start: view.first.get(), ..place };
+        Match::new(vm, pattern.get(vm), Strand::of(vm, &subject), whole, &found).map(Some)
     }
 }
 
 #[natives(SCANNER_METHODS)]
 impl<'h> Scanner<'h> {
-    fn r#match(&self, vm: &Vm<'h>) -> Attempt<'h> {
-        self.advance(vm, Mode::Match)
+    fn r#match(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Attempt<'h> {
+        Self::advance(vm, this, Mode::Match)
     }
 
-    fn search(&self, vm: &Vm<'h>) -> Attempt<'h> {
-        self.advance(vm, Mode::Search)
+    fn search(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Attempt<'h> {
+        Self::advance(vm, this, Mode::Search)
     }
 
     #[getter]
@@ -347,7 +371,7 @@ impl<'h> Scanner<'h> {
     }
 
     #[slot]
-    fn __next__(&self, vm: &Vm<'h>) -> Res<'h, Option<Handle<'h>>> {
-        Ok(self.search(vm)?.map(Handle::erase))
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Option<Handle<'h>>> {
+        Ok(Self::search(vm, this)?.map(Handle::erase))
     }
 }
