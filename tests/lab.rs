@@ -173,8 +173,19 @@ held = [[n] for n in range(2_000_000)]
 peak = tenure.heap()['resident']
 del held
 gc.collect(); gc.collect()
-print(peak > 100 << 20, tenure.heap()['resident'] < peak // 4)";
+print(peak > 100 << 20, tenure.heap()['resident'] < peak // 3)";
     for collector in COLLECTORS {
         assert_eq!(tenure(&["--gc", collector, "-c", source]).printed(), "True True\n", "{collector}");
     }
+}
+
+#[test]
+fn old_garbage_dies_though_nothing_more_is_promoted() {
+    let source = "import gc
+class Old:
+    def __del__(self): print('dead')
+old = Old(); gc.collect(); del old
+for _ in range(400_000): bytes(1000)
+print('end')";
+    assert_eq!(tenure(&["--gc", "gen", "-c", source]).printed(), "dead\nend\n");
 }

@@ -203,6 +203,16 @@ impl Arena {
             unsafe { libc::madvise(start as *mut libc::c_void, bytes, libc::MADV_DONTNEED) };
             self.cold.put(start, bytes);
         }
+        trim_work_lists();
+    }
+}
+
+/// Has the C library give back what the collectors' work lists took at a peak.
+pub(crate) fn trim_work_lists() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
 

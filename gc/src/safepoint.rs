@@ -68,6 +68,7 @@ impl<'h> Heap<'h> {
 
     /// Runs a collection. Returns what it did, unless the collector declined.
     pub fn collect(&mut self, request: Request, roots: &dyn Roots) -> Option<Outcome> {
+        self.parts().1.lifetimes.trim_queue();
         self.pause(request, roots, |collector, cx| collector.collect(cx, request))
     }
 

@@ -12,6 +12,7 @@
 //! read, so its cost follows the survivors alone.
 //!
 //! **A full collection** is a young one, then marking. Blocks are swept as promotion needs them.
+//! One is due when the old space has grown enough, or has gone unexamined for long.
 //!
 //! **Identity** is an object's old-space address. A young object that is asked for it gets its
 //! old-space cell at once, and is later copied there, as with PyPy's shadows.
@@ -27,8 +28,8 @@ use rustc_hash::FxHashMap;
 
 use crate::space::{Growth, MAX_CELL_BYTES, MarkSpace};
 use crate::{
-    Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Scope, Setting, Settings, Slot,
-    Unit, Value,
+    Cause, Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Scope, Setting, Settings,
+    Slot, Unit, Value,
 };
 use nursery::Nursery;
 use remembered::RememberedSet;
@@ -48,6 +49,16 @@ const NURSERY: Setting = Setting {
     help: "bytes allocated between young collections; at most an eighth of the heap limit",
 };
 
+const PATIENCE: Setting = Setting {
+    name: "patience",
+    unit: Unit::Count,
+    default: 16,
+    least: 1,
+    help: "times the heap's size that may be allocated before a full collection, if the heap does not grow",
+};
+/// Patience takes a smaller heap to be this large, since it has little to give back.
+const SMALL_HEAP_BYTES: usize = 16 << 20;
+
 /// The `gen` collector.
 pub struct Generational<L> {
     nursery: Nursery,
@@ -56,6 +67,9 @@ pub struct Generational<L> {
     /// The old-space cells reserved for young objects whose identity has been taken.
     shadows: FxHashMap<Object, Object>,
     growth: Growth,
+    patience: usize,
+    /// The bytes that have passed through a full nursery since the last full collection.
+    turnover: usize,
     language: PhantomData<L>,
 }
 
@@ -109,7 +123,7 @@ unsafe impl<L: Language> Collector for Generational<L> {
     const NAME: &'static str = "gen";
     const SUMMARY: &'static str = "a copying nursery over a lazily swept old space";
     const SETTINGS: &'static [Setting] =
-        &[NURSERY, Growth::PERCENT, Growth::FLOOR, MarkSpace::THREADS, MarkSpace::PARALLEL_FROM];
+        &[NURSERY, Growth::PERCENT, Growth::FLOOR, PATIENCE, MarkSpace::THREADS, MarkSpace::PARALLEL_FROM];
     const KINDS: &'static [&'static str] = &["young", "full"];
     const WATCHES: bool = true;
 
@@ -120,6 +134,8 @@ unsafe impl<L: Language> Collector for Generational<L> {
             old: MarkSpace::new(settings),
             shadows: FxHashMap::default(),
             growth: Growth::new(settings),
+            patience: settings.of(&PATIENCE),
+            turnover: 0,
             language: PhantomData,
         }
     }
@@ -153,13 +169,19 @@ unsafe impl<L: Language> Collector for Generational<L> {
     }
 
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
-        let full = request.depth == Depth::Full || self.growth.is_due(cx.arena.used() - self.nursery.bytes());
+        let old_bytes = cx.arena.used() - self.nursery.bytes();
+        if request.cause == Cause::Policy {
+            self.turnover += self.nursery.bytes();
+        }
+        let is_overdue = self.turnover / self.patience > old_bytes.max(SMALL_HEAP_BYTES);
+        let full = request.depth == Depth::Full || self.growth.is_due(old_bytes) || is_overdue;
         let (objects, promoted_bytes) = self.scavenge(cx, full);
         if !full {
             return Some(Outcome { kind: "young", ..cx.promoted(objects, promoted_bytes) });
         }
         let outcome = self.old.collect::<L>(cx, request);
         self.growth.restart(cx.arena.used() - self.nursery.bytes());
+        self.turnover = 0;
         Some(Outcome { promoted_bytes, ..outcome })
     }
 

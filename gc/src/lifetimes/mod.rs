@@ -107,6 +107,14 @@ impl Lifetimes {
         }
     }
 
+    /// Gives back the room that the death of something huge has left in the queue.
+    pub(crate) fn trim_queue(&mut self) {
+        if self.queue.capacity() > (1 << 18).max(4 * self.queue.len()) {
+            self.queue.shrink_to_fit();
+            crate::arena::trim_work_lists();
+        }
+    }
+
     pub(crate) fn queued_slots(&mut self) -> impl Iterator<Item = Slot> {
         // SAFETY: the entries hold live objects, and the queue rests while roots are traced.
         self.queue.iter_mut().map(|(value, _)| unsafe { Slot::at(value) })

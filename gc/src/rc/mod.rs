@@ -134,6 +134,7 @@ impl<L: Language> RefCount<L> {
     fn long_cascade(&mut self, cx: &mut Context, object: Object, floor: usize) {
         let (pause, mut budget) = (cx.begin_pause(), usize::MAX);
         self.cascade(cx, object, floor, &mut budget);
+        cx.lifetimes.trim_queue();
         let outcome = Outcome { kind: CASCADE, visited: LONG_CASCADE + (usize::MAX - budget), ..Outcome::default() };
         pause.into_iter().for_each(|pause| cx.end_pause(pause, Cause::Policy, outcome));
     }
