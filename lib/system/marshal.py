@@ -13,7 +13,7 @@ _PLAIN = {type(None), bool, int, float, complex, str, bytes, tuple, list, dict, 
 def dump(value: object, file: Any, version: int = version, /, *, allow_code: bool = True) -> None:
     import pickle
 
-    class Writer(pickle.Pickler):
+    class Writer(pickle._Pickler):
         def reducer_override(self, obj: object) -> Any:
             if type(obj) not in _PLAIN and obj is not complex:
                 raise ValueError("unmarshallable object")
@@ -28,7 +28,7 @@ def load(file: Any, /, *, allow_code: bool = True) -> Any:
     def refuse() -> NoReturn:
         raise ValueError("bad marshal data (unknown type code)") from None
 
-    class Reader(pickle.Unpickler):
+    class Reader(pickle._Unpickler):
         def find_class(self, module: str, name: str) -> type:
             return complex if (module, name) == ("builtins", "complex") else refuse()
 

@@ -51,8 +51,9 @@ impl<'h> TextBuffer<'h> {
         // SAFETY: the bytes past `used` are cells that nothing has borrowed, and `piece` lies elsewhere.
         unsafe { self.cells().as_ptr().cast::<u8>().cast_mut().add(used).copy_from(bytes.as_ptr(), bytes.len()) };
         let index = &self.cells()[self.capacity.get() as usize / 4..];
-        for entry in chars / STRIDE..(chars + piece.len()) / STRIDE {
-            index[entry].set((used + piece.byte_offset((entry + 1) * STRIDE - chars)) as u32);
+        let (first, end) = (chars / STRIDE, (chars + piece.len()) / STRIDE);
+        for (entry, strides) in index[first..end].iter().zip(first + 1..) {
+            entry.set((used + piece.byte_offset(strides * STRIDE - chars)) as u32);
         }
         self.used.set((used + bytes.len()) as u32);
         self.chars.set((chars + piece.len()) as u32);

@@ -53,7 +53,7 @@ pub(super) fn flush<'h>(vm: &mut Vm<'h>, stream: &str) -> Res<'h, ()> {
 /// Lets go of the modules, so that finalizers still find their globals whole; then empties the
 /// namespaces of those that something else keeps alive, the latest first.
 fn clear_modules<'h>(vm: &mut Vm<'h>, baseline: &Baseline<'h>) -> Res<'h, ()> {
-    let is_core = |module: &Module<'h>| module.dict().get().same(&vm.sys) || module.dict().get().same(&vm.builtins);
+    let is_core = |module: &Module<'h>| module.dict().get().same(&vm.sys) || module.dict().get().same(vm.builtins);
     let entries = vm
         .modules
         .get(vm)

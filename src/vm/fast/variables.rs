@@ -109,7 +109,7 @@ fn refill<'h>(vm: &Vm<'h>, site: &Instruction, globals: &Dict<'h>, name: Name<'h
     let mut op = site.op.get();
     let is_load = matches!(op, Op::LoadGlobal { .. } | Op::LoadName { .. });
     let builtin =
-        || vm.builtins.get(vm).find_name(name.get(vm)).filter(|_| is_load && vm.current_builtins().same(&vm.builtins));
+        || vm.builtins.get(vm).find_name(name.get(vm)).filter(|_| is_load && vm.current_builtins().same(vm.builtins));
     let (found, entry) = vm
         .exact::<Dict>(globals)?
         .find_name(name.get(vm))

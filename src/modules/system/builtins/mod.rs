@@ -20,7 +20,7 @@ fn is_public(vm: &Vm<'_>, builtin: Builtin) -> bool {
 
 /// Makes the modules `builtins` and `sys`.
 pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
-    let module = vm.adopt_namespace("builtins", &vm.builtins)?;
+    let module = vm.adopt_namespace("builtins", vm.builtins)?;
     crate::import::describe(vm, &module, "builtins", None)?;
     let module = module.get(vm);
     [console::FUNCTIONS, evaluation::FUNCTIONS, numbers::FUNCTIONS, objects::FUNCTIONS, reductions::FUNCTIONS]
