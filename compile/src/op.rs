@@ -215,6 +215,8 @@ pub enum Intrinsic {
 pub enum Holder {
     Class,
     Dict,
+    /// For a function, which it binds.
+    ClassOfInstance,
     ClassForCall,
     DictForCall,
 }

@@ -243,6 +243,12 @@ pub unsafe trait Collector: Sized + 'static {
         true
     }
 
+    /// Whether [`barrier`](Self::barrier) can be skipped for any store over a reference to `old`.
+    #[inline(always)]
+    fn is_remembered(_old: Object) -> bool {
+        false
+    }
+
     /// Hears that `slot` of the watched `holder` is about to get `new`.
     #[inline(always)]
     fn barrier(&mut self, _cx: &mut Context, _holder: Object, _slot: Slot, _new: Value) {}

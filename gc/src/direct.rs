@@ -74,11 +74,11 @@ impl<C: Collector> Direct<C> {
         None
     }
 
-    /// Whether the barrier needs to hear of `new` being stored into a watched object.
+    /// Whether the barrier needs to hear of `new` being stored over `old` in a watched object.
     #[inline(always)]
-    pub unsafe fn is_notable(new: Value) -> bool {
+    pub unsafe fn is_notable(old: Value, new: Value) -> bool {
         // SAFETY: the type's contract.
-        C::is_notable(unsafe { new.object() })
+        unsafe { C::is_notable(new.object()) && !old.object().is_some_and(C::is_remembered) }
     }
 
     /// Whether the barrier needs to hear of a watched object's fields being emptied.

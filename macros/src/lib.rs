@@ -288,7 +288,8 @@ impl Native {
                     quote!(let #variable = bound[#index] #unwrap;)
                 }
             });
-        quote!(crate::object::Body::#variant(|vm, args| {
+        quote!(crate::object::Body::#variant(|vm, values, names| {
+            let args = crate::object::Args::new(vm, values, names);
             const SIGNATURE: &crate::object::Signature = &crate::object::Signature {
                 function: #function,
                 names: &[#(#names),*],

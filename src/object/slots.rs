@@ -234,7 +234,7 @@ impl<'h> Vm<'h> {
     pub(crate) fn call_slot_wrapper(&mut self, def: &Def, args: Args<'_, 'h>) -> Res<'h> {
         let third_is_optional = matches!(def.slot, Some(Slot::Get | Slot::Pow | Slot::RPow | Slot::IPow));
         match (def.body, args.positional()) {
-            (Body::Function(function), _) => function(self, args),
+            (Body::Function(function), _) => function(self, args.values, args.names),
             _ if args.has_keywords() => {
                 Err(self.type_error(format!("wrapper {}() takes no keyword arguments", def.name)))
             }

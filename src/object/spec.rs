@@ -2,10 +2,11 @@
 
 use tenure_gc::Descriptor;
 
-use super::{Args, Slot};
+use super::Slot;
 use crate::prelude::*;
 
-pub type NativeFn = for<'h> fn(&mut Vm<'h>, Args<'_, 'h>) -> Res<'h>;
+/// Takes the parts of an [`Args`](super::Args), which so travel in machine registers.
+pub type NativeFn = for<'h> fn(&mut Vm<'h>, &[Obj<'h>], Option<&Obj<'h, Tuple<'h>>>) -> Res<'h>;
 
 /// The Rust side of a [`Def`].
 #[derive(Clone, Copy)]

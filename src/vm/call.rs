@@ -218,7 +218,7 @@ impl<'h> Vm<'h> {
     fn call_def(&mut self, def: &Def, slot: Slot, args: Args<'_, 'h>) -> Res<'h> {
         match def.body {
             Body::Function(function) | Body::ClassMethod(function) | Body::StaticMethod(function) => {
-                function(self, args)
+                function(self, args.values, args.names)
             }
             Body::Dispatcher => {
                 let (this, name) = (&args.values[0], self.names.slots[slot as usize]);
@@ -281,7 +281,7 @@ impl<'h> Vm<'h> {
         let row = self.push_registers(1 + args.values.len())?;
         row.fill(self, 0, first);
         args.values.iter().zip(1..).for_each(|(arg, index)| row.fill(self, index, arg));
-        let result = function(self, Args::new(self, row.objects(), args.names));
+        let result = function(self, row.objects(), args.names);
         row.clear(self);
         self.restore_top(top);
         result
@@ -294,7 +294,7 @@ impl<'h> Vm<'h> {
                 if !class.get(self).is_heap_type()
                     || self.inherits_slot(class.get(self), Slot::New, class.get(self).nearest_builtin()) =>
             {
-                new(self, args)?
+                new(self, args.values, args.names)?
             }
             Some(_) => self.call_new(class, args.skip(1))?,
             None => {

@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use tenure_compile::{Code, CodeFlags, Constant, Op};
+use tenure_compile::{Code, CodeFlags, Constant, Op, Reg};
 use tenure_gc::{External, Value};
 
 use super::fast::Instruction;
@@ -22,6 +22,8 @@ pub(super) struct Linked {
     pub arity: u32,
     pub locals: u16,
     pub registers: u16,
+    /// How many statements like `self.x = argument` or `self.x = 0` it starts with.
+    pub opening_stores: u16,
     pub names: Box<[Value]>,
     /// The names of the parameters, less `*args` and `**kwargs`.
     pub parameters: Box<[Value]>,
@@ -42,6 +44,19 @@ impl Linked {
             _ => Builtin::Generator,
         }
     }
+}
+
+fn count_opening_stores(ops: &[Instruction], parameters: u16) -> u16 {
+    let mut ops = ops.iter().map(|instruction| instruction.op.get());
+    let this = Reg(0).read();
+    let mut is_next_a_store = || match ops.next() {
+        Some(Op::StoreAttr { obj, src, .. }) => obj == this && !src.is_taken() && src.reg().0 < parameters,
+        Some(Op::LoadWord { dst, .. }) => {
+            matches!(ops.next(), Some(Op::StoreAttr { obj, src, .. }) if obj == this && src == dst.take())
+        }
+        _ => false,
+    };
+    (0..u16::MAX).take_while(|_| is_next_a_store()).count() as u16
 }
 
 pub struct CodeData {
@@ -113,8 +128,11 @@ impl<'h> CodeObject<'h> {
             && !source.has(CodeFlags::VARARGS | CodeFlags::VARKEYWORDS)
             && source.keyword_only == 0;
         let parameters = &source.locals[..usize::from(source.positional + source.keyword_only)];
+        let ops: Box<[_]> =
+            source.ops.iter().map(|&op| link_op(op)).map(|op| Instruction::new((vm.select)(op), op)).collect();
         Ok(self.data().linked.get_or_init(|| Linked {
-            ops: source.ops.iter().map(|&op| link_op(op)).map(|op| Instruction::new((vm.select)(op), op)).collect(),
+            opening_stores: count_opening_stores(&ops, source.positional),
+            ops,
             arity: if is_simple { source.positional.into() } else { u32::MAX },
             locals: source.locals.len() as u16,
             registers: source.registers,

@@ -157,6 +157,11 @@ unsafe impl<L: Language> Collector for Generational<L> {
     }
 
     #[inline(always)]
+    fn is_remembered(old: Object) -> bool {
+        !old.has(OLD)
+    }
+
+    #[inline(always)]
     fn barrier(&mut self, cx: &mut Context, holder: Object, slot: Slot, new: Value) {
         // A slot that already points to a young object is already remembered.
         if is_young(new) && !is_young(slot.get()) {

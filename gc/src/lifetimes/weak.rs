@@ -100,10 +100,11 @@ impl WeakTable {
         self.links.iter().flat_map(|link| [link.holder, link.target]).flatten()
     }
 
+    /// The entries in `scope`, and perhaps free ones.
     fn indices(&self, scope: Scope) -> Vec<u32> {
         match (scope, &self.young) {
             (Scope::Young, Some(young)) => young.clone(),
-            _ => (0..self.links.len() as u32).filter(|&index| self.links[index as usize].holder.is_some()).collect(),
+            _ => (0..self.links.len() as u32).collect(),
         }
     }
 
@@ -132,7 +133,8 @@ impl WeakTable {
         self.young.iter_mut().for_each(Vec::clear);
         for &index in &indices {
             let link = &mut self.links[index as usize];
-            link.holder = link.holder.and_then(|holder| tracer.survivor(holder));
+            let Some(holder) = link.holder else { continue };
+            link.holder = tracer.survivor(holder);
             if link.holder.is_none() {
                 self.remove(index);
             } else if link.target.is_some_and(|target| tracer.survivor(target).is_none()) {

@@ -124,6 +124,20 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
     }
 
+    /// Binds the method at `place` in the MRO to `obj`, unless a real `__dict__` might hide it.
+    #[inline(always)]
+    pub fn load_bound(&mut self, dst: Reg, obj: Src, place: u16, name: u32, version: u32) -> Step {
+        let receiver = self.read(obj);
+        if receiver.is_object()
+            && let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)))
+            && class.version.get() == version
+            && (class.dict_word.get() == 0 || !object.word(class.dict_word.get().into()).get().is_object())
+        {
+            return self.bind_method(dst, obj, class_attribute(class, Lookup::unpack(place)), receiver);
+        }
+        self.load_held(None, false, dst, obj, name)
+    }
+
     #[inline(always)]
     fn bind_method(&mut self, dst: Reg, obj: Src, function: Value, first: Value) -> Step {
         require(self.view::<Function>(function).is_some())?;
@@ -149,15 +163,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         else {
             return self.store_elsewhere(obj, src, name);
         };
-        self.before_store(object, src)?;
         let slot = object.word(index.into());
-        if guard != 0 && slot.get() == Value::EMPTY {
-            // Emptiness is below every number of a word, and a dict's address above.
-            let order = object.word(guard.into());
-            if order.get().bits() > Value::wrapping_int(index.into()).bits() {
-                return self.store_elsewhere(obj, src, name);
-            }
-            order.set(Value::wrapping_int(i64::from(index) + 1));
+        self.before_store(object, slot.get(), src)?;
+        if guard != 0 && slot.get() == Value::EMPTY && !take_turn(object, guard, index) {
+            return self.store_elsewhere(obj, src, name);
         }
         let old = self.replace(object, slot, self.own(src));
         self.release(old);
@@ -260,6 +269,19 @@ enum Found<'h> {
     Native(fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>),
 }
 
+/// Whether the inline attribute at `index` would be the last that `object` has, so that their words
+/// stay in the order in which they were set. If so, the word `guard` says that it is.
+#[inline(always)]
+pub(super) fn take_turn(object: Object, guard: u8, index: u16) -> bool {
+    // Emptiness is below every number of a word, and a dict's address above.
+    let order = object.word(guard.into());
+    let is_next = order.get().bits() <= Value::wrapping_int(index.into()).bits();
+    if is_next {
+        order.set(Value::wrapping_int(i64::from(index) + 1));
+    }
+    is_next
+}
+
 /// A word of `object`, or nothing if it has no room for it.
 #[inline(always)]
 fn field(object: Object, word: u16) -> Value {
@@ -268,13 +290,19 @@ fn field(object: Object, word: u16) -> Value {
 
 /// Has `site` expect a value at `index` of `holder`, unless it has come to expect something else.
 fn hold(vm: &Vm<'_>, site: &Instruction, holder: Holder, index: u16, versions: [u32; 2]) {
-    let for_call = if holder == Holder::Class { Holder::ClassForCall } else { Holder::DictForCall };
+    let for_call = match holder {
+        Holder::Class => Some(Holder::ClassForCall),
+        Holder::Dict => Some(Holder::DictForCall),
+        _ => None,
+    };
     let held = |holder, dst, obj, name| Op::LoadHeld { holder, dst, obj, index, name, version: versions[0] };
     match site.op.get() {
         _ if versions.contains(&0) => return,
         Op::LoadAttr { dst, obj, name, version: UNFILLED, .. } => site.rewrite(vm, held(holder, dst, obj, name)),
-        Op::LoadMethod { dst, obj, name, version: UNFILLED, .. } => site.rewrite(vm, held(for_call, dst, obj, name)),
-        Op::LoadHeld { holder: kept, dst, obj, name, .. } if kept == holder || kept == for_call => {
+        Op::LoadMethod { dst, obj, name, version: UNFILLED, .. } if let Some(for_call) = for_call => {
+            site.rewrite(vm, held(for_call, dst, obj, name))
+        }
+        Op::LoadHeld { holder: kept, dst, obj, name, .. } if kept == holder || Some(kept) == for_call => {
             site.op.set(held(kept, dst, obj, name))
         }
         _ => return,
@@ -361,7 +389,17 @@ fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>
                     dict.value_at(entry).get()
                 }),
                 None if lookup.word != 0 => vm.own_attribute(object, name.get(vm), lookup),
-                None => None,
+                None => {
+                    let is_function = || class_ref(class, lookup).is_some_and(|found| found.is::<Function>());
+                    if lookup.access == Access::Method
+                        && !has_items(object)
+                        && is_function()
+                        && let Some(place) = lookup.place()
+                    {
+                        hold(vm, site, Holder::ClassOfInstance, place, [class.version.get(), UNFILLED]);
+                    }
+                    None
+                }
             };
             own.map(|own| Found::Value(own.value()))
                 .or_else(|| bind(vm, class_ref(class, lookup)?, Some(object), class))

@@ -1,10 +1,10 @@
 //! Calls and returns. A Python function's frame starts where its arguments already are.
 
 use tenure_compile::{Callee, Capture, Op, Reg, Src};
-use tenure_gc::{Collector, Direct, Flags, Value};
+use tenure_gc::{Collector, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
-use crate::object::{Array, Body, Def, Function, Instance, Method, NativeDescriptor, NativeFunction};
+use crate::object::{Array, Body, Def, Function, Method, NativeDescriptor, NativeFunction};
 use crate::prelude::*;
 use crate::vm::CodeObject;
 use crate::vm::code::Linked;
@@ -40,7 +40,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// The code of `callee`, if it is a function that takes just `count` arguments, or has defaults
     /// for the rest, and the stack has room for its frame from `base`.
     #[inline(always)]
-    fn admit<'a>(&self, callee: Value, base: *mut Value, count: usize) -> Step<&'a Linked> {
+    pub fn admit<'a>(&self, callee: Value, base: *mut Value, count: usize) -> Step<&'a Linked> {
         let function = self.view::<Function>(callee).or_slow()?;
         let linked = self.linked(function).or_slow()?;
         let has_defaults = || {
@@ -56,7 +56,15 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     /// Pushes a frame that `admit` has allowed. It takes over the count of `function`.
     #[inline(always)]
-    fn enter(&mut self, function: Value, linked: &Linked, base: *mut Value, count: usize, dst: Reg, exit: u8) -> Step {
+    pub fn enter(
+        &mut self,
+        function: Value,
+        linked: &Linked,
+        base: *mut Value,
+        count: usize,
+        dst: Reg,
+        exit: u8,
+    ) -> Step {
         self.push_frame(function, linked, base, dst, exit);
         for index in count..linked.locals.into() {
             self.slot(Reg(opaque(index) as u16)).set(Value::EMPTY);
@@ -195,36 +203,6 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         Ok(())
     }
 
-    /// Calling a class whose `__new__` is `object`'s: allocate, and go straight into `__init__`.
-    #[inline(always)]
-    fn construct(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
-        let class = self.view::<Type>(self.get(callee)).or_slow()?;
-        let metaclass = self.class_of(self.object(class.value()));
-        require(!metaclass.is_heap_type() || self.vm.inherits_slot(metaclass, Slot::Call, Builtin::Type))?;
-        let (init, base) = (class.constructor().get().value(), self.slot(callee.plus(1)));
-        let linked =
-            if init == Value::NONE && count == 0 { None } else { Some(self.admit(init, base.address(), count + 1)?) };
-        let words = usize::from(class.basic_words.get() + class.inline_capacity.get());
-        // The instance takes over the register's count of the class.
-        let instance = self.allocate(
-            Instance::DESCRIPTOR.with(Flags::MORTAL_CLASS).extended(words - 2),
-            class.value(),
-            words * 8,
-        )?;
-        Direct::<C>::blank(instance, 2..words);
-        self.slot(callee).set(instance.value());
-        if class.has(TypeFlags::FINALIZES) {
-            arm(self.vm, self.peek(instance.value()));
-        }
-        let Some(linked) = linked else {
-            self.finish(dst, self.take(callee))?;
-            return self.poll();
-        };
-        base.set(self.retain(instance.value()));
-        self.enter(self.retain(init), linked, base.address(), count + 1, dst, Exit::INSTANCE)?;
-        self.poll()
-    }
-
     /// Calls `def` with `count` registers, from the one that is `first` after `callee`.
     #[inline(always)]
     fn call_native(&mut self, dst: Reg, callee: Reg, first: u16, count: usize, def: &Def) -> Step {
@@ -233,7 +211,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         };
         self.save_pc();
         let row = self.row(callee.plus(first), count);
-        let result = function(self.vm, Args::positional_only(row.objects()));
+        let result = function(self.vm, row.objects(), None);
         let result = self.outcome(result)?;
         self.end_call(dst, callee, usize::from(first) + count - 1, result)
     }
@@ -296,9 +274,4 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.assign(dst, value);
         Ok(())
     }
-}
-
-#[inline(never)]
-fn arm<'h>(vm: &Vm<'h>, instance: Ref<'_, 'h>) {
-    vm.register_finalizer(instance);
 }

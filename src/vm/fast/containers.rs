@@ -106,7 +106,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             let Some(entry) = find_or_add(self.vm, dict, self.peek(self.read(key))) else { return Err(Stop::Slow) };
             (dict.entries().get(), self.item::<DictEntries>(dict.entries().get(), entry * Dict::ENTRY_WORDS + 2))
         };
-        self.before_store(self.object(holder.value()), src)?;
+        self.before_store(self.object(holder.value()), slot.get(), src)?;
         let old = self.replace(self.object(holder.value()), slot, self.own(src));
         self.release(old);
         self.consume(obj);
@@ -197,7 +197,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             list.reserve(self.vm, 1).map_err(|error| self.fail(error))?;
         }
         let array = list.array().get();
-        self.before_store(self.object(array.value()), src)?;
+        self.before_store(self.object(array.value()), Value::EMPTY, src)?;
         self.replace(self.object(array.value()), self.item::<Array>(array, list.len()), self.own(src));
         list.length.set(list.len() + 1);
         Ok(())

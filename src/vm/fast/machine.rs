@@ -458,18 +458,12 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
         if TIER == WARM { self.poll() } else { Ok(()) }
     }
 
-    /// Leaves to the warm tier a store of `src` into `holder` that the barrier must hear of.
+    /// Leaves to the warm tier a store of `src` over `old` in `holder` that the barrier must hear of.
     #[inline(always)]
-    pub fn before_store(&self, holder: Object, src: Src) -> Step {
-        require(
-            TIER == WARM || !C::WATCHES || !holder.has(tenure_gc::Flags::WATCHED) || !self.is_notable(self.read(src)),
-        )
-    }
-
-    #[inline(always)]
-    fn is_notable(&self, value: Value) -> bool {
+    pub fn before_store(&self, holder: Object, old: Value, src: Src) -> Step {
         // SAFETY: see the top of this file.
-        unsafe { Direct::<C>::is_notable(value) }
+        let is_notable = || unsafe { Direct::<C>::is_notable(old, self.read(src)) };
+        require(TIER == WARM || !C::WATCHES || !holder.has(tenure_gc::Flags::WATCHED) || !is_notable())
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@
 
 mod attributes;
 mod calls;
+mod construct;
 mod containers;
 mod dispatch;
 mod generators;

@@ -102,6 +102,8 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::LoadSuper { method: true, dst, this, index, name, version }, [] => m.load_super_method(dst, this, index, name, version),
         Op::LoadHeld { holder: holder @ (Holder::Class | Holder::ClassForCall), dst, obj, index, name, version }, [obj] =>
             m.load_held(m.held_by_class(obj, index, version), holder == Holder::ClassForCall, dst, obj, name),
+        Op::LoadHeld { holder: Holder::ClassOfInstance, dst, obj, index, name, version }, [obj] =>
+            m.load_bound(dst, obj, index, name, version),
         Op::LoadHeld { holder, dst, obj, index, name, version }, [obj] =>
             m.load_held(m.held_in_dict(obj, index, name, version), holder == Holder::DictForCall, dst, obj, name),
         Op::LoadSpecial { dst, obj, name }, apart => m.load_special(dst, obj, name),

@@ -53,7 +53,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn store_cell(&mut self, cell: Value, src: Src) -> Step {
         require(src != Src::ABSENT)?;
         let cell = self.known::<CellObject>(self.peek(cell));
-        self.before_store(self.object(cell.value()), src)?;
+        self.before_store(self.object(cell.value()), cell.contents().get().value(), src)?;
         let old = self.replace_field(cell, cell.contents(), self.own(src));
         self.release(old);
         Ok(())
@@ -92,12 +92,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             (_, index) = refill(self.vm, self.instruction(), globals, self.name(name)).or_slow()?;
         }
         let entries = globals.entries().get();
-        self.before_store(self.object(entries.value()), src)?;
-        let old = self.replace(
-            self.object(entries.value()),
-            self.item::<DictEntries>(entries, index as usize),
-            self.own(src),
-        );
+        let (holder, slot) = (self.object(entries.value()), self.item::<DictEntries>(entries, index as usize));
+        self.before_store(holder, slot.get(), src)?;
+        let old = self.replace(holder, slot, self.own(src));
         self.release(old);
         Ok(())
     }

@@ -41,7 +41,7 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h
             (dst, variables::load_name(vm, &regs.borrow(vm, Reg(0).read()), name_at(vm, name))?)
         }
         Op::LoadAttr { dst, obj, name, .. }
-        | Op::LoadHeld { holder: Holder::Class | Holder::Dict, dst, obj, name, .. } => {
+        | Op::LoadHeld { holder: Holder::Class | Holder::Dict | Holder::ClassOfInstance, dst, obj, name, .. } => {
             (dst, vm.get_attr(&regs.borrow(vm, obj), name_at(vm, name))?)
         }
         Op::GetItem { dst, obj, key } => (dst, vm.get_item(&regs.borrow(vm, obj), &regs.borrow(vm, key))?),
