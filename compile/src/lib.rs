@@ -7,6 +7,7 @@ mod codegen;
 mod dis;
 mod image;
 mod op;
+mod relocate;
 mod scope;
 mod source;
 
@@ -19,6 +20,7 @@ use ruff_text_size::{Ranged, TextRange};
 pub use code::{Capture, Code, CodeFlags, Constant, Handler, InlinedLocal, Variable};
 pub use image::{from_image, to_image};
 pub use op::{BinaryOp, Callee, Comparison, Conversion, Holder, Intrinsic, Op, Reg, Src, UnaryOp};
+pub use relocate::{Node, relocate};
 pub use source::{Position, Source};
 
 /// The deepest nesting or chaining of expressions and statements that compiles.

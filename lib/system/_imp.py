@@ -31,6 +31,12 @@ def lock_held() -> bool:
     return _lock_depth > 0
 
 
+def source_hash(key: int, source: bytes) -> bytes:
+    import hashlib
+
+    return hashlib.blake2b(source, digest_size=8, key=key.to_bytes(8, signed=True)).digest()
+
+
 def is_builtin(name: str, /) -> bool:
     return name in sys.builtin_module_names
 

@@ -1,7 +1,12 @@
 """What `compile` does when it is asked for a syntax tree, or given one."""
 
+import _ast_unparse
+import array
 import ast
+import copy
 import io
+import itertools
+import keyword
 import tokenize
 
 from _tenure_statements import StatementParser
@@ -32,10 +37,64 @@ def parse(source: Any, filename: str, mode: str) -> ast.AST:
     return ast.Module(parser.statements(), []) if mode == "exec" else ast.Interactive(parser.statements())
 
 
-def compile_tree(tree: Any, filename: str, mode: str) -> CodeType:
-    """The code of a tree. It goes through text, so its line numbers are those of `ast.unparse`."""
+def _with_writable_names(node: Any) -> Any:
+    """`node`, or a copy in which the names that source could not have are escaped as `_relocate` expects."""
+    if isinstance(node, ast.arguments):
+        node = copy.copy(node)
+        node.vararg, node.kwarg = _with_writable_names(node.vararg), _with_writable_names(node.kwarg)
+    for field in ("asname",) if isinstance(node, ast.alias) else ("id", "arg", "name", "attr"):
+        name = getattr(node, field, None)
+        if isinstance(name, str) and (not name.isidentifier() or keyword.iskeyword(name) or "\u01c3" in name):
+            node = copy.copy(node)
+            setattr(node, field, "".join(f"\u01c3{ord(character):x}\u01c3" for character in name))
+    return node
+
+
+class _Writer(_ast_unparse.Unparser):
+    """Writes a tree as text, and notes which pieces of that each node became."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pieces: list[tuple[int, int, Any]] = []
+        self._is_buffered = False
+
+    def traverse(self, node: Any) -> None:
+        # The parts of an f-string are written aside, and so take the position of the whole.
+        was_buffered, first = self._is_buffered, len(self._source)
+        self._is_buffered |= isinstance(node, ast.JoinedStr | ast.TemplateStr)
+        super().traverse(_with_writable_names(node))
+        self._is_buffered = was_buffered
+        if not was_buffered and hasattr(node, "lineno"):
+            self._pieces.append((first, len(self._source), node))
+
+    def _write_ftstring_inner(self, node: Any, is_format_spec: bool = False) -> None:
+        """Any expression may be a part."""
+        is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
+        if not is_text and not isinstance(node, ast.JoinedStr | ast.FormattedValue | ast.Interpolation):
+            node = ast.FormattedValue(node, -1)
+        super()._write_ftstring_inner(node, is_format_spec)
+
+    def places(self, text: bytes) -> bytes:
+        """What `_relocate` of the code of `text` takes."""
+        offsets = [0, *itertools.accumulate(len(piece.encode()) for piece in self._source)]
+        numbers = array.array("I")
+        for first, end, node in self._pieces:
+            start = offsets[first]
+            while text[start : start + 1].isspace():
+                start += 1
+            line, column = node.lineno, getattr(node, "col_offset", 0)
+            place = line, column, node.end_lineno or line, node.end_col_offset or column
+            numbers.extend([start, offsets[end], *(max(number, 0) for number in place)])
+        return numbers.tobytes()
+
+
+def compile_tree(tree: Any, filename: str, mode: str, flags: int, optimize: int) -> CodeType:
+    """The code of a tree, by way of its text."""
     wanted: Any = {"exec": ast.Module, "eval": ast.Expression, "single": ast.Interactive}[mode]
     if not isinstance(tree, wanted):
         raise TypeError(f"expected {wanted.__name__} node, got {type(tree).__name__}")
-    code: CodeType = compile(ast.unparse(tree) + "\n", filename, mode)
-    return code
+    writer = _Writer()
+    text = writer.visit(tree) + "\n"
+    code = compile(text, filename, mode, flags, True, optimize)
+    relocated: CodeType = code._relocate(writer.places(text.encode()))
+    return relocated

@@ -174,6 +174,10 @@ impl<'h> Bytes<'h> {
         errors: Option<String>,
     ) -> Res<'h, Handle<'h, Self>> {
         let only = source.filter(|_| encoding.is_none() && errors.is_none());
+        if let Some(count) = only.and_then(|source| usize::try_from(source.as_int()?).ok()) {
+            vm.reserve(count)?;
+            return vm.instantiate_bytes(cls, count, |storage| storage.fill(0));
+        }
         let bytes = match only.map(|source| by_hook(vm, source)).transpose()?.flatten() {
             Some(bytes) if cls.same(vm.class(Builtin::Bytes)) => return Ok(bytes),
             Some(bytes) => bytes.get(vm).bytes().to_vec(),

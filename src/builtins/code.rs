@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
-use tenure_compile::{Code, CodeFlags};
+use tenure_compile::{Code, CodeFlags, Node, Position};
 
+use super::buffer::BytesLike;
 use super::frame::INSTRUCTION_BYTES;
+use crate::import::cache::Seal;
 use crate::prelude::*;
 use crate::vm::CodeObject;
 
@@ -131,6 +133,37 @@ impl<'h> CodeObject<'h> {
         let lines = (0..code.ops.len())
             .map(|index| (index * INSTRUCTION_BYTES, (index + 1) * INSTRUCTION_BYTES, code.span(index).0.line));
         vm.iter(&*lines.collect::<Vec<_>>().into_obj(vm)?)
+    }
+
+    /// A copy with the positions of a syntax tree. `nodes` has six 32-bit numbers for each: its offsets
+    /// in the text that was compiled, then the line and column of its start and of its end.
+    fn _relocate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, nodes: BytesLike<'_, 'h>) -> Res<'h, Handle<'h, Self>> {
+        let numbers: Vec<_> = nodes.get(vm).as_chunks().0.iter().map(|&bytes| u32::from_ne_bytes(bytes)).collect();
+        let node = |&[from, to, line, column, end_line, end_column]: &[u32; 6]| Node {
+            text: (from, to),
+            start: Position { line, column },
+            end: Position { line: end_line, column: end_column },
+        };
+        let mut nodes: Vec<_> = numbers.as_chunks().0.iter().map(node).collect();
+        vm.new_code(tenure_compile::relocate(this.get(vm).source(), &mut nodes))
+    }
+
+    /// The code as bytes, for `marshal`.
+    fn _seal(&self, vm: &Vm<'h>) -> Res<'h> {
+        vm.new_bytes(&Seal::new(b"").close(self.source())).map(Handle::erase)
+    }
+
+    #[classmethod]
+    fn _unseal(
+        vm: &mut Vm<'h>,
+        _cls: &Obj<'h>,
+        sealed: BytesLike<'_, 'h>,
+        filename: String,
+    ) -> Res<'h, Handle<'h, Self>> {
+        let code = Seal::new(b"").open(sealed.get(vm), &filename);
+        vm.new_code(
+            code.ok_or_else(|| vm.value_error("bad marshal data (code that is damaged, or from another build)"))?,
+        )
     }
 
     /// A copy under other names or flags.

@@ -14,10 +14,29 @@ use tenure_compile::Code;
 /// The compiler's own source, which decides what its instructions mean.
 static COMPILER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/compiler_digest"));
 
+/// Marks an image as this compiler's, of one source, and whole.
+pub struct Seal([u8; 32]);
+
+impl Seal {
+    pub fn new(source: &[u8]) -> Self {
+        Self(Sha256::new_with_prefix(COMPILER).chain_update(source).finalize().into())
+    }
+
+    pub fn close(&self, code: &Code) -> Vec<u8> {
+        let image = tenure_compile::to_image(code);
+        [&self.0[..], &crc32fast::hash(&image).to_le_bytes(), &image].concat()
+    }
+
+    pub fn open(&self, sealed: &[u8], file: &str) -> Option<Rc<Code>> {
+        let (checksum, image) = sealed.strip_prefix(&self.0)?.split_first_chunk()?;
+        (crc32fast::hash(image).to_le_bytes() == *checksum).then(|| tenure_compile::from_image(image, file))?
+    }
+}
+
 pub struct Entry<'a> {
     file: &'a str,
     path: PathBuf,
-    digest: [u8; 32],
+    seal: Seal,
 }
 
 impl<'a> Entry<'a> {
@@ -25,13 +44,11 @@ impl<'a> Entry<'a> {
     pub fn new(file: &'a str, source: &[u8]) -> Self {
         let name = Path::new(file).with_extension("tenure");
         let path = name.with_file_name("__pycache__").join(name.file_name().unwrap_or_default());
-        Self { file, path, digest: Sha256::new_with_prefix(COMPILER).chain_update(source).finalize().into() }
+        Self { file, path, seal: Seal::new(source) }
     }
 
     pub fn load(&self) -> Option<Rc<Code>> {
-        let content = std::fs::read(&self.path).ok()?;
-        let (checksum, image) = content.strip_prefix(&self.digest)?.split_first_chunk()?;
-        (crc32fast::hash(image).to_le_bytes() == *checksum).then(|| tenure_compile::from_image(image, self.file))?
+        self.seal.open(&std::fs::read(&self.path).ok()?, self.file)
     }
 
     /// The entry appears whole or not at all, and is no more readable than its source.
@@ -40,8 +57,7 @@ impl<'a> Entry<'a> {
         std::fs::create_dir_all(folder)?;
         let mode = std::fs::metadata(self.file)?.permissions().mode() & 0o666;
         let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)?;
-        let image = tenure_compile::to_image(code);
-        file.write_all(&[&self.digest[..], &crc32fast::hash(&image).to_le_bytes(), &image].concat())?;
+        file.write_all(&self.seal.close(code))?;
         file.persist(&self.path).map(drop).map_err(|failure| failure.error)
     }
 }

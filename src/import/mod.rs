@@ -1,7 +1,7 @@
 //! The import system. Ordinary imports run no Python code but the module's own; `importlib` takes
 //! over once a program has changed `sys.meta_path` or `sys.path_hooks`.
 
-mod cache;
+pub mod cache;
 mod load;
 pub mod packed;
 

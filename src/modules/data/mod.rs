@@ -2,6 +2,7 @@
 
 pub mod array;
 mod binascii;
+pub mod bz2;
 mod cmath;
 mod codecs;
 mod csv;
@@ -23,6 +24,7 @@ use crate::prelude::*;
 
 pub static MODULES: &[(&str, Initializer)] = &[
     ("_blake2", hashes::initialize),
+    ("_bz2", bz2::initialize),
     ("_json", json::initialize),
     ("_md5", hashes::initialize),
     ("_random", random::initialize),

@@ -26,6 +26,8 @@ macro_rules! data {
             Compressor => crate::modules::data::zlib::COMPRESSOR,
             Decompressor => crate::modules::data::zlib::DECOMPRESSOR,
             BufferedDecompressor => crate::modules::data::zlib::BUFFERED_DECOMPRESSOR,
+            BzipCompressor => crate::modules::data::bz2::COMPRESSOR,
+            BzipDecompressor => crate::modules::data::bz2::DECOMPRESSOR,
             Hash => crate::modules::data::hashes::HASH,
             Blake2b => crate::modules::data::hashes::BLAKE2B,
             Blake2s => crate::modules::data::hashes::BLAKE2S,

@@ -3,7 +3,7 @@
 use tenure_compile::{Callee, Capture, Op, Reg, Src};
 use tenure_gc::{Collector, Value};
 
-use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, opaque, require};
 use crate::object::{Array, Body, Def, Function, Method, NativeDescriptor, NativeFunction};
 use crate::prelude::*;
 use crate::vm::CodeObject;
@@ -232,7 +232,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// The function behind `slot` of the type of `value`.
     #[inline(always)]
     pub fn special_method(&self, value: Value, slot: Slot) -> Step<Value> {
-        self.vm.lookup_slot_method(self.peek(value), slot).map(|method| method.value()).or_slow()
+        let class = self.vm.type_of(self.peek(value));
+        require(matches!(self.vm.slot_of(class, slot).or_slow()?.body, Body::Dispatcher))?;
+        let lookup = self.vm.resolve(class, self.vm.names.slots[slot as usize]);
+        require(lookup.position != 0)?;
+        Some(class_attribute(class, lookup.indices())).filter(|&method| method != Value::EMPTY).or_slow()
     }
 
     /// Calls `function` with the `operands` of this instruction, in a frame above this one.

@@ -128,9 +128,17 @@ impl<'h> Evaluation {
         };
         let (filename, is_tree) =
             (fspath(vm, filename)?, vm.type_lookup(vm.type_of(source), vm.name("_fields")).is_some());
-        if wants_tree || is_tree {
-            let function = if wants_tree { "parse" } else { "compile_tree" };
-            return vm.call_library("_tenure_syntax", function, &[source, &filename, &mode_name]);
+        if wants_tree {
+            return vm.call_library("_tenure_syntax", "parse", &[source, &filename, &mode_name]);
+        }
+        if is_tree {
+            let future = if options.annotations_are_text { CodeFlags::FUTURE_ANNOTATIONS } else { 0 };
+            let (future, level) = (vm.new_int(future.into())?, Handle::small(options.optimize.into()));
+            return vm.call_library(
+                "_tenure_syntax",
+                "compile_tree",
+                &[source, &filename, &mode_name, &future, &level],
+            );
         }
         let filename = String::from(FsPath::new(vm, filename)?.as_os_str().to_string_lossy());
         let code = compile_source(vm, "compile", source, &filename, options);
