@@ -21,6 +21,9 @@ def new(cls, tag):
 def initialize(self):
     tags[id(self)] = 'unfinished'
     self.b = 7
+def fill(self):
+    try: self.a = 5; self.b = 7
+    finally: tags[id(self)] = 'unfinished'
 def watch(target, tag):
     if type(target).__weakrefoffset__:
         watched[tag] = ref(target, lambda _: log.append('callback ' + tag))
@@ -136,12 +139,13 @@ pub enum Statement {
     Settle,
 }
 
-const SPECIAL: [&str; 6] = [
+const SPECIAL: [&str; 7] = [
     "__del__ = finalize",
     "__len__ = lambda self: 3",
     "__add__ = lambda self, other: 'added'",
     "__getattr__ = lambda self, name: 'no ' + name",
     "__init__ = initialize",
+    "__init__ = fill",
     "__call__ = lambda self: 'called'",
 ];
 const PLAIN: [&str; 5] =
