@@ -14,11 +14,21 @@ _native: Any = sys.modules["_collections"]
 _in_repr: set[int] = set()
 
 
+def _repr(container: object, name: str, contents: Any) -> str:
+    if id(container) in _in_repr:
+        return "..."
+    _in_repr.add(id(container))
+    try:
+        return f"{name}({contents()})"
+    finally:
+        _in_repr.remove(id(container))
+
+
 def _view(name: str, base: type, plain_view: Any) -> type:
     methods = {
         "__iter__": lambda self: iter(plain_view(self._mapping)),
         "__reversed__": lambda self: reversed(plain_view(self._mapping)),
-        "__repr__": lambda self: f"{name}({list(self)})",
+        "__repr__": lambda self: _repr(self, name, lambda: list(self)),
     }
     return type(name, (base,), {"__module__": "builtins", "__slots__": (), **methods})
 
@@ -27,6 +37,7 @@ _Keys = _view("odict_keys", KeysView, dict.keys)
 _Values = _view("odict_values", ValuesView, dict.values)
 _Items = _view("odict_items", ItemsView, dict.items)
 _Base: Any = dict
+_ABSENT: Any = object()
 
 
 class OrderedDict(_Base):
@@ -47,6 +58,13 @@ class OrderedDict(_Base):
     def popitem(self, last: bool = True) -> Any:
         """Takes out the last key, or else the first, and returns it with its value."""
         return _native._pop_end(self, last)
+
+    @classmethod
+    def fromkeys(cls, iterable: Any, value: Any = None) -> Any:
+        return super().fromkeys(iterable, value)
+
+    def pop(self, key: Any, default: Any = _ABSENT) -> Any:
+        return dict.pop(self, key) if default is _ABSENT else dict.pop(self, key, default)
 
     def setdefault(self, key: Any, default: Any = None) -> Any:
         if key in self:
@@ -89,10 +107,4 @@ class OrderedDict(_Base):
         return type(self), (), self.__getstate__(), None, iter(self.items())
 
     def __repr__(self) -> str:
-        if id(self) in _in_repr:
-            return "..."
-        _in_repr.add(id(self))
-        try:
-            return f"{type(self).__name__}({dict(self.items()) if self else ''})"
-        finally:
-            _in_repr.remove(id(self))
+        return _repr(self, type(self).__name__, lambda: dict(self.items()) if self else "")

@@ -64,7 +64,7 @@ class _Writer(_ast_unparse.Unparser):
         self._is_buffered |= isinstance(node, ast.JoinedStr | ast.TemplateStr)
         super().traverse(_with_writable_names(node))
         self._is_buffered = was_buffered
-        if not was_buffered and hasattr(node, "lineno"):
+        if not was_buffered and getattr(node, "lineno", None) is not None:
             self._pieces.append((first, len(self._source), node))
 
     def _write_ftstring_inner(self, node: Any, is_format_spec: bool = False) -> None:
@@ -82,8 +82,9 @@ class _Writer(_ast_unparse.Unparser):
             start = offsets[first]
             while text[start : start + 1].isspace():
                 start += 1
-            line, column = node.lineno, getattr(node, "col_offset", 0)
-            place = line, column, node.end_lineno or line, node.end_col_offset or column
+            line, column = node.lineno, getattr(node, "col_offset", None) or 0
+            end_line, end_column = getattr(node, "end_lineno", None), getattr(node, "end_col_offset", None)
+            place = line, column, end_line or line, end_column or column
             numbers.extend([start, offsets[end], *(max(number, 0) for number in place)])
         return numbers.tobytes()
 

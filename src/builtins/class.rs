@@ -215,7 +215,9 @@ impl<'h> Type<'h> {
     }
 
     #[getter]
-    fn __text_signature__(_vm: &Vm<'h>, _this: &Obj<'h>) {}
+    fn __text_signature__(&self, vm: &Vm<'h>) -> Option<&'static str> {
+        self.same(vm.class(Builtin::Object)).then_some("()")
+    }
 
     #[getter]
     fn __dict__(vm: &Vm<'h>, this: &Type<'h>) -> Res<'h> {

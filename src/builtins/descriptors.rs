@@ -162,8 +162,9 @@ impl<'h> NativeDescriptor<'h> {
     }
 
     #[getter]
-    fn __objclass__(&self, vm: &Vm<'h>) -> &'h Obj<'h, Type<'h>> {
-        vm.class(self.owner())
+    fn __objclass__(&self, vm: &Vm<'h>) -> Handle<'h> {
+        let own_class = self.as_any().fields().and_then(|fields| fields.get(0));
+        own_class.unwrap_or(vm.class(self.owner()).peek(vm)).root(vm)
     }
 
     #[getter]
@@ -312,9 +313,14 @@ impl<'h> Extras {
     }
 }
 
-/// A descriptor for any instance, from a getter and perhaps a setter.
-pub fn instance_attribute<'h>(vm: &Vm<'h>, defs: &'static [Def]) -> Res<'h, Handle<'h, NativeDescriptor<'h>>> {
-    let descriptor = vm.allocate::<NativeDescriptor>(vm.class(Builtin::GetSetDescriptor), 0, 0)?;
+/// A descriptor for any instance, from a getter and perhaps a setter. An extra field holds its `class`.
+pub fn instance_attribute<'h>(
+    vm: &Vm<'h>,
+    class: &Type<'h>,
+    defs: &'static [Def],
+) -> Res<'h, Handle<'h, NativeDescriptor<'h>>> {
+    let descriptor = vm.allocate::<NativeDescriptor>(vm.class(Builtin::GetSetDescriptor), 0, 1)?;
+    descriptor.peek(vm).fields().into_iter().for_each(|fields| fields.fill(vm, class));
     descriptor.get(vm).describe(Builtin::Object, &defs[0], defs.get(1));
     Ok(descriptor)
 }

@@ -209,11 +209,16 @@ fn lay_out<'h>(vm: &Vm<'h>, class: &Type<'h>, additions: &Additions<'h>) -> Res<
     if additions.dict {
         class.dict_word.set(words as u16 - 1);
         class.set_flags(TypeFlags::INLINE_ATTRIBUTES, class.item_size() == 0);
-        set_default(vm, class, vm.names.dict, descriptors::instance_attribute(vm, descriptors::INSTANCE_DICT)?)?;
+        set_default(vm, class, vm.names.dict, descriptors::instance_attribute(vm, class, descriptors::INSTANCE_DICT)?)?;
     }
     if additions.weak_references {
         class.set_flags(TypeFlags::WEAKREFABLE, true);
-        set_default(vm, class, vm.names.weakref, descriptors::instance_attribute(vm, descriptors::INSTANCE_WEAKREF)?)?;
+        set_default(
+            vm,
+            class,
+            vm.names.weakref,
+            descriptors::instance_attribute(vm, class, descriptors::INSTANCE_WEAKREF)?,
+        )?;
     }
     Ok(())
 }

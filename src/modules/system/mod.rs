@@ -12,6 +12,7 @@ mod posix;
 pub mod signal;
 mod sys;
 mod time;
+mod types;
 
 use super::Initializer;
 use crate::prelude::*;
@@ -25,6 +26,7 @@ pub static MODULES: &[(&str, Initializer)] = &[
     ("_io", io::initialize),
     ("_operator", operator::initialize),
     ("_signal", signal::initialize),
+    ("_types", types::initialize),
     ("errno", posix::initialize_errno),
     ("itertools", itertools::initialize),
     ("posix", posix::initialize),

@@ -1,6 +1,10 @@
 import bz2
 import io
+import os
+import pathlib
 import random
+import shutil
+import tempfile
 import zlib
 
 data = random.Random(1).randbytes(40_000) + b"text " * 50_000
@@ -31,3 +35,10 @@ for misuse in [
         misuse()
     except (EOFError, OSError, ValueError) as error:
         print(type(error).__name__, error)
+
+with tempfile.TemporaryDirectory() as folder:
+    pathlib.Path(folder, "source").mkdir()
+    pathlib.Path(folder, "source", "file").write_text("kept")
+    shutil.unpack_archive(shutil.make_archive(f"{folder}/archive", "bztar", f"{folder}/source"), f"{folder}/copy")
+    os.chown(f"{folder}/copy/file", os.getuid(), -1)
+    print(pathlib.Path(folder, "copy", "file").read_text())

@@ -208,6 +208,29 @@ impl<'h> Files {
         path.call(vm, |path| fs::chmodat(Fd::folder(&dir_fd)?, path, Mode::from_bits_retain(mode), AtFlags::empty()))
     }
 
+    /// Sets a file's owner and group; -1 leaves one as it is.
+    fn chown(
+        vm: &mut Vm<'h>,
+        #[kw] path: FsPath<'h>,
+        uid: i64,
+        gid: i64,
+        #[kw_only] dir_fd: Nullable<Fd>,
+        follow_symlinks: Option<bool>,
+    ) -> Res<'h, ()> {
+        let id = |id| match u32::try_from(id) {
+            Ok(id) if id != u32::MAX => Ok(Some(id)),
+            _ if id == -1 => Ok(None),
+            _ => Err(vm.error(Builtin::OverflowError, format!("{id} is not the number of a user or group"))),
+        };
+        let (owner, group) = (id(uid)?.map(fs::Uid::from_raw), id(gid)?.map(fs::Gid::from_raw));
+        let flags = if follow_symlinks == Some(false) { AtFlags::SYMLINK_NOFOLLOW } else { AtFlags::empty() };
+        path.call(vm, |path| fs::chownat(Fd::folder(&dir_fd)?, path, owner, group, flags))
+    }
+
+    fn lchown(vm: &mut Vm<'h>, #[kw] path: FsPath<'h>, uid: i64, gid: i64) -> Res<'h, ()> {
+        Self::chown(vm, path, uid, gid, Nullable(None), Some(false))
+    }
+
     /// Sets when a file was last read and written, by default to now.
     fn utime(
         vm: &mut Vm<'h>,
