@@ -139,6 +139,9 @@ fn source_runs_as_people_save_it() {
 }
 
 /// Starts `source`, waits for its first line, and closes the pipe from it.
+/// A loop body in which every instruction that allocates also jumps.
+const CATCH: &str = "try: raise ValueError\n  except ValueError: pass";
+
 fn start(collector: &str, source: &str) -> Child {
     let mut child = command()
         .args(["--gc", collector, "-c", source])
@@ -151,14 +154,21 @@ fn start(collector: &str, source: &str) -> Child {
 }
 
 #[test]
-fn ctrl_c_interrupts_an_empty_loop() {
-    for collector in COLLECTORS {
-        let child = start(collector, "print(flush=True)\nwhile True: pass");
+fn ctrl_c_interrupts_any_loop() {
+    for (collector, body) in COLLECTORS.into_iter().flat_map(|collector| ["pass", CATCH].map(|body| (collector, body)))
+    {
+        let child = start(collector, &format!("print(flush=True)\nwhile True:\n  {body}"));
         rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).unwrap();
         let output = child.wait_with_output().unwrap();
         assert!(output.stderr.ends_with(b"KeyboardInterrupt\n"), "{output:?}");
         assert_eq!(output.status.signal(), Some(libc::SIGINT));
     }
+}
+
+#[test]
+fn a_loop_that_only_raises_and_catches_is_collected() {
+    let source = format!("for n in range(300_000):\n  {CATCH}\nprint(n)");
+    assert_prints(source, &["--heap-limit", "8M"], "299999\n");
 }
 
 #[test]

@@ -228,8 +228,22 @@ pub enum Callee {
     BoundMethod,
     /// A built-in function that the interpreter does itself.
     Shortcut,
-    /// The same for a method, and so after a `LoadMethod`.
+    /// Any other built-in function.
+    Native,
+    /// The same as an attribute, such as a module's.
+    NativeMember,
+    /// A built-in method that the interpreter does itself.
     MethodShortcut,
+    /// Any other built-in method.
+    NativeMethod,
+}
+
+impl Callee {
+    /// Whether the call comes after a `LoadMethod`.
+    #[inline(always)]
+    pub fn is_method(self) -> bool {
+        matches!(self, Self::NativeMember | Self::MethodShortcut | Self::NativeMethod)
+    }
 }
 
 /// An instruction.

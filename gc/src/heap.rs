@@ -172,8 +172,20 @@ impl<'h> Heap<'h> {
 
     /// Whether a safe point has been asked for.
     #[inline(always)]
-    pub fn needs_attention(&self) -> bool {
+    pub fn is_summoned(&self) -> bool {
         self.shared.attention.load(Ordering::Relaxed)
+    }
+
+    /// Whether a handle or a field has given up a last count since the last safe point.
+    #[inline(always)]
+    pub fn has_deferred(&self) -> bool {
+        self.shared.has_pending()
+    }
+
+    /// Whether a safe point would have anything to do.
+    #[inline(always)]
+    pub fn needs_attention(&self) -> bool {
+        self.is_summoned() | self.has_deferred()
     }
 
     /// `value`, for as long as the heap is borrowed.

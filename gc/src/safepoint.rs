@@ -38,10 +38,15 @@ impl<'h> Heap<'h> {
     pub fn next_notice(&mut self, floor: Floor) -> Option<Notice<'h>> {
         loop {
             let (collector, cx) = self.parts();
-            while let Some(object) = self.shared.take_pending() {
-                cx.lifetimes.queue(Task::Release, object);
-            }
-            let (task, object) = cx.lifetimes.dequeue(floor.0)?;
+            let (task, object) = match self.shared.take_pending() {
+                Some(mut oldest) => {
+                    while let Some(older) = self.shared.take_pending() {
+                        cx.lifetimes.queue(Task::Release, std::mem::replace(&mut oldest, older));
+                    }
+                    (Task::Release, oldest)
+                }
+                None => cx.lifetimes.dequeue(floor.0)?,
+            };
             // SAFETY (both): the queue owned a count of the object, or was its root.
             match task {
                 Task::Release if object.release_shared() => {}

@@ -46,9 +46,14 @@ impl Shared {
 
     #[inline(never)]
     pub(crate) fn defer_release(&self, object: Object) {
-        // SAFETY: the list is borrowed only here and in `take_pending`, and neither calls out.
+        // SAFETY: the list is borrowed only in this function and the next two, and none calls out.
         unsafe { (*self.pending.get()).push(object) };
-        self.call_attention();
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_pending(&self) -> bool {
+        // SAFETY: as in `defer_release`.
+        unsafe { !(*self.pending.get()).is_empty() }
     }
 
     /// Removes the object released last.

@@ -228,7 +228,10 @@ impl<'h> Vm<'h> {
     #[inline(always)]
     pub fn type_of(&self, value: impl AsValue<'h>) -> &Type<'h> {
         let value = self.peek(value);
-        value.class_word().view().unwrap_or_else(|| self.type_of_immediate(value))
+        match value.class_word().view() {
+            Some(class) => class,
+            None => self.type_of_immediate(value),
+        }
     }
 
     #[inline]

@@ -5,7 +5,7 @@
 //! attributes are set in the order of the class's names, that order is theirs too. One that does
 //! not fit the order or the room, or a request for `__dict__`, moves them all to a real dict.
 
-use tenure_gc::Descriptor;
+use tenure_gc::{Descriptor, Items};
 
 use super::{Array, Function, Lookup};
 use crate::prelude::*;
@@ -19,10 +19,16 @@ layout! {
 }
 
 /// The field that is `word` of `object` when its items are not counted, if it has one.
-#[inline]
+#[inline(always)]
 pub(super) fn field_at<'a, 'h>(object: Ref<'a, 'h>, word: u16) -> Option<Field<'a, 'h>> {
-    let fields = object.fields()?;
-    let from_end = object.descriptor()?.fixed_words().checked_sub(word.into()).filter(|&from_end| from_end > 0)?;
+    let (fields, descriptor) = (object.fields()?, object.descriptor()?);
+    if descriptor.items() == Items::None {
+        return usize::from(word)
+            .checked_sub(descriptor.raw_end())
+            .filter(|&at| at < fields.len())
+            .map(|at| fields.at(at));
+    }
+    let from_end = descriptor.fixed_words().checked_sub(word.into()).filter(|&from_end| from_end > 0)?;
     // Only functions have both items and declared fields, and those come before the items.
     let items = object.view::<Function>().map_or(0, |function| function.items().len());
     fields.len().checked_sub(from_end + items).map(|index| fields.at(index))

@@ -230,6 +230,11 @@ impl<'h> Vm<'h> {
     }
 
     /// `owner.__new__(class, ...)` is safe only if `owner` knows the layout of `class`.
+    #[inline]
+    pub(super) fn can_make(&self, owner: &Type<'h>, class: &Type<'h>) -> bool {
+        class.is_subtype(owner) && self.inherits_slot(owner, Slot::New, class.nearest_builtin())
+    }
+
     fn check_safe_new(&self, owner: &Type<'h>, args: Args<'_, 'h>) -> Res<'h, ()> {
         let name = || owner.display_name();
         let problem = match args.positional().first().map(|first| (first, first.view::<Type>(self))) {
@@ -238,7 +243,7 @@ impl<'h> Vm<'h> {
             Some((_, Some(class))) if !class.is_subtype(owner) => {
                 format!("{0}.__new__({1}): {1} is not a subtype of {0}", name(), class.display_name())
             }
-            Some((_, Some(class))) if !self.inherits_slot(owner, Slot::New, class.nearest_builtin()) => {
+            Some((_, Some(class))) if !self.can_make(owner, class) => {
                 format!(
                     "{}.__new__({}) is not safe, use {}.__new__()",
                     name(),
@@ -262,16 +267,17 @@ impl<'h> Vm<'h> {
         self.call_args_on(&new, class, args)
     }
 
-    /// Calls the built-in type, other than `type`, that `args` starts with.
+    /// Calls the class that `args` starts with. It is not `type`, and its metaclass has no say.
     #[inline(never)]
-    pub(super) fn call_builtin_type(&mut self, args: Args<'_, 'h>) -> Res<'h> {
-        match args.values {
+    pub(super) fn call_type(&mut self, args: &[Obj<'h>]) -> Res<'h> {
+        match args {
             [class, value] if class.same(self.class(Builtin::Str)) => self.str(value).map(Handle::erase),
             [class, items] if class.same(self.class(Builtin::List)) && !self.type_of(items).is_heap_type() => {
                 self.to_list(items).map(Handle::erase)
             }
             [class, items] if class.same(self.class(Builtin::Tuple)) => self.to_tuple(items).map(Handle::erase),
-            values => self.type_call(values[0].cast().expect("the caller has seen that it is a type"), args),
+            _ => self
+                .type_call(args[0].cast().expect("the caller has seen that it is a type"), Args::positional_only(args)),
         }
     }
 

@@ -211,13 +211,16 @@ impl<'h> Vm<'h> {
         Ok(object)
     }
 
-    /// Hands the variables of the innermost frame, which is ending, to its object, if it has one.
-    /// With no memory for them, the object does without.
+    /// Hands the variables of the innermost frame, which is ending, to its object, if it has one
+    /// that may outlive it. With no memory for them, the object does without.
     pub(super) fn bequeath_variables(&self) {
         let activation = self.activation();
         let Some(object) = activation.take_object(self) else { return };
         let (object, locals) = (object.peek(self).expect::<FrameObject>(), activation.linked(self).locals.into());
         object.set_place(0, activation.index(self));
+        if self.count_of(object.as_any()) == Some(1) {
+            return;
+        }
         if let (Ok(variables), Ok(caller)) = (self.new_array(locals), self.frame_object(1)) {
             activation.registers(self).slice(0..locals).swap_with(self, variables.get(self).items());
             object.variables().set(self, variables);

@@ -62,6 +62,9 @@ impl<'h> Vm<'h> {
     fn attend(&mut self) -> Res<'h, ()> {
         self.update_profile();
         self.settle();
+        if !self.is_summoned() {
+            return Ok(());
+        }
         if let Some(request) = self.heap.due() {
             self.run_collection(request);
             if request.cause == Cause::Limit {

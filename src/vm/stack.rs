@@ -557,18 +557,27 @@ impl<'h> Vm<'h> {
         }
     }
 
-    /// Starts a frame of `function` for native code, if it takes just `count` arguments and the stack
-    /// has room. Returns the registers to [`fill`](Row::fill) with them.
+    /// Starts a frame of `function` for native code, if it takes just `count` arguments, or has
+    /// defaults for the rest, and the stack has room. Returns the registers to [`fill`](Row::fill) with them.
     #[inline(always)]
     pub(super) fn push_plain_frame(&mut self, function: &Obj<'h>, count: usize) -> Option<Row<'h>> {
         // SAFETY: the word is zero, or points into the code that the function keeps alive.
         let linked = unsafe { (function.view::<Function>(self)?.linked.get() as *const Linked).as_ref() }?;
         let Memory { top, limit, frame, frame_limit, .. } = self.stack.memory;
-        if linked.arity as usize != count || top.wrapping_add(linked.registers.into()) > limit || frame >= frame_limit {
+        fn defaults<'a, 'h>(vm: &'a Vm<'h>, function: &Obj<'h>) -> Fields<'a, 'h> {
+            function.peek(vm).expect::<Function>().defaults().view::<Tuple>().map_or(Fields::NONE, Tuple::items)
+        }
+        let missing = (linked.arity as usize).wrapping_sub(count);
+        let fits = missing == 0 || missing <= defaults(self, function).len();
+        if !fits || top.wrapping_add(linked.registers.into()) > limit || frame >= frame_limit {
             return None;
         }
         let registers = self.push_registers(linked.registers.into()).ok()?;
         (count..linked.locals.into()).for_each(|index| registers.fill(self, index, Ref::EMPTY));
+        if missing > 0 {
+            let places = (count..count + missing).rev().zip(defaults(self, function).iter().rev());
+            places.for_each(|(index, default)| registers.fill(self, index, default));
+        }
         self.push_frame(function.value(), None, registers, Top(top), Destination::NATIVE).ok().map(|_| registers)
     }
 

@@ -3,6 +3,10 @@
 use super::block::{Block, BlockList, CLASSES, Header, class_of, is_occupied};
 use crate::{Arena, Object};
 
+/// The `notify_at` of a block that is being allocated from. Its use is not counted meanwhile, for it
+/// gives up that place only when it is full.
+const CURRENT: i32 = -1;
+
 /// Cells with a free list for each block, so that a block goes back to the arena when it empties.
 ///
 /// The pools also remember which blocks have been allocated from lately. That lets a collector
@@ -31,10 +35,7 @@ impl Pools {
     #[inline(always)]
     pub fn allocate(&mut self, arena: &mut Arena, size: usize) -> Option<Object> {
         let class = class_of(size);
-        let mut block = self.current[class];
-        let Some(cell) = block.pop() else { return self.refill(arena, class) };
-        block.used += 1;
-        Some(cell)
+        self.current[class].pop().or_else(|| self.refill(arena, class))
     }
 
     #[cold]
@@ -44,10 +45,11 @@ impl Pools {
         if !is_real || !block.carve() {
             let next = self.partial[class].pop().or_else(|| Block::for_class(arena, class))?;
             if is_real {
+                block.used = block.capacity();
                 block.notify_at = block.capacity() - (block.capacity() / 8).max(1);
             }
             block = next;
-            (block.notify_at, block.age) = (-1, 0);
+            (block.notify_at, block.age) = (CURRENT, 0);
             self.current[class] = block;
             self.all.insert(block);
             self.recent.insert(block);
@@ -55,7 +57,6 @@ impl Pools {
                 block.carve();
             }
         }
-        block.used += 1;
         block.pop()
     }
 
@@ -64,9 +65,11 @@ impl Pools {
     pub fn free(&mut self, arena: &mut Arena, cell: Object) {
         let mut block = Block::of(cell);
         block.push(cell);
-        block.used -= 1;
-        if block.used <= block.notify_at {
-            self.reconsider(arena, block);
+        if block.notify_at != CURRENT {
+            block.used -= 1;
+            if block.used <= block.notify_at {
+                self.reconsider(arena, block);
+            }
         }
     }
 

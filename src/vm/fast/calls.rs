@@ -4,7 +4,7 @@ use tenure_compile::{Callee, Capture, Op, Reg, Src};
 use tenure_gc::{Collector, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, opaque, require};
-use crate::object::{Array, Body, Def, Function, Method, NativeDescriptor, NativeFunction};
+use crate::object::{Array, Body, Function, Method, NativeDescriptor, NativeFn, NativeFunction};
 use crate::prelude::*;
 use crate::vm::CodeObject;
 use crate::vm::code::Linked;
@@ -87,22 +87,19 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.burn()?;
         let (target, base, count) = (self.get(callee), self.slot(callee.plus(1)).address(), usize::from(count) + 1);
         if self.view::<Function>(target).is_some() {
-            let linked = self.admit(target, base, count)?;
+            let linked = self.admit(target, base, count).map_err(|_| self.needs_binding())?;
             return self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN);
         }
         self.stay_warm()?;
-        let descriptor = self.view::<NativeDescriptor>(target).or_slow()?;
-        if self.has_method_shortcut(descriptor.def()) {
+        if self.has_method_shortcut(self.view::<NativeDescriptor>(target).or_slow()?.def()) {
             self.expect(Callee::MethodShortcut);
             match self.call_method_shortcut(dst, callee, count) {
                 Err(Stop::Slow) => {}
                 done => return done,
             }
         }
-        let class = self.vm.type_of(self.peek(self.get(callee.plus(1))));
-        require(matches!(descriptor.def().body, Body::Function(_)))?;
-        require(class.builtin.get() == descriptor.owner() as u8 || self.vm.is_method_of(self.peek(target), class))?;
-        self.call_native(dst, callee, 1, count, descriptor.def())
+        self.expect(Callee::NativeMethod);
+        self.call_native_method(dst, callee, count)
     }
 
     #[inline(always)]
@@ -111,7 +108,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let (target, spare, count) = (self.get(callee), self.slot(callee.plus(1)), usize::from(count));
         if self.view::<Function>(target).is_some() {
             let base = self.slot(callee.plus(2)).address();
-            let linked = self.admit(target, base, count)?;
+            let linked = self.admit(target, base, count).map_err(|_| self.needs_binding())?;
             return self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN);
         }
         self.stay_warm()?;
@@ -121,8 +118,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 return self.end_call(dst, callee, count + 1, result);
             }
         }
-        if let Some(class) = self.view::<Type>(target) {
-            if class.is_heap_type() {
+        if let Some(class) = self.view::<Type>(target).filter(|class| self.has_plain_metaclass(class)) {
+            if class.is_heap_type() && self.vm.inherits_slot(class, Slot::New, Builtin::Object) {
                 self.expect(Callee::Class);
                 return self.construct(dst, callee, count);
             }
@@ -130,37 +127,35 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             spare.set(self.take(callee));
             self.save_pc();
             let row = self.row(callee.plus(1), count + 1);
-            let instance = self.vm.call_builtin_type(Args::positional_only(row.objects()));
+            let instance = self.vm.call_type(row.objects());
             let instance = self.outcome(instance)?;
             self.end_call(dst, callee.plus(1), count, instance)
         } else if self.view::<Method>(target).is_some() {
             self.expect(Callee::BoundMethod);
             self.call_bound(dst, callee, count)
-        } else if let Some(function) = self.view::<NativeFunction>(target) {
-            let def = function.def();
-            require(def.slot.is_none())?;
-            if !function.takes_receiver.get() {
-                return self.call_native(dst, callee, 2, count, def);
-            }
-            require(matches!(def.body, Body::Function(_) | Body::ClassMethod(_)))?;
-            spare.set(self.retain(function.receiver().get().value()));
-            self.call_native(dst, callee, 1, count + 1, def)
+        } else if self.view::<NativeFunction>(target).is_some() {
+            self.expect(Callee::Native);
+            self.call_native_function(dst, callee, count)
         } else {
-            let def = self
-                .vm
-                .slot(self.peek(target), Slot::Call)
-                .filter(|def| matches!(def.body, Body::Function(_)))
-                .or_slow()?;
+            let Body::Function(function) = self.vm.slot(self.peek(target), Slot::Call).or_slow()?.body else {
+                return Err(self.needs_binding());
+            };
             spare.set(self.take(callee));
-            self.call_native(dst, callee, 1, count + 1, def)
+            self.call_native(dst, callee, 1, count + 1, function)
         }
     }
 
     /// Gives this call a handler for callees of one `sort`, unless it has one.
     #[inline(always)]
     fn expect(&self, sort: Callee) {
-        match (self.site().get(), sort == Callee::MethodShortcut) {
-            (Op::Call { dst, callee, count }, false) | (Op::CallMethod { dst, callee, count }, true) => {
+        match (self.site().get(), sort) {
+            (Op::Call { dst, callee, count }, _) if !sort.is_method() => {
+                self.instruction().rewrite(self.vm, Op::CallKnown { sort, dst, callee, count });
+            }
+            (Op::CallMethod { dst, callee, count }, Callee::Native) => {
+                self.instruction().rewrite(self.vm, Op::CallKnown { sort: Callee::NativeMember, dst, callee, count });
+            }
+            (Op::CallMethod { dst, callee, count }, _) if sort.is_method() => {
                 self.instruction().rewrite(self.vm, Op::CallKnown { sort, dst, callee, count });
             }
             _ => {}
@@ -171,14 +166,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn call_known(&mut self, sort: Callee, dst: Reg, callee: Reg, count: u16) -> Step {
         if TIER == WARM {
-            return if sort == Callee::MethodShortcut {
-                self.call_method(dst, callee, count)
-            } else {
-                self.call(dst, callee, count)
-            };
+            return if sort.is_method() { self.call_method(dst, callee, count) } else { self.call(dst, callee, count) };
         }
         self.burn()?;
-        let count = usize::from(count);
+        let (count, has_self) = (usize::from(count), self.get(callee.plus(1)) != Value::EMPTY);
         match sort {
             Callee::Class => self.construct(dst, callee, count),
             Callee::BoundMethod => self.call_bound(dst, callee, count),
@@ -186,15 +177,50 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 let result = self.shortcut(callee, count).or_slow()?;
                 self.end_call(dst, callee, count + 1, result)
             }
+            Callee::Native => self.call_native_function(dst, callee, count),
+            Callee::NativeMember => require(!has_self).and_then(|()| self.call_native_function(dst, callee, count)),
             Callee::MethodShortcut => self.call_method_shortcut(dst, callee, count + 1),
+            Callee::NativeMethod => require(has_self).and_then(|()| self.call_native_method(dst, callee, count + 1)),
         }
+    }
+
+    #[inline(always)]
+    fn call_native_function(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+        let native = self.view::<NativeFunction>(self.get(callee)).or_slow()?;
+        let (Body::Function(function) | Body::ClassMethod(function) | Body::StaticMethod(function)) = native.def().body
+        else {
+            return Err(Stop::Slow);
+        };
+        if let Some(slot) = native.def().slot {
+            // The commonest by far is a `__new__` that a subclass's own has come to.
+            let class = self.view::<Type>(self.get(callee.plus(2))).filter(|_| slot == Slot::New && count > 0);
+            require(class.zip(native.receiver().view()).is_some_and(|(class, owner)| self.vm.can_make(owner, class)))?;
+        }
+        let has_receiver = native.takes_receiver.get() && native.def().slot.is_none();
+        if has_receiver {
+            self.slot(callee.plus(1)).set(self.retain(native.receiver().get().value()));
+        }
+        self.call_native(dst, callee, 2 - u16::from(has_receiver), count + usize::from(has_receiver), function)
+    }
+
+    /// The receiver is the first of `count` arguments.
+    #[inline(always)]
+    fn call_native_method(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+        let descriptor = self.view::<NativeDescriptor>(self.get(callee)).or_slow()?;
+        let Body::Function(function) = descriptor.def().body else { return Err(Stop::Slow) };
+        let class = self.vm.type_of(self.peek(self.get(callee.plus(1))));
+        if class.builtin.get() != descriptor.owner() as u8 {
+            self.warm()?;
+            require(self.vm.is_method_of(descriptor.as_any(), class))?;
+        }
+        self.call_native(dst, callee, 1, count, function)
     }
 
     #[inline(always)]
     fn call_bound(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
         let (method, spare) = (self.view::<Method>(self.get(callee)).or_slow()?, self.slot(callee.plus(1)));
         let function = method.function().get().value();
-        let linked = self.admit(function, spare.address(), count + 1)?;
+        let linked = self.admit(function, spare.address(), count + 1).map_err(|_| self.needs_binding())?;
         spare.set(self.retain(method.receiver().get().value()));
         self.retain(function);
         let method = self.take(callee);
@@ -203,12 +229,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         Ok(())
     }
 
-    /// Calls `def` with `count` registers, from the one that is `first` after `callee`.
+    /// Calls `function` with `count` registers, from the one that is `first` after `callee`.
     #[inline(always)]
-    fn call_native(&mut self, dst: Reg, callee: Reg, first: u16, count: usize, def: &Def) -> Step {
-        let (Body::Function(function) | Body::ClassMethod(function) | Body::StaticMethod(function)) = def.body else {
-            return Err(Stop::Slow);
-        };
+    fn call_native(&mut self, dst: Reg, callee: Reg, first: u16, count: usize, function: NativeFn) -> Step {
         self.save_pc();
         let row = self.row(callee.plus(first), count);
         let result = function(self.vm, row.objects(), None);

@@ -14,23 +14,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn construct(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
         let class = self.view::<Type>(self.get(callee)).or_slow()?;
-        let metaclass = self.class_of(self.object(class.value()));
-        require(!metaclass.is_heap_type() || self.vm.inherits_slot(metaclass, Slot::Call, Builtin::Type))?;
+        require(self.has_plain_metaclass(class))?;
         let (init, this) = (class.constructor().get().value(), self.slot(callee.plus(1)));
-        let linked =
-            if init == Value::NONE && count == 0 { None } else { Some(self.admit(init, this.address(), count + 1)?) };
-        let words = usize::from(class.basic_words.get() + class.inline_capacity.get());
-        // The instance takes over the register's count of the class.
-        let instance = self.allocate(
-            Instance::DESCRIPTOR.with(Flags::MORTAL_CLASS).extended(words - 2),
-            class.value(),
-            words * 8,
-        )?;
-        Direct::<C>::blank(instance, 2..words);
+        let linked = match init {
+            Value::NONE if count == 0 => None,
+            _ => Some(self.admit(init, this.address(), count + 1).map_err(|_| self.needs_binding())?),
+        };
+        let instance = self.allocate_instance(class)?;
         self.slot(callee).set(instance.value());
-        if class.has(TypeFlags::FINALIZES) {
-            arm(self.vm, self.peek(instance.value()));
-        }
         if let Some(linked) = linked {
             this.set(instance.value());
             let rest = self.do_opening_stores(instance, class.version.get(), linked, callee.plus(1), count + 1);
@@ -46,6 +37,26 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         self.finish(dst, self.take(callee))?;
         self.poll()
+    }
+
+    /// Whether calling `class` means `type.__call__`.
+    #[inline(always)]
+    pub fn has_plain_metaclass(&self, class: &Type<'h>) -> bool {
+        let metaclass = self.class_of(self.object(class.value()));
+        !metaclass.is_heap_type() || self.vm.inherits_slot(metaclass, Slot::Call, Builtin::Type)
+    }
+
+    /// A blank instance. It takes over the count of `class` that the call has.
+    #[inline(always)]
+    pub fn allocate_instance(&mut self, class: &Type<'h>) -> Step<Object> {
+        let words = usize::from(class.basic_words.get() + class.inline_capacity.get());
+        let descriptor = Instance::DESCRIPTOR.with(Flags::MORTAL_CLASS).extended(words - 2);
+        let instance = self.allocate(descriptor, class.value(), words * 8)?;
+        Direct::<C>::blank(instance, 2..words);
+        if class.has(TypeFlags::FINALIZES) {
+            arm(self.vm, self.peek(instance.value()));
+        }
+        Ok(instance)
     }
 
     /// Does the [opening stores](Linked::opening_stores) of an `__init__` that has `count` arguments

@@ -156,26 +156,41 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// A dict of the `count` registers from `first`, under the names in the constant `keys`.
     #[inline(always)]
     pub fn build_record(&mut self, dst: Reg, first: Reg, count: u16, keys: Option<u32>) -> Step {
-        let object = self.allocate_builtin::<Dict>(None)?;
-        let dict: &Dict<'h> = self.known(self.peek(object.value()));
-        dict.count_entries(0);
-        self.initialize(dict, dict.entries(), Value::EMPTY);
-        self.initialize(dict, dict.index(), Value::EMPTY);
+        let dict = self.allocate_record(count.into())?;
         if let Some(keys) = keys.map(|keys| self.peek(self.constant(keys))) {
-            let entries = self.allocate_builtin::<DictEntries>(Some(usize::from(count) * Dict::ENTRY_WORDS));
-            let entries = entries.inspect_err(|_| self.release(object.value()))?;
             for n in 0..count {
                 let key = self.item::<Tuple>(keys, opaque(n).into()).get();
-                let start = FIRST_ITEM + usize::from(n) * Dict::ENTRY_WORDS;
-                entries.word(start).set(Value::wrapping_int(self.known::<Str>(self.peek(key)).hash().into()));
-                entries.word(start + 1).set(self.retain(key));
-                entries.word(start + 2).set(self.take(first.plus(n)));
+                self.write_entry(dict, n.into(), key, self.take(first.plus(n)));
             }
-            self.initialize(dict, dict.entries(), entries.value());
-            dict.count_entries(count.into());
         }
-        self.finish(dst, object.value())?;
+        self.finish(dst, dict.value())?;
         self.poll()
+    }
+
+    /// A dict of `count` entries, too few for an index. The handler must write each.
+    #[inline(always)]
+    pub fn allocate_record(&mut self, count: usize) -> Step<&'h Dict<'h>> {
+        let object = self.allocate_builtin::<Dict>(None)?;
+        let dict: &Dict<'h> = self.known(self.peek(object.value()));
+        dict.count_entries(count as u32);
+        self.initialize(dict, dict.entries(), Value::EMPTY);
+        self.initialize(dict, dict.index(), Value::EMPTY);
+        if count > 0 {
+            let entries = self.allocate_builtin::<DictEntries>(Some(count * Dict::ENTRY_WORDS));
+            let entries = entries.inspect_err(|_| self.release(object.value()))?;
+            self.initialize(dict, dict.entries(), entries.value());
+        }
+        Ok(dict)
+    }
+
+    /// Moves `value` into an entry of the new `dict`, under the interned `name`.
+    #[inline(always)]
+    pub fn write_entry(&self, dict: &Dict<'h>, entry: usize, name: Value, value: Value) {
+        let (entries, start) = (self.object(dict.entries().get().value()), FIRST_ITEM + entry * Dict::ENTRY_WORDS);
+        let hash = self.known::<Str>(self.peek(name)).known_hash().unwrap_or_default();
+        entries.word(start).set(Value::wrapping_int(hash.into()));
+        entries.word(start + 1).set(self.retain(name));
+        entries.word(start + 2).set(value);
     }
 
     #[inline(always)]

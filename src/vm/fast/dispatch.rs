@@ -117,7 +117,26 @@ pub(super) unsafe fn apart<C: Collector, W: Work>(
 ) -> Onward {
     let mut m = Machine::<C, WARM>::new(vm, pc, base, fuel);
     // SAFETY: the caller's promise.
-    let step = W::run(&mut m, unsafe { &*(*pc).op.as_ptr() });
+    match W::run(&mut m, unsafe { &*(*pc).op.as_ptr() }) {
+        // SAFETY: likewise, and nothing has changed.
+        Err(Stop::Bind) => unsafe { bind_apart::<C>(m.vm, pc, base, fuel) },
+        step => leave(m, step),
+    }
+}
+
+/// As [`apart`], for any call that has stopped with [`Stop::Bind`].
+///
+/// # Safety
+/// As for [`handler`].
+#[inline(never)]
+unsafe fn bind_apart<C: Collector>(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Onward {
+    let mut m = Machine::<C, WARM>::new(vm, pc, base, fuel);
+    let step = m.bind_and_call();
+    leave(m, step)
+}
+
+#[inline(always)]
+fn leave<C: Collector>(mut m: Machine<'_, '_, C, WARM>, step: Step) -> Onward {
     if step.is_err() || m.has_dying {
         m.save_pc();
     }
@@ -171,5 +190,7 @@ fn bury<C: Collector>(vm: &mut Vm<'_>) {
     };
     if let Some(floor) = paused {
         vm.finish_cascade(floor);
+    } else if vm.has_deferred() {
+        vm.finish_cascade(vm.floor());
     }
 }

@@ -1,14 +1,13 @@
-//! Generators that a loop or a `yield from` drives, with no exception being handled and no frame
-//! object watching.
+//! Generators that a loop or a `yield from` drives, with no exception being handled.
 
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Direct, Flags, Object, Value};
 
-use super::machine::{Machine, OrSlow, Step, Stop, opaque, require};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
 use crate::object::Function;
 use crate::prelude::*;
 use crate::vm::stack::Exit;
-use crate::vm::{Generator, GeneratorState};
+use crate::vm::{FrameObject, Generator, GeneratorState};
 
 /// A larger frame is left to the general allocator.
 const MAX_REGISTERS: u16 = 256;
@@ -64,9 +63,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             generator.state.get() == GeneratorState::Suspended as u8
                 || generator.state.get() == GeneratorState::Created as u8 && is_none,
         )?;
-        require(
-            self.vm.handled.is_none() && generator.handled().filled().is_none() && generator.frame().filled().is_none(),
-        )?;
+        require(self.vm.handled.is_none() && generator.handled().filled().is_none())?;
+        require(TIER == WARM || generator.frame().filled().is_none())?;
         let function: &Function<'h> = self.known(generator.function().get());
         let (linked, base) = (self.linked(function).or_slow()?, self.vm.stack.memory.top);
         require(function.code().get().same(generator.code().get()) && self.has_room_for(linked, base))?;
@@ -77,6 +75,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let sent = sent.map_or(Value::NONE, |sent| self.take(sent));
         self.push_frame(function.value(), linked, base, dst, Exit::GENERATOR).generator = generator.value();
         generator.state.set(GeneratorState::Running as u8);
+        if let Some(object) = generator.frame().view::<FrameObject>().filter(|_| TIER == WARM) {
+            object.set_place(self.vm.depth(), 0);
+            (self.frame().object, self.frame().exit) = (self.retain(object.value()), Exit::GENERATOR | Exit::OBSERVED);
+        }
         self.pc = self.pc.wrapping_add(generator.index.get() as usize);
         let (live, dst) =
             if let Op::Yield { live, dst, .. } = self.site().get() { (live, Some(dst)) } else { (linked.locals, None) };
@@ -90,7 +92,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub fn suspend(&mut self, src: Src, live: u16) -> Step {
-        require(self.frame().exit & !Exit::TO_NATIVE == Exit::GENERATOR && self.vm.handled.is_none())?;
+        let optional = Exit::TO_NATIVE | if TIER == WARM { Exit::OBSERVED } else { 0 };
+        require(self.frame().exit & !optional == Exit::GENERATOR && self.vm.handled.is_none())?;
         let (generator, exit): (&Generator<'h>, _) = (self.known(self.peek(self.frame().generator)), self.frame().exit);
         self.before_bulk_store(generator, live)?;
         let (value, linked) = (self.own(src), self.linked(self.function()).or_slow()?);
@@ -98,6 +101,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         generator.state.set(GeneratorState::Suspended as u8);
         for n in 0..live {
             self.item::<Generator>(generator, opaque(n).into()).set(self.take(Reg(n)));
+        }
+        if exit & optional & Exit::OBSERVED != 0 {
+            let object = self.frame().object;
+            self.known::<FrameObject>(self.peek(object)).set_place(0, generator.index.get() as usize - 1);
+            self.release(object);
         }
         let dst = self.pop_frame();
         if exit & Exit::TO_NATIVE != 0 {

@@ -27,6 +27,8 @@ pub(in crate::vm) enum Stop {
     Slow,
     /// The instruction is for the warm tier, now and from now on.
     Warm,
+    /// The instruction is a call whose arguments must be matched to parameters.
+    Bind,
     /// The instruction is done, and a safe point is due.
     Poll,
     /// As `Poll`, but the instruction has jumped, so an exception would seem to come from elsewhere.
@@ -140,6 +142,12 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
             std::hint::cold_path();
             Err(Stop::Warm)
         }
+    }
+
+    /// What to stop for when a call's arguments are not simply its callee's first parameters.
+    #[inline(always)]
+    pub fn needs_binding(&self) -> Stop {
+        if TIER == WARM { Stop::Bind } else { Stop::Slow }
     }
 
     /// `src`, with what this tier knows of it made plain to the optimizer.
@@ -257,6 +265,11 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     #[inline(always)]
     pub fn exact<T: Layout<'h>>(&self, value: Value) -> Option<&'h T> {
         self.view(value).filter(|_| !self.object(value).has(tenure_gc::Flags::MORTAL_CLASS))
+    }
+
+    #[inline(always)]
+    pub fn is_interned(&self, value: Value) -> bool {
+        self.view::<Str>(value).is_some() && self.object(value).has(tenure_gc::Flags::IMMORTAL)
     }
 
     /// `value`, which an invariant of the interpreter makes a `T`.
@@ -444,17 +457,18 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
 
     /// Ends an instruction that may have allocated or called out.
     #[inline(always)]
-    pub fn poll(&self) -> Step {
-        if self.vm.needs_attention() {
+    pub fn poll(&mut self) -> Step {
+        if self.vm.is_summoned() {
             std::hint::cold_path();
             return Err(Stop::Poll);
         }
+        self.has_dying |= C::COUNTS && self.vm.has_deferred();
         Ok(())
     }
 
     /// As [`poll`](Self::poll), for an instruction that allocates only in the warm tier.
     #[inline(always)]
-    pub fn poll_if_warm(&self) -> Step {
+    pub fn poll_if_warm(&mut self) -> Step {
         if TIER == WARM { self.poll() } else { Ok(()) }
     }
 

@@ -9,6 +9,7 @@
 //! jump, call and return, and unwind to [`run`] when it is spent. That is also when signals are seen.
 
 mod attributes;
+mod bind;
 mod calls;
 mod construct;
 mod containers;
@@ -61,14 +62,15 @@ impl Instruction {
 
 /// Runs the innermost frame, and those that it calls, until one returns to native code.
 pub(super) fn run<'h, C: Collector>(vm: &mut Vm<'h>) -> Res<'h> {
-    if C::COUNTS && vm.needs_attention() {
+    if C::COUNTS && vm.has_deferred() {
         vm.settle();
     }
+    let mut fuel = FUEL;
     loop {
         // SAFETY: a frame is running, and its code was linked with the handlers for this collector.
         let stop = unsafe {
             let (pc, base) = ((*vm.stack.memory.frame).pc, (*vm.stack.memory.frame).base);
-            (*pc).handler.get()(vm, pc, base, FUEL)
+            (*pc).handler.get()(vm, pc, base, fuel)
         };
         match stop {
             // SAFETY: the frame gave up its count of the value.
@@ -77,6 +79,9 @@ pub(super) fn run<'h, C: Collector>(vm: &mut Vm<'h>) -> Res<'h> {
             stop if let Some(result) = recover(vm, stop) => return result,
             _ => {}
         }
+        // A loop that stops in every turn would never spend its fuel, so a safe point that is still
+        // due gets the next turn. After one, the program must get on, whatever the handlers asked for.
+        fuel = if vm.is_summoned() && !matches!(stop, Stop::Refuel) { 1 } else { FUEL };
     }
 }
 
@@ -91,7 +96,7 @@ fn recover<'h>(vm: &mut Vm<'h>, stop: Stop) -> Option<Res<'h>> {
         }),
         Stop::Raised => Err(Thrown::Fresh(vm.in_flight.take().expect("the handler left it there"))),
         Stop::Poll => Ok(Flow::Next),
-        Stop::Settle | Stop::Warm | Stop::Next | Stop::Exit(_) => Ok(Flow::Moved),
+        Stop::Settle | Stop::Warm | Stop::Bind | Stop::Next | Stop::Exit(_) => Ok(Flow::Moved),
     };
     let outcome = match flow {
         Ok(Flow::Next) => vm.poll().or_else(|error| vm.unwind(Thrown::Fresh(error))),

@@ -1,7 +1,7 @@
 //! Arithmetic, comparison and truth. Immediate operands need no releasing, nor even emptying.
 
 use tenure_compile::{Reg, Src, UnaryOp};
-use tenure_gc::{Collector, Flags, Value};
+use tenure_gc::{Collector, Value};
 
 use super::machine::{Machine, OrSlow, Step, WARM, require};
 use crate::object::Function;
@@ -118,8 +118,7 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
             return Ok(satisfies(op, left, right));
         }
-        let is_interned = |value: Value| self.view::<Str>(value).is_some() && self.object(value).has(Flags::IMMORTAL);
-        if matches!(op, Comparison::Eq | Comparison::Ne) && is_interned(left) && is_interned(right) {
+        if matches!(op, Comparison::Eq | Comparison::Ne) && self.is_interned(left) && self.is_interned(right) {
             return self.identical(a, b).map(|same| same == (op == Comparison::Eq));
         }
         self.warm()?;

@@ -6,7 +6,7 @@ mod loops;
 mod patterns;
 mod variables;
 
-use tenure_compile::{Callee, Capture, Conversion, Holder, Op, Reg, Src};
+use tenure_compile::{Capture, Conversion, Holder, Op, Reg, Src};
 
 use super::Resumed;
 use super::stack::{Destination, Row};
@@ -203,11 +203,15 @@ fn execute_control<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h
             (matches!(answer, Resumed::Yielded(_)), to)
         }
 
-        Op::CallMethod { dst, callee, count } | Op::CallKnown { sort: Callee::MethodShortcut, dst, callee, count } => {
-            return call(vm, regs, dst, regs.span(callee, usize::from(count) + 2), true, None);
-        }
-        Op::Call { dst, callee, count } | Op::CallKnown { dst, callee, count, .. } => {
-            return call(vm, regs, dst, regs.span(callee, usize::from(count) + 2), false, None);
+        Op::Call { dst, callee, count }
+        | Op::CallMethod { dst, callee, count }
+        | Op::CallKnown { dst, callee, count, .. } => {
+            let method = if let Op::CallKnown { sort, .. } = op {
+                sort.is_method()
+            } else {
+                matches!(op, Op::CallMethod { .. })
+            };
+            return call(vm, regs, dst, regs.span(callee, usize::from(count) + 2), method, None);
         }
         Op::CallKeywords { method, dst, callee, count, constant } => {
             let constants = vm.activation().function(vm).code_object().constants().expect::<Array>();
