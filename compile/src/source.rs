@@ -18,7 +18,7 @@ pub struct Source {
 
 impl Source {
     pub(crate) fn new(filename: &str, text: &str) -> Self {
-        let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1));
+        let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at as u32 + 1));
         Self { filename: filename.to_owned(), line_starts: starts.collect() }
     }
 

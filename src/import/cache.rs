@@ -36,19 +36,20 @@ impl Seal {
 pub struct Entry<'a> {
     file: &'a str,
     path: PathBuf,
-    seal: Seal,
+    source: &'a [u8],
 }
 
 impl<'a> Entry<'a> {
     /// The entry for `file`, which now holds `source`.
-    pub fn new(file: &'a str, source: &[u8]) -> Self {
+    pub fn new(file: &'a str, source: &'a [u8]) -> Self {
         let name = Path::new(file).with_extension("tenure");
         let path = name.with_file_name("__pycache__").join(name.file_name().unwrap_or_default());
-        Self { file, path, seal: Seal::new(source) }
+        Self { file, path, source }
     }
 
     pub fn load(&self) -> Option<Rc<Code>> {
-        self.seal.open(&std::fs::read(&self.path).ok()?, self.file)
+        let sealed = std::fs::read(&self.path).ok()?;
+        Seal::new(self.source).open(&sealed, self.file)
     }
 
     /// The entry appears whole or not at all, and is no more readable than its source.
@@ -57,7 +58,7 @@ impl<'a> Entry<'a> {
         std::fs::create_dir_all(folder)?;
         let mode = std::fs::metadata(self.file)?.permissions().mode() & 0o666;
         let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)?;
-        file.write_all(&self.seal.close(code))?;
+        file.write_all(&Seal::new(self.source).close(code))?;
         file.persist(&self.path).map(drop).map_err(|failure| failure.error)
     }
 }

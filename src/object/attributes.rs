@@ -1,6 +1,6 @@
 //! Getting and setting attributes.
 
-use super::{Access, Body, Function, Module};
+use super::{Access, Body, Function, Method, Module};
 use crate::prelude::*;
 
 impl<'h> Vm<'h> {
@@ -11,16 +11,45 @@ impl<'h> Vm<'h> {
 
     /// `object.name`, or `None` where that would raise `AttributeError`.
     pub fn get_optional_attr(&mut self, object: &Obj<'h>, name: &Obj<'h, Str<'h>>) -> Res<'h, Option<Handle<'h>>> {
-        let found = self.find_attr(object, name);
+        let found = match object.view::<Method>(self) {
+            // A method passes on to its function what its type lacks. That spares an exception too.
+            Some(method) if method.function().get().is::<Function>() && self.lacks(self.type_of(object), name) => {
+                self.find_attr(&method.function().root(self), name)
+            }
+            _ => self.find_attr(object, name),
+        };
         Ok(self.catch(found, Builtin::AttributeError)?.flatten())
+    }
+
+    fn lacks(&self, class: &Type<'h>, name: &Obj<'h, Str<'h>>) -> bool {
+        self.resolve_str(class, name.get(self)).position == 0
     }
 
     /// The attribute; `None` if plain lookup finds nothing, which spares making the exception.
     fn find_attr(&mut self, object: &Obj<'h>, name: &Obj<'h, Str<'h>>) -> Res<'h, Option<Handle<'h>>> {
         let class = self.type_of(object);
-        if let Some(found) = self.quick_attr(object.peek(self), class, name.get(self)) {
-            return Ok(found.map(|found| found.root(self)));
+        let lookup = self.resolve_str(class, name.get(self));
+        if let Access::Plain | Access::Field | Access::Method = lookup.access
+            && (lookup.word == 0 || lookup.word >= class.basic_words.get())
+        {
+            if let Some(own) = self.own_attribute(object.peek(self), name.get(self), lookup) {
+                return Ok(Some(own.root(self)));
+            }
+            match lookup.found(class) {
+                Some(function) if function.is::<Function>() => {
+                    return self.new_method(&function.root(self), object).map(|method| Some(method.erase()));
+                }
+                Some(shared) if lookup.access == Access::Plain => return Ok(Some(shared.root(self))),
+                None if self.slot_of(class, Slot::GetAttr).is_none() && !object.is::<Module>() => return Ok(None),
+                _ => {}
+            }
         }
+        self.find_attr_by_slot(object, name)
+    }
+
+    #[inline(never)]
+    fn find_attr_by_slot(&mut self, object: &Obj<'h>, name: &Obj<'h, Str<'h>>) -> Res<'h, Option<Handle<'h>>> {
+        let class = self.type_of(object);
         let has_hook = self.slot_of(class, Slot::GetAttr).is_some();
         let found = if self.inherits_slot(class, Slot::GetAttribute, Builtin::Object) {
             self.generic_getattr(object, name)
@@ -43,25 +72,6 @@ impl<'h> Vm<'h> {
                 self.try_binary(Slot::GetAttr, object, name)
             }
             found => found,
-        }
-    }
-
-    /// The attribute, or that there is none, if no descriptor and no hook has a say.
-    #[inline]
-    fn quick_attr<'a>(&self, object: Ref<'a, 'h>, class: &'a Type<'h>, name: &Str<'h>) -> Option<Option<Ref<'a, 'h>>> {
-        let lookup = self.resolve(class, self.interned(name)?);
-        let is_absent =
-            || lookup.position == 0 && self.slot_of(class, Slot::GetAttr).is_none() && !object.is::<Module>();
-        match lookup.access {
-            Access::Plain | Access::Field => match self.own_attribute(object, name, lookup) {
-                Some(own) if lookup.access == Access::Plain || lookup.word >= class.basic_words.get() => {
-                    Some(Some(own))
-                }
-                None if lookup.access == Access::Plain && lookup.position != 0 => lookup.found(class).map(Some),
-                None => is_absent().then_some(None),
-                Some(_) => None,
-            },
-            _ => None,
         }
     }
 

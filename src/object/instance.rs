@@ -36,7 +36,7 @@ pub(super) fn field_at<'a, 'h>(object: Ref<'a, 'h>, word: u16) -> Option<Field<'
 
 impl<'h> Vm<'h> {
     /// The field that holds, or will hold, the `__dict__` of `object`.
-    #[inline]
+    #[inline(always)]
     pub fn dict_field<'a>(&self, object: Ref<'a, 'h>) -> Option<Field<'a, 'h>> {
         Some(self.type_of(object).dict_word.get()).filter(|&word| word != 0).and_then(|word| field_at(object, word))
     }

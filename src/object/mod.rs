@@ -29,7 +29,7 @@ mod slots;
 mod spec;
 mod str;
 mod subtype;
-mod text_buffer;
+pub mod text_buffer;
 pub mod type_new;
 mod weakref;
 

@@ -239,7 +239,12 @@ impl<'h> Vm<'h> {
 
     /// `isinstance(value, classes)`, if no metaclass and no `__class__` has a say.
     pub fn quick_is_instance(&self, value: Ref<'_, 'h>, classes: Ref<'_, 'h>) -> Option<bool> {
-        let check = |class: Ref<'_, 'h>| self.quick_is_real_instance(value, self.exact::<Type>(class)?);
+        let hook = |metaclass| self.type_lookup(metaclass, self.names.instancecheck).map(|hook| hook.value());
+        let root = self.class(Builtin::Type).get(self);
+        let check = |class: Ref<'_, 'h>| {
+            let is_plain = class.class_word().same(root) || hook(self.type_of(class)) == hook(root);
+            self.quick_is_real_instance(value, class.view().filter(|_| is_plain)?)
+        };
         match classes.view::<Tuple>() {
             Some(tuple) => tuple.items().iter().map(check).find(|&answer| answer != Some(false)).unwrap_or(Some(false)),
             None => check(classes),

@@ -98,6 +98,13 @@ impl<'h> Str<'h> {
         Ok(name)
     }
 
+    /// Starts a new string, whose maker writes the bytes.
+    #[inline(always)]
+    pub fn count_characters(&self, count: u32) {
+        self.hash.set(0);
+        self.chars.set(count);
+    }
+
     /// The length in code points.
     #[inline(always)]
     pub fn len(&self) -> usize {

@@ -11,8 +11,10 @@ pub struct Python;
 /// The references of an instance of a built-in type, or of the built-in part of any instance.
 /// Its layout declares them.
 #[inline(always)]
-fn traverse_fields(object: Object, visit: impl FnMut(Slot)) {
-    object.fields().for_each(visit);
+fn traverse_fields(object: Object, mut visit: impl FnMut(Slot)) {
+    for word in object.field_words() {
+        visit(object.word(word));
+    }
 }
 
 /// The references of an instance of a class: the class, then the base's fields, the slots, and the

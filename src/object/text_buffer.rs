@@ -12,7 +12,7 @@ use super::str::STRIDE;
 use crate::prelude::*;
 
 /// A shorter string is copied.
-const LEAST_BYTES: usize = 512;
+pub const LEAST_BYTES: usize = 512;
 
 layout! {
     /// `capacity` bytes of text, then the index that a string has after its own.

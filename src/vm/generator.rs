@@ -226,11 +226,13 @@ impl<'h> Vm<'h> {
     /// `generator.send(sent)`.
     #[inline]
     pub fn resume(&mut self, generator: &Obj<'h, Generator<'h>>, sent: &Obj<'h>) -> Res<'h, Resumed<'h>> {
-        if !self.can_resume(generator.get(self), sent)? {
-            return Ok(Resumed::Returned(Handle::none()));
-        }
         self.check_stack("")?;
-        self.push_generator(generator, sent, Destination::NATIVE)?;
+        if !(sent.is_none() && (self.wake)(self, generator)) {
+            if !self.can_resume(generator.get(self), sent)? {
+                return Ok(Resumed::Returned(Handle::none()));
+            }
+            self.push_generator(generator, sent, Destination::NATIVE)?;
+        }
         self.run_generator(generator)
     }
 

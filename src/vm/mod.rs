@@ -49,6 +49,8 @@ pub struct Vm<'h> {
     run: fn(&mut Self) -> Res<'h>,
     /// Picks each instruction's handler, likewise.
     select: fn(Op) -> fast::Handler,
+    /// Resumes a generator in the common case, likewise.
+    wake: fn(&mut Self, &Obj<'h, Generator<'h>>) -> bool,
     dying: fast::Dying,
     /// Why the last handler that ran apart did not go on.
     stop: fast::Stop,
@@ -98,7 +100,7 @@ impl<'h> Deref for Vm<'h> {
 pub fn with_vm<C: Collector>(config: Config, body: &mut dyn for<'h> FnMut(&mut Vm<'h>)) -> Result<(), OutOfMemory> {
     stacker::grow(NATIVE_STACK_BYTES + STACK_RESERVE_BYTES, || {
         with_heap::<C, _>(config, |heap| {
-            body(&mut Vm::new(heap, fast::run::<C>, fast::select::<C>)?);
+            body(&mut Vm::new(heap, fast::run::<C>, fast::select::<C>, fast::wake::<C>)?);
             Ok(())
         })
     })
@@ -115,6 +117,7 @@ impl<'h> Vm<'h> {
         heap: Heap<'h>,
         run: fn(&mut Self) -> Res<'h>,
         select: fn(Op) -> fast::Handler,
+        wake: fn(&mut Self, &Obj<'h, Generator<'h>>) -> bool,
     ) -> Result<Self, OutOfMemory> {
         let classes = create_classes(&heap)?;
         let class = |builtin: Builtin| classes[builtin as usize];
@@ -124,6 +127,7 @@ impl<'h> Vm<'h> {
             stack: Stack::new(heap.counts()),
             run,
             select,
+            wake,
             dying: fast::Dying::default(),
             stop: fast::Stop::Next,
             shortcuts: fast::Shortcuts::default(),

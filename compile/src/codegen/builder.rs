@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Block, Module, Unit};
 use crate::scope::{ScopeId, ScopeKind};
@@ -12,6 +14,9 @@ use crate::{Code, CodeFlags, Constant, Handler, Intrinsic, Op, Reg, Src, Variabl
 const MAX_REGISTERS: u16 = 32_000;
 /// `finally` bodies are copied to each way out, so nesting them can multiply code.
 const MAX_OPS: usize = 1 << 23;
+
+/// Most functions have fewer, and so never outgrow their first tables.
+const USUAL_OPS: usize = 48;
 
 #[derive(Clone, Copy)]
 pub(super) struct Label(usize);
@@ -67,8 +72,8 @@ impl<'a> Unit<'a> {
             inlined_locals: Vec::new(),
             registers: 0,
             free: Vec::new(),
-            ops: Vec::new(),
-            spans: Vec::new(),
+            ops: Vec::with_capacity(USUAL_OPS),
+            spans: Vec::with_capacity(USUAL_OPS),
             handlers: Vec::new(),
             constants: Vec::new(),
             docstring: None,
@@ -79,12 +84,12 @@ impl<'a> Unit<'a> {
             module,
             code,
             scope: id,
-            registers: Default::default(),
-            constant_indices: Default::default(),
-            name_indices: Default::default(),
+            registers: FxHashMap::with_capacity_and_hasher(7, FxBuildHasher),
+            constants: IndexSet::with_capacity_and_hasher(7, FxBuildHasher),
+            names: IndexSet::with_capacity_and_hasher(14, FxBuildHasher),
             top: Reg(0),
             range: TextRange::empty(range.start()),
-            flow: Flow { bound: Some(0), ..Flow::default() },
+            flow: Flow { bound: Some(0), covering: Vec::with_capacity(USUAL_OPS), ..Flow::default() },
             blocks: Vec::new(),
             annotations: Vec::new(),
         };
@@ -127,6 +132,8 @@ impl<'a> Unit<'a> {
         }
         self.code.ops.shrink_to_fit();
         self.code.spans.shrink_to_fit();
+        self.code.constants = self.constants.into_iter().collect();
+        self.code.names = self.names.into_iter().collect();
         Rc::new(self.code)
     }
 
@@ -210,11 +217,7 @@ impl<'a> Unit<'a> {
     }
 
     pub(super) fn constant(&mut self, constant: Constant) -> u32 {
-        let constants = &mut self.code.constants;
-        *self.constant_indices.entry(constant).or_insert_with_key(|constant| {
-            constants.push(constant.clone());
-            constants.len() as u32 - 1
-        })
+        self.constants.insert_full(constant).0 as u32
     }
 
     pub(super) fn load_constant(&mut self, dst: Reg, constant: Constant) {
@@ -232,11 +235,7 @@ impl<'a> Unit<'a> {
     /// The index of `name`, mangled if it is private.
     pub(super) fn name(&mut self, name: &str) -> u32 {
         let name = self.module.scopes[self.scope].mangle(name);
-        self.name_indices.get(&*name).copied().unwrap_or_else(|| {
-            self.name_indices.insert((*name).into(), self.code.names.len() as u32);
-            self.code.names.push(name.into());
-            self.code.names.len() as u32 - 1
-        })
+        self.names.get_index_of(&*name).unwrap_or_else(|| self.names.insert_full(name.into()).0) as u32
     }
 
     pub(super) fn label(&mut self) -> Label {

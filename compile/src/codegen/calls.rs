@@ -30,8 +30,9 @@ impl<'a> Unit<'a> {
 
     /// In a chain that spans lines, a fault belongs to the line of the attribute's name.
     fn last_line_of(&self, range: TextRange, name: &ast::Identifier) -> TextRange {
-        let line = |offset: ruff_text_size::TextSize| self.module.source.position(offset.into()).line;
-        if line(range.start()) == line(name.start()) { range } else { TextRange::new(name.start(), range.end()) }
+        let column = self.module.source.position(name.start().into()).column;
+        let is_one_line = u32::from(name.start()) - column <= range.start().into();
+        if is_one_line { range } else { TextRange::new(name.start(), range.end()) }
     }
 
     /// The first parameter, if `expr` is a plain `super()` in a method.

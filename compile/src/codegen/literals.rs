@@ -1,5 +1,8 @@
 //! Constants, and the strings that are built from them.
 
+use std::borrow::Cow;
+use std::mem::replace;
+
 use num_bigint::BigInt;
 use ruff_python_ast::{
     self as ast, ConversionFlag, Expr, FStringPart, InterpolatedStringElement, Number, Operator, StringFlags,
@@ -54,7 +57,7 @@ impl<'a> Unit<'a> {
             Expr::StringLiteral(literal) => {
                 let parts =
                     literal.value.iter().map(|part| self.text(&part.value, part.range, part.flags.prefix().is_raw()));
-                self.string(parts.collect::<Vec<_>>().concat())
+                self.string(parts.reduce(|mut text, part| { text.extend(part); text }).unwrap_or_default())
             }
             Expr::BytesLiteral(literal) => Constant::Bytes(literal.value.bytes().collect()),
             Expr::Tuple(tuple) => Constant::Tuple(tuple.elts.iter().map(fold).collect::<Option<_>>()?),
@@ -83,9 +86,9 @@ impl<'a> Unit<'a> {
     /// Interning is for good, so text that is generated and compiled at run time gets none.
     fn string(&self, text: Vec<u8>) -> Constant {
         let is_name = text.len() <= 64 && text.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        match str::from_utf8(&text) {
-            Ok(name) if is_name && !self.module.source.filename.starts_with('<') => Constant::Name(name.into()),
-            _ => Constant::Str(text.into()),
+        match is_name && !self.module.source.filename.starts_with('<') {
+            true => Constant::Name(String::from_utf8(text).expect("it is ASCII").into()),
+            false => Constant::Str(text.into()),
         }
     }
 
@@ -224,7 +227,8 @@ impl<'a> Unit<'a> {
             .filter(|value| value.is_string_literal_expr())?;
         let constant = self.fold(literal)?;
         let Constant::Str(text) = &constant else { return Some(constant) };
-        let lines: Vec<_> = text.split(|&byte| byte == b'\n').map(expand_tabs).collect();
+        let ends = memchr::memchr_iter(b'\n', text).chain([text.len()]);
+        let lines: Vec<_> = ends.scan(0, |start, end| Some(expand_tabs(&text[replace(start, end + 1)..end]))).collect();
         let indent = |line: &[u8]| line.iter().take_while(|&&byte| byte == b' ').count();
         let margin =
             lines[1..].iter().filter(|line| indent(line) < line.len()).map(|line| indent(line)).min().unwrap_or(0);
@@ -236,14 +240,17 @@ impl<'a> Unit<'a> {
     }
 }
 
-fn expand_tabs(line: &[u8]) -> Vec<u8> {
+fn expand_tabs(line: &[u8]) -> Cow<'_, [u8]> {
+    if !line.contains(&b'\t') {
+        return line.into();
+    }
     let mut stretches = line.split(|&byte| byte == b'\t');
     let mut expanded = stretches.next().unwrap_or_default().to_vec();
     for stretch in stretches {
         expanded.resize((expanded.len() + 1).next_multiple_of(8), b' ');
         expanded.extend(stretch);
     }
-    expanded
+    expanded.into()
 }
 
 fn add_text(pieces: &mut Vec<Piece<'_>>, text: Vec<u8>) {

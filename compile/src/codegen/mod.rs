@@ -17,10 +17,11 @@ mod statements;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use indexmap::IndexSet;
 use ruff_python_ast::name::Name;
 use ruff_python_ast::{Mod, Stmt};
 use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::scope::{ScopeId, Scopes};
 use crate::{Code, Constant, Fault, Mode, Op, Options, Reg, Source};
@@ -74,8 +75,8 @@ struct Unit<'a> {
     scope: ScopeId,
     /// The register of each variable of the frame and of the comprehensions in progress.
     registers: FxHashMap<(ScopeId, Name), Reg>,
-    constant_indices: FxHashMap<Constant, u32>,
-    name_indices: FxHashMap<Box<str>, u32>,
+    constants: IndexSet<Constant, FxBuildHasher>,
+    names: IndexSet<Box<str>, FxBuildHasher>,
     /// The first unused temporary.
     top: Reg,
     /// The source of the instructions being emitted.

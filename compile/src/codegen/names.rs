@@ -28,7 +28,8 @@ impl<'a> Unit<'a> {
         let (symbol, has_namespace) = (scope.symbol(&name), matches!(scope.kind, ScopeKind::Module | ScopeKind::Class));
         let owner = match symbol {
             _ if symbol.is_global => return Place::Global,
-            _ if symbol.is_local() => Some(self.scope).filter(|_| !has_namespace),
+            _ if symbol.is_local() && !has_namespace => return self.place_of(self.scope, &name, symbol),
+            _ if symbol.is_local() || symbol.is_unowned => None,
             _ => self.module.scopes.owner(self.scope, &name),
         };
         match owner {
@@ -43,12 +44,14 @@ impl<'a> Unit<'a> {
     }
 
     fn place_in(&self, owner: ScopeId, name: &str) -> Place {
+        self.place_of(owner, name, self.module.scopes[owner].symbol(name))
+    }
+
+    fn place_of(&self, owner: ScopeId, name: &str, symbol: Symbol) -> Place {
         let scopes = &self.module.scopes;
         match self.registers.get(&(owner, Name::new(name))) {
-            Some(&register) if scopes[owner].kind == ScopeKind::Class || scopes[owner].symbol(name).is_cell => {
-                Place::Cell(register)
-            }
-            Some(&register) => Place::Register(register, scopes[owner].symbol(name)),
+            Some(&register) if scopes[owner].kind == ScopeKind::Class || symbol.is_cell => Place::Cell(register),
+            Some(&register) => Place::Register(register, symbol),
             None => {
                 let index = scopes[scopes.frame_of(self.scope)].free.iter().position(|free| free == name);
                 Place::Free(index.expect("scope analysis passes every outer variable down") as u16)

@@ -1,10 +1,11 @@
 //! The walk that opens scopes and records what each binds and uses.
 
+use indexmap::IndexMap;
 use ruff_python_ast::name::Name;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, ExceptHandler, Expr, ExprContext, Mod, Pattern, Stmt};
 use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{CLASS_CELL, CLASS_DICT_CELL, PASSED_ANNOTATIONS, Scope, ScopeId, ScopeKind, Scopes, Symbol, push_new};
 use crate::{Fault, MAX_NESTING};
@@ -72,8 +73,7 @@ impl Collector<'_> {
             all.push(Scope {
                 kind,
                 parent,
-                symbols: Vec::new(),
-                indices: Default::default(),
+                symbols: IndexMap::with_capacity_and_hasher(7, FxBuildHasher),
                 free: Vec::new(),
                 implicit_cells: Vec::new(),
                 class_name: parent.and_then(|parent| all[parent].class_name.clone()),

@@ -4,10 +4,11 @@ mod collect;
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
 use ruff_python_ast::name::Name;
 use ruff_python_ast::{Mod, Stmt};
 use ruff_text_size::{TextRange, TextSize};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::Fault;
 
@@ -51,6 +52,8 @@ pub struct Symbol {
     pub is_deleted: bool,
     /// A `:=` may change it in the middle of an expression.
     pub is_volatile: bool,
+    /// It is used here and bound in no function around, so there is no need to look for an owner.
+    pub is_unowned: bool,
 }
 
 impl Symbol {
@@ -63,8 +66,7 @@ pub struct Scope {
     pub kind: ScopeKind,
     pub parent: Option<ScopeId>,
     /// In order of appearance, parameters first.
-    pub symbols: Vec<(Name, Symbol)>,
-    indices: FxHashMap<Name, usize>,
+    pub symbols: IndexMap<Name, Symbol, FxBuildHasher>,
     /// The cells that it takes from the frames around it, sorted, as `__closure__` shows them.
     pub free: Vec<Name>,
     /// For a class or module: the cells that the compiler adds, such as `__class__`.
@@ -81,23 +83,24 @@ pub struct Scope {
 
 impl Scope {
     pub fn symbol(&self, name: &str) -> Symbol {
-        self.indices.get(name).map(|&index| self.symbols[index].1).unwrap_or_default()
+        self.symbols.get(name).copied().unwrap_or_default()
     }
 
     fn symbol_mut(&mut self, name: &str) -> &mut Symbol {
-        let index = self.indices.get(name).copied().unwrap_or_else(|| {
-            self.indices.insert(Name::new(name), self.symbols.len());
-            self.symbols.push((Name::new(name), Symbol::default()));
-            self.symbols.len() - 1
-        });
-        &mut self.symbols[index].1
+        let index = self.symbols.get_index_of(name);
+        let index = index.unwrap_or_else(|| self.symbols.insert_full(Name::new(name), Symbol::default()).0);
+        &mut self.symbols[index]
     }
 
     /// `__name` inside the class `C` is `_C__name`.
+    #[inline]
     pub fn mangle<'n>(&self, name: &'n str) -> Cow<'n, str> {
-        let is_private = name.starts_with("__") && !name.ends_with("__") && !name.contains('.');
+        if name.starts_with("__") && !name.ends_with("__") { self.mangle_private(name) } else { name.into() }
+    }
+
+    fn mangle_private<'n>(&self, name: &'n str) -> Cow<'n, str> {
         match self.class_name.as_ref().map(|class| class.trim_start_matches('_')) {
-            Some(class) if is_private && !class.is_empty() => format!("_{class}{name}").into(),
+            Some(class) if !name.contains('.') && !class.is_empty() => format!("_{class}{name}").into(),
             _ => name.into(),
         }
     }
@@ -180,14 +183,16 @@ impl Scopes {
     /// The scope around `id` whose variable `name` is; `None` if it is global.
     pub fn owner(&self, id: ScopeId, name: &str) -> Option<ScopeId> {
         for outer in std::iter::successors(self[id].parent, |&outer| self[outer].parent) {
-            match (self[outer].kind, self[outer].symbol(name)) {
-                (ScopeKind::Class, _) if [CLASS_CELL, CLASS_DICT_CELL, PASSED_ANNOTATIONS].contains(&name) => {
+            match self[outer].kind {
+                ScopeKind::Class if [CLASS_CELL, CLASS_DICT_CELL, PASSED_ANNOTATIONS].contains(&name) => {
                     return Some(outer);
                 }
-                (ScopeKind::Class | ScopeKind::Module, _) => {}
-                (_, symbol) if symbol.is_global => return None,
-                (_, symbol) if symbol.is_local() => return Some(outer),
-                _ => {}
+                ScopeKind::Class | ScopeKind::Module => {}
+                _ => match self[outer].symbol(name) {
+                    symbol if symbol.is_global => return None,
+                    symbol if symbol.is_local() => return Some(outer),
+                    _ => {}
+                },
             }
         }
         None
@@ -196,8 +201,10 @@ impl Scopes {
     /// Makes a cell of each outer variable that `id` uses, and passes it down the frames between.
     fn capture_free_names(&mut self, id: ScopeId) {
         for index in 0..self[id].symbols.len() {
-            let (name, symbol) = &self[id].symbols[index];
-            let Some(owner) = (!symbol.is_local() && !symbol.is_global).then(|| self.owner(id, name)).flatten() else {
+            let outer = self[id].symbols.get_index(index).filter(|(_, symbol)| !symbol.is_local() && !symbol.is_global);
+            let Some((name, _)) = outer else { continue };
+            let Some(owner) = self.owner(id, name) else {
+                self.all[id].symbols[index].is_unowned = true;
                 continue;
             };
             let (name, home) = (name.clone(), self.frame_of(owner));

@@ -68,12 +68,18 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     fn look_up(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
         let (receiver, name) = (self.peek(self.read(obj)), self.name(name));
         let class = self.vm.type_of(receiver);
-        let Lookup { access, word, .. } = self.vm.resolve(class, name);
+        let lookup @ Lookup { access, word, .. } = self.vm.resolve(class, name);
         if access == Access::Field
             && let Some(value) = Some(field(self.object(receiver.value()), word)).filter(|&value| value != Value::EMPTY)
         {
             fill(self.vm, self.instruction(), class, 0, word);
             return self.give(dst, obj, value);
+        }
+        if access == Access::Plain
+            && real_dict(self.vm, receiver, class).is_none()
+            && let Some(shared) = class_ref(class, lookup)
+        {
+            return self.give(dst, obj, shared.value());
         }
         match find(self.vm, self.instruction(), receiver, name).or_slow()? {
             Found::Value(value) => self.give(dst, obj, value),

@@ -85,10 +85,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return self.call(dst, callee, count);
         }
         self.burn()?;
-        let (target, base, count) = (self.get(callee), self.slot(callee.plus(1)).address(), usize::from(count) + 1);
+        let (target, count) = (self.get(callee), usize::from(count) + 1);
         if self.view::<Function>(target).is_some() {
-            let linked = self.admit(target, base, count).map_err(|_| self.needs_binding())?;
-            return self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN);
+            return self.call_function(dst, callee, 1, count);
         }
         self.stay_warm()?;
         if self.has_method_shortcut(self.view::<NativeDescriptor>(target).or_slow()?.def()) {
@@ -99,7 +98,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             }
         }
         self.expect(Callee::NativeMethod);
-        self.call_native_method(dst, callee, count)
+        self.call_native_method(dst, callee, 1, count)
     }
 
     #[inline(always)]
@@ -107,9 +106,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.burn()?;
         let (target, spare, count) = (self.get(callee), self.slot(callee.plus(1)), usize::from(count));
         if self.view::<Function>(target).is_some() {
-            let base = self.slot(callee.plus(2)).address();
-            let linked = self.admit(target, base, count).map_err(|_| self.needs_binding())?;
-            return self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN);
+            return self.call_function(dst, callee, 2, count);
         }
         self.stay_warm()?;
         if self.has_shortcut(target) {
@@ -124,6 +121,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 return self.construct(dst, callee, count);
             }
             require(!class.same(self.vm.class(Builtin::Type)))?;
+            if count == 1 && class.same(self.vm.class(Builtin::Str)) {
+                match self.text_of(self.get(callee.plus(2))) {
+                    Err(Stop::Slow) => {}
+                    text => return self.end_call(dst, callee, 2, text?),
+                }
+            }
             spare.set(self.take(callee));
             self.save_pc();
             let row = self.row(callee.plus(1), count + 1);
@@ -136,6 +139,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         } else if self.view::<NativeFunction>(target).is_some() {
             self.expect(Callee::Native);
             self.call_native_function(dst, callee, count)
+        } else if self.view::<NativeDescriptor>(target).is_some() {
+            require(count > 0).and_then(|()| self.call_native_method(dst, callee, 2, count))
         } else {
             let Body::Function(function) = self.vm.slot(self.peek(target), Slot::Call).or_slow()?.body else {
                 return Err(self.needs_binding());
@@ -172,6 +177,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let (count, has_self) = (usize::from(count), self.get(callee.plus(1)) != Value::EMPTY);
         match sort {
             Callee::Class => self.construct(dst, callee, count),
+            // A site that calls callbacks meets both.
+            Callee::BoundMethod if self.view::<Function>(self.get(callee)).is_some() => {
+                self.call_function(dst, callee, 2, count)
+            }
             Callee::BoundMethod => self.call_bound(dst, callee, count),
             Callee::Shortcut => {
                 let result = self.shortcut(callee, count).or_slow()?;
@@ -180,8 +189,16 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             Callee::Native => self.call_native_function(dst, callee, count),
             Callee::NativeMember => require(!has_self).and_then(|()| self.call_native_function(dst, callee, count)),
             Callee::MethodShortcut => self.call_method_shortcut(dst, callee, count + 1),
-            Callee::NativeMethod => require(has_self).and_then(|()| self.call_native_method(dst, callee, count + 1)),
+            Callee::NativeMethod => require(has_self).and_then(|()| self.call_native_method(dst, callee, 1, count + 1)),
         }
+    }
+
+    /// Calls a Python function with `count` registers, from the one that is `first` after `callee`.
+    #[inline(always)]
+    fn call_function(&mut self, dst: Reg, callee: Reg, first: u16, count: usize) -> Step {
+        let base = self.slot(callee.plus(first)).address();
+        let linked = self.admit(self.get(callee), base, count).map_err(|_| self.needs_binding())?;
+        self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN)
     }
 
     #[inline(always)]
@@ -203,17 +220,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.call_native(dst, callee, 2 - u16::from(has_receiver), count + usize::from(has_receiver), function)
     }
 
-    /// The receiver is the first of `count` arguments.
+    /// The receiver is the first of `count` arguments, from the register that is `first` after `callee`.
     #[inline(always)]
-    fn call_native_method(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+    fn call_native_method(&mut self, dst: Reg, callee: Reg, first: u16, count: usize) -> Step {
         let descriptor = self.view::<NativeDescriptor>(self.get(callee)).or_slow()?;
         let Body::Function(function) = descriptor.def().body else { return Err(Stop::Slow) };
-        let class = self.vm.type_of(self.peek(self.get(callee.plus(1))));
+        let class = self.vm.type_of(self.peek(self.get(callee.plus(first))));
         if class.builtin.get() != descriptor.owner() as u8 {
             self.warm()?;
             require(self.vm.is_method_of(descriptor.as_any(), class))?;
         }
-        self.call_native(dst, callee, 1, count, function)
+        self.call_native(dst, callee, first, count, function)
     }
 
     #[inline(always)]
@@ -287,7 +304,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 // SAFETY: the register below those of an `__init__` holds the instance.
                 unsafe { self.base.sub(1).replace(Value::EMPTY) }
             }
-            (Exit::GENERATOR, src) => return self.exhaust(src),
+            _ if exit & !Exit::TO_NATIVE == Exit::GENERATOR => return self.exhaust(src),
             _ => return Err(Stop::Slow),
         };
         for n in 0..frame.locals {

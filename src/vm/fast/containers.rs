@@ -6,6 +6,7 @@ use tenure_gc::{Collector, Flags, Object, Value};
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, entry_word, opaque, require};
 use crate::builtins::bytes::Bytes;
 use crate::builtins::slice::Slice;
+use crate::builtins::str::strand;
 use crate::builtins::{range, set};
 use crate::object::hash::MODULUS;
 use crate::object::{Array, Body, DictEntries, Probe};
@@ -13,10 +14,10 @@ use crate::prelude::*;
 use crate::vm::stack::Exit;
 
 /// A larger list or dict grows on the slow path, which first checks that the heap has room.
-const SHORT: usize = 100;
+pub const SHORT: usize = 100;
 
 /// Tuples, arrays and the entries of dicts keep their items after the header and the count.
-const FIRST_ITEM: usize = 3;
+pub const FIRST_ITEM: usize = 3;
 const _: () = assert!(DictEntries::DESCRIPTOR.fixed_words() == FIRST_ITEM);
 const _: () = assert!(Tuple::DESCRIPTOR.fixed_words() == FIRST_ITEM && Array::DESCRIPTOR.fixed_words() == FIRST_ITEM);
 
@@ -64,6 +65,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let item = match (self.sequence_for(container, Slot::GetItem), key.as_int()) {
             (Some((holder, length)), Some(index)) => holder.word(FIRST_ITEM + position(index, length)?).get(),
             _ if let Some(item) = self.entry_for(container, key) => item,
+            _ if let Some((slice, key)) = self.view::<Slice>(key).zip(key_src)
+                && (self.exact::<Str>(container).is_some() || self.exact_sequence(container).is_some()) =>
+            {
+                self.stay_warm()?;
+                let part = self.cut(container, slice)?;
+                return self.deliver(dst, part, [obj, key]);
+            }
             _ => match self.stay_warm().map(|()| find_item(self.vm, self.peek(container), self.peek(key)))? {
                 Some(item) => item,
                 None => {
@@ -115,6 +123,18 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
+    pub fn delete_item(&mut self, obj: Src, key: Src) -> Step {
+        let (dict, wanted) = (self.exact::<Dict>(self.read(obj)).or_slow()?, self.peek(self.read(key)));
+        let Probe::Found(entry) = dict.probe(self.vm, self.vm.quick_hash(wanted).or_slow()?, wanted) else {
+            return Err(Stop::Slow);
+        };
+        dict.remove_at(self.vm, entry);
+        self.consume(obj);
+        self.consume(key);
+        self.poll()
+    }
+
+    #[inline(always)]
     pub fn contains(&mut self, item: Src, container: Src) -> Step<bool> {
         let found = quick_contains(self.vm, self.peek(self.read(container)), self.peek(self.read(item))).or_slow()?;
         self.consume(item);
@@ -122,35 +142,27 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         Ok(found)
     }
 
-    /// A new tuple or array of the `count` registers from `first`, which are emptied.
+    /// Moves the `count` registers from `first` into the new `holder`, and `sequence` into `dst`.
     #[inline(always)]
-    fn gather<T: Layout<'h>>(&mut self, first: Reg, count: u16) -> Step<Object> {
-        let object = self.allocate_builtin::<T>(Some(count.into()))?;
+    fn gather(&mut self, dst: Reg, (sequence, holder): (Object, Object), first: Reg, count: u16) -> Step {
         for n in 0..count {
             // Short rows are the rule, and are quicker without the vector code of a long copy.
-            object.word(FIRST_ITEM + usize::from(opaque(n))).set(self.take(first.plus(n)));
+            holder.word(FIRST_ITEM + usize::from(opaque(n))).set(self.take(first.plus(n)));
         }
-        Ok(object)
+        self.deliver(dst, sequence.value(), [])
     }
 
     #[inline(always)]
     pub fn build_tuple(&mut self, dst: Reg, first: Reg, count: u16) -> Step {
         require(count > 0)?;
-        let tuple = self.gather::<Tuple>(first, count)?;
-        self.finish(dst, tuple.value())?;
-        self.poll()
+        let tuple = self.allocate_builtin::<Tuple>(Some(count.into()))?;
+        self.gather(dst, (tuple, tuple), first, count)
     }
 
     #[inline(always)]
     pub fn build_list(&mut self, dst: Reg, first: Reg, count: u16) -> Step {
-        let list = self.allocate_builtin::<List>(Some(0))?;
-        list.word(3).set(Value::EMPTY);
-        if count > 0 {
-            list.word(3).set(self.gather::<Array>(first, count).inspect_err(|_| self.release(list.value()))?.value());
-            list.word(2).set(Value::from_bits(count.into()));
-        }
-        self.finish(dst, list.value())?;
-        self.poll()
+        let list = self.allocate_list(count.into())?;
+        self.gather(dst, list, first, count)
     }
 
     /// A dict of the `count` registers from `first`, under the names in the constant `keys`.
@@ -332,8 +344,11 @@ fn quick_contains<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, item: Ref<'_, 'h>) ->
             .filter(|&probe| probe != Probe::Undecided)
             .map(|probe| probe != Probe::Missing);
     }
-    if let (Some(text), Some(&[byte])) = (vm.exact::<Str>(container), vm.exact::<Str>(item).map(Str::as_bytes)) {
-        return Some(text.as_bytes().contains(&byte));
+    if let (Some(text), Some(part)) = (vm.exact::<Str>(container), vm.exact::<Str>(item)) {
+        return Some(match (text.as_bytes(), part.as_bytes()) {
+            (text, &[byte]) => text.contains(&byte),
+            (text, part) => strand::find(text, part).is_some(),
+        });
     }
     let Some(items) = vm.exact_items(container) else { return set::quick_contains(vm, container, item) };
     items

@@ -182,7 +182,7 @@ fn bury_and_stop<C: Collector>(vm: &mut Vm<'_>, stop: Stop) -> Stop {
 }
 
 #[inline(never)]
-fn bury<C: Collector>(vm: &mut Vm<'_>) {
+pub(super) fn bury<C: Collector>(vm: &mut Vm<'_>) {
     let count = std::mem::take(&mut vm.dying.count);
     // SAFETY: so many have been written, each with its last count, and no handler is in progress.
     let paused = unsafe {

@@ -12,6 +12,19 @@ use crate::vm::{FrameObject, Generator, GeneratorState};
 /// A larger frame is left to the general allocator.
 const MAX_REGISTERS: u16 = 256;
 
+/// Pushes the frame of `generator` for native code to run, with `None` sent. Returns whether it could.
+pub(in crate::vm) fn wake<'h, C: Collector>(vm: &mut Vm<'h>, generator: &Obj<'h, Generator<'h>>) -> bool {
+    // SAFETY: there is always a top frame, if only the placeholder.
+    let (pc, base) = unsafe { ((*vm.stack.memory.frame).pc, (*vm.stack.memory.frame).base) };
+    let mut m = Machine::<C, WARM>::new(vm, pc.wrapping_sub(1), base, 0);
+    let entered = m.enter_generator(m.known(generator), Reg(0), None, Exit::GENERATOR | Exit::TO_NATIVE);
+    m.save_pc();
+    if m.has_dying {
+        super::dispatch::bury::<C>(vm);
+    }
+    entered.is_ok()
+}
+
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub fn make_generator(&mut self) -> Step {
@@ -57,7 +70,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// Resumes the generator in `iter`, with what `sent` holds or `None`. What it yields goes to `dst`.
     #[inline(always)]
     pub fn resume(&mut self, dst: Reg, iter: Reg, sent: Option<Reg>) -> Step {
-        let generator = self.view::<Generator>(self.get(iter)).or_slow()?;
+        self.enter_generator(self.view(self.get(iter)).or_slow()?, dst, sent, Exit::GENERATOR)
+    }
+
+    #[inline(always)]
+    fn enter_generator(&mut self, generator: &Generator<'h>, dst: Reg, sent: Option<Reg>, exit: u8) -> Step {
         let is_none = sent.is_none_or(|sent| self.get(sent) == Value::NONE);
         require(
             generator.state.get() == GeneratorState::Suspended as u8
@@ -73,11 +90,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
 
         let sent = sent.map_or(Value::NONE, |sent| self.take(sent));
-        self.push_frame(function.value(), linked, base, dst, Exit::GENERATOR).generator = generator.value();
+        self.push_frame(function.value(), linked, base, dst, exit).generator = generator.value();
         generator.state.set(GeneratorState::Running as u8);
         if let Some(object) = generator.frame().view::<FrameObject>().filter(|_| TIER == WARM) {
             object.set_place(self.vm.depth(), 0);
-            (self.frame().object, self.frame().exit) = (self.retain(object.value()), Exit::GENERATOR | Exit::OBSERVED);
+            (self.frame().object, self.frame().exit) = (self.retain(object.value()), exit | Exit::OBSERVED);
         }
         self.pc = self.pc.wrapping_add(generator.index.get() as usize);
         let (live, dst) =
@@ -116,7 +133,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.jump_if(true, to)
     }
 
-    /// Ends the generator of the innermost frame, which returns `src` or `None` to a loop or a `Send`.
+    /// Ends the generator of the innermost frame, which returns `src` or `None` to a loop, a `Send`
+    /// or native code.
     #[inline(always)]
     pub fn exhaust(&mut self, src: Option<Src>) -> Step {
         self.stay_warm()?;
@@ -130,7 +148,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         generator.state.set(GeneratorState::Finished as u8);
         let function = self.replace_field(generator, generator.function(), Value::EMPTY);
         self.release(function);
-        let dst = self.pop_frame();
+        let (exit, dst) = (self.frame().exit, self.pop_frame());
+        if exit & Exit::TO_NATIVE != 0 {
+            return Err(Stop::Exit(value));
+        }
         if let Op::Send { .. } = self.site().get() {
             self.assign(dst, value);
         } else {

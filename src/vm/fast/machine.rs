@@ -509,6 +509,12 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     #[inline(always)]
     pub fn conclude<const N: usize>(&mut self, dst: Reg, result: Res<'h>, operands: [Src; N]) -> Step {
         let value = self.outcome(result)?;
+        self.deliver(dst, value, operands)
+    }
+
+    /// Ends an instruction that has made `value` of `operands`.
+    #[inline(always)]
+    pub fn deliver<const N: usize>(&mut self, dst: Reg, value: Value, operands: [Src; N]) -> Step {
         operands.into_iter().for_each(|operand| self.consume(operand));
         self.finish(dst, value)?;
         self.poll()

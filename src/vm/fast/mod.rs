@@ -18,7 +18,9 @@ mod generators;
 mod machine;
 mod numbers;
 mod shortcuts;
+mod slices;
 mod table;
+mod text;
 mod variables;
 
 use std::cell::Cell;
@@ -30,6 +32,7 @@ use super::slow::{self, Flow};
 use super::unwind::Thrown;
 use crate::prelude::*;
 pub(super) use dispatch::Dying;
+pub(super) use generators::wake;
 pub(super) use machine::Stop;
 pub(super) use shortcuts::Shortcuts;
 pub(super) use table::select;

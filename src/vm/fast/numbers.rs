@@ -1,9 +1,9 @@
 //! Arithmetic, comparison and truth. Immediate operands need no releasing, nor even emptying.
 
 use tenure_compile::{Reg, Src, UnaryOp};
-use tenure_gc::{Collector, Value};
+use tenure_gc::{Collector, Flags, Value};
 
-use super::machine::{Machine, OrSlow, Step, WARM, require};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, require};
 use crate::object::Function;
 use crate::prelude::*;
 use crate::vm::stack::Exit;
@@ -75,16 +75,30 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
     #[inline(always)]
     pub fn binary(&mut self, op: BinaryOp, in_place: bool, dst: Reg, a: Src, b: Src) -> Step {
         let (left, right) = (self.read(a), self.read(b));
-        if TIER != WARM || !left.is_object() {
+        if TIER != WARM {
             return self.arithmetic(op, dst, left, right);
         }
-        if op == BinaryOp::Add
-            && self.exact::<Str>(left).and(self.exact::<Str>(right)).is_some()
-            && let (Some(left), Some(right)) = (self.rooted(a.reg()).cast(), self.rooted(b.reg()).cast())
-        {
-            self.save_pc();
-            let sum = self.vm.add_strs(left, right).map(Handle::erase);
-            return self.conclude(dst, sum, [a, b]);
+        if !left.is_object() {
+            let number = |value: Value| value.as_bool().map_or(value, |b| Value::wrapping_int(b.into()));
+            return match (op, left.as_bool().zip(right.as_bool())) {
+                (BinaryOp::And, Some((a, b))) => self.finish(dst, Value::bool(a & b)),
+                (BinaryOp::Or, Some((a, b))) => self.finish(dst, Value::bool(a | b)),
+                (BinaryOp::Xor, Some((a, b))) => self.finish(dst, Value::bool(a ^ b)),
+                _ => self.arithmetic(op, dst, number(left), number(right)),
+            };
+        }
+        if op == BinaryOp::Add && !self.object(left).has(Flags::MORTAL_CLASS) {
+            match require(!in_place || self.view::<List>(left).is_none()).and_then(|()| self.concatenate(left, right)) {
+                Err(Stop::Slow) => {}
+                sum => return self.deliver(dst, sum?, [a, b]),
+            }
+            if self.exact::<Str>(right).is_some()
+                && let (Some(left), Some(right)) = (self.rooted(a.reg()).cast(), self.rooted(b.reg()).cast())
+            {
+                self.save_pc();
+                let sum = self.vm.add_strs(left, right).map(Handle::erase);
+                return self.conclude(dst, sum, [a, b]);
+            }
         }
         let [slot, reflected, updating] = Slot::of_operator(op);
         let method = self.special_method(left, slot)?;

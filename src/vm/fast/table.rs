@@ -1,6 +1,6 @@
 //! Which handler each instruction gets.
 
-use tenure_compile::{Callee, Holder, Op};
+use tenure_compile::{Callee, Conversion, Holder, Op, Src};
 use tenure_gc::{Collector, Value};
 
 use super::dispatch::{Onward, Work, apart, handler};
@@ -93,8 +93,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::StoreGlobal { src, index, name, version }, [] => m.store_global(src, index, name, version),
         Op::LoadName { guard, dst, index, name, version }, [] =>
             m.at_module_level().and_then(|()| m.load_global(guard, dst, index, name, version)),
-        Op::StoreName { src, index, name, version }, [] =>
-            m.at_module_level().and_then(|()| m.store_global(src, index, name, version)),
+        Op::StoreName { src, index, name, version }, [] => m.store_name(src, index, name, version),
 
         Op::LoadAttr { dst, obj, index, name, version }, [obj] => m.load_attr(dst, obj, index, name, version),
         Op::StoreAttr { guard, obj, src, index, name, version }, [obj, src] => m.store_attr(guard, obj, src, index, name, version),
@@ -110,6 +109,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::GetItem { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key)),
         Op::GetItemInt { dst, obj, key }, [obj] => m.get_item(dst, obj, int(key), None),
         Op::SetItem { obj, key, src }, [obj, src] => m.set_item(obj, key, src),
+        Op::DeleteItem { obj, key }, apart => m.delete_item(obj, key),
 
         Op::Add { in_place, dst, a, b }, [] => m.binary(BinaryOp::Add, in_place, dst, a, b),
         Op::Sub { in_place, dst, a, b }, [] => m.binary(BinaryOp::Sub, in_place, dst, a, b),
@@ -155,6 +155,8 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::BuildDict { dst, count: 0, .. }, warm => m.build_record(dst, dst, 0, None),
         Op::BuildRecord { dst, first, count, constant }, warm => m.build_record(dst, first, count, Some(constant)),
         Op::BuildSlice { dst, start, stop, step }, warm => m.build_slice(dst, [start, stop, step]),
+        Op::BuildString { dst, first, count }, apart => m.build_string(dst, first, count),
+        Op::Format { conversion: Conversion::None | Conversion::Str, spec: Src::ABSENT, dst, src }, apart => m.format(dst, src),
         Op::ListAppend { list, src }, [src] => m.list_append(m.known(m.peek(m.get(list))), src).and_then(|()| m.poll_if_warm()),
         Op::Unpack { first, count, src }, warm => m.unpack(first, count, src),
 

@@ -5,7 +5,7 @@ use tenure_gc::{Collector, Value};
 
 use super::Instruction;
 use super::attributes::Remembered;
-use super::machine::{Machine, OrSlow, Step, require};
+use super::machine::{Machine, OrSlow, Step, Stop, require};
 use crate::object::{CellObject, DictEntries, Function};
 use crate::prelude::*;
 
@@ -81,6 +81,20 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         let holder = if guard == BUILTIN { self.vm.builtins.get(self.vm) } else { globals };
         self.finish_shared(dst, self.item::<DictEntries>(holder.entries().get(), index as usize).get())
+    }
+
+    /// A name that is new to a module, or is a class's, has no cache.
+    #[inline(always)]
+    pub fn store_name(&mut self, src: Src, index: u32, name: u32, version: u32) -> Step {
+        match self.at_module_level().and_then(|()| self.store_global(src, index, name, version)) {
+            Err(Stop::Slow) if src != Src::ABSENT => self.warm()?,
+            done => return done,
+        }
+        let namespace = self.exact::<Dict>(self.get(Reg(0))).or_slow()?;
+        let stored = namespace.set_name(self.vm, self.name(name).get(self.vm), self.peek(self.read(src)));
+        stored.map_err(|error| self.fail(error))?;
+        self.consume(src);
+        self.poll()
     }
 
     #[inline(always)]
