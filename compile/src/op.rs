@@ -380,7 +380,8 @@ pub enum Op {
         obj: Src,
         name: u32,
     },
-    /// `super().name`, with `super` in `dst` and `__class__` in the next register.
+    /// `super().name`, with `super` in `dst` and `__class__` in the next register. If `this` is taken,
+    /// that register and `this` are arguments that the source has written out.
     LoadSuper {
         method: bool,
         dst: Reg,

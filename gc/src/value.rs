@@ -89,8 +89,14 @@ impl Value {
     /// The result must not be used after the object has died or moved.
     #[inline(always)]
     pub unsafe fn object(self) -> Option<Object> {
-        // SAFETY: the caller vouches for the object, and no value is zero.
-        self.is_object().then(|| unsafe { Object::at(self.0 as *mut u8) })
+        if !self.is_object() {
+            return None;
+        }
+        // SAFETY: the caller vouches for the object, and no value is zero. Saying so spares a second test.
+        unsafe {
+            std::hint::assert_unchecked(self.0 != 0);
+            Some(Object::at(self.0 as *mut u8))
+        }
     }
 
     /// The word itself.

@@ -39,7 +39,7 @@ layout! {
 
 layout! {
     /// The descriptor of one named item of a tuple.
-    pub struct TupleGetter<'h> { kind: Builtin::TupleGetter as u8, plain: { index: Cell<usize> } }
+    pub struct TupleGetter<'h> { kind: Builtin::TupleGetter as u8, plain: { pub index: Cell<usize> } }
 }
 
 fn attributes<'h>(vm: &Vm<'h>, object: &Obj<'h>) -> Res<'h, Handle<'h, Dict<'h>>> {

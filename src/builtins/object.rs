@@ -1,7 +1,8 @@
 //! `object`.
 
+use super::reduce;
 use crate::object::mro::solid_base;
-use crate::object::{Instance, Module, NativeDescriptor};
+use crate::object::{Instance, Module};
 use crate::prelude::*;
 
 pub static OBJECT: TypeSpec =
@@ -229,21 +230,14 @@ impl<'h> Instance<'h> {
     }
 
     fn __reduce_ex__(vm: &mut Vm<'h>, this: &Obj<'h>, protocol: i32) -> Res<'h> {
-        let inherited = vm.type_lookup(vm.type_of(this), vm.name("__reduce__")).and_then(Ref::view::<NativeDescriptor>);
-        match inherited.is_some_and(|reduce| reduce.owner() == Builtin::Object) {
+        match reduce::inherits(vm, this, "__reduce__") {
             false => vm.call_method(this, "__reduce__", &[]),
             true if protocol < 2 => vm.call_library("copyreg", "_reduce_ex", &[this, &Handle::small(protocol)]),
-            true => {
-                let is_opaque = !matches!(
-                    solid_base(vm.class(vm.type_of(this).nearest_builtin()).get(vm)).nearest_builtin(),
-                    Builtin::Object | Builtin::List | Builtin::Dict
-                );
-                vm.call_library("_tenure_reduce", "reduce_object", &[this, &Handle::bool(is_opaque)])
-            }
+            true => reduce::reduce_to_new(vm, this),
         }
     }
 
     fn __getstate__(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
-        vm.call_library("_tenure_reduce", "default_state", &[this])
+        reduce::default_state(vm, this)
     }
 }

@@ -184,14 +184,27 @@ impl<'h> ForImportlib {
     }
 }
 
+/// The module for an absolute import that has nothing left to load, as in a function's later calls.
+fn imported_already<'h>(vm: &Vm<'h>, name: &Obj<'h, Str<'h>>, from_list: &Obj<'h>) -> Option<Handle<'h>> {
+    let module = vm.exact::<Module>(vm.modules.get(vm).get_name(name.get(vm))?)?;
+    let has = |member: Ref<'_, 'h>| member.view().is_some_and(|member| module.namespace().get_name(member).is_some());
+    let is_ready = match from_list.view::<Tuple>(vm).filter(|members| !members.is_empty()) {
+        Some(members) => members.items().iter().all(has),
+        None => !name.get(vm).as_bytes().contains(&b'.'),
+    };
+    is_ready.then(|| vm.root(module))
+}
+
 /// The `import` statement, through `builtins.__import__`.
 pub fn statement<'h>(vm: &mut Vm<'h>, name: &Obj<'h, Str<'h>>, from_list: &Obj<'h>, level: &Obj<'h>) -> Res<'h> {
-    let hook = vm.get_item(&vm.current_builtins(), vm.name("__import__"));
+    let hook = vm.get_item(&vm.current_builtins(), vm.names.import);
     let hook =
         vm.catch(hook, Builtin::KeyError)?.ok_or_else(|| vm.error(Builtin::ImportError, "__import__ not found"))?;
     let globals = vm.current_globals().map_or(Handle::none(), |globals| vm.root(globals));
     if hook.view::<NativeFunction>(vm).is_some_and(|hook| std::ptr::eq(hook.def(), &FUNCTIONS[0])) {
-        return Importer::__import__(vm, name, Some(&globals), None, Some(from_list), level.as_int());
+        let ready = level.as_int().filter(|&level| level == 0).and_then(|_| imported_already(vm, name, from_list));
+        return ready
+            .map_or_else(|| Importer::__import__(vm, name, Some(&globals), None, Some(from_list), level.as_int()), Ok);
     }
     vm.call(&hook, &[name, &globals, &*vm.current_locals()?, from_list, level])
 }

@@ -1,6 +1,6 @@
 //! Getting and setting attributes.
 
-use super::{Access, Body, Function, Method, Module};
+use super::{Access, Body, Function, Method, Module, NativeDescriptor};
 use crate::prelude::*;
 
 impl<'h> Vm<'h> {
@@ -43,6 +43,21 @@ impl<'h> Vm<'h> {
                 None if self.slot_of(class, Slot::GetAttr).is_none() && !object.is::<Module>() => return Ok(None),
                 _ => {}
             }
+        }
+        if lookup.access == Access::OfClass
+            && let Some(target) = object.view::<Type>(self)
+        {
+            match self.resolve_str(target, name.get(self)).found(target) {
+                Some(own) if !self.type_of(own).has(TypeFlags::DESCRIPTOR) => return Ok(Some(own.root(self))),
+                None if lookup.position == 0 && self.slot_of(class, Slot::GetAttr).is_none() => return Ok(None),
+                _ => {}
+            }
+        }
+        if lookup.access == Access::Getter
+            && let Some(Body::Getter(getter)) =
+                lookup.found(class).and_then(Ref::view::<NativeDescriptor>).map(|found| found.def().body)
+        {
+            return getter(self, object).map(Some);
         }
         self.find_attr_by_slot(object, name)
     }

@@ -3,7 +3,7 @@
 
 use std::hash::Hasher;
 
-use super::{Int, as_f64};
+use super::{Int, WeakRef, as_f64};
 use crate::prelude::*;
 
 /// Numbers hash to their value modulo this prime.
@@ -113,6 +113,9 @@ impl<'h> Vm<'h> {
                 hasher.add(self.quick_hash_within(item, depth.checked_sub(1)?)?);
             }
             return Some(hasher.finish());
+        }
+        if let Some(reference) = self.exact::<WeakRef>(value) {
+            return reference.is_hashed.get().then(|| reference.hash.get());
         }
         match as_f64(value) {
             _ if value.is_none() => Some(NONE_HASH),

@@ -5,7 +5,8 @@
 
 use std::cell::Cell;
 
-use super::{Body, Function, Member, NativeDescriptor, Property};
+use super::{Body, Function, Member, NativeDescriptor, Property, Wrapper};
+use crate::builtins::namespace::TupleGetter;
 use crate::prelude::*;
 
 const CACHE_ENTRIES: usize = 4096;
@@ -21,9 +22,12 @@ pub enum Access {
     Property,
     /// The same for an attribute that a built-in ancestor computes.
     Getter,
-    /// The class has an instance of a class, which may become a descriptor, or cease to be one.
+    /// The same for a field of a named tuple.
+    Item,
+    /// The class has a static or class method; or an instance of a class, which may become a
+    /// descriptor, or cease to be one.
     Unsure,
-    /// The class is a metaclass that has nothing, so its instance's own MRO decides.
+    /// The class is a metaclass that has no data descriptor, so its instance's own MRO comes first.
     OfClass,
     /// The class has nothing, or something that is no descriptor; and no such inline attribute.
     Plain,
@@ -170,11 +174,13 @@ impl<'h> Vm<'h> {
             }
             Some(found) if self.exact::<Property>(found).is_some() && has_no_hook => Access::Property,
             Some(found) if found.view().is_some_and(is_getter) && has_no_hook => Access::Getter,
+            Some(found) if found.is::<TupleGetter>() && has_no_hook => Access::Item,
             Some(found) if self.type_of(found).is_heap_type() => Access::Unsure,
             _ if !lacks(Slot::Set) => Access::General,
             _ if inline != 0 => Access::Field,
             Some(found) if self.is_method_of(found, class) => Access::Method,
             _ if lacks(Slot::Get) => Access::Plain,
+            Some(found) if found.is::<Wrapper>() => Access::Unsure,
             _ => Access::General,
         };
         lookup.is_settable =
@@ -184,7 +190,7 @@ impl<'h> Vm<'h> {
         } else if self.inherits_slot(class, Slot::GetAttribute, Builtin::Type) {
             lookup.access = match access {
                 Access::Property | Access::Getter => access,
-                _ if found.is_none() => Access::OfClass,
+                _ if lacks(Slot::Set) => Access::OfClass,
                 _ => Access::General,
             };
         }

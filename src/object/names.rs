@@ -74,7 +74,8 @@ macro_rules! names {
 names! {
     empty "" abc_impl "_abc_impl" build_class "__build_class__" builtins "__builtins__"
     class "__class__" class_cell "__classcell__" class_dict_cell "__classdictcell__"
-    class_getitem "__class_getitem__" dict "__dict__" doc "__doc__" format "__format__" init_subclass "__init_subclass__"
+    class_getitem "__class_getitem__" dict "__dict__" doc "__doc__" format "__format__"
+    import "__import__" init_subclass "__init_subclass__"
     instancecheck "__instancecheck__" missing "__missing__" module "__module__" metaclass "metaclass" mro "mro" name "__name__"
     prepare "__prepare__" qualname "__qualname__" set_name "__set_name__" slots_attribute "__slots__"
     static_attributes "__static_attributes__" subclasscheck "__subclasscheck__" weakref "__weakref__"

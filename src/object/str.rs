@@ -248,6 +248,15 @@ impl<'h> Vm<'h> {
         Ok(string)
     }
 
+    /// A string of at least two `bytes`, which the caller has seen to be ASCII.
+    pub(crate) fn new_ascii(&self, bytes: &[u8]) -> Res<'h, Handle<'h, Str<'h>>> {
+        let length = u32::try_from(bytes.len()).map_err(|_| OutOfMemory)?;
+        let string =
+            self.allocate_bytes::<Str>(self.class(Builtin::Str), bytes.len(), 0, |room| room.copy_from_slice(bytes))?;
+        string.get(self).chars.set(length);
+        Ok(string)
+    }
+
     /// The digits of `n`.
     pub fn int_to_str(&self, n: i64) -> Res<'h, Handle<'h, Str<'h>>> {
         self.new_str(itoa::Buffer::new().format(n))

@@ -83,7 +83,7 @@ impl<'h> Vm<'h> {
         &mut self,
         callee: &Obj<'h>,
         first: Option<&Obj<'h>>,
-        args: impl ExactSizeIterator<Item = &'a Obj<'h>>,
+        mut args: impl ExactSizeIterator<Item = &'a Obj<'h>>,
         names: Option<&Obj<'h, Tuple<'h>>>,
     ) -> Res<'h>
     where
@@ -97,6 +97,13 @@ impl<'h> Vm<'h> {
             first.into_iter().for_each(|first| row.fill(self, 0, first));
             args.zip(skip..).for_each(|(arg, index)| row.fill(self, index, arg));
             return (self.run)(self);
+        }
+        if let Some(native) = callee.view::<NativeFunction>(self).filter(|_| names.is_none() && skip + args.len() == 1)
+            && let (Body::Function(function), None, false) =
+                (native.def().body, native.def().slot, native.takes_receiver.get())
+            && let Some(only) = first.or_else(|| args.next())
+        {
+            return function(self, std::slice::from_ref(only), None);
         }
         let top = self.top();
         let row = self.push_registers(2 + args.len())?;

@@ -20,6 +20,12 @@ impl<'a> Unit<'a> {
             self.emit(Op::LoadSuper { method, dst: pair, this, index: 0, name, version: 0 });
             return self.move_to(dst, pair.take());
         }
+        if let Some([start, this]) = self.super_arguments(&attribute.value).filter(|_| method) {
+            self.load_name("super", dst);
+            self.expression(start, dst.plus(1));
+            let this = self.in_temp(this).take();
+            return self.emit(Op::LoadSuper { method, dst, this, index: 0, name, version: 0 });
+        }
         let obj = self.operand(&attribute.value);
         self.range = self.last_line_of(attribute.range, &attribute.attr);
         self.emit(match method {
@@ -35,12 +41,18 @@ impl<'a> Unit<'a> {
         if is_one_line { range } else { TextRange::new(name.start(), range.end()) }
     }
 
-    /// The first parameter, if `expr` is a plain `super()` in a method.
-    fn implicit_super_receiver(&mut self, expr: &Expr) -> Option<Src> {
-        let call = expr.as_call_expr().filter(|call| call.arguments.is_empty())?;
+    /// The `N` plain arguments, if `expr` calls the global `super` with just so many.
+    fn super_arguments<const N: usize>(&self, expr: &'a Expr) -> Option<&'a [Expr; N]> {
+        let call = expr.as_call_expr().filter(|call| call.arguments.keywords.is_empty())?;
         let is_super = call.func.as_name_expr()?.id == "super" && matches!(self.place("super"), Place::Global);
+        (*call.arguments.args).try_into().ok().filter(|_| is_super && plain_prefix(&call.arguments.args) == N)
+    }
+
+    /// The first parameter, if `expr` is a plain `super()` in a method.
+    fn implicit_super_receiver(&mut self, expr: &'a Expr) -> Option<Src> {
+        let [] = self.super_arguments(expr)?;
         let has_receiver = self.code.positional > 0 && !self.code.locals[0].is_cell && self.is_bound(Reg(0));
-        (is_super && has_receiver && matches!(self.place(CLASS_CELL), Place::Free(_))).then_some(Reg(0).read())
+        (has_receiver && matches!(self.place(CLASS_CELL), Place::Free(_))).then_some(Reg(0).read())
     }
 
     pub(super) fn call(&mut self, call: &'a ast::ExprCall, dst: Reg) {

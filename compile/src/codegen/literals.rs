@@ -57,7 +57,14 @@ impl<'a> Unit<'a> {
             Expr::StringLiteral(literal) => {
                 let parts =
                     literal.value.iter().map(|part| self.text(&part.value, part.range, part.flags.prefix().is_raw()));
-                self.string(parts.reduce(|mut text, part| { text.extend(part); text }).unwrap_or_default())
+                self.string(
+                    parts
+                        .reduce(|mut text, part| {
+                            text.extend(part);
+                            text
+                        })
+                        .unwrap_or_default(),
+                )
             }
             Expr::BytesLiteral(literal) => Constant::Bytes(literal.value.bytes().collect()),
             Expr::Tuple(tuple) => Constant::Tuple(tuple.elts.iter().map(fold).collect::<Option<_>>()?),

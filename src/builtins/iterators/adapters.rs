@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
-use super::cursors::{next_in_place, peek_in_place};
-use super::{ITERATOR, Next};
+use super::cursors::next_in_place;
+use super::{ITERATOR, Next, step_in_place};
 use crate::builtins::range::read_integer;
 use crate::builtins::tuple::sequence::{GENERIC, items_of};
 use crate::prelude::*;
@@ -62,12 +62,8 @@ impl<'h> Enumerate<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        let view = this.get(vm);
-        if let Some(count @ ..0x7FFF_FFFF) = view.count().get().as_int()
-            && let Some(item) = next_in_place(vm, view.iterator().get())
-        {
-            view.count().set(vm, Ref::int(count + 1));
-            return Ok(Some(vm.new_tuple([Ref::int(count), item])?.erase()));
+        if let Some(item) = step_in_place(vm, this.peek(vm)) {
+            return item.into_obj(vm).map(Some);
         }
         let Some(item) = vm.next_of(this, Self::iterator)? else { return Ok(None) };
         let count = this.get(vm).count().root(vm);
@@ -160,13 +156,8 @@ impl<'h> Zip<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        let iterators = this.get(vm).iterators().expect::<Tuple>().items();
-        if let (2, Some(a), Some(b)) = (iterators.len(), iterators.get(0), iterators.get(1))
-            && !a.same(b)
-            && let Some((first, second)) = peek_in_place(vm, a).zip(peek_in_place(vm, b))
-        {
-            [first.1, second.1].into_iter().for_each(|position| position.update(|position| position + 1));
-            return Ok(Some(vm.new_tuple([first.0, second.0])?.erase()));
+        if let Some(item) = step_in_place(vm, this.peek(vm)) {
+            return item.into_obj(vm).map(Some);
         }
         Self::full_row(vm, this)?.map(|row| vm.new_tuple(&row).map(Handle::erase)).transpose()
     }

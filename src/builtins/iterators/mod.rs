@@ -2,11 +2,13 @@
 
 mod adapters;
 mod cursors;
+mod steps;
 
 use crate::prelude::*;
 pub use adapters::{CALLABLE_ITERATOR, CallableIterator, ENUMERATE, FILTER, MAP, ZIP, iterators_over};
 pub(crate) use cursors::TABLE_CURSOR;
 pub use cursors::{LIST_ITERATOR, LIST_REVERSE_ITERATOR, REVERSED, SEQUENCE_ITERATOR, TUPLE_ITERATOR, TableCursor};
+pub use steps::{Item, step_in_place};
 
 /// What `__next__` returns.
 pub type Next<'h> = Res<'h, Option<Handle<'h>>>;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::strand::{Strand, find, occurrences, operand, rfind};
 use crate::builtins::buffer::{BytesLike, contents};
 use crate::builtins::bytes;
+use crate::builtins::tuple::sequence::items_of;
 use crate::prelude::*;
 
 type Pieces<'h> = Res<'h, Handle<'h, List<'h>>>;
@@ -199,13 +200,12 @@ impl<'h> Split {
         vm.reserve(size)?;
         let strand = Strand::of(vm, this);
         if let Some(text) = strand.text {
-            let mut out = Wtf8Buf::with_capacity(size);
-            for part in parts(vm, &items).filter_map(|part| part.text) {
-                out.push_wtf8(part.text());
-                if gap > 0 {
-                    out.push_wtf8(text.text());
-                }
+            let texts = items_of(vm, &items).iter().map(Ref::expect::<Str>);
+            if gap == 0 {
+                return vm.concat_strs(texts).map(Handle::erase);
             }
+            let mut out = Wtf8Buf::with_capacity(size);
+            texts.flat_map(|part| [part, text]).for_each(|part| out.push_wtf8(part.text()));
             return out[..out.len().saturating_sub(gap)].into_obj(vm);
         }
         let mut out = Vec::with_capacity(size);

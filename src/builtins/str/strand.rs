@@ -131,6 +131,7 @@ impl<'a, 'h> Strand<'a, 'h> {
     #[inline]
     pub fn build(self, vm: &Vm<'h>, bytes: &[u8]) -> Res<'h> {
         match self.text {
+            Some(_) if bytes.len() > 1 && bytes.is_ascii() => vm.new_ascii(bytes).map(Handle::erase),
             Some(_) => Wtf8::from_bytes(bytes).expect("the bytes are whole code points").into_obj(vm),
             None if self.object.is::<Bytes>() => vm.new_bytes(bytes).map(Handle::erase),
             None => vm.new_bytearray(bytes).map(Handle::erase),
@@ -157,6 +158,7 @@ pub fn operand<'a, 'h>(
 #[inline]
 pub fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     match *needle {
+        [byte] if haystack.len() < 16 => haystack.iter().position(|&other| other == byte),
         [byte] => memchr::memchr(byte, haystack),
         // A short search is over before a clever one has been set up.
         [first, ..] if haystack.len() <= SHORT => {

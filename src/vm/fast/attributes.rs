@@ -6,6 +6,7 @@ use tenure_gc::{Collector, Items, Object, Value};
 
 use super::Instruction;
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, entry_word, require};
+use crate::builtins::namespace::TupleGetter;
 use crate::object::{Access, Body, Function, Lookup, Method, NativeDescriptor, Property, Wrapper};
 use crate::prelude::*;
 use crate::vm::code::UNFILLED;
@@ -94,18 +95,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
     }
 
-    /// The attribute at `place` in the MRO of the class `obj`, if that is still a plain value or
-    /// function. The metaclass has the second version.
+    /// The attribute at `place` in the MRO of the class `obj`, if getting that still binds
+    /// nothing. The metaclass has the second version.
     #[inline(always)]
     pub fn held_by_class(&self, obj: Src, place: u16, version: u32) -> Option<Value> {
         let class = self.view::<Type>(self.read(obj)).filter(|class| class.version.get() == version)?;
         let metaclass = self.class_of(self.object(class.value()));
-        let value = class_attribute(class, Lookup::unpack(place));
-        let is_plain = match self.view::<Function>(value) {
-            _ if !value.is_object() => value != Value::EMPTY,
-            function => function.is_some() || !self.class_of(self.object(value)).has(TypeFlags::DESCRIPTOR),
-        };
-        (is_plain && metaclass.version.get() == self.instruction().second.get().version).then_some(value)
+        let value = self.peek(class_attribute(class, Lookup::unpack(place))).filled()?;
+        unbound(self.vm, value).filter(|_| metaclass.version.get() == self.instruction().second.get().version)
     }
 
     /// The value of `entry` in the real `__dict__` of `obj`, if that has the `name`.
@@ -244,7 +241,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         };
         require(method != Value::EMPTY)?;
         self.finish_shared(dst, method)?;
-        self.finish_shared(dst.plus(1), first)
+        self.finish_shared(dst.plus(1), first)?;
+        self.consume(this);
+        Ok(())
     }
 
     /// `__enter__` and its kin, where they are plain methods.
@@ -278,7 +277,7 @@ enum Found<'h> {
 /// Whether the inline attribute at `index` would be the last that `object` has, so that their words
 /// stay in the order in which they were set. If so, the word `guard` says that it is.
 #[inline(always)]
-pub(super) fn take_turn(object: Object, guard: u8, index: u16) -> bool {
+fn take_turn(object: Object, guard: u8, index: u16) -> bool {
     // Emptiness is below every number of a word, and a dict's address above.
     let order = object.word(guard.into());
     let is_next = order.get().bits() <= Value::wrapping_int(index.into()).bits();
@@ -350,6 +349,20 @@ fn real_dict<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, class: &Type<'h>) -> Opti
     unsafe { Ref::new(*(object.value().bits() as *const Value).add(word)) }.view()
 }
 
+/// What `found` is when got from a class that has it, if that is the same for every class.
+#[inline(always)]
+fn unbound<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>) -> Option<Value> {
+    let is_plain = !found.value().is_object()
+        || found.is::<Function>()
+        || !vm.type_of(found).has(TypeFlags::DESCRIPTOR)
+        || found.view::<NativeDescriptor>().is_some_and(|native| !matches!(native.def().body, Body::ClassMethod(_)));
+    if is_plain {
+        return Some(found.value());
+    }
+    let wrapper = found.view::<Wrapper>().filter(|_| found.class_word().same(vm.class(Builtin::StaticMethod)))?;
+    wrapper.wrapped().filled().map(|wrapped| wrapped.value())
+}
+
 /// What `found`, an attribute of `class`, is when got from `instance` or from the class itself, if
 /// no `__get__` of the program's has a say.
 #[inline(always)]
@@ -414,12 +427,15 @@ fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>
             let target = object.view::<Type>()?;
             let lookup = vm.resolve(target, name);
             let value = class_ref(target, lookup)?;
-            if let Some(place) =
-                lookup.place().filter(|_| value.is::<Function>() || !vm.type_of(value).has(TypeFlags::DESCRIPTOR))
-            {
+            let Some(value) = unbound(vm, value) else { return bind(vm, value, None, target) };
+            if let Some(place) = lookup.place() {
                 hold(vm, site, Holder::Class, place, [target.version.get(), class.version.get()]);
             }
-            bind(vm, value, None, target)
+            Some(Found::Value(value))
+        }
+        Access::Item => {
+            let index = class_ref(class, lookup)?.view::<TupleGetter>()?.index.get();
+            Some(Found::Value(object.view::<Tuple>()?.items().get(index)?.value()))
         }
         Access::Property => Some(Found::Property(class_ref(class, lookup)?.view::<Property>()?.getter().get().value())),
         Access::Getter => match class_ref(class, lookup)?.view::<NativeDescriptor>()?.def().body {

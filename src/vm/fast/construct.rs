@@ -71,7 +71,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         first: Reg,
         count: usize,
     ) -> *const Instruction {
-        let (mut pc, words) = (linked.ops.as_ptr(), instance.descriptor().fixed_words());
+        let (mut pc, words) = (linked.ops.as_ptr(), instance.descriptor().fixed_words().min(64));
+        // A bit for each word that is filled; and the word for `__dict__`, with the last inline one.
+        let (mut filled, mut order) = (0_u64, (0, 0));
         for _ in 0..if linked.arity as usize == count { linked.opening_stores } else { 0 } {
             // SAFETY: each of so many stores is one instruction, or a `LoadWord` and one.
             let (store, value) = match unsafe { (*pc).op.get() } {
@@ -83,13 +85,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             let Op::StoreAttr { guard, index, version, .. } = (unsafe { (*store).op.get() }) else { break };
             if version != class_version
                 || usize::from(index) >= words
-                || instance.word(index.into()).get() != Value::EMPTY
-                || guard != 0 && !super::attributes::take_turn(instance, guard, index)
+                || filled & 1 << index != 0
+                || guard != 0 && index < order.1
             {
                 break;
             }
             instance.word(index.into()).set(self.retain(value));
+            (filled, order) = (filled | 1 << index, if guard == 0 { order } else { (guard, index) });
             pc = store.wrapping_add(1);
+        }
+        if order.0 != 0 {
+            instance.word(order.0.into()).set(Value::wrapping_int(i64::from(order.1) + 1));
         }
         pc
     }

@@ -1,13 +1,13 @@
-//! Building, indexing, unpacking and looping over the built-in containers.
+//! Building, indexing and unpacking the built-in containers.
 
 use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Flags, Object, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, entry_word, opaque, require};
 use crate::builtins::bytes::Bytes;
+use crate::builtins::set;
 use crate::builtins::slice::Slice;
 use crate::builtins::str::strand;
-use crate::builtins::{range, set};
 use crate::object::hash::MODULUS;
 use crate::object::{Array, Body, DictEntries, Probe};
 use crate::prelude::*;
@@ -32,7 +32,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// What holds the items of a list or tuple, and how many there are. With none, the holder must
     /// not be used.
     #[inline(always)]
-    fn sequence(&self, value: Value) -> Option<(Object, usize)> {
+    pub fn sequence(&self, value: Value) -> Option<(Object, usize)> {
         match self.view::<List>(value) {
             Some(list) => Some((self.object(list.array().get().value()), list.len())),
             None => self.view::<Tuple>(value).map(|tuple| (self.object(value), tuple.len())),
@@ -47,7 +47,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     /// The same, for any instance whose class has not replaced `slot`.
     #[inline(always)]
-    fn sequence_for(&self, value: Value, slot: Slot) -> Option<(Object, usize)> {
+    pub fn sequence_for(&self, value: Value, slot: Slot) -> Option<(Object, usize)> {
         let is_native =
             || self.vm.slot(self.peek(value), slot).is_some_and(|def| !matches!(def.body, Body::Dispatcher));
         self.sequence(value).filter(|_| !self.object(value).has(Flags::MORTAL_CLASS) || TIER == WARM && is_native())
@@ -241,70 +241,6 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         self.release(sequence);
         Ok(())
-    }
-
-    /// A loop's registers hold a range as its next number, its length and its step; a list or tuple
-    /// and an index; or an iterator and nothing.
-    #[inline(always)]
-    pub fn get_iter(&mut self, iter: Reg, src: Src) -> Step {
-        let iterable = self.read(src);
-        let is_sequence = self.sequence_for(iterable, Slot::Iter).is_some();
-        if is_sequence || self.vm.is_exact(self.peek(iterable), Builtin::Generator) {
-            self.slot(iter.plus(1)).set(if is_sequence { Value::wrapping_int(0) } else { Value::EMPTY });
-            return self.mov(iter, src);
-        }
-        self.warm()?;
-        let Some(numbers) = range::small_steps(self.peek(iterable)) else {
-            self.slot(iter.plus(1)).set(Value::EMPTY);
-            self.save_pc();
-            let iterable = self.rooted(src.reg());
-            let iterator = self.vm.iter(iterable);
-            return self.conclude(iter, iterator, [src]);
-        };
-        self.consume(src);
-        numbers.into_iter().zip(0..).for_each(|(number, n)| self.slot(iter.plus(n)).set(Value::wrapping_int(number)));
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub fn for_iter(&mut self, dst: Reg, iter: Reg, to: i32) -> Step {
-        self.burn()?;
-        let (source, state) = (self.get(iter), self.get(iter.plus(1)));
-        let item = if source.as_int().is_some() {
-            if state == Value::wrapping_int(0) {
-                return Ok(());
-            }
-            self.slot(iter).set(Value::from_bits(source.bits().wrapping_add(self.get(iter.plus(2)).bits() - 1)));
-            self.slot(iter.plus(1)).set(Value::from_bits(state.bits() - 2));
-            source
-        } else if let Some(index) = state.as_int() {
-            let Some((holder, _)) = self.sequence(source).filter(|&(_, length)| (index as usize) < length) else {
-                return Ok(());
-            };
-            self.slot(iter.plus(1)).set(Value::from_bits(state.bits() + 2));
-            self.retain(holder.word(FIRST_ITEM + index as usize).get())
-        } else {
-            if self.view::<crate::vm::Generator>(source).is_some() {
-                return self.resume(dst, iter, None);
-            }
-            self.stay_warm()?;
-            let Some(Body::Next(next)) = self.vm.slot(self.peek(source), Slot::Next).map(|def| def.body) else {
-                return Err(Stop::Slow);
-            };
-            self.save_pc();
-            let iterator = self.rooted(iter);
-            let item = match next(self.vm, iterator).transpose() {
-                Some(Err(stop)) if stop.is(self.vm, Builtin::StopIteration) => None,
-                item => item,
-            };
-            let Some(item) = item else { return self.poll() };
-            let item = self.outcome(item)?;
-            self.finish(dst, item)?;
-            self.jump_if(true, to)?;
-            return self.poll().map_err(|_| Stop::Settle);
-        };
-        self.finish(dst, item)?;
-        self.jump_if(true, to)
     }
 }
 

@@ -98,7 +98,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::LoadAttr { dst, obj, index, name, version }, [obj] => m.load_attr(dst, obj, index, name, version),
         Op::StoreAttr { guard, obj, src, index, name, version }, [obj, src] => m.store_attr(guard, obj, src, index, name, version),
         Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] => m.load_method(guard, dst, obj, index, name, version),
-        Op::LoadSuper { method: true, dst, this, index, name, version }, [] => m.load_super_method(dst, this, index, name, version),
+        Op::LoadSuper { method: true, dst, this, index, name, version }, [this] => m.load_super_method(dst, this, index, name, version),
         Op::LoadHeld { holder: holder @ (Holder::Class | Holder::ClassForCall), dst, obj, index, name, version }, [obj] =>
             m.load_held(m.held_by_class(obj, index, version), holder == Holder::ClassForCall, dst, obj, name),
         Op::LoadHeld { holder: Holder::ClassOfInstance, dst, obj, index, name, version }, [obj] =>
@@ -181,5 +181,9 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::Intrinsic { which: Iterable, dst, a, .. }, warm =>
             m.exact_sequence(m.read(a)).or_slow().and_then(|_| m.mov(dst, a)),
         Op::Send { value, iter, .. }, [] => m.burn().and_then(|()| m.resume(value, iter, Some(value))),
+
+        Op::EnterExcept { exception }, apart => m.enter_except(exception),
+        Op::LeaveExcept { exception }, apart => m.leave_except(exception),
+        Op::JumpUnlessMatch { exception, class, to }, warm => m.catches(exception, class).and_then(|caught| m.jump_if(!caught, to)),
     })
 }

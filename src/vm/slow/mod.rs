@@ -145,8 +145,10 @@ fn execute_effect<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>
         Op::LoadSpecial { dst, obj, name } => {
             load_special(vm, regs.span(dst, 2), regs.operand(vm, obj), name_at(vm, name))?
         }
-        Op::LoadSuper { dst, name, .. } => {
-            let proxy = vm.call(&regs.borrow(vm, dst.take()), &[])?;
+        Op::LoadSuper { dst, this, name, .. } => {
+            let (start, receiver) = (regs.operand(vm, dst.plus(1).take()), regs.operand(vm, this));
+            let arguments: &[&Obj<'h>] = if this.is_taken() { &[&start, &receiver] } else { &[] };
+            let proxy = vm.call(&regs.borrow(vm, dst.take()), arguments)?;
             let attribute = vm.get_attr(&proxy, name_at(vm, name))?;
             load_callee(vm, regs.span(dst, 2), attribute, None);
         }
@@ -230,17 +232,6 @@ fn execute_control<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h
             return Err(exceptions::raise(vm, regs.optional(vm, exception), regs.optional(vm, cause)));
         }
         Op::Reraise { exception } => return Err(exceptions::reraise(regs.operand(vm, exception))),
-        Op::EnterExcept { exception } => {
-            let new = regs.operand(vm, exception.read());
-            let previous = vm.handled.replace(new);
-            regs.replace(vm, exception.index() + 1, previous);
-            (false, 0)
-        }
-        Op::LeaveExcept { exception } => {
-            vm.handled = regs.take(vm, exception.index() + 1);
-            regs.take(vm, exception.index());
-            (false, 0)
-        }
         _ => unreachable!("{op:?} has no slow case"),
     };
     if jumps {

@@ -1,0 +1,51 @@
+//! The allocator for what lies outside the managed heap: syntax trees, compiled code, scratch text.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use mimalloc::MiMalloc;
+
+const SMALL_BYTES: usize = 1024;
+
+/// mimalloc for small requests, of which compiling a package makes millions. Larger ones go to the
+/// system's allocator, which keeps less resident and gives a collector's work lists back at once.
+pub struct Allocator;
+
+// SAFETY: a block's size says which of the two made it.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        unsafe { if layout.size() <= SMALL_BYTES { MiMalloc.alloc(layout) } else { System.alloc(layout) } }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if layout.size() <= SMALL_BYTES { MiMalloc.alloc_zeroed(layout) } else { System.alloc_zeroed(layout) }
+        }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if layout.size() <= SMALL_BYTES { MiMalloc.dealloc(block, layout) } else { System.dealloc(block, layout) }
+        }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller's promise, which includes that `size` suits the alignment.
+        unsafe {
+            if layout.size().min(size) > SMALL_BYTES {
+                return System.realloc(block, layout, size);
+            }
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}
