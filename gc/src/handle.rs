@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::num::NonZeroU64;
 use std::ops::Deref;
 
 use crate::shared::{ROOT_TAG, Shared};
@@ -9,6 +10,24 @@ use crate::{Descriptor, Fields, Heap, Layout, Object, Value};
 
 /// Ties a type to one heap. Invariant, so that two heaps never share a brand; not `Send`.
 pub(crate) type Brand<'h> = PhantomData<*mut &'h ()>;
+
+/// A [`Value`] that the compiler knows is not zero, so that an `Option` or `Result` of it stays in registers.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Word(NonZeroU64);
+
+impl Word {
+    #[inline(always)]
+    const fn new(value: Value) -> Self {
+        // SAFETY: this file passes only immediates and pointers.
+        Self(unsafe { NonZeroU64::new_unchecked(value.bits()) })
+    }
+
+    #[inline(always)]
+    const fn get(self) -> Value {
+        Value::from_bits(self.0.get())
+    }
+}
 
 /// The layout parameter of a value that may be anything.
 pub enum Any {}
@@ -92,52 +111,52 @@ unsafe impl<'h, V: AsValue<'h>> AsValue<'h> for &V {
 /// Its typed counterpart is a plain `&'a T`, for a [`Layout`] `T`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Ref<'a, 'h>(Value, PhantomData<&'a Heap<'h>>);
+pub struct Ref<'a, 'h>(Word, PhantomData<&'a Heap<'h>>);
 
 // SAFETY: the heap is borrowed, so the object has neither died nor moved.
 unsafe impl<'h> AsValue<'h> for Ref<'_, 'h> {
     #[inline(always)]
     fn value(&self) -> Value {
-        self.0
+        self.0.get()
     }
 }
 
 impl<'a, 'h> Ref<'a, 'h> {
     /// The content of a slot that holds nothing.
-    pub const EMPTY: Self = Self(Value::EMPTY, PhantomData);
+    pub const EMPTY: Self = Self(Word::new(Value::EMPTY), PhantomData);
     /// The null value.
-    pub const NONE: Self = Self(Value::NONE, PhantomData);
+    pub const NONE: Self = Self(Word::new(Value::NONE), PhantomData);
 
     /// # Safety
     /// `value` is an immediate, or an object of the heap `'h` that stays in place for `'a`.
     #[inline(always)]
     pub unsafe fn new(value: Value) -> Self {
-        Self(value, PhantomData)
+        Self(Word::new(value), PhantomData)
     }
 
     /// The low 63 bits of `n`.
     #[inline(always)]
     pub fn int(n: i64) -> Self {
-        Self(Value::wrapping_int(n), PhantomData)
+        Self(Word::new(Value::wrapping_int(n)), PhantomData)
     }
 
     /// A boolean.
     #[inline(always)]
     pub fn bool(b: bool) -> Self {
-        Self(Value::bool(b), PhantomData)
+        Self(Word::new(Value::bool(b)), PhantomData)
     }
 
     /// The value, unless it is [`EMPTY`](Self::EMPTY).
     #[inline(always)]
     pub fn filled(self) -> Option<Self> {
-        (self.0 != Value::EMPTY).then_some(self)
+        (self.0.get() != Value::EMPTY).then_some(self)
     }
 
     /// The object, if it has the layout `T`.
     #[inline(always)]
     pub fn view<T: Layout<'h>>(self) -> Option<&'a T> {
         // SAFETY: a kind belongs to one layout, and the object stays in place for `'a`.
-        self.is::<T>().then(|| unsafe { &*(self.0.bits() as *const T) })
+        self.is::<T>().then(|| unsafe { &*(self.0.get().bits() as *const T) })
     }
 
     /// The object, which the caller knows to have the layout `T`.
@@ -159,7 +178,7 @@ impl<'a, 'h> Ref<'a, 'h> {
     /// What the class word holds; empty for an immediate.
     #[inline(always)]
     pub fn class_word(self) -> Self {
-        Self(self.object().map_or(Value::EMPTY, |object| object.class().get()), PhantomData)
+        Self(Word::new(self.object().map_or(Value::EMPTY, |object| object.class().get())), PhantomData)
     }
 
     /// Every field of the object, those that a subclass added included; `None` for an immediate.
@@ -183,7 +202,7 @@ impl<'a, 'h> Ref<'a, 'h> {
     #[inline(always)]
     pub(crate) fn object(self) -> Option<Object> {
         // SAFETY: this crate uses the pointer only while the heap is borrowed.
-        unsafe { self.0.object() }
+        unsafe { self.0.get().object() }
     }
 }
 
@@ -207,6 +226,20 @@ impl<'h, T> Obj<'h, T> {
     pub unsafe fn at<'a>(slot: *const Value) -> &'a Self {
         // SAFETY: `Obj` is a transparent `Cell<Value>`.
         unsafe { &*slot.cast() }
+    }
+
+    /// The everlasting root of an immortal, which is the word before it.
+    ///
+    /// # Safety
+    /// `value` is an immortal of the heap `'h`, with the layout `T`.
+    #[inline(always)]
+    pub unsafe fn of_immortal(value: Value) -> &'h Self {
+        let slot = (value.bits() as *const Value).wrapping_sub(1);
+        // SAFETY: that word points to the object for good. Saying so spares reading it back.
+        unsafe {
+            std::hint::assert_unchecked(*slot == value);
+            Self::at(slot)
+        }
     }
 
     /// The same place, with its layout forgotten.
@@ -265,7 +298,7 @@ impl<'h, T: Layout<'h>> Deref for Obj<'h, T> {
 ///
 /// Dropping a handle never frees. The last count goes to a list that only `&mut Heap` drains.
 #[repr(transparent)]
-pub struct Handle<'h, T = Any>(Obj<'h, T>);
+pub struct Handle<'h, T = Any>(Word, PhantomData<Obj<'h, T>>);
 
 // SAFETY: defers to the root inside.
 unsafe impl<'h, T> AsValue<'h> for Handle<'h, T> {
@@ -320,12 +353,12 @@ impl<'h, T> Handle<'h, T> {
     /// Takes over the count or root slot that `word` stands for.
     #[inline(always)]
     pub(crate) const fn from_word(word: Value) -> Self {
-        Self(Obj(Cell::new(word), PhantomData, PhantomData))
+        Self(Word::new(word), PhantomData)
     }
 
     #[inline(always)]
     pub(crate) fn into_word(self) -> Value {
-        std::mem::ManuallyDrop::new(self).0.0.get()
+        std::mem::ManuallyDrop::new(self).0.get()
     }
 
     #[inline(always)]
@@ -342,7 +375,7 @@ impl<'h, T> Handle<'h, T> {
     /// The object or root slot whose count this handle holds.
     #[inline(always)]
     fn counter(&self) -> Option<Object> {
-        let bits = self.0.0.get().bits();
+        let bits = self.0.get().bits();
         // SAFETY: the handle's count keeps the cell.
         (bits & 3 == 0).then(|| unsafe { Object::at((bits & !7) as *mut u8) })
     }
@@ -353,9 +386,12 @@ impl<'h, T> Deref for Handle<'h, T> {
 
     #[inline(always)]
     fn deref(&self) -> &Obj<'h, T> {
-        let bits = self.0.0.get().bits();
-        // SAFETY: a root slot holds its value in its second word while a handle points to it.
-        if bits & 7 == ROOT_TAG { unsafe { Obj::at((bits - ROOT_TAG + 8) as *const Value) } } else { &self.0 }
+        let bits = self.0.get().bits();
+        let slot =
+            if bits & 7 == ROOT_TAG { (bits - ROOT_TAG + 8) as *const Value } else { (&raw const self.0).cast() };
+        // SAFETY: a root slot holds its value in its second word while a handle points to it. Any
+        // other handle is its value, which no collector changes.
+        unsafe { Obj::at(slot) }
     }
 }
 
@@ -365,7 +401,7 @@ impl<T> Clone for Handle<'_, T> {
         if let Some(counter) = self.counter() {
             counter.retain();
         }
-        Self::from_word(self.0.0.get())
+        Self::from_word(self.0.get())
     }
 }
 
@@ -373,7 +409,7 @@ impl<T> Drop for Handle<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         if self.counter().is_some() {
-            release_word(self.0.0.get());
+            release_word(self.0.get());
         }
     }
 }

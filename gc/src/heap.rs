@@ -387,8 +387,8 @@ impl<'h> Heap<'h> {
         let (size, cx) = (T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)), self.parts().1);
         let object = cx.immortals.allocate(&mut cx.arena, T::DESCRIPTOR, size).ok_or(OutOfMemory)?;
         blank(object, T::DESCRIPTOR, class.value(), count, size);
-        // SAFETY: the word before an immortal points to it for good.
-        Ok(unsafe { Obj::at(object.word(0).address().sub(1)) })
+        // SAFETY: it has just been made one.
+        Ok(unsafe { Obj::of_immortal(object.value()) })
     }
 
     /// As [`allocate_immortal`](Self::allocate_immortal), with the bytes written by `fill`.
@@ -407,10 +407,10 @@ impl<'h> Heap<'h> {
     /// The everlasting root of `value`, if it is an immortal object.
     #[inline]
     pub fn immortal(&self, value: impl AsValue<'h>) -> Option<&'h Obj<'h>> {
-        // SAFETY: the value is live, and the word before an immortal points to it for good.
+        // SAFETY: the value is live.
         unsafe {
             let object = value.value().object().filter(|object| object.has(Flags::IMMORTAL))?;
-            Some(Obj::at(object.word(0).address().sub(1)))
+            Some(Obj::of_immortal(object.value()))
         }
     }
 

@@ -89,13 +89,10 @@ impl Value {
     /// The result must not be used after the object has died or moved.
     #[inline(always)]
     pub unsafe fn object(self) -> Option<Object> {
-        if !self.is_object() {
-            return None;
-        }
         // SAFETY: the caller vouches for the object, and no value is zero. Saying so spares a second test.
         unsafe {
             std::hint::assert_unchecked(self.0 != 0);
-            Some(Object::at(self.0 as *mut u8))
+            self.is_object().then(|| Object::at(self.0 as *mut u8))
         }
     }
 

@@ -29,8 +29,8 @@ impl<'h> Vm<'h> {
     fn find_attr(&mut self, object: &Obj<'h>, name: &Obj<'h, Str<'h>>) -> Res<'h, Option<Handle<'h>>> {
         let class = self.type_of(object);
         let lookup = self.resolve_str(class, name.get(self));
-        if let Access::Plain | Access::Field | Access::Method = lookup.access
-            && (lookup.word == 0 || lookup.word >= class.basic_words.get())
+        if let Access::Plain | Access::Field | Access::Method = lookup.access()
+            && (lookup.word() == 0 || lookup.word() >= class.basic_words.get())
         {
             if let Some(own) = self.own_attribute(object.peek(self), name.get(self), lookup) {
                 return Ok(Some(own.root(self)));
@@ -39,12 +39,12 @@ impl<'h> Vm<'h> {
                 Some(function) if function.is::<Function>() => {
                     return self.new_method(&function.root(self), object).map(|method| Some(method.erase()));
                 }
-                Some(shared) if lookup.access == Access::Plain => return Ok(Some(shared.root(self))),
+                Some(shared) if lookup.access() == Access::Plain => return Ok(Some(shared.root(self))),
                 None if self.slot_of(class, Slot::GetAttr).is_none() && !object.is::<Module>() => return Ok(None),
                 _ => {}
             }
         }
-        if lookup.access == Access::OfClass
+        if lookup.access() == Access::OfClass
             && let Some(target) = object.view::<Type>(self)
         {
             match self.resolve_str(target, name.get(self)).found(target) {
@@ -53,7 +53,7 @@ impl<'h> Vm<'h> {
                 _ => {}
             }
         }
-        if lookup.access == Access::Getter
+        if lookup.access() == Access::Getter
             && let Some(Body::Getter(getter)) =
                 lookup.found(class).and_then(Ref::view::<NativeDescriptor>).map(|found| found.def().body)
         {
@@ -198,7 +198,7 @@ impl<'h> Vm<'h> {
         let start = format!("'{}' object", class.display_name());
         let message = match class.dict_word.get() {
             0 if lookup.position != 0 => format!("{start} attribute '{text}' is read-only"),
-            0 if lookup.is_settable => {
+            0 if lookup.is_settable() => {
                 format!("{start} has no attribute '{text}' and no __dict__ for setting new attributes")
             }
             _ => format!("{start} has no attribute '{text}'"),
@@ -257,7 +257,7 @@ impl<'h> Vm<'h> {
         let lookup = self.resolve(class, name);
         match lookup.found(class) {
             Some(found)
-                if lookup.access == Access::Method
+                if lookup.access() == Access::Method
                     && self.own_attribute(object.peek(self), name.get(self), lookup).is_none() =>
             {
                 Ok((found.root(self), true))

@@ -55,7 +55,9 @@ impl<'h> Vm<'h> {
     pub(crate) fn own_attribute<'a>(&self, object: Ref<'a, 'h>, name: &Str<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>> {
         match self.dict_field(object)?.view::<Dict>() {
             Some(dict) => dict.get_name(name),
-            None if lookup.word >= self.type_of(object).basic_words.get() => field_at(object, lookup.word)?.filled(),
+            None if lookup.word() >= self.type_of(object).basic_words.get() => {
+                field_at(object, lookup.word())?.filled()
+            }
             None => None,
         }
     }
@@ -72,8 +74,8 @@ impl<'h> Vm<'h> {
         let name = self.interned(name).map_or(name, |name| name.get(self));
         if !dict_field.get().is::<Dict>() {
             let class = self.type_of(object);
-            let word = if lookup.word >= class.basic_words.get() {
-                Some(lookup.word)
+            let word = if lookup.word() >= class.basic_words.get() {
+                Some(lookup.word())
             } else {
                 self.add_inline_name(class, name)?
             };
@@ -100,7 +102,7 @@ impl<'h> Vm<'h> {
             dict.remove_name(self, name);
             return true;
         }
-        field_at(object, lookup.word).into_iter().for_each(|field| field.clear(self));
+        field_at(object, lookup.word()).into_iter().for_each(|field| field.clear(self));
         let last = self.inline_attributes(object).last().map_or(0, |(word, ..)| word);
         dict_field.set(self, Ref::int(i64::from(last) + 1));
         true

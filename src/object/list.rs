@@ -21,9 +21,12 @@ layout! {
 }
 
 /// The items of a list or tuple, or of an instance of a subclass.
-#[inline]
+#[inline(always)]
 pub fn sequence_items<'a, 'h>(value: Ref<'a, 'h>) -> Option<Fields<'a, 'h>> {
-    value.view::<Tuple>().map(Tuple::items).or_else(|| value.view::<List>().map(List::items))
+    match value.view::<Tuple>() {
+        Some(tuple) => Some(tuple.items()),
+        None => value.view::<List>().map(List::items),
+    }
 }
 
 impl<'h> Tuple<'h> {
@@ -230,9 +233,12 @@ impl<'h> Vm<'h> {
     }
 
     /// The items of `value`, if it is a list or tuple and no subclass.
-    #[inline]
+    #[inline(always)]
     pub fn exact_items(&self, value: impl AsValue<'h>) -> Option<Fields<'_, 'h>> {
-        self.exact::<Tuple>(&value).map(Tuple::items).or_else(|| self.exact::<List>(&value).map(List::items))
+        match self.exact::<Tuple>(&value) {
+            Some(tuple) => Some(tuple.items()),
+            None => self.exact::<List>(&value).map(List::items),
+        }
     }
 
     /// `list(iterable)`.

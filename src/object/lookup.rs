@@ -12,44 +12,73 @@ use crate::prelude::*;
 const CACHE_ENTRIES: usize = 4096;
 
 /// What it takes to get an attribute from an instance, as far as its class can tell.
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
     /// Read `word` of the instance, if it has that word and it is filled.
-    Field,
+    Field = 0,
     /// The class has a function or built-in method, and no inline attribute of this name.
-    Method,
+    Method = 1,
     /// The class has a `property`, and no `__getattr__` that its errors would have to reach.
-    Property,
+    Property = 2,
     /// The same for an attribute that a built-in ancestor computes.
-    Getter,
+    Getter = 3,
     /// The same for a field of a named tuple.
-    Item,
+    Item = 4,
     /// The class has a static or class method; or an instance of a class, which may become a
     /// descriptor, or cease to be one.
-    Unsure,
+    Unsure = 5,
     /// The class is a metaclass that has no data descriptor, so its instance's own MRO comes first.
-    OfClass,
+    OfClass = 6,
     /// The class has nothing, or something that is no descriptor; and no such inline attribute.
-    Plain,
+    Plain = 7,
     /// Anything else, a class with its own `__getattribute__` included.
-    #[default]
-    General,
+    General = 8,
 }
 
-/// What a class has for a name.
-#[derive(Clone, Copy, Default)]
+/// What a class has for a name. It fits in a machine register.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
 pub struct Lookup {
-    /// The class's place in the MRO, from one, and the number of the entry in its dict; or zeros.
-    pub position: u16,
+    /// The number of the entry in a class's dict, and that class's place in the MRO, from one; or zeros.
     pub entry: u32,
-    /// The instance's word for the name, from `__slots__` or as an inline attribute; or zero.
-    pub word: u16,
-    pub access: Access,
-    /// Whether setting the attribute is nothing but a write to `word` or to the instance's dict.
-    pub is_settable: bool,
+    pub position: u16,
+    /// From the low bits up: the access, whether it is settable, and the word.
+    details: u16,
 }
 
 impl Lookup {
+    /// Something that takes the general path.
+    pub const fn at(position: u16, entry: u32) -> Self {
+        Self { entry, position, details: Access::General as u16 }
+    }
+
+    #[inline(always)]
+    pub fn access(self) -> Access {
+        match self.details & 0xF {
+            0 => Access::Field,
+            1 => Access::Method,
+            2 => Access::Property,
+            3 => Access::Getter,
+            4 => Access::Item,
+            5 => Access::Unsure,
+            6 => Access::OfClass,
+            7 => Access::Plain,
+            _ => Access::General,
+        }
+    }
+
+    /// Whether setting the attribute is nothing but a write to its word or to the instance's dict.
+    #[inline(always)]
+    pub fn is_settable(self) -> bool {
+        self.details & 0x10 != 0
+    }
+
+    /// The instance's word for the name, from `__slots__` or as an inline attribute; or zero.
+    #[inline(always)]
+    pub fn word(self) -> u16 {
+        self.details >> 5
+    }
+
     /// The position and the entry in 16 bits, for an instruction's cache, if they fit.
     pub fn place(self) -> Option<u16> {
         (matches!(self.position, 1..=16) && self.entry < 1 << 12).then(|| (self.position - 1) << 12 | self.entry as u16)
@@ -83,7 +112,7 @@ pub struct LookupCache {
 
 impl Default for LookupCache {
     fn default() -> Self {
-        let entries = vec![Cell::default(); CACHE_ENTRIES].into_boxed_slice();
+        let entries = vec![Cell::new((0, 0, Lookup::at(0, 0))); CACHE_ENTRIES].into_boxed_slice();
         Self { entries: entries.try_into().unwrap_or_else(|_| unreachable!()), last_version: Cell::new(0) }
     }
 }
@@ -136,7 +165,10 @@ impl<'h> Vm<'h> {
     /// As [`resolve`](Self::resolve), for any string.
     #[inline]
     pub fn resolve_str(&self, class: &Type<'h>, name: &Str<'h>) -> Lookup {
-        self.interned(name).map_or_else(|| self.resolve_uncached(class, name), |name| self.resolve(class, name))
+        match self.interned(name) {
+            Some(name) => self.resolve(class, name),
+            None => self.resolve_uncached(class, name),
+        }
     }
 
     fn resolve_uncached(&self, class: &Type<'h>, name: &Str<'h>) -> Lookup {
@@ -149,7 +181,7 @@ impl<'h> Vm<'h> {
             .inline_names()
             .position(|key| key.same(name))
             .map_or(0, |index| class.basic_words.get() + index as u16);
-        let mut lookup = Lookup { position, entry, word: inline, ..Lookup::default() };
+        let (lookup, mut word) = (Lookup::at(position, entry), inline);
 
         let found = lookup.found(class);
         let is_fixed_size = class.item_size() == 0;
@@ -169,7 +201,7 @@ impl<'h> Vm<'h> {
         };
         let access = match found {
             Some(_) if let Some(member) = slot.filter(|_| is_fixed_size) => {
-                lookup.word = member.word.get();
+                word = member.word.get();
                 Access::Field
             }
             Some(found) if self.exact::<Property>(found).is_some() && has_no_hook => Access::Property,
@@ -183,18 +215,16 @@ impl<'h> Vm<'h> {
             Some(found) if found.is::<Wrapper>() => Access::Unsure,
             _ => Access::General,
         };
-        lookup.is_settable =
+        let is_settable =
             (access == Access::Field || lacks(Slot::Set)) && self.inherits_slot(class, Slot::SetAttr, Builtin::Object);
-        if self.inherits_slot(class, Slot::GetAttribute, Builtin::Object) {
-            lookup.access = access;
-        } else if self.inherits_slot(class, Slot::GetAttribute, Builtin::Type) {
-            lookup.access = match access {
-                Access::Property | Access::Getter => access,
-                _ if lacks(Slot::Set) => Access::OfClass,
-                _ => Access::General,
-            };
-        }
-        lookup
+        let access = match access {
+            _ if self.inherits_slot(class, Slot::GetAttribute, Builtin::Object) => access,
+            _ if !self.inherits_slot(class, Slot::GetAttribute, Builtin::Type) => Access::General,
+            Access::Property | Access::Getter => access,
+            _ if lacks(Slot::Set) => Access::OfClass,
+            _ => Access::General,
+        };
+        Lookup { details: word << 5 | u16::from(is_settable) << 4 | access as u16, ..lookup }
     }
 
     /// Whether binding `found` to an instance of `class` only puts the instance first among the

@@ -38,6 +38,11 @@ impl<'h> Interner<'h> {
         self.table.borrow().find(spread(hash), |name| name.get(heap).as_bytes() == text).copied()
     }
 
+    #[inline(never)]
+    fn find_equal(&self, heap: &Heap<'h>, text: &Str<'h>) -> Option<Name<'h>> {
+        self.find(heap, text.as_bytes(), text.hash())
+    }
+
     fn intern(&self, heap: &Heap<'h>, text: &Wtf8) -> Name<'h> {
         let hash = hash_bytes(text.as_bytes());
         self.find(heap, text.as_bytes(), hash).unwrap_or_else(|| {
@@ -89,9 +94,12 @@ impl<'h> Vm<'h> {
     }
 
     /// The interned string that equals `text`, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn interned(&self, text: &Str<'h>) -> Option<Name<'h>> {
-        self.immortal(text).and_then(Obj::cast).or_else(|| self.interner.find(self, text.as_bytes(), text.hash()))
+        match self.immortal(text) {
+            Some(name) => name.cast(),
+            None => self.interner.find_equal(self, text),
+        }
     }
 
     /// The string of one code point.

@@ -234,7 +234,7 @@ impl<'h> Vm<'h> {
         if actual.is_subtype(class) {
             return Some(true);
         }
-        (self.resolve(actual, self.names.class).access == Access::Getter).then_some(false)
+        (self.resolve(actual, self.names.class).access() == Access::Getter).then_some(false)
     }
 
     /// `isinstance(value, classes)`, if no metaclass and no `__class__` has a say.

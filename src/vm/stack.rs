@@ -597,7 +597,7 @@ impl<'h> Vm<'h> {
     /// The interned string that linking stored as `word`.
     #[inline(always)]
     pub(super) fn linked_name(&self, word: Value) -> Name<'h> {
-        // SAFETY: `Linked` holds only interned strings, and the word before an immortal is its root.
-        unsafe { Obj::at((word.bits() as *const Value).sub(1)) }
+        // SAFETY: `Linked` holds only interned strings, which are immortal.
+        unsafe { Obj::of_immortal(word) }
     }
 }

@@ -69,7 +69,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     fn look_up(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
         let (receiver, name) = (self.peek(self.read(obj)), self.name(name));
         let class = self.vm.type_of(receiver);
-        let lookup @ Lookup { access, word, .. } = self.vm.resolve(class, name);
+        let lookup = self.vm.resolve(class, name);
+        let (access, word) = (lookup.access(), lookup.word());
         if access == Access::Field
             && let Some(value) = Some(field(self.object(receiver.value()), word)).filter(|&value| value != Value::EMPTY)
         {
@@ -251,8 +252,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn load_special(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
         let class = self.vm.type_of(self.peek(self.read(obj)));
         let lookup = self.vm.resolve(class, self.name(name));
-        let method =
-            class_attribute(class, Some(lookup).filter(|lookup| lookup.access == Access::Method).or_slow()?.indices());
+        let method = class_attribute(
+            class,
+            Some(lookup).filter(|lookup| lookup.access() == Access::Method).or_slow()?.indices(),
+        );
         if method == Value::EMPTY {
             return Err(Stop::Slow);
         }
@@ -394,23 +397,24 @@ fn class_ref<'a, 'h>(class: &'a Type<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>>
 fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> Option<Found<'h>> {
     let class = vm.type_of(object);
     let lookup = vm.resolve(class, name);
-    match lookup.access {
+    match lookup.access() {
         Access::General => None,
-        Access::Field if lookup.word < class.basic_words.get() => None,
+        Access::Field if lookup.word() < class.basic_words.get() => None,
         Access::Unsure if vm.is_data_descriptor(class_ref(class, lookup)?) => None,
         Access::Field | Access::Method | Access::Plain | Access::Unsure => {
             let own = match real_dict(vm, object, class) {
                 Some(dict) => dict.find_name(name.get(vm)).map(|entry| {
-                    if let (Ok(entry), false) = (entry.try_into(), lookup.access == Access::Unsure || has_items(object))
+                    if let (Ok(entry), false) =
+                        (entry.try_into(), lookup.access() == Access::Unsure || has_items(object))
                     {
                         hold(vm, site, Holder::Dict, entry, [class.version.get(), UNFILLED]);
                     }
                     dict.value_at(entry).get()
                 }),
-                None if lookup.word != 0 => vm.own_attribute(object, name.get(vm), lookup),
+                None if lookup.word() != 0 => vm.own_attribute(object, name.get(vm), lookup),
                 None => {
                     let is_function = || class_ref(class, lookup).is_some_and(|found| found.is::<Function>());
-                    if lookup.access == Access::Method
+                    if lookup.access() == Access::Method
                         && !has_items(object)
                         && is_function()
                         && let Some(place) = lookup.place()
@@ -447,7 +451,7 @@ fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>
 
 #[inline(never)]
 fn find_settable<'h>(vm: &Vm<'h>, site: &Instruction, class: &Type<'h>, name: Name<'h>) -> Option<(u8, u16)> {
-    let Lookup { word, .. } = Some(vm.resolve(class, name)).filter(|lookup| lookup.is_settable && lookup.word != 0)?;
+    let word = Some(vm.resolve(class, name)).filter(|lookup| lookup.is_settable() && lookup.word() != 0)?.word();
     let guard = if word < class.basic_words.get() { 0 } else { class.dict_word.get().try_into().ok()? };
     fill(vm, site, class, guard, word);
     Some((guard, word))
@@ -458,8 +462,8 @@ fn find_settable<'h>(vm: &Vm<'h>, site: &Instruction, class: &Type<'h>, name: Na
 fn find_replaceable<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, name: Name<'h>) -> Option<(&'a Dict<'h>, usize)> {
     let class = vm.type_of(object);
     let lookup = vm.resolve(class, name);
-    let is_slot = lookup.word != 0 && lookup.word < class.basic_words.get();
-    let dict = real_dict(vm, object, class).filter(|_| lookup.is_settable && !is_slot)?;
+    let is_slot = lookup.word() != 0 && lookup.word() < class.basic_words.get();
+    let dict = real_dict(vm, object, class).filter(|_| lookup.is_settable() && !is_slot)?;
     Some((dict, dict.find_name(name.get(vm))?))
 }
 
@@ -468,7 +472,7 @@ fn find_replaceable<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, name: Name<'h>) ->
 fn find_method<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> (Value, Value) {
     let class = vm.type_of(object);
     let lookup = vm.resolve(class, name);
-    if lookup.access == Access::Method
+    if lookup.access() == Access::Method
         && real_dict(vm, object, class).is_none_or(|dict| dict.find_name(name.get(vm)).is_none())
     {
         if let (Some(place), Ok(guard)) = (lookup.place(), class.dict_word.get().try_into())
@@ -500,7 +504,7 @@ fn find_super_method<'h>(
     let next = class.ancestors().position(|ancestor| ancestor.same(start))? + 1;
     let (position, entry) = (class.ancestors().zip(1..u16::MAX).skip(next))
         .find_map(|(owner, position)| Some((position, owner.namespace().find_name(name.get(vm))?)))?;
-    let lookup = Lookup { position, entry: entry as u32, ..Lookup::default() };
+    let lookup = Lookup::at(position, entry as u32);
     let found = class_ref(class, lookup)?;
     match bind(vm, found, instance, class)? {
         Found::Method { function, first } => {

@@ -7,8 +7,7 @@ use crate::builtins::{exception_group, set};
 use crate::object::{CellObject, Exception, Function};
 use crate::prelude::*;
 
-pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, operands: [Option<Handle<'h>>; 3]) -> Res<'h> {
-    let [a, b, c] = operands.map(|operand| operand.unwrap_or(Handle::none()));
+pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, [a, b, c]: [Handle<'h>; 3]) -> Res<'h> {
     match which {
         Intrinsic::ListExtend if !vm.is_iterable(&b) => {
             Err(vm.type_error(format!("Value after * must be an iterable, not {}", vm.type_name(&b))))

@@ -98,7 +98,7 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h
         }
         Op::MakeFunction { dst, child } => (dst, make_function(vm, regs, child as usize)?),
         Op::Intrinsic { which, dst, a, b, c } => {
-            (dst, intrinsics::execute(vm, which, [a, b, c].map(|src| regs.optional(vm, src)))?)
+            (dst, intrinsics::execute(vm, which, [or_none(vm, regs, a), or_none(vm, regs, b), or_none(vm, regs, c)])?)
         }
         _ => return execute_effect(vm, regs, op),
     };
@@ -243,6 +243,11 @@ fn execute_control<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h
 #[inline(always)]
 fn name_at<'h>(vm: &Vm<'h>, index: u32) -> Name<'h> {
     vm.linked_name(vm.activation().linked(vm).names[index as usize])
+}
+
+#[inline(always)]
+fn or_none<'h>(vm: &Vm<'h>, regs: Row<'h>, src: Src) -> Handle<'h> {
+    regs.optional(vm, src).unwrap_or(Handle::none())
 }
 
 #[inline]
