@@ -24,6 +24,7 @@ layout! {
 /// So many objects fill `gen`'s nursery.
 const BATCH: usize = (1 << 20) / 40;
 
+#[inline(always)]
 fn safe_point(heap: &mut Heap<'_>) {
     if heap.needs_attention() {
         assert!(heap.next_notice(heap.floor()).is_none());

@@ -152,10 +152,10 @@ impl Native {
             None => self.parsed(owner, &quote!(Function)),
             Some("classmethod") => self.parsed(owner, &quote!(ClassMethod)),
             Some("staticmethod") => self.parsed(owner, &quote!(StaticMethod)),
-            Some("getter") => self.direct(owner, true, |shim| quote!(crate::object::Body::Getter(#shim))),
+            Some("getter") => self.direct(owner, &quote!(Getter)),
             Some("setter") => {
                 self.name = self.name.strip_prefix("set_").unwrap_or(&self.name).into();
-                self.direct(owner, true, |shim| quote!(crate::object::Body::Setter(#shim)))
+                self.direct(owner, &quote!(Setter))
             }
             Some(_) => return self.slot(owner),
         };
@@ -175,10 +175,10 @@ impl Native {
         };
         let body = match (self.name.as_str(), self.parameters.len()) {
             ("__call__" | "__init__" | "__new__", _) => self.parsed(owner, &quote!(Function)),
-            ("__next__", _) => self.direct(owner, false, |shim| quote!(crate::object::Body::Next(#shim))),
+            ("__next__", _) => self.direct(owner, &quote!(Next)),
             (_, count @ 1..=3) => {
                 let arity = format_ident!("{}", ["Unary", "Binary", "Ternary"][count - 1]);
-                self.direct(owner, true, |shim| quote!(crate::object::Body::#arity(#shim)))
+                self.direct(owner, &quote!(#arity))
             }
             _ => return Err(Error::new(Span::call_site(), "a slot takes one to three operands")),
         };
@@ -248,13 +248,24 @@ impl Native {
         quote!(#(#conversions)* let result = #owner::#ident(#(#arguments),*);)
     }
 
-    /// A shim that gets its operands one by one.
-    fn direct(
+    /// A `Body` of this `variant`. Its function has a name, unlike a closure: so a profile shows it, and
+    /// it is laid out beside the rest of its module, which a program that does not use that never maps.
+    fn shim(
         &self,
-        owner: &TokenStream,
-        converts: bool,
-        wrap: impl FnOnce(TokenStream) -> TokenStream,
+        variant: &TokenStream,
+        parameters: &TokenStream,
+        result: &TokenStream,
+        body: &TokenStream,
     ) -> TokenStream {
+        let name = format_ident!("shim_{}", self.ident.to_string().trim_start_matches("r#").trim_matches('_'));
+        quote!(crate::object::Body::#variant({
+            fn #name<'h>(vm: &mut crate::vm::Vm<'h>, #parameters) -> crate::object::Res<'h, #result> { #body }
+            #name
+        }))
+    }
+
+    /// A shim that gets its operands one by one.
+    fn direct(&self, owner: &TokenStream, variant: &TokenStream) -> TokenStream {
         let (variables, call) = (self.variables(), self.convert_and_call(owner));
         let is_setter = self.role.as_ref().is_some_and(|role| role.path().is_ident("setter"));
         let optional = self
@@ -263,8 +274,14 @@ impl Native {
             .zip(&variables)
             .filter(|(parameter, _)| parameter.shape != Shape::Required && !is_setter);
         let optional = optional.map(|(_, variable)| quote!(let #variable = Some(#variable);));
-        let result = if converts { quote!(crate::object::IntoObj::into_obj(result, vm)) } else { quote!(result) };
-        wrap(quote!(|vm, #(#variables),*| { #(#optional)* #call #result }))
+        let (operand, handle) = (quote!(&::tenure_gc::Obj<'h>), quote!(::tenure_gc::Handle<'h>));
+        let types = (0..).map(|index| if is_setter && index == 1 { quote!(Option<#operand>) } else { operand.clone() });
+        let parameters = variables.iter().zip(types).map(|(variable, ty)| quote!(#variable: #ty,)).collect();
+        let (result, ending) = match self.name.as_str() {
+            "__next__" => (quote!(Option<#handle>), quote!(result)),
+            _ => (handle, quote!(crate::object::IntoObj::into_obj(result, vm))),
+        };
+        self.shim(variant, &parameters, &result, &quote!(#(#optional)* #call #ending))
     }
 
     /// A shim that gets an argument list.
@@ -288,7 +305,9 @@ impl Native {
                     quote!(let #variable = bound[#index] #unwrap;)
                 }
             });
-        quote!(crate::object::Body::#variant(|vm, values, names| {
+        let parameters =
+            quote!(values: &[::tenure_gc::Obj<'h>], names: Option<&::tenure_gc::Obj<'h, crate::object::Tuple<'h>>>);
+        let body = quote!(
             let args = crate::object::Args::new(vm, values, names);
             const SIGNATURE: &crate::object::Signature = &crate::object::Signature {
                 function: #function,
@@ -304,6 +323,7 @@ impl Native {
             #(#bindings)*
             #call
             crate::object::IntoObj::into_obj(result, vm)
-        }))
+        );
+        self.shim(variant, &parameters, &quote!(::tenure_gc::Handle<'h>), &body)
     }
 }

@@ -3,7 +3,10 @@
 //! Special methods fill slots: a class that defines one gets the dispatcher there. Slots appear as
 //! methods: a built-in type's dict has a wrapper descriptor for each.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Body, Def, NativeDescriptor};
 use crate::prelude::*;
@@ -92,7 +95,8 @@ pub(super) type Table = [Option<&'static Def>; Slot::COUNT];
 #[derive(Default)]
 pub struct SlotTables {
     pub(super) tables: Vec<Table>,
-    indices: FxHashMap<[usize; Slot::COUNT], u32>,
+    /// The index of each, by its content.
+    indices: HashTable<u32>,
     /// The table that another becomes when one slot is given this content.
     changes: FxHashMap<(u32, u8, usize), u32>,
 }
@@ -103,10 +107,14 @@ fn address(def: Option<&Def>) -> usize {
 
 impl SlotTables {
     pub(super) fn intern(&mut self, table: &Table) -> u32 {
-        *self.indices.entry(table.map(address)).or_insert_with(|| {
-            self.tables.push(*table);
-            self.tables.len() as u32 - 1
-        })
+        let (tables, hash) = (&mut self.tables, |table: &Table| FxBuildHasher.hash_one(table.map(address)));
+        let is_equal = |&index: &u32| tables[index as usize].map(address) == table.map(address);
+        let entry = self.indices.entry(hash(table), is_equal, |&index| hash(&tables[index as usize]));
+        let index = *entry.or_insert(tables.len() as u32).get();
+        if index as usize == tables.len() {
+            tables.push(*table);
+        }
+        index
     }
 
     /// The table that is like that of `index`, but has `def` in `slot`.

@@ -76,6 +76,7 @@ impl WeakTable {
         self.free.push(index);
     }
 
+    /// For counting, under which holders stay in place: each that is cleared gives its entry back.
     pub(super) fn clear_where(
         &mut self,
         target: Object,
@@ -84,9 +85,13 @@ impl WeakTable {
     ) {
         let mut index = self.newest.get(&target).copied().unwrap_or(END);
         while let Some(&link) = self.links.get(index as usize) {
-            if select(link.has_callback) {
-                self.clear(index);
-                link.holder.into_iter().filter(|_| link.has_callback).for_each(&mut call_back);
+            if let Some(holder) = link.holder.filter(|_| select(link.has_callback)) {
+                self.remove(index);
+                holder.word(2).set(Value::from_bits(0));
+                holder.change_flags(Flags::ANNEXED, Flags::NONE);
+                if link.has_callback {
+                    call_back(holder);
+                }
             }
             index = link.older;
         }
