@@ -91,6 +91,9 @@ layout! {
             /// The function `__init__`, or `None` for `object`'s, while calling the class is known to
             /// mean no more than to allocate and run that. Any change to the class empties it.
             constructor,
+            /// An array of the methods that instructions have found on its instances, which spares
+            /// them the way through the MRO. Any change to the class empties it too.
+            methods,
         },
     }
 }

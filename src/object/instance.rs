@@ -72,22 +72,23 @@ impl<'h> Vm<'h> {
     ) -> Res<'h, bool> {
         let Some(dict_field) = self.dict_field(object) else { return Ok(false) };
         let name = self.interned(name).map_or(name, |name| name.get(self));
-        if !dict_field.get().is::<Dict>() {
-            let class = self.type_of(object);
-            let word = if lookup.word() >= class.basic_words.get() {
-                Some(lookup.word())
-            } else {
-                self.add_inline_name(class, name)?
-            };
-            if let Some((word, field)) = word.and_then(|word| Some((i64::from(word), field_at(object, word)?))) {
-                let is_new = field.filled().is_none();
-                if !is_new || dict_field.get().as_int().unwrap_or(0) <= word {
-                    field.set(self, value);
-                    if is_new {
-                        dict_field.set(self, Ref::int(word + 1));
-                    }
-                    return Ok(true);
+        // The class learns the name even if this instance has moved out, so that the next need not.
+        let class = self.type_of(object);
+        let word = if lookup.word() >= class.basic_words.get() {
+            Some(lookup.word())
+        } else {
+            self.add_inline_name(class, name)?
+        };
+        if !dict_field.get().is::<Dict>()
+            && let Some((word, field)) = word.and_then(|word| Some((i64::from(word), field_at(object, word)?)))
+        {
+            let is_new = field.filled().is_none();
+            if !is_new || dict_field.get().as_int().unwrap_or(0) <= word {
+                field.set(self, value);
+                if is_new {
+                    dict_field.set(self, Ref::int(word + 1));
                 }
+                return Ok(true);
             }
         }
         self.instance_dict(object)?.map_or(Ok(false), |dict| dict.set_name(self, name, value).map(|()| true))
@@ -110,10 +111,12 @@ impl<'h> Vm<'h> {
 
     /// Gives `name` a word in the instances of `class`. Those made from now on have room for it.
     fn add_inline_name(&self, class: &Type<'h>, name: &Str<'h>) -> Res<'h, Option<u16>> {
+        if !class.has(TypeFlags::INLINE_ATTRIBUTES) || self.immortal(name).is_none() {
+            return Ok(None);
+        }
         let count = class.inline_names().count();
         let word = class.basic_words.get() + count as u16;
-        let has_room = count < MAX_INLINE && usize::from(word) < Descriptor::MAX_FIXED_WORDS;
-        if !class.has(TypeFlags::INLINE_ATTRIBUTES) || !has_room || self.immortal(name).is_none() {
+        if count == MAX_INLINE || usize::from(word) >= Descriptor::MAX_FIXED_WORDS {
             return Ok(None);
         }
         let old = class.keys().view::<Array>().map_or(Fields::NONE, Array::items);

@@ -5,11 +5,13 @@
 
 use std::cell::Cell;
 
-use super::{Body, Function, Member, NativeDescriptor, Property, Wrapper};
+use super::{Array, Body, Function, Member, NativeDescriptor, Property, Wrapper};
 use crate::builtins::namespace::TupleGetter;
 use crate::prelude::*;
 
 const CACHE_ENTRIES: usize = 4096;
+/// A power of two. Calls of a class's further methods go through the shared cache.
+const MAX_METHODS: usize = 512;
 
 /// What it takes to get an attribute from an instance, as far as its class can tell.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -238,6 +240,23 @@ impl<'h> Vm<'h> {
             })
     }
 
+    /// The index of `method` in the [`methods`](Type::methods) of `class`, for as long as it keeps its version.
+    pub fn index_method(&self, class: &Type<'h>, method: Ref<'_, 'h>) -> Option<u16> {
+        let known = class.methods().view::<Array>().map_or(Fields::NONE, Array::items);
+        let index = known.iter().position(|other| other.same(method) || other.filled().is_none());
+        let index = index.unwrap_or(known.len());
+        if index == MAX_METHODS {
+            return None;
+        }
+        if index == known.len() {
+            let longer = self.new_array((index * 2).max(4)).ok()?;
+            longer.get(self).items().slice(..index).swap_with(self, known);
+            class.methods().set(self, longer);
+        }
+        class.methods().expect::<Array>().items().at(index).set(self, method);
+        Some(index as u16)
+    }
+
     /// `name` as the MRO of `class` has it, with no cache.
     pub fn find_in_mro<'a>(&self, class: &'a Type<'h>, name: &Str<'h>) -> Option<Ref<'a, 'h>> {
         class.ancestors().find_map(|owner| owner.namespace().get_name(name))
@@ -269,6 +288,7 @@ impl<'h> Vm<'h> {
         while let Some(class) = changed.pop() {
             if class.version.replace(0) != 0 {
                 class.constructor().clear(self);
+                class.methods().clear(self);
                 changed.extend(class.live_subclasses(self));
             }
         }

@@ -7,10 +7,13 @@ use tenure_gc::{Collector, Items, Object, Value};
 use super::Instruction;
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, entry_word, require};
 use crate::builtins::namespace::TupleGetter;
-use crate::object::{Access, Body, Function, Lookup, Method, NativeDescriptor, Property, Wrapper};
+use crate::object::{Access, Array, Body, Function, Lookup, Method, NativeDescriptor, Property, Wrapper};
 use crate::prelude::*;
 use crate::vm::code::UNFILLED;
 use crate::vm::stack::Exit;
+
+/// A site that knows two classes takes on another at one miss in so many.
+const PATIENCE: u8 = 8;
 
 /// What a site knows of one version of a class.
 #[derive(Clone, Copy)]
@@ -18,11 +21,13 @@ pub(super) struct Remembered {
     pub version: u32,
     index: u16,
     guard: u8,
+    /// How often the site has met a third class, wrapping.
+    misses: u8,
 }
 
 impl Remembered {
     pub fn version(version: u32) -> Self {
-        Self { version, index: 0, guard: 0 }
+        Self { version, index: 0, guard: 0, misses: 0 }
     }
 }
 
@@ -51,8 +56,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)));
         let value = self.recall(class, version, 0, index).map_or(Value::EMPTY, |(_, index)| field(object, index));
         if value == Value::EMPTY {
-            return if version == UNFILLED { self.stay_warm() } else { self.warm() }
-                .and_then(|()| self.look_up(dst, obj, name));
+            if version == UNFILLED { self.stay_warm() } else { self.warm() }?;
+            return self.look_up(dst, obj, name);
         }
         self.give(dst, obj, value)
     }
@@ -74,7 +79,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         if access == Access::Field
             && let Some(value) = Some(field(self.object(receiver.value()), word)).filter(|&value| value != Value::EMPTY)
         {
-            fill(self.vm, self.instruction(), class, 0, word);
+            if is_receptive(self.instruction(), class) {
+                fill(self.vm, self.instruction(), class, 0, word);
+            }
             return self.give(dst, obj, value);
         }
         if access == Access::Plain
@@ -123,8 +130,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         match held {
             Some(value) if is_callee => self.give_callee(dst, obj, value, Value::EMPTY),
             Some(value) => self.give(dst, obj, value),
-            None if is_callee => self.warm().and_then(|()| self.look_up_method(dst, obj, name)),
-            None => self.warm().and_then(|()| self.look_up(dst, obj, name)),
+            None if TIER != WARM => Err(Stop::Slow),
+            None if is_callee => self.look_up_method(dst, obj, name),
+            None => self.look_up(dst, obj, name),
         }
     }
 
@@ -199,20 +207,22 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             && let Some((guard, index)) = self.recall(class, version, guard, index)
             && (guard == 0 || !object.word(guard.into()).get().is_object())
         {
-            return self.give_callee(dst, obj, class_attribute(class, Lookup::unpack(index)), receiver);
+            let method = self.item::<Array>(class.methods().get(), index.into()).get();
+            return self.give_callee(dst, obj, method, receiver);
         }
-        self.warm().and_then(|()| self.look_up_method(dst, obj, name))
+        self.warm()?;
+        self.look_up_method(dst, obj, name)
     }
 
     #[inline(always)]
     fn look_up_method(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
         let (callee, first) = find_method(self.vm, self.instruction(), self.peek(self.read(obj)), self.name(name));
+        require(callee != Value::EMPTY)?;
         self.give_callee(dst, obj, callee, first)
     }
 
     #[inline(always)]
     fn give_callee(&mut self, dst: Reg, obj: Src, callee: Value, first: Value) -> Step {
-        require(callee != Value::EMPTY)?;
         let is_receiver = first == self.read(obj);
         self.slot(dst).set(self.retain(callee));
         if is_receiver {
@@ -318,9 +328,26 @@ fn hold(vm: &Vm<'_>, site: &Instruction, holder: Holder, index: u16, versions: [
     site.second.set(Remembered::version(versions[1]));
 }
 
+/// Whether `site`, which has missed, is to remember `class`. One that meets many classes would gain
+/// nothing by changing its mind each time.
 #[inline(always)]
+fn is_receptive(site: &Instruction, class: &Type<'_>) -> bool {
+    let mut second = site.second.get();
+    if second.version != UNFILLED {
+        second.misses = second.misses.wrapping_add(1);
+        site.second.set(second);
+    }
+    second.misses.is_multiple_of(PATIENCE) && class.version.get() != 0
+}
+
+/// Has a [receptive](is_receptive) `site` remember `class`.
+#[inline(never)]
 fn fill(vm: &Vm<'_>, site: &Instruction, class: &Type<'_>, new_guard: u8, new_index: u16) {
     let (mut op, mut no_guard) = (site.op.get(), 0);
+    if let Op::LoadHeld { holder: Holder::Dict, dst, obj, name, .. } = op {
+        // A class's first instance often has a real dict, and the later ones none.
+        op = Op::LoadAttr { dst, obj, index: 0, name, version: UNFILLED };
+    }
     let (version, index, guard) = match &mut op {
         Op::LoadAttr { version, index, .. } | Op::LoadSuper { version, index, .. } => (version, index, &mut no_guard),
         Op::StoreAttr { version, index, guard, .. } | Op::LoadMethod { version, index, guard, .. } => {
@@ -328,9 +355,9 @@ fn fill(vm: &Vm<'_>, site: &Instruction, class: &Type<'_>, new_guard: u8, new_in
         }
         _ => return,
     };
-    if class.version.get() != 0 && class.version.get() != *version {
+    if class.version.get() != *version {
         let was_empty = *version == UNFILLED;
-        site.second.set(Remembered { version: *version, index: *index, guard: *guard });
+        site.second.set(Remembered { version: *version, index: *index, guard: *guard, misses: 0 });
         (*version, *index, *guard) = (class.version.get(), new_index, new_guard);
         if was_empty { site.rewrite(vm, op) } else { site.op.set(op) }
     }
@@ -453,7 +480,9 @@ fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>
 fn find_settable<'h>(vm: &Vm<'h>, site: &Instruction, class: &Type<'h>, name: Name<'h>) -> Option<(u8, u16)> {
     let word = Some(vm.resolve(class, name)).filter(|lookup| lookup.is_settable() && lookup.word() != 0)?.word();
     let guard = if word < class.basic_words.get() { 0 } else { class.dict_word.get().try_into().ok()? };
-    fill(vm, site, class, guard, word);
+    if is_receptive(site, class) {
+        fill(vm, site, class, guard, word);
+    }
     Some((guard, word))
 }
 
@@ -472,15 +501,18 @@ fn find_replaceable<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, name: Name<'h>) ->
 fn find_method<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> (Value, Value) {
     let class = vm.type_of(object);
     let lookup = vm.resolve(class, name);
-    if lookup.access() == Access::Method
-        && real_dict(vm, object, class).is_none_or(|dict| dict.find_name(name.get(vm)).is_none())
-    {
-        if let (Some(place), Ok(guard)) = (lookup.place(), class.dict_word.get().try_into())
-            && (guard == 0 || !has_items(object))
+    let dict = real_dict(vm, object, class);
+    if lookup.access() == Access::Method && dict.is_none_or(|dict| dict.find_name(name.get(vm)).is_none()) {
+        let Some(method) = class_ref(class, lookup) else { return (Value::EMPTY, Value::EMPTY) };
+        if let Ok(guard) = class.dict_word.get().try_into()
+            && (guard == 0 || !has_items(object) && dict.is_none())
+            && is_receptive(site, class)
+            && matches!(site.op.get(), Op::LoadMethod { .. })
+            && let Some(index) = vm.index_method(class, method)
         {
-            fill(vm, site, class, guard, place);
+            fill(vm, site, class, guard, index);
         }
-        return (class_attribute(class, lookup.indices()), object.value());
+        return (method.value(), object.value());
     }
     match find(vm, site, object, name) {
         Some(Found::Value(callee)) => (callee, Value::EMPTY),
@@ -512,7 +544,9 @@ fn find_super_method<'h>(
                 lookup.place().filter(|_| usize::from(position) == next + 1 && function == found.value())
             {
                 vm.resolve(class, name);
-                fill(vm, site, class, 0, place);
+                if is_receptive(site, class) {
+                    fill(vm, site, class, 0, place);
+                }
             }
             Some((function, first))
         }
