@@ -158,6 +158,8 @@ fn ctrl_c_interrupts_any_loop() {
     for (collector, body) in COLLECTORS.into_iter().flat_map(|collector| ["pass", CATCH].map(|body| (collector, body)))
     {
         let child = start(collector, &format!("print(flush=True)\nwhile True:\n  {body}"));
+        // A signal that came at once would be seen at the end of `print`, before the loop.
+        std::thread::sleep(std::time::Duration::from_millis(100));
         rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).unwrap();
         let output = child.wait_with_output().unwrap();
         assert!(output.stderr.ends_with(b"KeyboardInterrupt\n"), "{output:?}");

@@ -395,6 +395,12 @@ pub enum Op {
         obj: Src,
         key: Src,
     },
+    /// What the interpreter makes of a `GetItem` that has met a dict.
+    GetEntry {
+        dst: Reg,
+        obj: Src,
+        key: Src,
+    },
     GetItemInt {
         dst: Reg,
         obj: Src,

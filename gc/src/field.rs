@@ -145,6 +145,13 @@ impl<'a, 'h> Fields<'a, 'h> {
         Some(self.slots.get(start..)?.first_chunk()?.each_ref().map(|slot| unsafe { Ref::new(slot.get()) }))
     }
 
+    /// The contents, `N` at a time, less any left over.
+    #[inline(always)]
+    pub fn chunks<const N: usize>(self) -> impl Iterator<Item = [Ref<'a, 'h>; N]> {
+        // SAFETY: as in `Field::get`.
+        self.slots.as_chunks().0.iter().map(|chunk| chunk.each_ref().map(|slot| unsafe { Ref::new(slot.get()) }))
+    }
+
     /// A part of the fields.
     #[inline(always)]
     #[must_use]

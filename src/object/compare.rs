@@ -65,6 +65,9 @@ impl<'h> Vm<'h> {
                 op.holds(a.as_bytes().cmp(b.as_bytes()))
             });
         }
+        if self.type_of(a).is_heap_type() && !self.inherits_slot(self.type_of(a), slots_for(op).0, Builtin::Object) {
+            return None;
+        }
         let number = |value: Ref<'_, 'h>| {
             value.value().as_float().or(value.as_int().filter(|n| n.unsigned_abs() < 1 << 53).map(|n| n as f64))
         };

@@ -1,6 +1,6 @@
 //! Building, indexing and unpacking the built-in containers.
 
-use tenure_compile::{Reg, Src};
+use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Flags, Object, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, entry_word, opaque, require};
@@ -59,12 +59,20 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.vm.quick_len(self.peek(value))
     }
 
+    /// The hot tier searches a dict only for a `GetEntry`, which spares sequences the machine registers.
     #[inline(always)]
-    pub fn get_item(&mut self, dst: Reg, obj: Src, key: Value, key_src: Option<Src>) -> Step {
+    pub fn get_item(&mut self, dst: Reg, obj: Src, key: Value, key_src: Option<Src>, expects_dict: bool) -> Step {
         let container = self.read(obj);
         let item = match (self.sequence_for(container, Slot::GetItem), key.as_int()) {
             (Some((holder, length)), Some(index)) => holder.word(FIRST_ITEM + position(index, length)?).get(),
-            _ if let Some(item) = self.entry_for(container, key) => item,
+            _ if (expects_dict || TIER == WARM)
+                && let Some(item) = self.entry_for(container, key) =>
+            {
+                if let Some(key) = key_src.filter(|_| !expects_dict) {
+                    self.instruction().rewrite(self.vm, Op::GetEntry { dst, obj, key });
+                }
+                item
+            }
             _ if let Some((slice, key)) = self.view::<Slice>(key).zip(key_src)
                 && (self.exact::<Str>(container).is_some() || self.exact_sequence(container).is_some()) =>
             {

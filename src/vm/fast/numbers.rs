@@ -88,7 +88,8 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
             };
         }
         if op == BinaryOp::Add && !self.object(left).has(Flags::MORTAL_CLASS) {
-            match require(!in_place || self.view::<List>(left).is_none()).and_then(|()| self.concatenate(left, right)) {
+            require(!in_place || self.view::<List>(left).is_none())?;
+            match self.concatenate(left, right) {
                 Err(Stop::Slow) => {}
                 sum => return self.deliver(dst, sum?, [a, b]),
             }

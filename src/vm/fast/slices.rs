@@ -27,7 +27,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub fn cut(&mut self, sequence: Value, slice: &Slice<'h>) -> Step<Value> {
         if let Some(text) = self.ascii(sequence) {
             let window = window(slice, text.len()).filter(|window| window.len() < text.len()).or_slow()?;
-            return self.join_ascii([&text[window]].into_iter());
+            return self.join_ascii(std::iter::once(&text[window]));
         }
         let (holder, length) = self.exact_sequence(sequence).or_slow()?;
         self.splice(sequence, [(holder, window(slice, length).or_slow()?)])
@@ -36,8 +36,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// `a + b`, with a count, where both are of one type.
     #[inline(always)]
     pub fn concatenate(&mut self, a: Value, b: Value) -> Step<Value> {
-        if let Some(parts) = self.ascii(a).zip(self.ascii(b)) {
-            return self.join_ascii(<[_; 2]>::from(parts).into_iter());
+        if let Some((a, b)) = self.ascii(a).zip(self.ascii(b)) {
+            return self.join_ascii([a, b].iter().copied());
         }
         let (first, second) = self.exact_sequence(a).zip(self.exact_sequence(b)).or_slow()?;
         require(self.peek(a).kind() == self.peek(b).kind())?;

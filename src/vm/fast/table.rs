@@ -106,8 +106,9 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::LoadHeld { holder, dst, obj, index, name, version }, [obj] =>
             m.load_held(m.held_in_dict(obj, index, name, version), holder == Holder::DictForCall, dst, obj, name),
         Op::LoadSpecial { dst, obj, name }, apart => m.load_special(dst, obj, name),
-        Op::GetItem { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key)),
-        Op::GetItemInt { dst, obj, key }, [obj] => m.get_item(dst, obj, int(key), None),
+        Op::GetItem { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key), false),
+        Op::GetEntry { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key), true),
+        Op::GetItemInt { dst, obj, key }, [obj] => m.get_item(dst, obj, int(key), None, false),
         Op::SetItem { obj, key, src }, [obj, src] => m.set_item(obj, key, src),
         Op::DeleteItem { obj, key }, apart => m.delete_item(obj, key),
 

@@ -41,7 +41,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 let digit = self.vm.new_char(char::from(b'0' + n as u8).into());
                 self.outcome(digit.map(Handle::erase))
             }
-            Some(n) => self.join_ascii([itoa::Buffer::new().format(n).as_bytes()].into_iter()),
+            Some(n) => self.join_ascii(std::iter::once(itoa::Buffer::new().format(n).as_bytes())),
             None => self.exact::<Str>(value).or_slow().map(|_| self.retain(value)),
         }
     }

@@ -44,7 +44,9 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h
         | Op::LoadHeld { holder: Holder::Class | Holder::Dict | Holder::ClassOfInstance, dst, obj, name, .. } => {
             (dst, vm.get_attr(&regs.borrow(vm, obj), name_at(vm, name))?)
         }
-        Op::GetItem { dst, obj, key } => (dst, vm.get_item(&regs.borrow(vm, obj), &regs.borrow(vm, key))?),
+        Op::GetItem { dst, obj, key } | Op::GetEntry { dst, obj, key } => {
+            (dst, vm.get_item(&regs.borrow(vm, obj), &regs.borrow(vm, key))?)
+        }
         Op::GetItemInt { dst, obj, key } => (dst, vm.get_item(&regs.borrow(vm, obj), &Handle::small(key))?),
 
         Op::Add { in_place, dst, a, b } => {
