@@ -74,6 +74,11 @@ layout! {
             pub builtin: Cell<u8>,
             /// The built-in type that gave instances their layout.
             pub layout: Cell<u8>,
+            /// While there is a `constructor`: the word for each of its opening stores, up to a zero;
+            /// the last of those that is inline, or zero; and the serial of the code that has them.
+            pub opening_words: Cell<u64>,
+            pub opening_last_inline: Cell<u8>,
+            pub opening_serial: Cell<u32>,
         },
         refs: {
             dict,

@@ -182,7 +182,11 @@ impl<'h> Vm<'h> {
         let lookup = is_plain.then(|| self.resolve(class, self.names.slots[Slot::Init as usize]))?;
         let init = lookup.found(class)?.view::<Function>();
         let inherited = self.inherits_slot(class, Slot::Init, Builtin::Object).then_some(Ref::NONE);
-        if let Some(constructor) = init.map(Function::as_any).or(inherited).filter(|_| class.version.get() != 0) {
+        let is_new = class.version.get() != 0 && class.constructor().filled().is_none();
+        if let Some(constructor) = init.map(Function::as_any).or(inherited).filter(|_| is_new) {
+            if let Some(init) = init {
+                self.plan_opening(class, init.link(self).ok()?);
+            }
             class.constructor().set(self, constructor);
         }
         init

@@ -4,10 +4,11 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use tenure_compile::{Code, CodeFlags, Constant, Op, Reg};
+use tenure_compile::{Code, CodeFlags, Constant, Op};
 use tenure_gc::{External, Value};
 
 use super::fast::Instruction;
+use super::opening::{self, OpeningStore};
 use crate::builtins::set;
 use crate::object::{Array, Function};
 use crate::prelude::*;
@@ -22,8 +23,9 @@ pub(super) struct Linked {
     pub arity: u32,
     pub locals: u16,
     pub registers: u16,
-    /// How many statements like `self.x = argument` or `self.x = 0` it starts with.
-    pub opening_stores: u16,
+    /// Tells it from all other code that has opening stores; or zero.
+    pub serial: u32,
+    pub opening: Box<[OpeningStore]>,
     pub names: Box<[Value]>,
     /// The names of the parameters, less `*args` and `**kwargs`.
     pub parameters: Box<[Value]>,
@@ -44,19 +46,6 @@ impl Linked {
             _ => Builtin::Generator,
         }
     }
-}
-
-fn count_opening_stores(ops: &[Instruction], parameters: u16) -> u16 {
-    let mut ops = ops.iter().map(|instruction| instruction.op.get());
-    let this = Reg(0).read();
-    let mut is_next_a_store = || match ops.next() {
-        Some(Op::StoreAttr { obj, src, .. }) => obj == this && !src.is_taken() && src.reg().0 < parameters,
-        Some(Op::LoadWord { dst, .. }) => {
-            matches!(ops.next(), Some(Op::StoreAttr { obj, src, .. }) if obj == this && src == dst.take())
-        }
-        _ => false,
-    };
-    (0..u16::MAX).take_while(|_| is_next_a_store()).count() as u16
 }
 
 pub struct CodeData {
@@ -130,8 +119,10 @@ impl<'h> CodeObject<'h> {
         let parameters = &source.locals[..usize::from(source.positional + source.keyword_only)];
         let ops: Box<[_]> =
             source.ops.iter().map(|&op| link_op(op)).map(|op| Instruction::new((vm.select)(op), op)).collect();
+        let opening = opening::find_stores(&ops, source.positional);
         Ok(self.data().linked.get_or_init(|| Linked {
-            opening_stores: count_opening_stores(&ops, source.positional),
+            serial: if opening.is_empty() { 0 } else { vm.lookup_cache.new_version() },
+            opening,
             ops,
             arity: if is_simple { source.positional.into() } else { u32::MAX },
             locals: source.locals.len() as u16,

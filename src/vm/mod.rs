@@ -10,6 +10,7 @@ mod code;
 mod fast;
 mod frame;
 mod generator;
+mod opening;
 mod safepoint;
 #[expect(unsafe_code, reason = "installs a signal handler")]
 pub mod signals;

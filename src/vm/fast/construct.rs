@@ -24,7 +24,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.slot(callee).set(instance.value());
         if let Some(linked) = linked {
             this.set(instance.value());
-            let rest = self.do_opening_stores(instance, class.version.get(), linked, callee.plus(1), count + 1);
+            let rest = self.do_opening_stores(instance, class, linked, callee.plus(1), count + 1);
             // SAFETY: code ends with an instruction that is no store.
             if !matches!(unsafe { (*rest).op.get() }, Op::ReturnNone) {
                 self.retain(instance.value());
@@ -59,45 +59,33 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         Ok(instance)
     }
 
-    /// Does the [opening stores](Linked::opening_stores) of an `__init__` that has `count` arguments
-    /// from `first`, as far as their caches hold. They need no frame and, into a new object, no
-    /// barrier. Returns the first instruction that is left.
+    /// Does the [opening stores](crate::vm::opening) of an `__init__` that has `count` arguments from
+    /// `first`. Returns the first instruction that is left.
     #[inline(always)]
     fn do_opening_stores(
         &self,
         instance: Object,
-        class_version: u32,
-        linked: &Linked,
+        class: &Type<'h>,
+        init: &Linked,
         first: Reg,
         count: usize,
     ) -> *const Instruction {
-        let (mut pc, words) = (linked.ops.as_ptr(), instance.descriptor().fixed_words().min(64));
-        // A bit for each word that is filled; and the word for `__dict__`, with the last inline one.
-        let (mut filled, mut order) = (0_u64, (0, 0));
-        for _ in 0..if linked.arity as usize == count { linked.opening_stores } else { 0 } {
-            // SAFETY: each of so many stores is one instruction, or a `LoadWord` and one.
-            let (store, value) = match unsafe { (*pc).op.get() } {
-                Op::StoreAttr { src, .. } => (pc, self.get(first.plus(src.reg().0))),
-                Op::LoadWord { word, .. } => (pc.wrapping_add(1), Value::from_bits(word)),
-                _ => break,
-            };
-            // SAFETY: likewise.
-            let Op::StoreAttr { guard, index, version, .. } = (unsafe { (*store).op.get() }) else { break };
-            if version != class_version
-                || usize::from(index) >= words
-                || filled & 1 << index != 0
-                || guard != 0 && index < order.1
+        let (mut words, mut next) = (class.opening_words.get(), 0);
+        if class.opening_serial.get() == init.serial && init.arity as usize == count {
+            let mut stores = init.opening.iter();
+            while words != 0
+                && let Some(store) = stores.next()
             {
-                break;
+                let is_argument = store.constant == Value::EMPTY;
+                let value = if is_argument { opaque(self.get(first.plus(store.argument.0))) } else { store.constant };
+                instance.word((words as u8).into()).set(self.retain(value));
+                (words, next) = (words >> u8::BITS, store.next);
             }
-            instance.word(index.into()).set(self.retain(value));
-            (filled, order) = (filled | 1 << index, if guard == 0 { order } else { (guard, index) });
-            pc = store.wrapping_add(1);
+            if let last @ 1.. = class.opening_last_inline.get() {
+                instance.word(class.dict_word.get().into()).set(Value::wrapping_int(i64::from(last) + 1));
+            }
         }
-        if order.0 != 0 {
-            instance.word(order.0.into()).set(Value::wrapping_int(i64::from(order.1) + 1));
-        }
-        pc
+        init.ops.as_ptr().wrapping_add(next.into())
     }
 }
 
