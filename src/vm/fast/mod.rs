@@ -3,7 +3,8 @@
 //! Each instruction carries the address of its handler, and each handler ends by jumping to the
 //! next. A handler has three tiers. The *hot* one calls nothing, so it saves no machine registers,
 //! and knows which operands it takes. The *warm* one is the same code with its calls to helpers
-//! allowed; an instruction that keeps needing it comes to start there. What that cannot finish either goes, with nothing changed, to `slow`.
+//! allowed; an instruction that keeps needing it comes to start there. What that cannot finish either
+//! goes, with nothing changed, to `slow`.
 //!
 //! Rust does not promise that those jumps are tail calls, so handlers burn fuel at each backward
 //! jump, call and return, and unwind to [`run`] when it is spent. That is also when signals are seen.
@@ -19,7 +20,9 @@ mod generators;
 mod loops;
 mod machine;
 mod numbers;
+mod search;
 mod shortcuts;
+mod sites;
 mod slices;
 mod table;
 mod text;
@@ -49,7 +52,7 @@ pub(super) struct Instruction {
     pub handler: Cell<Handler>,
     pub op: Cell<Op>,
     /// More of its cache than the `op` has room for.
-    second: Cell<attributes::Remembered>,
+    second: Cell<sites::Remembered>,
 }
 
 impl Instruction {
@@ -85,7 +88,7 @@ pub(super) fn run<'h, C: Collector>(vm: &mut Vm<'h>) -> Res<'h> {
             _ => {}
         }
         // A loop that stops in every turn would never spend its fuel, so a safe point that is still
-        // due gets the next turn. After one, the program must get on, whatever the handlers asked for.
+        // due comes at the next unit. Never twice running, for a safe point can itself ask for another.
         fuel = if vm.is_summoned() && !matches!(stop, Stop::Refuel) { 1 } else { FUEL };
     }
 }

@@ -4,8 +4,8 @@ use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Value};
 
 use super::Instruction;
-use super::attributes::Remembered;
 use super::machine::{Machine, OrSlow, Step, Stop, require};
+use super::sites::Remembered;
 use crate::object::{CellObject, DictEntries, Function};
 use crate::prelude::*;
 
