@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::meter::Probe;
 use crate::shared::Shared;
 
 /// The size and alignment of a block.
@@ -79,12 +80,14 @@ pub struct Arena {
     limit: usize,
     /// The use above which a full collection is due.
     alarm: usize,
+    pub(crate) probe: Option<Probe>,
 }
 
 impl Arena {
     pub(crate) fn new(shared: *const Shared, limit: usize) -> Self {
-        let (warm, cold) = Default::default();
-        let mut arena = Self { shared, mappings: Vec::new(), warm, cold, used: 0, runs: 0, peak: 0, limit, alarm: 0 };
+        let (warm, cold, probe) = Default::default();
+        let mut arena =
+            Self { shared, mappings: Vec::new(), warm, cold, used: 0, runs: 0, peak: 0, limit, alarm: 0, probe };
         arena.rearm();
         arena
     }
@@ -116,6 +119,7 @@ impl Arena {
     pub fn charge(&mut self, bytes: usize) {
         self.used += bytes;
         self.peak = self.peak.max(self.used);
+        self.probe.iter_mut().for_each(|probe| probe.note_size(self.used - bytes, self.used));
         if self.is_tight() {
             self.shared().call_attention();
         }
@@ -124,6 +128,7 @@ impl Arena {
     /// Undoes a [`charge`](Self::charge).
     pub fn refund(&mut self, bytes: usize) {
         self.used -= bytes;
+        self.probe.iter_mut().for_each(|probe| probe.note_size(self.used + bytes, self.used));
     }
 
     /// The bytes lent or charged.

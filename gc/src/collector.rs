@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use crate::immortal::Immortals;
 use crate::journal::Line;
-use crate::{Arena, Descriptor, Event, Flags, Lifetimes, Object, Observer, Setting, Settings, Slot, Value};
+use crate::meter::SHORTEST_CASCADE;
+use crate::{Arena, CASCADE, Descriptor, Event, Flags, Lifetimes, Object, Setting, Settings, Slot, Value};
 
 /// How a language's objects refer to others.
 ///
@@ -114,7 +115,6 @@ pub struct Context {
     /// Whether freed memory is to be poisoned.
     pub poison: bool,
     pub(crate) immortals: Immortals,
-    pub(crate) observer: Option<Box<dyn Observer>>,
     pub(crate) phase_starts: Vec<(&'static str, Instant)>,
     pub(crate) journal: Option<Vec<Line>>,
     pub(crate) runtime_roots: Option<*const dyn Roots>,
@@ -136,23 +136,38 @@ impl Context {
 
     /// Marks the start of a phase of this collection, for whoever is measuring.
     pub fn phase(&mut self, name: &'static str) {
-        if self.observer.is_some() {
+        if self.arena.probe.is_some() {
             self.phase_starts.push((name, Instant::now()));
         }
     }
 
     /// The time and the heap's size, if anyone is measuring pauses.
     pub(crate) fn begin_pause(&self) -> Option<(Instant, usize)> {
-        self.observer.as_ref().map(|_| (Instant::now(), self.arena.used()))
+        self.arena.probe.as_ref().map(|_| (Instant::now(), self.arena.used()))
     }
 
     #[cold]
     pub(crate) fn end_pause(&mut self, (start, heap_before): (Instant, usize), cause: Cause, outcome: Outcome) {
         let (pause, heap_after, phase_starts) = (start.elapsed(), self.arena.used(), &self.phase_starts);
-        self.observer.iter_mut().for_each(|observer| {
-            observer.paused(&Event { cause, outcome, start, pause, heap_before, heap_after, phase_starts })
+        self.arena.probe.iter_mut().for_each(|probe| {
+            probe.observer.paused(&Event { cause, outcome, start, pause, heap_before, heap_after, phase_starts })
         });
         self.phase_starts.clear();
+    }
+
+    /// As [`begin_pause`](Self::begin_pause), unless a cascade of frees is already being timed.
+    #[cold]
+    pub(crate) fn begin_cascade(&mut self) -> Option<(Instant, usize)> {
+        let is_nested = std::mem::replace(&mut self.arena.probe.as_mut()?.in_cascade, true);
+        if is_nested { None } else { self.begin_pause() }
+    }
+
+    #[cold]
+    pub(crate) fn end_cascade(&mut self, pause: (Instant, usize)) {
+        self.arena.probe.iter_mut().for_each(|probe| probe.in_cascade = false);
+        if pause.0.elapsed() >= SHORTEST_CASCADE {
+            self.end_pause(pause, Cause::Policy, Outcome { kind: CASCADE, ..Outcome::default() });
+        }
     }
 
     /// The figures of a whole-heap trace that reached `reachable` objects from the roots, and kept

@@ -10,7 +10,7 @@ use crate::collector::DynCollector;
 use crate::handle::Brand;
 use crate::journal::Line;
 use crate::layout::{byte_items, object_of};
-use crate::meter::Meter;
+use crate::meter::{Meter, Probe};
 use crate::shared::Shared;
 use crate::verify::Ledger;
 use crate::{
@@ -55,7 +55,6 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         lifetimes: Lifetimes::new(C::COUNTS),
         poison: config.verify,
         immortals: Default::default(),
-        observer: config.observer,
         phase_starts: Vec::new(),
         journal: None,
         runtime_roots: None,
@@ -64,6 +63,7 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         previously_allocated: (0, 0),
         buried: (0, 0),
     };
+    cx.arena.probe = config.observer.map(Probe::new);
     let mut collector = C::new(&settings, &mut cx);
     let heap = Heap {
         shared: &shared,

@@ -8,6 +8,9 @@ use crate::{Cause, Outcome};
 /// The kind of a pause in which counting frees a long chain of objects.
 pub const CASCADE: &str = "cascade";
 
+/// A cascade that is over sooner than this is no pause.
+pub(crate) const SHORTEST_CASCADE: Duration = Duration::from_micros(20);
+
 /// One pause: a collection, or a long cascade of frees.
 #[derive(Clone, Copy, Debug)]
 pub struct Event<'a> {
@@ -38,6 +41,32 @@ impl Event<'_> {
 pub trait Observer {
     /// Hears of a pause that has just ended.
     fn paused(&mut self, event: &Event<'_>);
+
+    /// Hears that the heap's size has just gone from `before` bytes to `after`. It is told often
+    /// enough to know the size within 128 KiB or a 64th, whichever is more.
+    fn resized(&mut self, before: usize, after: usize);
+}
+
+/// An observer, with the state that exists only for its sake.
+pub(crate) struct Probe {
+    pub(crate) observer: Box<dyn Observer>,
+    /// The heap's size as the observer last heard it.
+    reported_bytes: usize,
+    /// Whether a cascade is being timed. One that starts inside it is part of it.
+    pub(crate) in_cascade: bool,
+}
+
+impl Probe {
+    pub(crate) fn new(observer: Box<dyn Observer>) -> Self {
+        Self { observer, reported_bytes: 0, in_cascade: false }
+    }
+
+    pub(crate) fn note_size(&mut self, before: usize, after: usize) {
+        if after.abs_diff(self.reported_bytes) >= (after / 64).max(128 << 10) {
+            self.reported_bytes = after;
+            self.observer.resized(before, after);
+        }
+    }
 }
 
 /// Figures since the heap was made.

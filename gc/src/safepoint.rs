@@ -11,7 +11,11 @@ use std::sync::atomic::Ordering;
 
 use crate::collector::DynCollector;
 use crate::lifetimes::Task;
+use crate::meter::Probe;
 use crate::{Cause, Context, Depth, Handle, Heap, Observer, OutOfMemory, Outcome, Request, Roots, Settings};
+
+/// Releases that wait their turn, as after `del items[:]`, are timed as one cascade from so many on.
+const MANY_RELEASES: usize = 64;
 
 /// Code that the runtime is to run.
 pub enum Notice<'h> {
@@ -36,16 +40,30 @@ impl<'h> Heap<'h> {
     /// Frees what has lost its last count, up to the next finalizer or callback above `floor`.
     #[inline]
     pub fn next_notice(&mut self, floor: Floor) -> Option<Notice<'h>> {
+        let (mut releases, mut pause) = (0, None);
+        let notice = self.release_until_notice(floor, |cx| {
+            releases += 1;
+            if releases == MANY_RELEASES {
+                pause = cx.begin_cascade();
+            }
+        });
+        pause.into_iter().for_each(|pause| self.parts().1.end_cascade(pause));
+        notice
+    }
+
+    #[inline(always)]
+    fn release_until_notice(&mut self, floor: Floor, mut count: impl FnMut(&mut Context)) -> Option<Notice<'h>> {
         loop {
             let (collector, cx) = self.parts();
             let (task, object) = match self.shared.take_pending() {
                 Some(mut oldest) => {
                     while let Some(older) = self.shared.take_pending() {
                         cx.lifetimes.queue(Task::Release, std::mem::replace(&mut oldest, older));
+                        count(cx);
                     }
                     (Task::Release, oldest)
                 }
-                None => cx.lifetimes.dequeue(floor.0)?,
+                None => cx.lifetimes.dequeue(floor.0).inspect(|_| count(cx))?,
             };
             // SAFETY (both): the queue owned a count of the object, or was its root.
             match task {
@@ -89,7 +107,7 @@ impl<'h> Heap<'h> {
 
     /// Has `observer` hear of each pause from now on.
     pub fn observe(&mut self, observer: Box<dyn Observer>) {
-        self.parts().1.observer = Some(observer);
+        self.parts().1.arena.probe = Some(Probe::new(observer));
     }
 
     fn pause(

@@ -32,12 +32,20 @@ pub struct Settings {
     /// Whether the program wants collections that it did not call for. A collector that has no
     /// other way to free memory runs them regardless.
     pub automatic: bool,
+    /// Whether the heap's limit is a size to fill, and not just a cap. If so, a collector asks for
+    /// no full collection of its own accord: the heap asks for one when it is full.
+    pub is_heap_fixed: bool,
 }
 
 impl Settings {
     /// The defaults of `known`.
     pub fn new(known: &'static [Setting]) -> Self {
-        Self { known, values: known.iter().map(|setting| setting.default).collect(), automatic: true }
+        Self {
+            known,
+            values: known.iter().map(|setting| setting.default).collect(),
+            automatic: true,
+            is_heap_fixed: false,
+        }
     }
 
     /// The value of `name`, if the collector has such a setting.

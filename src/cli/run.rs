@@ -26,6 +26,9 @@ pub(super) struct Options {
     /// The most that the heap may take: 64M, 1.5G, 512MiB
     #[arg(long, value_name = "SIZE")]
     heap_limit: Option<String>,
+    /// As --heap-limit, and the collector fills that heap before each full collection
+    #[arg(long, value_name = "SIZE", conflicts_with = "heap_limit")]
+    heap_size: Option<String>,
     /// Collect after every N allocations: young ones, every 1000th full
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     gc_stress: Option<u64>,
@@ -94,7 +97,7 @@ impl Options {
     }
 }
 
-/// Reads the value of `--heap-limit`.
+/// Reads the value of `--heap-limit` or `--heap-size`.
 fn heap_limit(text: &str) -> Result<usize, String> {
     let bytes = parse_size(text)?;
     let range = format!("from {}M to {}G", MIN_HEAP_BYTES >> 20, MAX_HEAP_BYTES >> 30);
@@ -108,8 +111,9 @@ fn heap_limit(text: &str) -> Result<usize, String> {
 pub(super) fn run(collectors: &Collectors, options: &Options, arguments: &[String]) -> Result<ExitCode, String> {
     let name = options.gc.clone().or_else(|| std::env::var("TENURE_GC").ok().filter(|name| !name.is_empty()));
     let collector = name.map_or(Ok(&collectors.all()[0]), |name| collectors.find(&name))?;
-    let settings = collector.settings_from(&options.gc_set)?;
-    let limit = options.heap_limit.as_deref().map(heap_limit).transpose()?;
+    let mut settings = collector.settings_from(&options.gc_set)?;
+    settings.is_heap_fixed = options.heap_size.is_some();
+    let limit = options.heap_limit.as_deref().or(options.heap_size.as_deref()).map(heap_limit).transpose()?;
     let program = options.program()?;
     let mut recorder = Recorder::new(options.gc_stats.as_deref(), options.gc_trace.as_deref())?;
     let mut profile = options.gc_profile.as_deref().map(stats::create).transpose()?;

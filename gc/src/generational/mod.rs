@@ -134,7 +134,7 @@ unsafe impl<L: Language> Collector for Generational<L> {
             old: MarkSpace::new(settings),
             shadows: FxHashMap::default(),
             growth: Growth::new(settings),
-            patience: settings.of(&PATIENCE),
+            patience: if settings.is_heap_fixed { usize::MAX } else { settings.of(&PATIENCE) },
             turnover: 0,
             language: PhantomData,
         }

@@ -6,6 +6,7 @@
 
 use super::{MIDDLE, OLD, RefCount, SUSPECT};
 use crate::lifetimes::Task;
+use crate::space::LargeSpace;
 use crate::{Context, Depth, Flags, Language, Object, Outcome};
 
 /// An object is under examination while it has `SUSPECT`, until it is known to be alive; and while
@@ -157,7 +158,7 @@ impl<L: Language> RefCount<L> {
         }
         cx.lifetimes.order_queue(floor);
         let bytes = garbage.iter().map(|object| object.size()).sum();
-        garbage.iter().for_each(|&object| self.free(cx, object));
+        garbage.iter().for_each(|&object| self.free(cx, object, LargeSpace::holds(object)));
         bytes
     }
 }

@@ -19,9 +19,7 @@ use std::marker::PhantomData;
 use crate::journal::Line;
 use crate::lifetimes::Task;
 use crate::space::{LargeSpace, MAX_CELL_BYTES, Pools};
-use crate::{
-    CASCADE, Cause, Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings,
-};
+use crate::{Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings};
 use policy::Policy;
 
 /// With neither of these, an object is young.
@@ -33,8 +31,8 @@ const SUSPECT: Flags = Flags::WATCHED;
 const FROZEN: Flags = OLD.and(SUSPECT);
 const NEEDS_CARE: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::ANNEXED).and(Flags::IMMORTAL);
 
-/// A cascade counts as a pause from its so-manieth object on. Timing shorter ones would cost more
-/// than they do.
+/// A cascade is timed once it has released so many references, or comes to a large object. Timing
+/// shorter ones would cost more than they do.
 const LONG_CASCADE: usize = 1024;
 
 /// The `rc` collector.
@@ -49,11 +47,11 @@ pub struct RefCount<L> {
 
 impl<L: Language> RefCount<L> {
     #[inline(always)]
-    fn free(&mut self, cx: &mut Context, object: Object) {
+    fn free(&mut self, cx: &mut Context, object: Object, is_large: bool) {
         if object.descriptor().holds_references() {
             self.policy.note_free();
         }
-        if cx.poison | cx.journal.is_some() | LargeSpace::holds(object) {
+        if cx.poison | cx.journal.is_some() | is_large {
             self.free_with_care(cx, object);
         } else {
             self.pools.free(&mut cx.arena, object);
@@ -74,44 +72,49 @@ impl<L: Language> RefCount<L> {
     }
 
     /// Frees `object`. Returns the first of its referents to die; the releases that are to come
-    /// after that death are queued.
+    /// after that death are queued. It adds the references that `object` held to `released`.
     #[inline(always)]
-    fn dismantle(&mut self, cx: &mut Context, object: Object) -> Option<Object> {
+    fn dismantle(&mut self, cx: &mut Context, object: Object, is_large: bool, released: &mut usize) -> Option<Object> {
         let (mut dying, floor) = (None, cx.lifetimes.queued());
         L::dealloc(
             object,
             #[inline(always)]
             |child| {
+                *released += 1;
                 if dying.is_some() && !is_silent(child) {
                     cx.lifetimes.queue(Task::Release, child);
                 } else if child.release_shared() {
-                } else if child.has(NEEDS_CARE) || child.descriptor().holds_references() {
-                    // With one already dying, this is an immortal whose count has wrapped around.
-                    dying = dying.or(Some(child));
+                } else if child.has(NEEDS_CARE) || child.descriptor().holds_references() || LargeSpace::holds(child) {
+                    match dying {
+                        None => dying = Some(child),
+                        Some(_) => cx.lifetimes.queue(Task::Release, child),
+                    }
                 } else {
-                    self.free(cx, child);
+                    self.free(cx, child, false);
                 }
             },
         );
         if dying.is_some() {
             cx.lifetimes.order_queue(floor);
         }
-        self.free(cx, object);
+        self.free(cx, object, is_large);
         dying
     }
 
-    /// Frees `object` and what only it held, up to `budget` objects or the first finalizer. If the
-    /// budget runs out, returns the next to be freed.
+    /// Frees `object` and what only it held, up to the first finalizer. Unless it `is_timed`, it
+    /// stops where the cascade turns out to be long, and returns the next to be freed.
     #[inline(always)]
-    fn cascade(&mut self, cx: &mut Context, mut object: Object, floor: usize, budget: &mut usize) -> Option<Object> {
-        while *budget > 0 {
-            *budget -= 1;
+    fn cascade(&mut self, cx: &mut Context, mut object: Object, floor: usize, is_timed: bool) -> Option<Object> {
+        let mut released = 0;
+        loop {
             let mut next = None;
             if object.has(NEEDS_CARE) && object.has(Flags::IMMORTAL) {
                 // Its count has wrapped around.
                 object.set_state(0);
+            } else if !is_timed && (released >= LONG_CASCADE || LargeSpace::holds(object)) {
+                return Some(object);
             } else if !object.has(NEEDS_CARE) || cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
-                next = self.dismantle(cx, object);
+                next = self.dismantle(cx, object, is_timed && LargeSpace::holds(object), &mut released);
             } else {
                 return None;
             }
@@ -120,23 +123,21 @@ impl<L: Language> RefCount<L> {
             }
             object = next?;
         }
-        Some(object)
     }
 
     #[inline(never)]
     fn go_on(&mut self, cx: &mut Context, object: Object, floor: usize) {
-        if let Some(next) = self.cascade(cx, object, floor, &mut { LONG_CASCADE }) {
+        if let Some(next) = self.cascade(cx, object, floor, false) {
             self.long_cascade(cx, next, floor);
         }
     }
 
     #[inline(never)]
     fn long_cascade(&mut self, cx: &mut Context, object: Object, floor: usize) {
-        let (pause, mut budget) = (cx.begin_pause(), usize::MAX);
-        self.cascade(cx, object, floor, &mut budget);
+        let pause = cx.begin_cascade();
+        self.cascade(cx, object, floor, true);
         cx.lifetimes.trim_queue();
-        let outcome = Outcome { kind: CASCADE, visited: LONG_CASCADE + (usize::MAX - budget), ..Outcome::default() };
-        pause.into_iter().for_each(|pause| cx.end_pause(pause, Cause::Policy, outcome));
+        pause.into_iter().for_each(|pause| cx.end_cascade(pause));
     }
 }
 
@@ -179,7 +180,8 @@ unsafe impl<L: Language> Collector for RefCount<L> {
     fn reclaim(&mut self, cx: &mut Context, object: Object) {
         let floor = cx.lifetimes.queued();
         // Most deaths end with the one object.
-        let next = if object.has(NEEDS_CARE) { Some(object) } else { self.dismantle(cx, object) };
+        let is_plain = !object.has(NEEDS_CARE) && !LargeSpace::holds(object);
+        let next = if is_plain { self.dismantle(cx, object, false, &mut 0) } else { Some(object) };
         if let Some(next) = next {
             self.go_on(cx, next, floor);
         }

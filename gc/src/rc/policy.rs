@@ -33,6 +33,9 @@ impl Policy {
 
     pub(super) fn configure(&mut self, settings: &Settings) {
         self.thresholds = THRESHOLDS.map(|setting| settings.of(&setting));
+        if settings.is_heap_fixed {
+            self.thresholds[2] = usize::MAX;
+        }
         self.trigger = if settings.automatic && self.thresholds[0] > 0 { self.thresholds[0] } else { usize::MAX };
     }
 

@@ -7,6 +7,7 @@ use super::{Block, LargeSpace, MAX_CELL_BYTES, parallel};
 use crate::{Arena, Context, Descriptor, Language, Object, Outcome, Request, Scope, Setting, Settings, Tracer, Unit};
 
 /// The policy for full collections: run one when the heap has grown by so much since the last.
+/// In a heap of fixed size, none is ever due.
 pub struct Growth {
     percent: usize,
     floor: usize,
@@ -33,7 +34,8 @@ impl Growth {
 
     /// The policy that `settings` describe.
     pub fn new(settings: &Settings) -> Self {
-        Self { percent: settings.of(&Self::PERCENT), floor: settings.of(&Self::FLOOR), base: 0 }
+        let floor = if settings.is_heap_fixed { usize::MAX } else { settings.of(&Self::FLOOR) };
+        Self { percent: settings.of(&Self::PERCENT), floor, base: 0 }
     }
 
     /// Whether a heap of `bytes` is due for a full collection.

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use hdrhistogram::Histogram;
 use tenure_gc::{CASCADE, Event, Heap};
 
+use super::timeline::Timeline;
 use super::utilization::minimum_utilization;
 use super::{FORMAT, Pauses, Statistics, cpu_seconds, own_usage, resident_bytes};
 
-/// Utilization and the heap's timeline cover the first so many pauses.
+/// Utilization covers the first so many pauses.
 const MAX_PAUSES: usize = 1 << 20;
-const TIMELINE_POINTS: usize = 200;
 const PERCENTILES: [f64; 12] = [0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.9, 100.0];
 
 /// The clocks and counters that a region's figures are differences of.
@@ -39,7 +39,6 @@ struct Pause {
     /// In seconds of measured time.
     start: f64,
     end: f64,
-    heap_bytes: [usize; 2],
 }
 
 pub struct Log {
@@ -54,13 +53,14 @@ pub struct Log {
     /// In nanoseconds, to three digits.
     histogram: Histogram<u64>,
     pauses: Vec<Pause>,
+    timeline: Timeline,
 }
 
 impl Default for Log {
     fn default() -> Self {
         let (histogram, open) = (Histogram::new(3).expect("three digits are allowed"), Some(Reading::take(None)));
         let (sums, kinds, phases, pauses) = Default::default();
-        Self { sums, open, nesting: 0, kinds, phases, histogram, pauses }
+        Self { sums, open, nesting: 0, kinds, phases, histogram, pauses, timeline: Timeline::default() }
     }
 }
 
@@ -83,11 +83,14 @@ impl Log {
         _ = self.histogram.record(event.pause.as_nanos() as u64);
         if self.pauses.len() < MAX_PAUSES {
             let start = sums.wall_seconds + event.start.saturating_duration_since(open.instant).as_secs_f64();
-            self.pauses.push(Pause {
-                start,
-                end: start + event.pause.as_secs_f64(),
-                heap_bytes: [event.heap_before, event.heap_after],
-            });
+            self.pauses.push(Pause { start, end: start + event.pause.as_secs_f64() });
+        }
+    }
+
+    pub(super) fn note_size(&mut self, at: Instant, before: usize, after: usize) {
+        if let Some(open) = self.open {
+            let seconds = self.sums.wall_seconds + at.saturating_duration_since(open.instant).as_secs_f64();
+            [before, after].into_iter().for_each(|bytes| self.timeline.add(seconds, bytes as u64));
         }
     }
 
@@ -102,6 +105,7 @@ impl Log {
         }
         self.nesting += 1;
         if self.nesting == 1 {
+            self.timeline.add(self.sums.wall_seconds, heap.totals().heap_bytes as u64);
             self.open = Some(Reading::take(Some(heap)));
         }
     }
@@ -109,6 +113,7 @@ impl Log {
     pub fn end_region(&mut self, heap: &Heap<'_>) {
         if self.nesting == 1 {
             (self.sums, self.open) = (self.sums_until_now(heap), None);
+            self.timeline.add(self.sums.wall_seconds, heap.totals().heap_bytes as u64);
         }
         self.nesting = self.nesting.saturating_sub(1);
     }
@@ -144,15 +149,12 @@ impl Log {
                 .map(|&percent| (percent, percentile(percent)))
                 .collect(),
             minimum_utilization: windows.map(|window| (window, minimum_utilization(&spans, window / 1e3))).collect(),
-            heap_timeline: self.timeline().chain([(sums.wall_seconds, heap.totals().heap_bytes as u64)]).collect(),
+            heap_timeline: self
+                .timeline
+                .points()
+                .chain([(sums.wall_seconds, heap.totals().heap_bytes as u64)])
+                .collect(),
             ..sums
         }
-    }
-
-    /// The heap before and after the fullest pause of each stretch.
-    fn timeline(&self) -> impl Iterator<Item = (f64, u64)> {
-        let stretches = self.pauses.chunks(self.pauses.len().div_ceil(TIMELINE_POINTS).max(1));
-        let fullest = stretches.filter_map(|stretch| stretch.iter().max_by_key(|pause| pause.heap_bytes[0]));
-        fullest.flat_map(|pause| [(pause.start, pause.heap_bytes[0] as u64), (pause.end, pause.heap_bytes[1] as u64)])
     }
 }

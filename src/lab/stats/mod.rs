@@ -1,6 +1,7 @@
 //! What one run cost: `--gc-stats`, `--gc-trace`, and the figures of the module `tenure`.
 
 mod log;
+mod timeline;
 mod trace;
 mod utilization;
 
@@ -10,6 +11,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::rc::Rc;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use tenure_gc::{Event, Heap, Observer};
@@ -100,6 +102,12 @@ impl Observer for Sinks {
     fn paused(&mut self, event: &Event<'_>) {
         self.log.borrow_mut().note(event);
         self.trace.iter().for_each(|trace| trace.borrow_mut().note(event));
+    }
+
+    fn resized(&mut self, before: usize, after: usize) {
+        let now = Instant::now();
+        self.log.borrow_mut().note_size(now, before, after);
+        self.trace.iter().for_each(|trace| trace.borrow_mut().note_size(now, after));
     }
 }
 

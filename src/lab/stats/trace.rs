@@ -45,15 +45,23 @@ impl Trace {
         let Outcome { kind, visited, dead, freed_bytes, promoted_bytes } = event.outcome;
         self.open('X', kind, event.start, event.pause)?;
         write!(self.writer, r#","args":{{"cause":"{:?}","visited":{visited},"dead":{dead},"#, event.cause)?;
-        write!(self.writer, r#""freed_bytes":{freed_bytes},"promoted_bytes":{promoted_bytes}}}}}"#)?;
+        write!(self.writer, r#""freed_bytes":{freed_bytes},"promoted_bytes":{promoted_bytes},"#)?;
+        write!(self.writer, r#""heap_before":{},"heap_after":{}}}}}"#, event.heap_before, event.heap_after)?;
         for (name, start, duration) in event.phases() {
             self.open('X', name, start, duration).and_then(|()| write!(self.writer, "}}"))?;
         }
-        for (at, bytes) in [(event.start, event.heap_before), (event.start + event.pause, event.heap_after)] {
-            self.open('C', "heap", at, Duration::ZERO)
-                .and_then(|()| write!(self.writer, r#","args":{{"bytes":{bytes}}}}}"#))?;
+        self.write_size(event.start + event.pause, event.heap_after)
+    }
+
+    pub(super) fn note_size(&mut self, at: Instant, bytes: usize) {
+        if self.outcome.is_ok() {
+            self.outcome = self.write_size(at, bytes);
         }
-        Ok(())
+    }
+
+    fn write_size(&mut self, at: Instant, bytes: usize) -> io::Result<()> {
+        self.open('C', "heap", at, Duration::ZERO)?;
+        write!(self.writer, r#","args":{{"bytes":{bytes}}}}}"#)
     }
 
     pub(super) fn finish(&mut self) -> io::Result<()> {
