@@ -1,10 +1,13 @@
 //! The allocator for what lies outside the managed heap: syntax trees, compiled code, scratch text.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::LazyLock;
 
 use mimalloc::MiMalloc;
+use tenure_gc::system::address_space_limit;
 
-const SMALL_BYTES: usize = 1024;
+/// mimalloc reserves a gigabyte of address space, so it gets no requests where that is limited.
+static SMALL_BYTES: LazyLock<usize> = LazyLock::new(|| if address_space_limit().is_some() { 0 } else { 1024 });
 
 /// mimalloc for small requests, of which compiling a package makes millions. Larger ones go to the
 /// system's allocator, which keeps less resident and gives a collector's work lists back at once.
@@ -15,14 +18,14 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
-        unsafe { if layout.size() <= SMALL_BYTES { MiMalloc.alloc(layout) } else { System.alloc(layout) } }
+        unsafe { if layout.size() <= *SMALL_BYTES { MiMalloc.alloc(layout) } else { System.alloc(layout) } }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
         unsafe {
-            if layout.size() <= SMALL_BYTES { MiMalloc.alloc_zeroed(layout) } else { System.alloc_zeroed(layout) }
+            if layout.size() <= *SMALL_BYTES { MiMalloc.alloc_zeroed(layout) } else { System.alloc_zeroed(layout) }
         }
     }
 
@@ -30,14 +33,14 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promise.
         unsafe {
-            if layout.size() <= SMALL_BYTES { MiMalloc.dealloc(block, layout) } else { System.dealloc(block, layout) }
+            if layout.size() <= *SMALL_BYTES { MiMalloc.dealloc(block, layout) } else { System.dealloc(block, layout) }
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller's promise, which includes that `size` suits the alignment.
         unsafe {
-            if layout.size().min(size) > SMALL_BYTES {
+            if layout.size().min(size) > *SMALL_BYTES {
                 return System.realloc(block, layout, size);
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));

@@ -4,6 +4,7 @@
 //! A faulty collector may crash, so this file is also the interpreter that the checks run: with
 //! `TENURE_FAULT` set, it is the command line with the wrappers registered.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::process::{Command, ExitCode, Output};
 use std::sync::LazyLock;
@@ -13,8 +14,8 @@ use tenure::{Collectors, Python};
 use tenure_gc::generational::Generational;
 use tenure_gc::rc::RefCount;
 use tenure_gc::{
-    Arena, Cause, Collector, Context, Descriptor, Flags, Language, Object, Outcome, Request, Scope, Setting, Settings,
-    Slot, Tracer, Value,
+    Arena, Cause, Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Scope, Setting,
+    Settings, Slot, Tracer, Value,
 };
 
 static FAULT: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("TENURE_FAULT").ok());
@@ -52,6 +53,8 @@ struct Faulty<C> {
     versions: Vec<(Object, u32)>,
     /// Counts down from the first `gc.collect()`; at zero an allocation fails.
     allocations_left: Option<u64>,
+    /// The allocations since a collection was chosen, which are those of its "start" callbacks.
+    made_by_callbacks: Cell<u64>,
 }
 
 /// Puts weak references back where their targets were before they moved.
@@ -100,11 +103,17 @@ unsafe impl<C: Collector> Collector for Faulty<C> {
     const WATCHES: bool = C::WATCHES;
 
     fn new(settings: &Settings, cx: &mut Context) -> Self {
-        Self { inner: C::new(settings, cx), versions: Vec::new(), allocations_left: None }
+        Self {
+            inner: C::new(settings, cx),
+            versions: Vec::new(),
+            allocations_left: None,
+            made_by_callbacks: Cell::new(0),
+        }
     }
 
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
         self.undo_invalidation();
+        *self.made_by_callbacks.get_mut() += 1;
         self.allocations_left = self.allocations_left.map(|left| left.wrapping_sub(1));
         if self.allocations_left == Some(0) { None } else { self.inner.allocate(cx, descriptor, size) }
     }
@@ -125,6 +134,15 @@ unsafe impl<C: Collector> Collector for Faulty<C> {
         }
     }
 
+    fn choose_depth(&self, cx: &Context, request: Request) -> Option<Depth> {
+        self.made_by_callbacks.set(0);
+        self.inner.choose_depth(cx, request)
+    }
+
+    fn garbage(&self) -> &[Object] {
+        self.inner.garbage()
+    }
+
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
         if request.cause == Cause::Explicit && self.allocations_left.is_none() {
             self.allocations_left = FAULT.as_deref().and_then(|fault| fault.strip_prefix("allocation ")?.parse().ok());
@@ -133,6 +151,11 @@ unsafe impl<C: Collector> Collector for Faulty<C> {
             self.objects(|object| object.has(Flags::FINALIZED))
                 .into_iter()
                 .for_each(|object| object.change_flags(Flags::NONE, Flags::FINALIZABLE));
+        }
+        if is_planted("finalizers lost while a callback allocates") && self.made_by_callbacks.get() > 100 {
+            self.objects(|object| object.has(Flags::FINALIZABLE) && object.has(Flags::MORTAL_CLASS))
+                .into_iter()
+                .for_each(|object| object.change_flags(Flags::FINALIZABLE, Flags::FINALIZED));
         }
         let is_watched_youngster = |object: Object| {
             object.flags(Flags::WEAKLY_HELD | Flags::WATCHED | Flags::FINALIZABLE) == Flags::WEAKLY_HELD
@@ -261,6 +284,7 @@ fn main() -> ExitCode {
         ("subtype_traverse forgets the class", "faulty-rc"),
         ("subtype_clear forgets a slot", "faulty-rc"),
         ("a finalizer run twice", "faulty-rc"),
+        ("finalizers lost while a callback allocates", "faulty-rc"),
         ("a weak reference not updated after a move", "faulty-gen"),
         ("a cache not invalidated", "faulty-rc"),
     ];

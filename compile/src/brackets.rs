@@ -1,7 +1,6 @@
 //! The parser takes over a kilobyte of stack for each open bracket, so it must not see too many.
 
-use ruff_python_ast::token::TokenKind::{EndOfFile, Lbrace, Lpar, Lsqb, Rbrace, Rpar, Rsqb};
-use ruff_python_parser::{Mode, lexer};
+use ruff_python_ast::token::TokenKind::{Lbrace, Lpar, Lsqb, Rbrace, Rpar, Rsqb};
 use ruff_text_size::TextRange;
 
 use crate::{Fault, MAX_NESTING};
@@ -26,12 +25,10 @@ pub(crate) fn check(text: &str) -> Result<(), Fault> {
     if first_deeper_than(MAX_NESTING - CHUNK_BYTES, chunks).is_none() {
         return Ok(());
     }
-    let mut lexer = lexer::lex(text, Mode::Module);
-    let tokens = std::iter::from_fn(|| match lexer.next_token() {
-        EndOfFile => None,
-        Lpar | Lsqb | Lbrace => Some(1),
-        Rpar | Rsqb | Rbrace => Some(-1),
-        _ => Some(0),
+    let tokens = crate::tokens(text).map(|token| match token {
+        Lpar | Lsqb | Lbrace => 1,
+        Rpar | Rsqb | Rbrace => -1,
+        _ => 0,
     });
     if first_deeper_than(MAX_NESTING, tokens).is_none() {
         return Ok(());

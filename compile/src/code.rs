@@ -29,6 +29,19 @@ pub enum Constant {
     FrozenSet(Box<[Constant]>),
 }
 
+impl Constant {
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::BigInt(n) => n.bits() as usize / 8,
+                Self::Str(bytes) | Self::Bytes(bytes) => bytes.len(),
+                Self::Name(name) => name.len(),
+                Self::Tuple(items) | Self::FrozenSet(items) => items.iter().map(Self::bytes).sum(),
+                _ => 0,
+            }
+    }
+}
+
 /// The bits of `co_flags`.
 pub struct CodeFlags;
 
@@ -114,6 +127,20 @@ pub struct Code {
 impl Code {
     pub fn has(&self, flags: u32) -> bool {
         self.flags & flags != 0
+    }
+
+    /// About how much memory it takes, less its children and its source.
+    pub fn own_bytes(&self) -> usize {
+        let variables = self.locals.iter().map(|local| &local.name).chain(self.free.iter().map(|(name, _)| name));
+        let names = variables.chain(&self.names).chain([&self.name, &self.qualname]);
+        let tables = size_of_val(&*self.ops) + size_of_val(&*self.spans) + size_of_val(&*self.handlers);
+        let names: usize = names.map(|name| size_of::<Variable>() + name.len()).sum();
+        size_of::<Self>() + tables + names + self.constants.iter().map(Constant::bytes).sum::<usize>()
+    }
+
+    /// The same with its children, and theirs.
+    pub fn bytes(&self) -> usize {
+        self.own_bytes() + self.children.iter().map(|child| child.bytes()).sum::<usize>()
     }
 
     /// The handler for an exception at instruction `index`.

@@ -13,8 +13,9 @@ mod source;
 
 use std::rc::Rc;
 
+use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::{Mod, PythonVersion};
-use ruff_python_parser::{ParseOptions, parse_unchecked};
+use ruff_python_parser::{ParseOptions, Parsed, lexer, parse_unchecked};
 use ruff_text_size::{Ranged, TextRange};
 
 pub use code::{Capture, Code, CodeFlags, Constant, Handler, InlinedLocal, Variable};
@@ -28,6 +29,11 @@ pub const MAX_NESTING: usize = 5000;
 
 /// Enough native stack for [`MAX_NESTING`].
 const STACK_BYTES: usize = 24 << 20;
+
+/// About what compiling takes for each token, in the tree, the scopes and the code; and for each byte,
+/// in copies of the text.
+const BYTES_PER_TOKEN: usize = 160;
+const BYTES_PER_BYTE: usize = 4;
 
 /// What the source is, as for the built-in `compile`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -82,6 +88,21 @@ pub fn compile(text: &str, filename: &str, options: Options) -> Result<Rc<Code>,
     })
 }
 
+/// The most that [`working_bytes`] could give, which takes no time to tell.
+pub fn max_working_bytes(text: &str) -> usize {
+    text.len() * (BYTES_PER_TOKEN + BYTES_PER_BYTE)
+}
+
+/// About how much memory it takes to [`compile`] `text`.
+pub fn working_bytes(text: &str) -> usize {
+    tokens(text).count() * BYTES_PER_TOKEN + text.len() * BYTES_PER_BYTE
+}
+
+fn tokens(text: &str) -> impl Iterator<Item = TokenKind> {
+    let mut lexer = lexer::lex(text, ruff_python_parser::Mode::Module);
+    std::iter::from_fn(move || Some(lexer.next_token()).filter(|&token| token != TokenKind::EndOfFile))
+}
+
 /// Whether the indentation of `line` and that of the last line of code `before` it can be compared
 /// only by knowing how wide a tab is.
 fn mixes_tabs(before: &str, line: &str) -> bool {
@@ -112,7 +133,7 @@ pub fn is_unfinished(text: &str) -> bool {
     };
     let starts_block = |line: &str| line.trim_end().ends_with(':') || line.starts_with('@');
     let breaks_off = parsed.errors().iter().any(is_open);
-    drop_deep(parsed, text);
+    drop_deep(parsed);
     breaks_off || text.ends_with("\\\n") || text.lines().any(starts_block) && !text.ends_with("\n\n")
 }
 
@@ -128,14 +149,15 @@ fn translate(text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Cod
     let too_new = || parsed.unsupported_syntax_errors().first().map(|error| Fault(error.to_string(), error.range()));
     let result = invalid.or_else(too_new).map_or_else(|| generate(parsed.syntax(), text, source, options), Err);
     if result.is_err() {
-        drop_deep(parsed, text);
+        drop_deep(parsed);
     }
     result
 }
 
-/// An unchecked tree may be as deep as its text is long, and dropping it recurses.
-fn drop_deep<T>(tree: T, text: &str) {
-    stacker::maybe_grow(text.len() * 256, STACK_BYTES + text.len() * 256, || drop(tree));
+/// An unchecked tree may be as deep as it has tokens, and dropping it recurses.
+fn drop_deep(tree: Parsed<Mod>) {
+    let bytes = tree.tokens().len() * 256;
+    stacker::maybe_grow(bytes, STACK_BYTES + bytes, || drop(tree));
 }
 
 fn generate(tree: &Mod, text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Code>, Fault> {

@@ -22,6 +22,11 @@ impl Source {
         Self { filename: filename.to_owned(), line_starts: starts.collect() }
     }
 
+    /// The memory that it points to.
+    pub fn bytes(&self) -> usize {
+        self.filename.len() + size_of_val(&*self.line_starts)
+    }
+
     pub fn position(&self, offset: u32) -> Position {
         let line = self.line_starts.partition_point(|&start| start <= offset);
         Position { line: line as u32, column: offset - self.line_starts[line - 1] }

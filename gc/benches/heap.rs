@@ -28,7 +28,7 @@ const BATCH: usize = (1 << 20) / 40;
 fn safe_point(heap: &mut Heap<'_>) {
     if heap.needs_attention() {
         assert!(heap.next_notice(heap.floor()).is_none());
-        heap.due().map(|request| heap.collect(request, &()));
+        heap.due().and_then(|request| heap.plan(request)).map(|request| heap.collect(request, &()));
     }
 }
 

@@ -1,9 +1,14 @@
 //! Memory from the system, handed out in runs of aligned blocks.
-
-use std::collections::{BTreeMap, BTreeSet};
+//!
+//! Two things can refuse memory: the heap limit, and the system. A refusal by the system is fatal to
+//! whatever cannot fail, such as a collector's work list or a promotion. So the arena keeps asking
+//! whether the system would still grant some *headroom*, and treats a lack of that as it treats the
+//! limit: first a full collection, then an error for the program.
 
 use crate::meter::Probe;
+use crate::range_set::RangeSet;
 use crate::shared::Shared;
+use crate::system;
 
 /// The size and alignment of a block.
 pub const BLOCK_BYTES: usize = 32 << 10;
@@ -14,6 +19,9 @@ const FIRST_REGION_BYTES: usize = 8 << 20;
 const REGION_BYTES: usize = 64 << 20;
 /// Free memory that is kept resident however small the heap is.
 const SPARE_BYTES: usize = 16 << 20;
+/// The system is asked for headroom each time so many bytes have been lent or charged.
+const CHECK_PERIOD_BYTES: usize = 2 << 20;
+const LEAST_HEADROOM_BYTES: usize = 16 << 20;
 
 /// Consecutive blocks.
 #[derive(Clone, Copy, Debug)]
@@ -24,55 +32,14 @@ pub struct Run {
     pub bytes: usize,
 }
 
-/// Free address ranges, merged with their neighbours and taken by best fit.
-#[derive(Default)]
-struct FreeRuns {
-    by_start: BTreeMap<usize, usize>,
-    by_size: BTreeSet<(usize, usize)>,
-    bytes: usize,
-}
-
-impl FreeRuns {
-    fn put(&mut self, mut start: usize, mut bytes: usize) {
-        if let Some((&before, &length)) = self.by_start.range(..start).next_back()
-            && before + length == start
-        {
-            self.remove(before, length);
-            (start, bytes) = (before, bytes + length);
-        }
-        if let Some(&length) = self.by_start.get(&(start + bytes)) {
-            self.remove(start + bytes, length);
-            bytes += length;
-        }
-        self.by_start.insert(start, bytes);
-        self.by_size.insert((bytes, start));
-        self.bytes += bytes;
-    }
-
-    fn remove(&mut self, start: usize, bytes: usize) {
-        self.by_start.remove(&start);
-        self.by_size.remove(&(bytes, start));
-        self.bytes -= bytes;
-    }
-
-    fn take(&mut self, bytes: usize) -> Option<usize> {
-        let &(length, start) = self.by_size.range((bytes, 0)..).next()?;
-        self.remove(start, length);
-        if length > bytes {
-            self.put(start + bytes, length - bytes);
-        }
-        Some(start)
-    }
-}
-
 /// Maps memory, lends it to spaces, and holds the heap to its limit.
 pub struct Arena {
     shared: *const Shared,
-    mappings: Vec<(usize, usize)>,
+    mapped: RangeSet,
     /// Free and still resident.
-    warm: FreeRuns,
+    warm: RangeSet,
     /// Free, and never touched or given back to the system.
-    cold: FreeRuns,
+    cold: RangeSet,
     used: usize,
     /// How many runs are lent.
     runs: usize,
@@ -81,13 +48,37 @@ pub struct Arena {
     /// The use above which a full collection is due.
     alarm: usize,
     pub(crate) probe: Option<Probe>,
+    copy_reserve: usize,
+    /// The bytes lent or charged since the system was last asked for headroom.
+    unchecked: usize,
+    /// What the system would then have granted besides the headroom, as far as is known.
+    granted: usize,
+    /// The system has refused the headroom since the last full collection.
+    is_starved: bool,
+    /// A collection is in progress, and may use up the headroom.
+    pub(crate) is_collecting: bool,
 }
 
 impl Arena {
     pub(crate) fn new(shared: *const Shared, limit: usize) -> Self {
-        let (warm, cold, probe) = Default::default();
-        let mut arena =
-            Self { shared, mappings: Vec::new(), warm, cold, used: 0, runs: 0, peak: 0, limit, alarm: 0, probe };
+        let (mapped, warm, cold) = Default::default();
+        let mut arena = Self {
+            shared,
+            mapped,
+            warm,
+            cold,
+            used: 0,
+            runs: 0,
+            peak: 0,
+            limit,
+            alarm: 0,
+            probe: None,
+            copy_reserve: 0,
+            unchecked: 0,
+            granted: 0,
+            is_starved: false,
+            is_collecting: false,
+        };
         arena.rearm();
         arena
     }
@@ -102,15 +93,21 @@ impl Arena {
         };
         self.charge(bytes);
         self.runs += 1;
-        Some(Run { start: start as *mut u8, bytes })
+        let run = Run { start: start as *mut u8, bytes };
+        // The program may have a quarter of the headroom, to reach a safe point and handle the error.
+        if self.is_starved && !self.is_collecting && !self.can_get(self.headroom() / 4 * 3 + self.copy_reserve) {
+            self.release(run);
+            return None;
+        }
+        Some(run)
     }
 
     /// Takes a run back.
     pub fn release(&mut self, run: Run) {
         self.refund(run.bytes);
         self.runs -= 1;
-        self.warm.put(run.start as usize, run.bytes);
-        if self.warm.bytes > 2 * SPARE_BYTES.max(self.used) {
+        self.warm.insert(run.start as usize..run.start as usize + run.bytes);
+        if self.warm.bytes() > 2 * SPARE_BYTES.max(self.used) {
             self.trim();
         }
     }
@@ -120,6 +117,10 @@ impl Arena {
         self.used += bytes;
         self.peak = self.peak.max(self.used);
         self.probe.iter_mut().for_each(|probe| probe.note_size(self.used - bytes, self.used));
+        self.unchecked += bytes;
+        if self.unchecked >= CHECK_PERIOD_BYTES {
+            self.check_headroom();
+        }
         if self.is_tight() {
             self.shared().call_attention();
         }
@@ -129,6 +130,25 @@ impl Arena {
     pub fn refund(&mut self, bytes: usize) {
         self.used -= bytes;
         self.probe.iter_mut().for_each(|probe| probe.note_size(self.used + bytes, self.used));
+    }
+
+    /// Turns a charge of `old` bytes into one of `new`.
+    pub(crate) fn recharge(&mut self, old: usize, new: usize) {
+        if new > old { self.charge(new - old) } else { self.refund(old - new) }
+    }
+
+    /// For a collector that copies: how many `bytes` its next collection may have to acquire. The
+    /// arena refuses the program sooner, so that the system will not refuse the collector.
+    pub fn set_copy_reserve(&mut self, bytes: usize) {
+        self.copy_reserve = bytes;
+    }
+
+    /// Runs `work` with leave to use the reserves, as a collection has.
+    pub(crate) fn with_reserves<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let was_collecting = std::mem::replace(&mut self.is_collecting, true);
+        let result = work(self);
+        self.is_collecting = was_collecting;
+        result
     }
 
     /// The bytes lent or charged.
@@ -157,12 +177,24 @@ impl Arena {
     }
 
     pub(crate) fn is_tight(&self) -> bool {
-        self.used > self.alarm
+        self.used > self.alarm || self.is_starved
     }
 
     /// Whether `bytes` more would stay clear of the alarm.
     pub(crate) fn has_room(&self, bytes: usize) -> bool {
         bytes <= self.alarm.saturating_sub(self.used)
+    }
+
+    /// Whether the system would grant `bytes`, and the headroom too.
+    pub(crate) fn system_has(&mut self, bytes: usize) -> bool {
+        if bytes <= self.granted.max(CHECK_PERIOD_BYTES) {
+            return true;
+        }
+        // Asking for more spares a buffer that keeps growing most of its later questions.
+        let spare = self.headroom() + self.copy_reserve;
+        let mut amounts = [bytes.saturating_add(bytes / 4), bytes].into_iter();
+        self.granted = amounts.find(|amount| self.can_get(amount.saturating_add(spare))).unwrap_or(0);
+        self.granted != 0
     }
 
     /// The use that a full collection must get under. The rest is for the allocations between
@@ -171,61 +203,107 @@ impl Arena {
         self.limit - self.limit / 32
     }
 
-    /// Sets the alarm after a full collection. If that failed to make room, the alarm moves a
-    /// little past the present use, so that the program can handle the error.
-    pub(crate) fn rearm(&mut self) {
-        self.alarm = if self.used > self.capacity() { self.used + 8 * BLOCK_BYTES } else { self.capacity() };
+    /// Sets the alarm after a full collection, and tells whether that made room. If not, the alarm
+    /// moves a little past the present use, so that the program can handle the error.
+    pub(crate) fn rearm(&mut self) -> bool {
+        let is_within_limit = self.used <= self.capacity();
+        self.alarm = if is_within_limit { self.capacity() } else { self.used + 8 * BLOCK_BYTES };
+        self.unchecked = 0;
+        // With no margin, every period would bring another full collection.
+        let wanted = self.headroom() + self.copy_reserve + 2 * CHECK_PERIOD_BYTES;
+        (!std::mem::take(&mut self.is_starved) || self.can_get(wanted)) && is_within_limit
+    }
+
+    /// Lowers the alarm to the capacity, if the use is below that again.
+    pub(crate) fn lower_alarm(&mut self) {
+        if self.used <= self.capacity() {
+            self.alarm = self.capacity();
+        }
+    }
+
+    /// Room for the work lists of a collection: a word or two for each object, in a growing vector.
+    fn headroom(&self) -> usize {
+        LEAST_HEADROOM_BYTES + self.used / 2
+    }
+
+    #[cold]
+    fn check_headroom(&mut self) {
+        (self.unchecked, self.granted) = (0, 0);
+        self.is_starved |= !self.can_get(self.headroom() + self.copy_reserve);
+    }
+
+    /// Whether the system would grant `bytes`, if need be in exchange for the free runs.
+    fn can_get(&mut self, bytes: usize) -> bool {
+        system::would_grant(bytes) || self.unmap_free_runs() && system::would_grant(bytes)
     }
 
     fn map(&mut self, bytes: usize) -> Option<()> {
-        let first = self.mappings.is_empty() && bytes <= FIRST_REGION_BYTES;
-        let bytes = if first { FIRST_REGION_BYTES } else { bytes.max(REGION_BYTES) };
-        let length = bytes + HUGE_PAGE_BYTES;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new anonymous mapping disturbs no other memory.
-        let base =
-            unsafe { libc::mmap(std::ptr::null_mut(), length, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-        if base == libc::MAP_FAILED {
+        let is_first = self.mapped.bytes() == 0 && bytes <= FIRST_REGION_BYTES;
+        let region = if is_first { FIRST_REGION_BYTES } else { bytes.max(REGION_BYTES) };
+        let is_affordable = system::would_grant(region + self.headroom() + self.copy_reserve);
+        let mapped = is_affordable.then(|| map_aligned(region, HUGE_PAGE_BYTES)).flatten().or_else(|| {
+            self.unmap_free_runs();
+            map_aligned(bytes.max(CHECK_PERIOD_BYTES), BLOCK_BYTES)
+        });
+        let Some(pages) = mapped else {
+            self.is_starved = true;
+            self.shared().call_attention();
             return None;
+        };
+        if !is_first {
+            system::prefer_huge_pages(pages.clone());
         }
-        #[cfg(target_os = "linux")]
-        if !first {
-            // SAFETY: advice on our own mapping, which changes no content.
-            unsafe { libc::madvise(base, length, libc::MADV_HUGEPAGE) };
-        }
-        self.mappings.push((base as usize, length));
-        self.cold.put((base as usize).next_multiple_of(HUGE_PAGE_BYTES), bytes);
+        self.mapped.insert(pages.clone());
+        self.cold.insert(pages);
         Some(())
     }
 
-    /// Gives the longest free runs back to the system.
+    /// Gives back the memory behind the longest free runs.
     fn trim(&mut self) {
-        while self.warm.bytes > SPARE_BYTES.max(self.used / 2)
-            && let Some(&(bytes, start)) = self.warm.by_size.last()
+        while self.warm.bytes() > SPARE_BYTES.max(self.used / 2)
+            && let Some(run) = self.warm.pop_longest()
         {
-            self.warm.remove(start, bytes);
             // SAFETY: the run is free, so nothing reads what it held.
-            unsafe { libc::madvise(start as *mut libc::c_void, bytes, libc::MADV_DONTNEED) };
-            self.cold.put(start, bytes);
+            unsafe { system::discard(run.clone()) };
+            self.cold.insert(run);
         }
-        trim_work_lists();
+        system::trim_work_lists();
+    }
+
+    /// Gives back the address space of every free run. Returns whether there was any.
+    #[cold]
+    fn unmap_free_runs(&mut self) -> bool {
+        let (mapped, mut free) = (self.mapped.bytes(), std::mem::take(&mut self.cold));
+        std::iter::from_fn(|| self.warm.pop_longest()).for_each(|run| free.insert(run));
+        while let Some(run) = free.pop_longest() {
+            let pages = system::whole_pages(run.clone(), system::page_bytes());
+            self.cold.insert(run);
+            // SAFETY: the run is free.
+            if unsafe { system::unmap(pages.clone()) } {
+                self.cold.remove(pages.clone());
+                self.mapped.remove(pages);
+            }
+        }
+        self.mapped.bytes() < mapped
     }
 }
 
-/// Has the C library give back what the collectors' work lists took at a peak.
-pub(crate) fn trim_work_lists() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it touches only memory that is free.
-    unsafe {
-        libc::malloc_trim(0);
+fn map_aligned(bytes: usize, alignment: usize) -> Option<std::ops::Range<usize>> {
+    let bytes = bytes.next_multiple_of(system::page_bytes());
+    let pages = system::map(bytes + alignment.max(system::page_bytes()))?;
+    let start = pages.start.next_multiple_of(alignment);
+    for end in [pages.start..start, start + bytes..pages.end] {
+        // SAFETY: the mapping is new, and the alignment leaves this over.
+        unsafe { system::unmap(end) };
     }
+    Some(start..start + bytes)
 }
 
 impl Drop for Arena {
     fn drop(&mut self) {
-        for &(base, length) in &self.mappings {
+        while let Some(pages) = self.mapped.pop_longest() {
             // SAFETY: the brand keeps every handle and borrow from outliving the heap.
-            unsafe { libc::munmap(base as *mut libc::c_void, length) };
+            unsafe { system::unmap(pages) };
         }
     }
 }

@@ -6,7 +6,10 @@ use std::time::Instant;
 use crate::immortal::Immortals;
 use crate::journal::Line;
 use crate::meter::SHORTEST_CASCADE;
-use crate::{Arena, CASCADE, Descriptor, Event, Flags, Lifetimes, Object, Setting, Settings, Slot, Value};
+use crate::{Arena, CASCADE, Descriptor, Event, Flags, Lifetimes, Object, Scope, Setting, Settings, Slot, Value};
+
+/// For a collector with no policy of its own on memory outside the heap.
+const LEAST_GROWTH_BYTES: usize = 2 << 20;
 
 /// How a language's objects refer to others.
 ///
@@ -20,6 +23,19 @@ pub unsafe trait Language: 'static {
     #[inline(always)]
     fn dealloc(object: Object, mut release: impl FnMut(Object)) {
         Self::traverse(object, |slot| slot.object().into_iter().for_each(&mut release));
+    }
+
+    /// Whether programs know such an object as one that can be in a cycle. The array behind a list is
+    /// no container, but part of one.
+    #[inline(always)]
+    fn is_container(descriptor: Descriptor) -> bool {
+        descriptor.holds_references()
+    }
+
+    /// Whether the fields of such a container never change once they are filled.
+    #[inline(always)]
+    fn is_immutable(_descriptor: Descriptor) -> bool {
+        false
     }
 }
 
@@ -44,6 +60,11 @@ unsafe impl Language for Uniform {
 pub unsafe trait Roots: 'static {
     /// Visits each root.
     fn for_each(&self, visit: &mut dyn FnMut(Slot));
+
+    /// Visits at least the roots that have been written since the last call of this method.
+    fn for_each_changed(&self, visit: &mut dyn FnMut(Slot)) {
+        self.for_each(visit);
+    }
 }
 
 // SAFETY: there are none.
@@ -98,6 +119,8 @@ pub struct Outcome {
     pub kind: &'static str,
     /// The objects examined.
     pub visited: usize,
+    /// The objects that could have been found dead, if the collector counts them.
+    pub candidates: Option<usize>,
     /// The objects found dead.
     pub dead: usize,
     /// The bytes of objects found dead.
@@ -125,6 +148,12 @@ pub struct Context {
     pub(crate) previously_allocated: (u64, u64),
     /// Those of them that earlier collections found dead.
     pub(crate) buried: (u64, u64),
+    /// What the arena had in use after the last collection.
+    pub(crate) survived_bytes: usize,
+    /// The sum of the runtime's [`Charge`](crate::Charge)s.
+    pub(crate) charged: usize,
+    /// What the heap's own tables are charged.
+    pub(crate) table_bytes: usize,
 }
 
 impl Context {
@@ -185,7 +214,8 @@ impl Context {
         let dead = (self.allocated.0 - self.previously_allocated.0).saturating_sub(objects as u64);
         let freed = (self.allocated.1 - self.previously_allocated.1).saturating_sub(bytes as u64);
         self.buried = (self.buried.0 + dead, self.buried.1 + freed);
-        Outcome { kind: "", visited: objects, dead: dead as usize, freed_bytes: freed as usize, promoted_bytes: bytes }
+        let (dead, freed_bytes) = (dead as usize, freed as usize);
+        Outcome { visited: objects, dead, freed_bytes, promoted_bytes: bytes, ..Outcome::default() }
     }
 
     pub(crate) fn with_roots<R>(&mut self, roots: &dyn Roots, work: impl FnOnce(&mut Self) -> R) -> R {
@@ -198,20 +228,37 @@ impl Context {
     /// The slots through which the program reaches the heap. Under a counting collector, handles
     /// are counts and not among them.
     pub fn roots(&mut self) -> Vec<Slot> {
+        self.roots_in(Scope::All)
+    }
+
+    /// The [`roots`](Self::roots), less some that have not been written since the last call of this
+    /// method. It suits a collector whose every collection calls it, and leaves nothing young.
+    pub fn changed_roots(&mut self) -> Vec<Slot> {
+        self.roots_in(Scope::Young)
+    }
+
+    fn roots_in(&mut self, scope: Scope) -> Vec<Slot> {
         let mut roots = Vec::with_capacity(1024);
         let mut add = |slot: Slot| {
             if slot.object().is_some_and(|object| !object.has(Flags::IMMORTAL)) {
                 roots.push(slot);
             }
         };
-        self.arena.shared().for_each_root(&mut add);
-        self.immortals.holders().iter().flat_map(|object| object.fields()).for_each(&mut add);
+        self.arena.shared().for_each_root(scope, &mut add);
         self.lifetimes.queued_slots().for_each(&mut add);
-        if let Some(runtime) = self.runtime_roots {
-            // SAFETY: the heap sets them only while it holds a borrow of them.
-            unsafe { (*runtime).for_each(&mut add) };
-        }
+        self.for_each_stored_root(scope, &mut add);
         roots
+    }
+
+    /// Visits the fields of immortals, and the runtime's own roots.
+    pub(crate) fn for_each_stored_root(&self, scope: Scope, visit: &mut dyn FnMut(Slot)) {
+        self.immortals.holders().iter().flat_map(|object| object.fields()).for_each(&mut *visit);
+        // SAFETY: the heap sets them only while it holds a borrow of them.
+        match (self.runtime_roots.map(|roots| unsafe { &*roots }), scope) {
+            (Some(roots), Scope::Young) => roots.for_each_changed(visit),
+            (Some(roots), Scope::All) => roots.for_each(visit),
+            (None, _) => {}
+        }
     }
 }
 
@@ -275,7 +322,26 @@ pub unsafe trait Collector: Sized + 'static {
     /// finalizer, leaving the rest queued in [`Context::lifetimes`].
     fn reclaim(&mut self, _cx: &mut Context, _object: Object) {}
 
-    /// Collects, and queues the finalizers and callbacks of the dead. `None` if it declines.
+    /// Hears that an object has come to own `bytes` more outside the heap. Only its death frees those,
+    /// so they should bring a collection nearer, as if they had been allocated.
+    fn note_external(&mut self, cx: &mut Context, _bytes: usize) {
+        if !Self::COUNTS && cx.arena.used() > 2 * cx.survived_bytes.max(LEAST_GROWTH_BYTES) {
+            cx.request(Depth::Full);
+        }
+    }
+
+    /// How deep it wants to collect for `request`, which is at least as deep as that asks; `None` if it
+    /// declines. It is a step of its own, so that the program can be told before the collection starts.
+    fn choose_depth(&self, _cx: &Context, request: Request) -> Option<Depth> {
+        match Self::KINDS.len() {
+            0 => None,
+            1 => Some(Depth::Full),
+            _ => Some(request.depth),
+        }
+    }
+
+    /// Collects, and queues the finalizers and callbacks of the dead. `None` if it declines. A
+    /// finalizer may cause another call before [`conclude`](Self::conclude).
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome>;
 
     /// Runs after the finalizers and callbacks that `collect` queued, to free what they did not
@@ -310,6 +376,11 @@ pub unsafe trait Collector: Sized + 'static {
         [0; 3]
     }
 
+    /// The shallowest collection that examines `object`; `None` if it can be in no cycle, and none does.
+    fn generation(&self, _object: Object) -> Option<Depth> {
+        Some(Depth::Full)
+    }
+
     /// Exempts every present object from collections, or none, as `gc.freeze` asks. If it returns false,
     /// the language holds them as roots instead, which would keep a counting collector from freeing them.
     fn set_frozen(&mut self, _frozen: bool) -> bool {
@@ -328,6 +399,9 @@ pub(crate) trait DynCollector {
     fn barrier(&mut self, cx: &mut Context, holder: Object, slot: Slot, new: Value);
     fn bulk_barrier(&mut self, cx: &mut Context, holder: Object, words: Range<usize>);
     fn reclaim(&mut self, cx: &mut Context, object: Object);
+    fn note_external(&mut self, cx: &mut Context, bytes: usize);
+    fn choose_depth(&self, cx: &Context, request: Request) -> Option<Depth>;
+    fn generation(&self, object: Object) -> Option<Depth>;
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome>;
     fn conclude(&mut self, cx: &mut Context, request: Request) -> Option<Outcome>;
     fn identity(&mut self, cx: &mut Context, object: Object) -> usize;
@@ -356,6 +430,18 @@ impl<C: Collector> DynCollector for C {
 
     fn reclaim(&mut self, cx: &mut Context, object: Object) {
         Collector::reclaim(self, cx, object);
+    }
+
+    fn note_external(&mut self, cx: &mut Context, bytes: usize) {
+        Collector::note_external(self, cx, bytes);
+    }
+
+    fn choose_depth(&self, cx: &Context, request: Request) -> Option<Depth> {
+        Collector::choose_depth(self, cx, request)
+    }
+
+    fn generation(&self, object: Object) -> Option<Depth> {
+        Collector::generation(self, object)
     }
 
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {

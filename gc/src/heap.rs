@@ -48,7 +48,7 @@ pub struct Config {
 /// `'h` is a brand: no handle can leave `body`, or meet another heap.
 pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap<'h>) -> R) -> R {
     let shared = Shared::default();
-    let limit = config.limit.unwrap_or_else(physical_memory).min(MAX_HEAP_BYTES);
+    let limit = config.limit.or_else(crate::system::physical_memory).unwrap_or(usize::MAX).min(MAX_HEAP_BYTES);
     let settings = config.settings.unwrap_or_else(|| Settings::new(C::SETTINGS));
     let mut cx = Context {
         arena: Arena::new(&raw const shared, limit),
@@ -62,6 +62,9 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         allocated: (0, 0),
         previously_allocated: (0, 0),
         buried: (0, 0),
+        survived_bytes: 0,
+        charged: 0,
+        table_bytes: 0,
     };
     cx.arena.probe = config.observer.map(Probe::new);
     let mut collector = C::new(&settings, &mut cx);
@@ -82,12 +85,6 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
     };
     heap.restart_meter();
     body(heap)
-}
-
-fn physical_memory() -> usize {
-    // SAFETY: `sysconf` only reads.
-    let (pages, page_bytes) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
-    usize::try_from(pages * page_bytes).unwrap_or(MAX_HEAP_BYTES)
 }
 
 /// A heap. Under `&Heap` objects are made and changed; only under `&mut Heap` do they die or move.
@@ -153,6 +150,14 @@ impl<'h> Heap<'h> {
         value.object().is_some_and(|object| self.parts().0.is_frozen(object))
     }
 
+    /// See [`Collector::generation`]. Immediates and immortals are in none.
+    pub fn generation(&self, value: Ref<'_, 'h>) -> Option<Depth> {
+        value
+            .object()
+            .filter(|object| !object.has(Flags::IMMORTAL))
+            .and_then(|object| self.parts().0.generation(object))
+    }
+
     /// The most bytes that the heap may use.
     pub fn limit(&self) -> usize {
         self.parts().1.arena.limit()
@@ -168,6 +173,11 @@ impl<'h> Heap<'h> {
     #[inline(always)]
     pub fn attention(&self) -> &'h AtomicBool {
         &self.shared.attention
+    }
+
+    /// Asks for a safe point.
+    pub fn request_safe_point(&self) {
+        self.shared.call_attention();
     }
 
     /// Whether a safe point has been asked for.
@@ -363,6 +373,7 @@ impl<'h> Heap<'h> {
             self.shared.call_attention();
         }
         self.restart_meter();
+        self.charge_tables();
         let (is_hopeless, (collector, cx)) = (self.is_hopeless(0), self.parts());
         let object = (!is_hopeless).then(|| collector.allocate(cx, descriptor, size))??;
         if let Some(journal) = &mut cx.journal {

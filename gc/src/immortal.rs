@@ -16,7 +16,7 @@ impl Immortals {
     /// The word before each object points to it, and serves as a root that never changes.
     pub(crate) fn allocate(&mut self, arena: &mut Arena, descriptor: Descriptor, size: usize) -> Option<Object> {
         if self.cursor + 8 + size > self.end {
-            let block = Block::acquire(arena, 8 + size)?;
+            let block = arena.with_reserves(|arena| Block::acquire(arena, 8 + size))?;
             self.cursor = block.first_cell().address() as usize;
             // Masking must lead from each object to the header, so only the first block is filled.
             self.end = block.run().start as usize + crate::BLOCK_BYTES;

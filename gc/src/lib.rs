@@ -11,6 +11,7 @@
 
 mod arena;
 mod census;
+mod charge;
 mod collector;
 mod direct;
 mod field;
@@ -27,16 +28,21 @@ pub mod nogc;
 mod object;
 #[cfg(feature = "properties")]
 pub mod properties;
+mod range_set;
 pub mod rc;
 mod safepoint;
 mod settings;
 mod shared;
+mod side_table;
 pub mod space;
+mod survey;
+pub mod system;
 mod value;
 mod verify;
 
 pub use arena::{Arena, BLOCK_BYTES, Run};
 pub use census::Census;
+pub use charge::Charge;
 pub use collector::{Cause, Collector, Context, Depth, Language, Outcome, Request, Roots, Uniform};
 pub use direct::Direct;
 pub use field::{Field, Fields};
@@ -44,11 +50,12 @@ pub use handle::{Any, AsValue, Handle, Obj, Ref, Shape};
 pub use heap::{Config, Heap, MAX_HEAP_BYTES, OutOfMemory, with_heap};
 pub use journal::Vital;
 pub use layout::{ByteItems, Head, Layout, Plain, PlainItems, RawSlot, ValueItems};
-pub use lifetimes::{External, Lifetimes, Scope, Tracer, WeakLink};
+pub use lifetimes::{External, Lifetimes, Scope, Tracer, WeakKind, WeakLink};
 pub use meter::{CASCADE, Event, Observer, Totals};
 pub use object::{Descriptor, Flags, Items, Object, Slot};
 pub use safepoint::{Floor, Notice};
 pub use settings::{Setting, Settings, Unit, parse_size};
+pub use survey::Reachability;
 pub use value::Value;
 
 #[cfg(feature = "properties")]

@@ -101,6 +101,12 @@ impl Descriptor {
         Self(self.0 | flags.0)
     }
 
+    /// Whether any of `flags` is set.
+    #[inline(always)]
+    pub const fn has(self, flags: Flags) -> bool {
+        self.0 & flags.0 != 0
+    }
+
     /// The language's number for this layout.
     #[inline(always)]
     pub const fn kind(self) -> u8 {
@@ -258,7 +264,7 @@ impl Object {
     /// Whether any of `flags` is set.
     #[inline(always)]
     pub fn has(self, flags: Flags) -> bool {
-        self.descriptor().0 & flags.0 != 0
+        self.descriptor().has(flags)
     }
 
     /// Those of `mask` that are set.

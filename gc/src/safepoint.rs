@@ -4,8 +4,8 @@
 //!
 //! 1. take a [`Floor`];
 //! 2. act on each [`Heap::next_notice`] above it;
-//! 3. if [`Heap::due`] gives a request, [`Heap::collect`], act on the notices, [`Heap::conclude`],
-//!    and act on the notices again.
+//! 3. if [`Heap::due`] gives a request and [`Heap::plan`] accepts it, [`Heap::collect`], act on the
+//!    notices, [`Heap::conclude`], and act on the notices again.
 
 use std::sync::atomic::Ordering;
 
@@ -89,6 +89,12 @@ impl<'h> Heap<'h> {
         }
     }
 
+    /// The collection that the collector wants to run for `request`, if any.
+    pub fn plan(&self, request: Request) -> Option<Request> {
+        let (collector, cx) = self.parts();
+        collector.choose_depth(cx, request).map(|depth| Request { depth, ..request })
+    }
+
     /// Runs a collection. Returns what it did, unless the collector declined.
     pub fn collect(&mut self, request: Request, roots: &dyn Roots) -> Option<Outcome> {
         self.parts().1.lifetimes.trim_queue();
@@ -119,14 +125,23 @@ impl<'h> Heap<'h> {
         self.verify_if_asked(roots, "before");
         let (collector, cx) = self.parts();
         let pause = cx.begin_pause();
-        self.shared.shrink_roots();
+        if request.depth == Depth::Full {
+            self.shared.shrink_roots();
+        }
         cx.allocated = self.meter.read();
-        let outcome = cx.with_roots(roots, |cx| work(collector, cx))?;
+        cx.arena.is_collecting = true;
+        let outcome = cx.with_roots(roots, |cx| work(collector, cx));
+        cx.arena.is_collecting = false;
+        let outcome = outcome?;
+        if request.depth == Depth::Full {
+            cx.lifetimes.shrink_tables();
+        }
+        self.charge_tables();
+        let cx = self.parts().1;
+        cx.survived_bytes = cx.arena.used();
         cx.previously_allocated = cx.allocated;
         pause.into_iter().for_each(|pause| cx.end_pause(pause, request.cause, outcome));
-        if cx.arena.used() <= cx.arena.capacity() {
-            cx.arena.rearm();
-        }
+        cx.arena.lower_alarm();
         self.verify_if_asked(roots, "after");
         Some(outcome)
     }
@@ -145,11 +160,16 @@ impl<'h> Heap<'h> {
         self.parts().1.arena.has_room(bytes)
     }
 
+    /// Whether the system would grant `bytes` more, in or outside the heap.
+    pub fn system_has(&self, bytes: usize) -> bool {
+        self.parts().1.arena.system_has(bytes)
+    }
+
     /// After a full collection, tells whether `bytes` more fit under the limit.
     pub fn check_room(&mut self, bytes: usize) -> Result<(), OutOfMemory> {
+        self.charge_tables();
         let arena = &mut self.parts().1.arena;
-        arena.rearm();
-        if arena.used().saturating_add(bytes) <= arena.capacity() { Ok(()) } else { Err(OutOfMemory) }
+        if arena.rearm() && arena.used().saturating_add(bytes) <= arena.capacity() { Ok(()) } else { Err(OutOfMemory) }
     }
 
     /// Changes the collector's settings.

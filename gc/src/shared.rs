@@ -4,12 +4,13 @@ use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{BLOCK_BYTES, Object, Slot, Value};
+use crate::{BLOCK_BYTES, Object, Scope, Slot, Value};
 
 /// The low bits of a handle that points to a root slot.
 pub(crate) const ROOT_TAG: u64 = 4;
 
-/// Root slots come in chunks that, like blocks, start with a pointer to the `Shared`.
+/// Root slots come in chunks that, like blocks, start with a pointer to the `Shared`. The word after
+/// that says whether a slot has been filled since the last young collection.
 const CHUNK: Layout = match Layout::from_size_align(BLOCK_BYTES, BLOCK_BYTES) {
     Ok(layout) => layout,
     Err(_) => panic!("the block size is a power of two"),
@@ -46,7 +47,7 @@ impl Shared {
 
     #[inline(never)]
     pub(crate) fn defer_release(&self, object: Object) {
-        // SAFETY: the list is borrowed only in this function and the next two, and none calls out.
+        // SAFETY: the list is borrowed only in this function and the next three, and none calls out.
         unsafe { (*self.pending.get()).push(object) };
     }
 
@@ -63,6 +64,11 @@ impl Shared {
         unsafe { (*self.pending.get()).pop() }
     }
 
+    pub(crate) fn pending_releases(&self) -> Vec<Object> {
+        // SAFETY: as in `defer_release`.
+        unsafe { (*self.pending.get()).clone() }
+    }
+
     /// A tagged pointer to a new root slot that holds `value`.
     #[inline]
     pub(crate) fn new_root(&self, value: Value) -> Value {
@@ -72,6 +78,7 @@ impl Shared {
         self.free_root.set((next != 0).then(|| unsafe { Object::at(next as *mut u8) }));
         root.set_state(1);
         root.class().set(value);
+        set_changed(root.address(), true);
         Value::from_bits(root.value().bits() | ROOT_TAG)
     }
 
@@ -89,14 +96,20 @@ impl Shared {
             alloc::handle_alloc_error(CHUNK);
         }
         // SAFETY: the chunk is ours, and its first slot is set aside for this pointer.
-        unsafe { *chunk.cast::<*const Self>() = self };
+        unsafe { chunk.cast::<[*const Self; 2]>().write([self, std::ptr::null()]) };
         self.root_chunks.borrow_mut().push(chunk);
         roots_in(chunk).rev().for_each(|root| self.free_root(root));
         self.free_root.get().expect("a chunk has slots")
     }
 
-    pub(crate) fn for_each_root(&self, visit: &mut dyn FnMut(Slot)) {
-        for &chunk in self.root_chunks.borrow().iter() {
+    pub(crate) fn root_bytes(&self) -> usize {
+        self.root_chunks.borrow().len() * BLOCK_BYTES
+    }
+
+    pub(crate) fn for_each_root(&self, scope: Scope, visit: &mut dyn FnMut(Slot)) {
+        for &chunk in
+            self.root_chunks.borrow().iter().filter(|&&chunk| scope == Scope::All || set_changed(chunk, false))
+        {
             roots_in(chunk).map(Object::class).filter(|slot| slot.get().is_object()).for_each(&mut *visit);
         }
     }
@@ -119,6 +132,15 @@ impl Shared {
             }
             !unused
         });
+    }
+}
+
+/// Sets the flag of the chunk that `address` lies in, and returns what it was.
+#[inline(always)]
+fn set_changed(address: *mut u8, is_changed: bool) -> bool {
+    // SAFETY: the word is the chunk's second.
+    unsafe {
+        address.map_addr(|address| address & !(BLOCK_BYTES - 1)).cast::<usize>().add(1).replace(is_changed.into()) != 0
     }
 }
 

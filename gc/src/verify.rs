@@ -1,20 +1,13 @@
 //! Checks that a heap is sound, without trusting its collector.
 
-use rustc_hash::FxHashMap;
-
+use crate::side_table::SideTable;
 use crate::{Context, Flags, Heap, Object, Roots, Slot};
 
-/// The addresses that one page of a [`Ledger`] covers.
-const PAGE_BYTES: usize = 1 << 20;
-
-/// A number for each address: zero where no object is, and else one more than the references seen.
-/// It is kept between checks, so that each costs only a walk of the mortal objects.
+/// What the verifier keeps between checks, so that each costs only a walk of the mortal objects.
 #[derive(Default)]
 pub(crate) struct Ledger {
-    pages: Vec<Box<[u32]>>,
-    page_numbers: FxHashMap<usize, usize>,
-    /// Recent entries of `page_numbers`, by the low bits of the key.
-    recent: [(usize, usize); 32],
+    /// Zero where no object is, and else one more than the references seen.
+    references: SideTable<8>,
     /// The immortals, which are never taken out, that have been entered.
     immortals: usize,
     mortals: Vec<Object>,
@@ -23,20 +16,7 @@ pub(crate) struct Ledger {
 impl Ledger {
     #[inline(always)]
     fn entry(&mut self, object: Object) -> &mut u32 {
-        let address = object.address() as usize;
-        let (key, place) = (address / PAGE_BYTES + 1, address / PAGE_BYTES % self.recent.len());
-        if self.recent[place].0 != key {
-            self.recent[place] = (key, self.page_number(key));
-        }
-        &mut self.pages[self.recent[place].1][address % PAGE_BYTES / 8]
-    }
-
-    #[inline(never)]
-    fn page_number(&mut self, key: usize) -> usize {
-        *self.page_numbers.entry(key).or_insert_with(|| {
-            self.pages.push(vec![0; PAGE_BYTES / 8].into());
-            self.pages.len() - 1
-        })
+        self.references.entry(object)
     }
 
     /// Counts the reference in `slot`. Returns false if it leads nowhere.

@@ -9,7 +9,7 @@ use syn::{Attribute, Error, Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, 
 /// function of the block, for a `TypeSpec` or a module.
 ///
 /// A function takes `vm: &Vm<'h>` or, if it may run Python code, `vm: &mut Vm<'h>`. It returns
-/// anything that is `IntoObj`. Its other parameters are Python's, a method's receiver first:
+/// anything that is `IntoObj`. The latter kind is guarded against endless recursion. Its other parameters are Python's, a method's receiver first:
 ///
 /// | Parameter | Meaning |
 /// | --- | --- |
@@ -73,6 +73,8 @@ struct Native {
     doc: String,
     role: Option<Attribute>,
     has_self: bool,
+    /// It takes `&mut Vm`, and so can come to call itself.
+    may_recurse: bool,
     parameters: Vec<Parameter>,
     first_keyword: usize,
     first_keyword_only: usize,
@@ -109,6 +111,10 @@ impl Native {
             doc: lines.iter().map(|line| line.trim()).collect::<Vec<_>>().join("\n"),
             role: take(&mut function.attrs, &["slot", "getter", "setter", "classmethod", "staticmethod"]),
             has_self: function.sig.receiver().is_some(),
+            may_recurse: matches!(
+                function.sig.inputs.first(),
+                Some(FnArg::Typed(vm)) if matches!(&*vm.ty, Type::Reference(vm) if vm.mutability.is_some())
+            ),
             parameters: Vec::new(),
             first_keyword: usize::MAX,
             first_keyword_only: usize::MAX,
@@ -245,7 +251,8 @@ impl Native {
         };
         let mut arguments: Vec<_> = self.parameters.iter().zip(&variables).map(borrow).collect();
         arguments.insert(usize::from(self.has_self), quote!(vm));
-        quote!(#(#conversions)* let result = #owner::#ident(#(#arguments),*);)
+        let guard = self.may_recurse.then(|| quote!(vm.check_stack("")?;));
+        quote!(#guard #(#conversions)* let result = #owner::#ident(#(#arguments),*);)
     }
 
     /// A `Body` of this `variant`. Its function has a name, unlike a closure: so a profile shows it, and

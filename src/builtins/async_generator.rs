@@ -41,7 +41,8 @@ impl<'h> AsyncStep<'h> {
         generator: &Obj<'h, Generator<'h>>,
         payload: &Obj<'h>,
     ) -> Res<'h, Handle<'h, Self>> {
-        let step = vm.instantiate::<Self>(vm.class(class), 0)?;
+        let step = vm.allocate::<Self>(vm.class(class), 0, 0)?;
+        vm.register_cleanup(&step);
         step.get(vm).generator().set(vm, generator);
         step.get(vm).payload().set(vm, payload);
         Ok(step)
@@ -57,6 +58,7 @@ impl<'h> AsyncStep<'h> {
         let (step, throws) = (this.get(vm), vm.is_exact(this, Builtin::AsyncThrow));
         let (generator, is_close) = (step.generator().expect::<Generator>().root(vm), step.is_close.get());
         let methods = if throws { "aclose()/athrow()" } else { "__anext__()/asend()" };
+        vm.cancel_cleanup(step);
         if step.is_spent.replace(true) {
             return Err(vm.error(Builtin::RuntimeError, format!("cannot reuse already awaited {methods}")));
         }
@@ -98,6 +100,19 @@ impl<'h> AsyncStep<'h> {
 
 #[natives(STEP)]
 impl<'h> AsyncStep<'h> {
+    #[slot]
+    fn __del__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        let step = this.get(vm);
+        let method = match vm.is_exact(this, Builtin::AsyncThrow) {
+            _ if step.is_started.get() || step.is_spent.get() => return Ok(()),
+            _ if step.is_close.get() => "aclose",
+            true => "athrow",
+            false => "asend",
+        };
+        let name = vm.repr_string(&*step.generator().expect::<Generator>().title(vm, "__qualname__")?)?;
+        vm.warn(Builtin::RuntimeWarning, format!("coroutine method '{method}' of {name} was never awaited"))
+    }
+
     #[slot]
     fn __await__(&self, _vm: &Vm<'h>) -> Ref<'_, 'h> {
         self.as_any()

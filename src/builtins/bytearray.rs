@@ -102,7 +102,7 @@ impl<'h> ByteArray<'h> {
             self.is_viewed(vm);
         }
         if self.views().filled().is_none() {
-            self.views().set(vm, vm.alloc::<List>(0)?);
+            self.views().set(vm, vm.alloc_part::<List>()?);
         }
         let views = self.views().expect::<List>();
         views.reserve(vm, if views.len() == views.capacity() { views.len() } else { 0 })?;

@@ -1,5 +1,8 @@
 //! Frames and tracebacks.
 
+use tenure_compile::CodeFlags;
+
+use super::frame_locals::FrameLocals;
 use crate::object::Function;
 use crate::prelude::*;
 use crate::vm::{CodeObject, FrameObject, GeneratorState, Traceback};
@@ -46,7 +49,10 @@ impl<'h> FrameObject<'h> {
 
     #[getter]
     fn f_locals(&self, vm: &Vm<'h>) -> Res<'h> {
-        self.locals(vm)
+        match self.code().expect::<CodeObject>().source().has(CodeFlags::OPTIMIZED) {
+            true => FrameLocals::of(vm, self).map(Handle::erase),
+            false => self.locals(vm),
+        }
     }
 
     #[getter]
@@ -87,14 +93,17 @@ impl<'h> FrameObject<'h> {
     /// Lets go of the frame's variables.
     fn clear(&self, vm: &Vm<'h>) -> Res<'h, ()> {
         let generator = self.generator(vm);
-        if self.is_running() {
+        // A generator is off the stack, and yet running, while its delegate handles a `throw`.
+        let state = generator.map(|generator| generator.current_state());
+        if self.is_running() || state == Some(GeneratorState::Running) {
             return Err(vm.error(Builtin::RuntimeError, "cannot clear an executing frame"));
         }
-        if generator.is_some_and(|generator| generator.current_state() == GeneratorState::Suspended) {
+        if state == Some(GeneratorState::Suspended) {
             return Err(vm.error(Builtin::RuntimeError, "cannot clear a suspended frame"));
         }
         generator.into_iter().for_each(|generator| generator.finish(vm));
         self.variables().clear(vm);
+        self.extra_locals().clear(vm);
         Ok(())
     }
 }

@@ -58,7 +58,7 @@ pub(super) fn thrown<'h>(
 }
 
 impl<'h> Generator<'h> {
-    fn title(&self, vm: &Vm<'h>, attribute: &str) -> Res<'h> {
+    pub(super) fn title(&self, vm: &Vm<'h>, attribute: &str) -> Res<'h> {
         let source = self.code().expect::<CodeObject>().source();
         match self.details().view::<Dict>().and_then(|details| details.get_name(vm.name(attribute).get(vm))) {
             Some(set) => set.into_obj(vm),
@@ -72,7 +72,8 @@ impl<'h> Generator<'h> {
 
     /// The details are the function's until they change.
     pub(super) fn set_detail(&self, vm: &Vm<'h>, attribute: &str, value: impl AsValue<'h>) -> Res<'h, ()> {
-        let details = self.details().view::<Dict>().map_or_else(|| vm.new_dict(), |details| details.copy(vm))?;
+        let details = vm.alloc_part::<Dict>()?;
+        self.details().view().map_or(Ok(()), |shared| details.get(vm).fill_from(vm, shared))?;
         self.details().set(vm, &details);
         details.get(vm).set_name(vm, vm.name(attribute).get(vm), value)
     }

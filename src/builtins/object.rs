@@ -38,7 +38,7 @@ pub(super) fn check_same_layout<'h>(vm: &Vm<'h>, old: &Type<'h>, new: &Type<'h>,
             .filter_map(|class| class.slot_names().view::<Tuple>())
             .flat_map(|names| names.items().iter());
         let builtin = solid_base(vm.class(class.nearest_builtin()).get(vm)).value();
-        let slots: Vec<_> = slots.map(|name| name.value()).collect();
+        let slots: Vec<_> = slots.map(|name| name.expect::<Str>().as_bytes().to_vec()).collect();
         (builtin, class.basic_words.get(), class.dict_word.get(), class.has(TypeFlags::WEAKREFABLE), slots)
     };
     // CPython frees the instances of these types in one way, and those of every class in another.

@@ -208,7 +208,7 @@ impl<'h> Type<'h> {
 
     pub(crate) fn add_subclass(&self, vm: &Vm<'h>, subclass: &Self) -> Res<'h, ()> {
         if self.subclasses().filled().is_none() {
-            self.subclasses().set(vm, vm.new_list([Ref::NONE; 0])?);
+            self.subclasses().set(vm, vm.alloc_part::<List>()?);
         }
         let list = self.subclasses().expect::<List>();
         if list.len() == list.capacity() {
@@ -285,6 +285,12 @@ impl<'h> Vm<'h> {
     #[inline]
     pub fn alloc<T: Layout<'h>>(&self, count: usize) -> Res<'h, Handle<'h, T>> {
         Ok(self.allocate(self.classes[usize::from(T::DESCRIPTOR.kind())], count, 0)?)
+    }
+
+    /// An empty list or dict that serves as a part of another object. Having no class, it is never handed
+    /// to the program, so native code can trust what it holds.
+    pub fn alloc_part<T: Layout<'h>>(&self) -> Res<'h, Handle<'h, T>> {
+        Ok(self.allocate(Ref::EMPTY, 0, 0)?)
     }
 
     /// A blank instance of `class`, which has the layout `T`, with `count` items. This is the way to

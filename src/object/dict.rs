@@ -471,7 +471,7 @@ impl<'h> Vm<'h> {
     /// Collects, if one more key would take new tables and the heap is short of room for them.
     #[inline]
     pub fn make_room_for_key(&mut self, dict: &Obj<'h, Dict<'h>>) -> Res<'h, ()> {
-        if dict.get(self).has_room() { Ok(()) } else { self.reserve(dict.get(self).len() * 64) }
+        if dict.get(self).has_room() { Ok(()) } else { self.reserve_in_heap(dict.get(self).len() * 64) }
     }
 
     /// Deletes `key`, and returns its value.

@@ -43,7 +43,8 @@ impl<'h> Function<'h> {
 
     pub fn set_detail(&self, vm: &Vm<'h>, name: &str, value: impl AsValue<'h>) -> Res<'h, ()> {
         if self.details().filled().is_none() {
-            self.details().set(vm, vm.new_dict_for(2)?);
+            self.details().set(vm, vm.alloc_part::<Dict>()?);
+            self.details().expect::<Dict>().reserve(vm, 2)?;
         }
         self.details().expect::<Dict>().set_name(vm, vm.name(name).get(vm), value)
     }

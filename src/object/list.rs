@@ -211,7 +211,7 @@ impl<'h> Vm<'h> {
     pub fn list_append(&mut self, list: &Obj<'h, List<'h>>, item: &Obj<'h>) -> Res<'h, ()> {
         let view = list.get(self);
         if view.len() == view.capacity() {
-            self.reserve(view.len() * 12)?;
+            self.reserve_in_heap(view.len() * 12)?;
         }
         list.get(self).push(self, item)
     }
@@ -222,13 +222,13 @@ impl<'h> Vm<'h> {
             self.exact_items(iterable).or_else(|| list.same(iterable).then(|| list.get(self).items())).map(Fields::len)
         else {
             if let Some([_, count, _]) = crate::builtins::range::small_steps(iterable.peek(self)) {
-                self.reserve((count as usize).saturating_mul(8))?;
+                self.reserve_in_heap((count as usize).saturating_mul(8))?;
                 list.get(self).reserve(self, count as usize)?;
             }
             return self.for_each(iterable, |vm, item| vm.list_append(list, &item));
         };
         let (length, capacity) = (list.get(self).len() + count, list.get(self).capacity());
-        self.reserve(if length > capacity { length * 8 } else { 0 })?;
+        self.reserve_in_heap(if length > capacity { length * 8 } else { 0 })?;
         sequence_items(iterable.peek(self)).map_or(Ok(()), |items| list.get(self).extend_from(self, items))
     }
 
@@ -257,7 +257,7 @@ impl<'h> Vm<'h> {
         }
         let list =
             self.exact::<List>(iterable).map(|list| list.root(self)).map_or_else(|| self.to_list(iterable), Ok)?;
-        self.reserve(list.get(self).len() * 8)?;
+        self.reserve_in_heap(list.get(self).len() * 8)?;
         self.new_tuple(list.get(self).items().iter())
     }
 }

@@ -7,6 +7,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use tenure_gc::{Charge, Heap};
 
 use super::{Body, Def, NativeDescriptor};
 use crate::prelude::*;
@@ -91,21 +92,33 @@ pub(super) static DISPATCHER: Def = Def { name: "", doc: "", parameters: "", slo
 
 pub(super) type Table = [Option<&'static Def>; Slot::COUNT];
 
+/// The tables of dead classes are not looked for until there are so many more, and one for each
+/// so many bytes of the heap, which must be walked.
+const SWEEP_FROM_TABLES: usize = 256;
+const HEAP_BYTES_PER_TABLE: usize = 16 << 10;
+
 /// Every table in use. Types that fill their slots alike share one.
-#[derive(Default)]
-pub struct SlotTables {
+pub struct SlotTables<'h> {
     pub(super) tables: Vec<Table>,
     /// The index of each, by its content.
     indices: HashTable<u32>,
     /// The table that another becomes when one slot is given this content.
     changes: FxHashMap<(u32, u8, usize), u32>,
+    /// How many tables the last sweep left.
+    survivors: usize,
+    charge: Charge<'h>,
 }
 
 fn address(def: Option<&Def>) -> usize {
     def.map_or(0, |def| std::ptr::from_ref(def) as usize)
 }
 
-impl SlotTables {
+impl<'h> SlotTables<'h> {
+    pub(crate) fn new(heap: &Heap<'h>) -> Self {
+        let (tables, indices, changes) = Default::default();
+        Self { tables, indices, changes, survivors: 0, charge: heap.charge(0) }
+    }
+
     pub(super) fn intern(&mut self, table: &Table) -> u32 {
         let (tables, hash) = (&mut self.tables, |table: &Table| FxBuildHasher.hash_one(table.map(address)));
         let is_equal = |&index: &u32| tables[index as usize].map(address) == table.map(address);
@@ -113,6 +126,7 @@ impl SlotTables {
         let index = *entry.or_insert(tables.len() as u32).get();
         if index as usize == tables.len() {
             tables.push(*table);
+            self.charge.set(size_of_val(&**tables));
         }
         index
     }
@@ -155,12 +169,28 @@ impl<'h> Vm<'h> {
 
     /// Sets the `slots` of `class` from what its MRO defines.
     pub(crate) fn fixup_slot_dispatchers(&mut self, class: &Obj<'h, Type<'h>>, slots: &[Slot]) {
+        let SlotTables { tables, survivors, .. } = &self.slot_tables;
+        let surplus = tables.len().saturating_sub(2 * survivors);
+        if surplus > SWEEP_FROM_TABLES && surplus > self.totals().heap_bytes / HEAP_BYTES_PER_TABLE {
+            self.sweep_slot_tables();
+        }
         let mut index = class.get(self).table.get();
         for &slot in slots {
             let def = self.resolve_slot(class.get(self), slot);
             index = self.slot_tables.change(index, slot, def);
         }
         self.set_table(class.get(self), index);
+    }
+
+    /// Keeps only the tables that some class has.
+    #[cold]
+    fn sweep_slot_tables(&mut self) {
+        let (mut kept, mut renumbered) = (SlotTables::new(self), FxHashMap::default());
+        for class in self.objects().into_iter().filter_map(Ref::view::<Type>) {
+            let keep = |&old: &u32| kept.intern(&self.slot_tables.tables[old as usize]);
+            class.table.set(*renumbered.entry(class.table.get()).or_insert_with_key(keep));
+        }
+        self.slot_tables = SlotTables { survivors: kept.tables.len(), ..kept };
     }
 
     /// Gives `class` the slot table of this index, and the flags that sum it up.
@@ -235,6 +265,7 @@ impl<'h> Vm<'h> {
     /// The slot dispatcher: calls the special method for `slot`.
     pub(crate) fn dispatch(&mut self, slot: Slot, this: &Obj<'h>, args: &[&Obj<'h>]) -> Res<'h> {
         let name = self.names.slots[slot as usize];
+        self.check_stack("")?;
         self.call_special(this, name, args)?.ok_or_else(|| self.no_attribute(this, name))
     }
 

@@ -1,7 +1,7 @@
 //! What collectors need to know of Python's objects: whom each refers to, and in which order it
 //! lets go.
 
-use tenure_gc::{Flags, Language, Object, Slot};
+use tenure_gc::{Descriptor, Flags, Language, Object, Slot};
 
 use super::Builtin;
 
@@ -52,6 +52,16 @@ fn subtype_dealloc(object: Object, mut release: impl FnMut(Object)) {
     subtype_clear(object, release);
 }
 
+/// By kind: the layouts whose references can lead to no cycle, or that are only parts of objects.
+static IS_UNTRACKED: [bool; 256] = {
+    use Builtin::{Array, ByteArray, Code, DictEntries, Range, Str};
+    let (mut table, mut kinds) = ([false; 256], [Array, ByteArray, Code, DictEntries, Range, Str].as_slice());
+    while let [kind, rest @ ..] = kinds {
+        (table[*kind as usize], kinds) = (true, rest);
+    }
+    table
+};
+
 // SAFETY: an object's references are its fields and, unless that is immortal, its class.
 #[expect(unsafe_code, reason = "collectors rely on this being complete")]
 unsafe impl Language for Python {
@@ -63,5 +73,16 @@ unsafe impl Language for Python {
     #[inline(always)]
     fn dealloc(object: Object, release: impl FnMut(Object)) {
         subtype_dealloc(object, release);
+    }
+
+    #[inline(always)]
+    fn is_container(descriptor: Descriptor) -> bool {
+        descriptor.has(Flags::MORTAL_CLASS)
+            || !IS_UNTRACKED[usize::from(descriptor.kind())] && descriptor.holds_references()
+    }
+
+    #[inline(always)]
+    fn is_immutable(descriptor: Descriptor) -> bool {
+        descriptor.kind() == Builtin::Tuple as u8 && !descriptor.has(Flags::MORTAL_CLASS)
     }
 }

@@ -75,7 +75,7 @@ impl<'h> Vm<'h> {
         if first >= LEAST_BYTES {
             return self.extend_str(a, b);
         }
-        self.reserve(first + second)?;
+        self.reserve_in_heap(first + second)?;
         self.concat_strs([a.get(self), b.get(self)].into_iter())
     }
 
@@ -103,7 +103,7 @@ impl<'h> Vm<'h> {
             return Err(OutOfMemory.into());
         }
         let bytes = capacity + capacity / STRIDE * 4;
-        self.reserve(bytes)?;
+        self.reserve_in_heap(bytes)?;
         let buffer = self.allocate::<TextBuffer>(Ref::EMPTY, bytes, 0)?;
         buffer.get(self).capacity.set(capacity as u32);
         Ok(buffer)

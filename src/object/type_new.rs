@@ -75,7 +75,7 @@ fn reject_mro_entries<'h>(vm: &mut Vm<'h>, bases: &Obj<'h, Tuple<'h>>) -> Res<'h
 /// What a class adds to the instances of its base.
 struct Additions<'h> {
     /// Mangled and sorted.
-    slots: Vec<Name<'h>>,
+    slots: Vec<Handle<'h, Str<'h>>>,
     dict: bool,
     weak_references: bool,
 }
@@ -118,10 +118,10 @@ impl<'h> Additions<'h> {
                 Some("__dict__") => return Err(vm.type_error("__dict__ slot disallowed: we already got one")),
                 Some("__weakref__") if may_add_weak && !additions.weak_references => additions.weak_references = true,
                 Some("__weakref__") => return Err(vm.type_error("__weakref__ slot disallowed: we already got one")),
-                Some(name) => additions.slots.push(mangle(vm, class_name.get(vm), name)),
+                Some(name) => additions.slots.push(mangle(vm, class_name.get(vm), name)?),
             }
         }
-        let is_exempt = |name: Name<'h>| {
+        let is_exempt = |name: &Handle<'h, Str<'h>>| {
             [vm.names.qualname, vm.names.class_cell, vm.names.class_dict_cell].iter().any(|other| other.same(name))
         };
         if let Some(name) =
@@ -140,12 +140,14 @@ impl<'h> Additions<'h> {
     }
 }
 
-fn mangle<'h>(vm: &Vm<'h>, class_name: &Str<'h>, name: &str) -> Name<'h> {
+/// The name is not interned unless it already is, since it would then outlive the class.
+fn mangle<'h>(vm: &Vm<'h>, class_name: &Str<'h>, name: &str) -> Res<'h, Handle<'h, Str<'h>>> {
     let is_private = name.starts_with("__") && !name.ends_with("__");
-    match class_name.as_str().map(|class| class.trim_start_matches('_')) {
-        Some(class) if is_private && !class.is_empty() => vm.name(format!("_{class}{name}")),
-        _ => vm.name(name),
-    }
+    let name = match class_name.as_str().map(|class| class.trim_start_matches('_')) {
+        Some(class) if is_private && !class.is_empty() => vm.new_str(format!("_{class}{name}"))?,
+        _ => vm.new_str(name)?,
+    };
+    Ok(vm.interned(name.get(vm)).map_or(name, |interned| interned.own(vm)))
 }
 
 fn inherit<'h>(vm: &Vm<'h>, class: &Type<'h>, base: &Type<'h>) {
@@ -181,7 +183,7 @@ fn set_names<'h>(vm: &Vm<'h>, class: &Type<'h>, name: &Str<'h>) -> Res<'h, ()> {
 }
 
 /// Puts `value` in the class's dict, unless the class statement gave that name another.
-fn set_default<'h>(vm: &Vm<'h>, class: &Type<'h>, name: Name<'h>, value: impl AsValue<'h>) -> Res<'h, ()> {
+fn set_default<'h>(vm: &Vm<'h>, class: &Type<'h>, name: &Obj<'h, Str<'h>>, value: impl AsValue<'h>) -> Res<'h, ()> {
     if class.namespace().get_name(name.get(vm)).is_some() {
         Ok(())
     } else {

@@ -2,9 +2,12 @@
 
 use std::cell::Cell;
 
-use tenure_gc::WeakLink;
+use tenure_gc::{WeakKind, WeakLink};
 
 use crate::prelude::*;
+
+/// A reference, a proxy and a callable proxy.
+const SHARED_CLASSES: usize = 3;
 
 layout! {
     /// A weak reference or proxy.
@@ -35,9 +38,15 @@ impl<'h> Vm<'h> {
         target: Ref<'_, 'h>,
         callback: Option<&Obj<'h>>,
     ) -> Res<'h, Handle<'h, WeakRef<'h>>> {
-        if callback.is_none() && !class.get(self).is_heap_type() {
+        let kind = match callback {
+            Some(_) => WeakKind::Callback,
+            None if class.get(self).is_heap_type() => WeakKind::Plain,
+            None => WeakKind::Shared,
+        };
+        if kind == WeakKind::Shared {
             let mut shared = self
                 .weak_references(target)
+                .take(SHARED_CLASSES)
                 .filter(|found| found.class_word().same(class))
                 .filter_map(Ref::view::<WeakRef>);
             if let Some(found) = shared.find(|found| found.callback().filled().is_none()) {
@@ -47,7 +56,7 @@ impl<'h> Vm<'h> {
         let reference = self.instantiate::<WeakRef>(class, 0)?;
         let view = reference.get(self);
         callback.into_iter().for_each(|callback| view.callback().set(self, callback));
-        self.link_weak(view, &view.link, target, callback.is_some());
+        self.link_weak(view, &view.link, target, kind);
         Ok(reference)
     }
 }

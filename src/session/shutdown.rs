@@ -28,6 +28,7 @@ impl<'h> Baseline<'h> {
 
 pub(super) fn shut_down<'h>(vm: &mut Vm<'h>, baseline: &Baseline<'h>, ending: Ending) -> Ending {
     system::shut_down(vm);
+    vm.end_observed_collections();
     vm.unfreeze();
     vm.settle();
     // Freeing the heap piece by piece serves only to run finalizers and callbacks.

@@ -50,6 +50,8 @@ impl Linked {
 
 pub struct CodeData {
     source: Rc<Code>,
+    /// Its part of the charge for what all the code from its file shares.
+    source_share: usize,
     linked: OnceCell<Linked>,
 }
 
@@ -97,8 +99,9 @@ impl<'h> CodeObject<'h> {
         for (index, constant) in source.constants.iter().enumerate() {
             constants.get(vm).items().at(index).set(vm, vm.new_constant(constant)?);
         }
+        let source_share = self.data().source_share / (source.children.len() + 1);
         for (index, child) in source.children.iter().enumerate() {
-            children.get(vm).items().at(index).set(vm, vm.new_code(Rc::clone(child))?);
+            children.get(vm).items().at(index).set(vm, vm.new_code_sharing(Rc::clone(child), source_share)?);
         }
         self.constants().set(vm, &constants);
         self.children().set(vm, children);
@@ -119,6 +122,8 @@ impl<'h> CodeObject<'h> {
         let parameters = &source.locals[..usize::from(source.positional + source.keyword_only)];
         let ops: Box<[_]> =
             source.ops.iter().map(|&op| link_op(op)).map(|op| Instruction::new((vm.select)(op), op)).collect();
+        // Its children are now charged for themselves.
+        vm.recharge(&self.data, source.own_bytes() + source_share + size_of_val(&*ops) + 8 * source.names.len());
         let opening = opening::find_stores(&ops, source.positional);
         Ok(self.data().linked.get_or_init(|| Linked {
             serial: if opening.is_empty() { 0 } else { vm.lookup_cache.new_version() },
@@ -182,9 +187,14 @@ impl<'h> Function<'h> {
 
 impl<'h> Vm<'h> {
     pub fn new_code(&self, source: Rc<Code>) -> Res<'h, Handle<'h, CodeObject<'h>>> {
-        let (code, bytes) = (self.alloc::<CodeObject>(0)?, size_of::<Code>() + source.ops.len() * 2 * size_of::<Op>());
+        let source_bytes = source.source.bytes();
+        self.new_code_sharing(source, source_bytes)
+    }
+
+    fn new_code_sharing(&self, source: Rc<Code>, source_share: usize) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+        let (code, bytes) = (self.alloc::<CodeObject>(0)?, source.bytes() + source_share);
         let view = code.get(self);
-        self.attach(view, &view.data, CodeData { source, linked: OnceCell::new() }, bytes);
+        self.attach(view, &view.data, CodeData { source, source_share, linked: OnceCell::new() }, bytes);
         Ok(code)
     }
 

@@ -3,12 +3,11 @@
 
 use std::cell::Cell;
 
-use tenure_compile::{CodeFlags, Reg};
-use tenure_gc::WeakLink;
+use tenure_gc::{WeakKind, WeakLink};
 
 use super::stack::Activation;
 use super::{CodeObject, Generator};
-use crate::object::{Array, CellObject, Function};
+use crate::object::{CellObject, Function};
 use crate::prelude::*;
 
 layout! {
@@ -30,6 +29,8 @@ layout! {
             back,
             variables,
             trace,
+            /// What has been stored through `f_locals` under keys that name no variable.
+            extra_locals,
         },
     }
 }
@@ -57,8 +58,8 @@ impl<'h> Traceback<'h> {
 }
 
 impl<'h> FrameObject<'h> {
-    fn activation(&self, vm: &Vm<'h>) -> Option<Activation<'h>> {
-        (self.depth.get() != 0).then(|| vm.activation_at(self.depth.get() as usize))
+    pub(super) fn activation(&self, vm: &Vm<'h>) -> Option<Activation<'h>> {
+        self.is_running().then(|| vm.activation_below(vm.depth() - self.depth.get() as usize))?
     }
 
     pub fn is_running(&self) -> bool {
@@ -86,52 +87,10 @@ impl<'h> FrameObject<'h> {
         }
     }
 
-    /// The namespace of a class body or module, or else a new dict of the variables.
-    pub fn locals(&self, vm: &Vm<'h>) -> Res<'h> {
-        let saved =
-            self.variables().view::<Array>().map(Array::items).or_else(|| self.generator(vm).map(Generator::items));
-        let registers: Vec<_> = match self.activation(vm) {
-            Some(activation) => activation.registers(vm).objects().iter().map(|value| value.peek(vm)).collect(),
-            None => saved.unwrap_or(Fields::NONE).iter().collect(),
-        };
-        variables(vm, self.function().expect(), self.code().expect(), self.instruction(vm), &registers)
-    }
-
     pub(super) fn set_place(&self, depth: usize, index: usize) {
         self.depth.set(depth as u32);
         self.index.set(index as u32);
     }
-}
-
-fn variables<'h>(
-    vm: &Vm<'h>,
-    function: &Function<'h>,
-    code: &CodeObject<'h>,
-    index: usize,
-    registers: &[Ref<'_, 'h>],
-) -> Res<'h> {
-    let (source, dict) = (code.source(), vm.new_dict()?);
-    let named =
-        registers.iter().zip(0..).filter_map(|(&value, n)| Some((source.variable(Reg(n), index as u32)?, value)));
-    let own = named.map(|(variable, value)| (&*variable.name, variable.is_cell, value));
-    let free = source.free.iter().zip(function.items().iter()).map(|((name, _), cell)| (&**name, true, cell));
-    let namespace =
-        registers.first().and_then(|namespace| namespace.filled()).filter(|_| !source.has(CodeFlags::OPTIMIZED));
-    match namespace {
-        Some(namespace) if own.clone().count() == source.locals.len() => return namespace.into_obj(vm),
-        // Inside a comprehension, its variables join a copy of the namespace.
-        Some(namespace) => namespace
-            .view::<Dict>()
-            .into_iter()
-            .flat_map(Dict::iter)
-            .try_for_each(|entry| dict.get(vm).put(vm, None, entry.hash, entry.key, entry.value))?,
-        None => {}
-    }
-    for (name, is_cell, value) in own.chain(free).filter(|(name, ..)| !name.starts_with('.')) {
-        let value = value.view::<CellObject>().filter(|_| is_cell).map_or(value, |cell| cell.contents().get());
-        value.filled().map_or(Ok(()), |value| dict.get(vm).set_name(vm, vm.name(name).get(vm), value))?;
-    }
-    Ok(dict.erase())
 }
 
 impl<'h> Vm<'h> {
@@ -153,14 +112,6 @@ impl<'h> Vm<'h> {
         Some((&code.source, code.line(activation.index(self))))
     }
 
-    /// `locals()` of the innermost Python frame.
-    pub fn current_locals(&self) -> Res<'h> {
-        let Some(activation) = self.activations().next() else { return self.new_dict().map(Handle::erase) };
-        let (function, registers) = (activation.function(self), activation.registers(self));
-        let registers: Vec<_> = registers.objects().iter().map(|value| value.peek(self)).collect();
-        variables(self, function, function.code_object(), activation.index(self), &registers)
-    }
-
     /// What `super()` with no arguments stands for: `__class__`, and the first argument.
     pub fn implicit_super_arguments(&self) -> Res<'h, (Handle<'h>, Handle<'h>)> {
         let fail = |problem: &str| self.error(Builtin::RuntimeError, format!("super(): {problem}"));
@@ -179,13 +130,9 @@ impl<'h> Vm<'h> {
         Ok((class.ok_or_else(|| fail("empty __class__ cell"))?, first.root(self)))
     }
 
-    fn activation_at(&self, depth: usize) -> Activation<'h> {
-        self.activations().nth(self.depth() - depth).expect("a running frame is on the stack")
-    }
-
     /// The object of the frame that is `below` the innermost, if the stack is that deep.
     pub fn frame_object(&self, below: usize) -> Res<'h, Option<Handle<'h, FrameObject<'h>>>> {
-        let Some(activation) = self.activations().nth(below) else { return Ok(None) };
+        let Some(activation) = self.activation_below(below) else { return Ok(None) };
         if let Some(object) = activation.object(self) {
             return Ok(Some(object.root(self)));
         }
@@ -205,7 +152,7 @@ impl<'h> Vm<'h> {
         view.function().set(self, function);
         view.code().set(self, generator.map_or(function.code(), Generator::code).get());
         if let Some(generator) = generator {
-            self.link_weak(view, &view.generator, generator.as_any(), false);
+            self.link_weak(view, &view.generator, generator.as_any(), WeakKind::Plain);
             generator.frame().set(self, view);
         }
         Ok(object)
@@ -214,6 +161,7 @@ impl<'h> Vm<'h> {
     /// Hands the variables of the innermost frame, which is ending, to its object, if it has one
     /// that may outlive it. With no memory for them, the object does without.
     pub(super) fn bequeath_variables(&self) {
+        self.make_deferred_stores();
         let activation = self.activation();
         let Some(object) = activation.take_object(self) else { return };
         let (object, locals) = (object.peek(self).expect::<FrameObject>(), activation.linked(self).locals.into());

@@ -6,10 +6,12 @@
 mod bind;
 mod call;
 mod code;
+mod collection;
 #[expect(unsafe_code, reason = "works on bare registers and objects")]
 mod fast;
 mod frame;
 mod generator;
+mod introspection;
 mod opening;
 mod safepoint;
 #[expect(unsafe_code, reason = "installs a signal handler")]
@@ -19,27 +21,32 @@ mod source;
 #[expect(unsafe_code, reason = "holds the registers, which are roots")]
 mod stack;
 mod unwind;
+mod variables;
 
+use std::cell::RefCell;
 use std::ops::Deref;
 
 use rustc_hash::FxHashSet;
 use tenure_compile::Op;
-use tenure_gc::{Collector, Config, Heap, OutOfMemory, with_heap};
+use tenure_gc::{Collector, Config, Heap, OutOfMemory, system, with_heap};
 
 use crate::object::{
     Exception, Instance, Interner, LookupCache, Module, Names, SlotTables, create_classes, fill_classes,
 };
 use crate::prelude::*;
 pub use code::CodeObject;
+pub use collection::{DebugFlags, Tally};
 pub use frame::{FrameObject, Traceback};
 pub use generator::{Generator, GeneratorState, Resumed};
-pub use safepoint::{Collections, Tally};
+pub use safepoint::Collections;
 use stack::Stack;
 
 /// Native recursion may use so much stack before it is a `RecursionError`.
 const NATIVE_STACK_BYTES: usize = 24 << 20;
 /// The stack beyond that, for the compiler and for reporting the error.
 const STACK_RESERVE_BYTES: usize = 32 << 20;
+/// More than an interpreter needs to start, besides its stacks.
+const START_BYTES: usize = 24 << 20;
 
 /// An interpreter. It dereferences to its heap, and under `&Vm`, as under `&Heap`, nothing dies or
 /// moves. Only `&mut Vm` can run Python code.
@@ -63,10 +70,11 @@ pub struct Vm<'h> {
     handled_below: Vec<Handle<'h>>,
     /// An exception on its way from a fast path to the unwinder.
     in_flight: Option<Raised<'h>>,
+    deferred_stores: RefCell<Vec<variables::DeferredStore<'h>>>,
     pub collections: Collections<'h>,
 
     pub(crate) classes: [&'h Obj<'h, Type<'h>>; Builtin::ALL.len()],
-    pub(crate) slot_tables: SlotTables,
+    pub(crate) slot_tables: SlotTables<'h>,
     pub(crate) lookup_cache: LookupCache,
     pub(crate) interner: Interner<'h>,
     pub(crate) reprs_in_progress: FxHashSet<u64>,
@@ -99,12 +107,25 @@ impl<'h> Deref for Vm<'h> {
 
 /// Makes an interpreter on a new heap under the collector `C`, and lends it to `body`.
 pub fn with_vm<C: Collector>(config: Config, body: &mut dyn for<'h> FnMut(&mut Vm<'h>)) -> Result<(), OutOfMemory> {
-    stacker::grow(NATIVE_STACK_BYTES + STACK_RESERVE_BYTES, || {
+    let native_stack_bytes = native_stack_bytes() + STACK_RESERVE_BYTES;
+    if !system::would_grant(native_stack_bytes + stack::reserved_bytes() + START_BYTES) {
+        return Err(OutOfMemory);
+    }
+    stacker::grow(native_stack_bytes, || {
         with_heap::<C, _>(config, |heap| {
             body(&mut Vm::new(heap, fast::run::<C>, fast::select::<C>, fast::wake::<C>)?);
             Ok(())
         })
     })
+}
+
+/// `bytes`, or one part in `parts` of the address space if that is limited and smaller.
+fn share_of_address_space(bytes: usize, parts: usize) -> usize {
+    system::address_space_limit().map_or(bytes, |limit| bytes.min(limit / parts))
+}
+
+fn native_stack_bytes() -> usize {
+    share_of_address_space(NATIVE_STACK_BYTES, 32)
 }
 
 #[inline(always)]
@@ -124,21 +145,23 @@ impl<'h> Vm<'h> {
         let class = |builtin: Builtin| classes[builtin as usize];
         let interner = Interner::new(class(Builtin::Str));
         let new_dict = || heap.allocate(class(Builtin::Dict), 0, 0);
+        let new_list = || heap.allocate(class(Builtin::List), 0, 0);
         let mut vm = Self {
-            stack: Stack::new(heap.counts()),
+            stack: Stack::new(&heap),
             run,
             select,
             wake,
             dying: fast::Dying::default(),
             stop: fast::Stop::Next,
             shortcuts: fast::Shortcuts::default(),
-            native_stack_limit: native_stack_address() - NATIVE_STACK_BYTES,
+            native_stack_limit: native_stack_address() - native_stack_bytes(),
             handled: None,
             in_flight: None,
             handled_below: Vec::new(),
-            collections: Collections::new(heap.allocate(class(Builtin::List), 0, 0)?),
+            collections: Collections::new([new_list()?, new_list()?]),
+            deferred_stores: RefCell::default(),
             classes,
-            slot_tables: SlotTables::default(),
+            slot_tables: SlotTables::new(&heap),
             lookup_cache: LookupCache::default(),
             reprs_in_progress: FxHashSet::default(),
             spare_memory_error: heap.allocate(class(Builtin::MemoryError), 0, 0)?,

@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use tenure_gc::{Cause, Census, Depth, Floor, Notice, Observer, Outcome, Request, Settings};
+use tenure_gc::{Cause, Census, Depth, Floor, Notice, Observer, OutOfMemory, Request, Settings};
 
+use super::Tally;
 use crate::lab::lifetimes::{Profile, Profiler};
 use crate::lab::stats::Log;
 use crate::object::WeakRef;
@@ -13,17 +14,12 @@ use crate::prelude::*;
 /// A request for less than this never calls for a collection of its own.
 const RESERVE_THRESHOLD: usize = 8 << 10;
 
-/// What one generation's collections have done, as `gc.get_stats` reports it.
-#[derive(Clone, Copy, Default)]
-pub struct Tally {
-    pub collections: usize,
-    pub collected: usize,
-}
-
 /// The interpreter's side of collection.
 pub struct Collections<'h> {
     /// `gc.callbacks`.
     pub callbacks: Handle<'h, List<'h>>,
+    /// `gc.garbage`.
+    pub garbage: Handle<'h, List<'h>>,
     pub tallies: [Tally; 3],
     /// After `gc.freeze`: what is held here because the collector cannot exempt it.
     pub frozen: Option<Vec<Handle<'h>>>,
@@ -33,13 +29,18 @@ pub struct Collections<'h> {
     /// The figures of the run, if anyone has asked for them.
     pub log: Option<Rc<RefCell<Log>>>,
     profiler: Option<Box<Profiler>>,
-    in_progress: bool,
+    pub(super) in_progress: bool,
+    /// Whether callbacks and debug flags take effect, as they do until the modules are torn down.
+    pub(super) is_observed: bool,
+    /// How much must have been allocated before the debug flags have garbage looked for again.
+    pub(super) next_debug_bytes: u64,
 }
 
 impl<'h> Collections<'h> {
-    pub(super) fn new(callbacks: Handle<'h, List<'h>>) -> Self {
+    pub(super) fn new([callbacks, garbage]: [Handle<'h, List<'h>>; 2]) -> Self {
         Self {
             callbacks,
+            garbage,
             tallies: Default::default(),
             frozen: None,
             thresholds: [2000, 10, 10],
@@ -47,6 +48,8 @@ impl<'h> Collections<'h> {
             log: None,
             profiler: None,
             in_progress: false,
+            is_observed: true,
+            next_debug_bytes: 0,
         }
     }
 }
@@ -65,7 +68,11 @@ impl<'h> Vm<'h> {
         if !self.is_summoned() {
             return Ok(());
         }
-        if let Some(request) = self.heap.due() {
+        let due = self.heap.due();
+        if self.has_deferred_stores() {
+            self.request_safe_point();
+        }
+        if let Some(request) = due {
             self.run_collection(request);
             if request.cause == Cause::Limit {
                 self.heap.check_room(0)?;
@@ -84,10 +91,11 @@ impl<'h> Vm<'h> {
     #[inline(never)]
     pub(super) fn finish_cascade(&mut self, floor: Floor) {
         self.run_notices(floor);
+        self.make_deferred_stores();
     }
 
     #[inline]
-    fn run_notices(&mut self, floor: Floor) {
+    pub(super) fn run_notices(&mut self, floor: Floor) {
         while let Some(notice) = self.heap.next_notice(floor) {
             self.run_notice(notice);
         }
@@ -123,70 +131,33 @@ impl<'h> Vm<'h> {
     /// before making something whose size the program chose, in the heap or on the way there.
     #[inline]
     pub fn reserve(&mut self, bytes: usize) -> Res<'h, ()> {
-        if bytes < RESERVE_THRESHOLD || self.has_room(bytes) { Ok(()) } else { self.make_room(bytes) }
+        // The system must also have room for a vector that doubles, since that cannot fail.
+        self.reserve_with(bytes, bytes.saturating_mul(2))
     }
 
-    #[cold]
-    fn make_room(&mut self, bytes: usize) -> Res<'h, ()> {
+    /// As [`reserve`](Self::reserve), for something that is made in the heap with no copy on the way.
+    #[inline]
+    pub fn reserve_in_heap(&mut self, bytes: usize) -> Res<'h, ()> {
+        self.reserve_with(bytes, bytes)
+    }
+
+    #[inline]
+    fn reserve_with(&mut self, bytes: usize, system_bytes: usize) -> Res<'h, ()> {
+        if bytes < RESERVE_THRESHOLD { Ok(()) } else { self.make_room(bytes, system_bytes) }
+    }
+
+    #[inline(never)]
+    fn make_room(&mut self, bytes: usize, system_bytes: usize) -> Res<'h, ()> {
+        let fits = |vm: &Self| vm.has_room(bytes) && vm.system_has(system_bytes);
+        if fits(self) {
+            return Ok(());
+        }
         self.settle();
-        if !self.has_room(bytes) {
+        if !fits(self) {
             self.run_collection(Request { depth: Depth::Full, cause: Cause::Limit });
         }
-        Ok(self.heap.check_room(bytes)?)
-    }
-
-    /// `gc.collect`: returns the number of objects found dead. Inside a collection it does nothing.
-    pub fn collect_garbage(&mut self, depth: Depth) -> usize {
-        self.settle();
-        if self.collections.in_progress { 0 } else { self.run_collection(Request { depth, cause: Cause::Explicit }) }
-    }
-
-    fn run_collection(&mut self, request: Request) -> usize {
-        if std::mem::replace(&mut self.collections.in_progress, true) {
-            // A finalizer has filled the nursery. What this finds waits for the collection around it.
-            self.heap.collect(request, &self.stack.memory);
-            return 0;
-        }
-        self.announce_collection("start", request.depth, 0);
-        self.profile(|profiler, vm| _ = profiler.catch_up(vm, false));
-        let floor = self.heap.floor();
-        let outcome = self.heap.collect(request, &self.stack.memory);
-        self.profile(Profiler::sample_cycles);
-        if self.heap.needs_conclusion(floor) {
-            self.run_notices(floor);
-            self.heap.conclude(request, &self.stack.memory);
-            self.run_notices(floor);
-        }
-        self.profile(|profiler, vm| profiler.end_collection(vm, outcome));
-        let (depth, dead) = outcome.map_or((request.depth, 0), |outcome| (self.tally(outcome), outcome.dead));
-        self.announce_collection("stop", depth, dead);
-        self.run_notices(floor);
-        self.collections.in_progress = false;
-        dead
-    }
-
-    fn tally(&mut self, outcome: Outcome) -> Depth {
-        let kinds = self.collection_kinds();
-        let depth = match kinds.iter().position(|&kind| kind == outcome.kind) {
-            Some(0) if kinds.len() > 1 => Depth::Young,
-            Some(index) if index + 1 < kinds.len() => Depth::Middle,
-            _ => Depth::Full,
-        };
-        let tally = &mut self.collections.tallies[depth as usize];
-        *tally = Tally { collections: tally.collections + 1, collected: tally.collected + outcome.dead };
-        depth
-    }
-
-    fn announce_collection(&mut self, phase: &str, depth: Depth, collected: usize) {
-        let callbacks: Vec<_> =
-            self.collections.callbacks.get(self).items().iter().map(|callback| callback.root(self)).collect();
-        for callback in callbacks {
-            let info = self.record(&[("generation", depth as usize), ("collected", collected), ("uncollectable", 0)]);
-            let called = info.and_then(|info| self.call(&callback, &[self.name(phase), &info]));
-            if let Err(error) = called {
-                self.report_unraisable(error, "while calling GC callback", &callback);
-            }
-        }
+        self.heap.check_room(bytes)?;
+        if self.system_has(system_bytes) { Ok(()) } else { Err(OutOfMemory.into()) }
     }
 
     pub fn unfreeze(&mut self) {
@@ -221,7 +192,7 @@ impl<'h> Vm<'h> {
     }
 
     #[inline]
-    fn profile(&mut self, work: impl FnOnce(&mut Profiler, &Self)) {
+    pub(super) fn profile(&mut self, work: impl FnOnce(&mut Profiler, &Self)) {
         if let Some(mut profiler) = self.collections.profiler.take() {
             work(&mut profiler, self);
             self.collections.profiler = Some(profiler);

@@ -25,6 +25,10 @@ impl<'h> Vm<'h> {
         filename: &str,
         options: impl Into<Options>,
     ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+        let most = tenure_compile::max_working_bytes(text);
+        if !self.has_room(most) || !self.system_has(2 * most) {
+            self.reserve(tenure_compile::working_bytes(text))?;
+        }
         match tenure_compile::compile(text, filename, options.into()) {
             Ok(code) => self.new_code(code),
             Err(error) => Err(self.syntax_error(&error, filename)?),

@@ -2,12 +2,15 @@
 //!
 //! Registers lie on one contiguous stack that never moves. Those below `top` are roots, and own
 //! their counts. No word from `top` up is a pointer.
+//!
+//! A frame cannot run while another lies above it. So a young collection need not look below the
+//! highest frame that the last one saw, however deep the stack is.
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use tenure_compile::{Reg, Src};
-use tenure_gc::{Roots, Slot, Value};
+use tenure_gc::{Charge, Heap, Roots, Slot, Value, system};
 
 use super::code::Linked;
 use super::fast::Instruction;
@@ -15,10 +18,28 @@ use super::{FrameObject, Generator};
 use crate::object::Function;
 use crate::prelude::*;
 
-/// Only the part that is used becomes resident.
-const MAX_REGISTERS: usize = 1 << 26;
-pub(super) const MAX_FRAMES: usize = 1 << 21;
 const DEFAULT_RECURSION_LIMIT: usize = 1000;
+/// The stack is made ready, and charged to the heap, in steps of so many.
+const REGISTER_STEP: usize = 512;
+const FRAME_STEP: usize = 128;
+/// A stack smaller than this is not worth trimming.
+const KEPT_BYTES: usize = 256 << 10;
+
+/// The most registers and frames. Only the part that is used becomes resident.
+fn capacities() -> (usize, usize) {
+    let (registers, frames) =
+        (super::share_of_address_space(512 << 20, 16), super::share_of_address_space(128 << 20, 32));
+    (registers / size_of::<Value>(), frames / size_of::<Frame>())
+}
+
+fn bytes_of((registers, frames): (usize, usize)) -> usize {
+    registers * size_of::<Value>() + frames * size_of::<Frame>()
+}
+
+/// The address space that a stack takes.
+pub(super) fn reserved_bytes() -> usize {
+    bytes_of(capacities())
+}
 
 /// What makes leaving a frame more than a return to the caller's next instruction.
 pub(super) struct Exit;
@@ -52,6 +73,8 @@ pub(super) struct Frame {
     pub callers_top: *mut Value,
     pub locals: u16,
     pub exit: u8,
+    /// A collection has seen it, and the frames below are as they were then.
+    pub is_scanned: bool,
     pub object: Value,
     pub generator: Value,
 }
@@ -63,7 +86,10 @@ pub(super) struct Memory {
     pub limit: *mut Value,
     /// The top frame. The first is a placeholder.
     pub frame: *mut Frame,
+    /// The last frame that is ready, and within the recursion limit.
     pub frame_limit: *mut Frame,
+    ready_frames: usize,
+    recursion_limit: usize,
     registers: Vec<Value>,
     frames: Vec<Frame>,
     counts: bool,
@@ -73,14 +99,42 @@ pub(super) struct Memory {
 // only verifies roots against counts, those that frames borrow are left out.
 unsafe impl Roots for Memory {
     fn for_each(&self, visit: &mut dyn FnMut(Slot)) {
+        self.visit_from(self.registers.as_ptr().cast_mut(), self.depth(), visit);
+    }
+
+    fn for_each_changed(&self, visit: &mut dyn FnMut(Slot)) {
+        // SAFETY: these frames are on the stack, and the interpreter rests.
+        let was_scanned = |frame: &*mut Frame| unsafe { std::mem::replace(&mut (**frame).is_scanned, true) };
+        match self.frames().enumerate().find(|(_, frame)| was_scanned(frame)) {
+            // SAFETY: likewise.
+            Some((above, frame)) => self.visit_from(unsafe { (*frame).base }, above + 1, visit),
+            None => self.for_each(visit),
+        }
+    }
+}
+
+impl Memory {
+    #[inline]
+    fn depth(&self) -> usize {
+        (self.frame as usize - self.frames.as_ptr() as usize) / size_of::<Frame>()
+    }
+
+    /// The running frames, the innermost first.
+    #[inline]
+    fn frames(&self) -> impl Iterator<Item = *mut Frame> + use<> {
+        let top = self.frame;
+        (0..self.depth()).map(move |below| top.wrapping_sub(below))
+    }
+
+    /// Visits the registers from `first` up, and the references of the innermost `frames`.
+    fn visit_from(&self, first: *mut Value, frames: usize, visit: &mut dyn FnMut(Slot)) {
         // SAFETY: both ranges are initialized, and hold immediates and live objects.
         unsafe {
-            let first = self.registers.as_ptr().cast_mut();
             (0..self.top.offset_from_unsigned(first))
                 .map(|index| Slot::at(first.add(index)))
                 .filter(|slot| slot.get().is_object())
                 .for_each(&mut *visit);
-            for frame in (0..self.depth()).map(|below| self.frame.sub(below)) {
+            for frame in self.frames().take(frames) {
                 let is_generator = (*frame).exit & Exit::GENERATOR != 0;
                 let slots = [
                     (&raw mut (*frame).function, !(is_generator && self.counts)),
@@ -93,22 +147,16 @@ unsafe impl Roots for Memory {
     }
 }
 
-impl Memory {
-    #[inline]
-    fn depth(&self) -> usize {
-        (self.frame as usize - self.frames.as_ptr() as usize) / size_of::<Frame>()
-    }
-}
-
 pub(super) struct Stack<'h> {
     pub memory: Memory,
-    brand: PhantomData<Handle<'h>>,
+    charge: Charge<'h>,
 }
 
-impl Stack<'_> {
-    pub fn new(counts: bool) -> Self {
+impl<'h> Stack<'h> {
+    pub fn new(heap: &Heap<'h>) -> Self {
+        let (max_registers, max_frames) = capacities();
         let (mut registers, mut frames) =
-            (Vec::with_capacity(MAX_REGISTERS), Vec::<Frame>::with_capacity(MAX_FRAMES + 1));
+            (Vec::with_capacity(max_registers), Vec::<Frame>::with_capacity(max_frames + 1));
         let nowhere = std::ptr::null_mut();
         let empty = Value::EMPTY;
         frames.push(Frame {
@@ -119,12 +167,61 @@ impl Stack<'_> {
             callers_top: nowhere,
             locals: 0,
             exit: 0,
+            is_scanned: false,
             object: empty,
             generator: empty,
         });
         let (top, frame) = (registers.as_mut_ptr(), frames.as_mut_ptr());
-        let frame_limit = frame.wrapping_add(DEFAULT_RECURSION_LIMIT);
-        Self { memory: Memory { top, limit: top, frame, frame_limit, registers, frames, counts }, brand: PhantomData }
+        let memory = Memory {
+            top,
+            limit: top,
+            frame,
+            frame_limit: frame,
+            ready_frames: 0,
+            recursion_limit: DEFAULT_RECURSION_LIMIT,
+            registers,
+            frames,
+            counts: heap.counts(),
+        };
+        Self { memory, charge: heap.charge(0) }
+    }
+
+    fn update_limits(&mut self) {
+        let memory = &mut self.memory;
+        memory.limit = memory.registers.as_mut_ptr_range().end;
+        memory.frame_limit = memory.frames.as_mut_ptr().wrapping_add(memory.ready_frames.min(memory.recursion_limit));
+        self.charge.set(bytes_of((memory.registers.len(), memory.ready_frames)));
+    }
+
+    /// Makes more frames ready. Returns whether there is now room for one.
+    #[cold]
+    fn add_frames(&mut self) -> bool {
+        let memory = &mut self.memory;
+        memory.ready_frames = (memory.depth() + FRAME_STEP).min(memory.frames.capacity() - 1).max(memory.ready_frames);
+        self.update_limits();
+        self.memory.frame < self.memory.frame_limit
+    }
+
+    /// Gives back what a deep recursion has left unused.
+    pub fn trim(&mut self) {
+        let memory = &mut self.memory;
+        let ready = (memory.registers.len(), memory.ready_frames);
+        if bytes_of(ready) < KEPT_BYTES {
+            return;
+        }
+        // A callee's registers may end below its caller's.
+        // SAFETY: these frames are on the stack.
+        let top = memory.frames().map(|frame| unsafe { (*frame).callers_top }).fold(memory.top, Ord::max);
+        let (registers, frames) = (memory.registers.as_ptr() as usize, memory.frames.as_ptr() as usize);
+        let used = (((top as usize - registers) / size_of::<Value>()).next_multiple_of(REGISTER_STEP), memory.depth());
+        memory.registers.truncate(used.0);
+        memory.ready_frames = used.1;
+        // SAFETY: a register or frame that is not ready is written before it is read.
+        unsafe {
+            system::discard(registers + bytes_of((used.0, 0))..registers + bytes_of((ready.0, 0)));
+            system::discard(frames + bytes_of((0, used.1 + 1))..frames + bytes_of((0, ready.1 + 1)));
+        }
+        self.update_limits();
     }
 }
 
@@ -377,8 +474,26 @@ impl<'h> Activation<'h> {
         self.has(Exit::OBSERVED).then(|| Self::reference(vm, self.frame().object))
     }
 
+    /// The frame that lies above this one.
+    pub fn callee(self, vm: &Vm<'h>) -> Option<Self> {
+        (self.0 != vm.stack.memory.frame).then(|| Self(self.0.wrapping_add(1), PhantomData))
+    }
+
+    /// Has the next collection look at this frame, although it is not running.
+    fn note_change(self, vm: &Vm<'h>) {
+        let above = std::iter::successors(self.callee(vm), |activation| activation.callee(vm));
+        above.take_while(|above| above.frame().is_scanned).for_each(|above| above.frame().is_scanned = false);
+    }
+
+    /// Stores into a register of a frame that need not be the innermost. No native code may be borrowing it.
+    pub fn set_register(self, vm: &Vm<'h>, index: usize, value: &Obj<'h>) {
+        self.note_change(vm);
+        self.registers(vm).set(vm, index, value);
+    }
+
     /// Sets the frame object, which the frame must not have yet.
     pub fn observe(self, vm: &Vm<'h>, object: Handle<'h>) {
+        self.note_change(vm);
         self.frame().object = vm.surrender(object);
         self.frame().exit |= Exit::OBSERVED;
     }
@@ -393,6 +508,7 @@ impl<'h> Activation<'h> {
     /// Goes on with `function`, which must have the same code.
     pub fn swap_function(self, vm: &Vm<'h>, function: &Function<'h>) {
         assert_eq!(function.linked.get(), self.function(vm).linked.get());
+        self.note_change(vm);
         match self.generator(vm) {
             Some(generator) => {
                 generator.function().set(vm, function);
@@ -457,8 +573,12 @@ impl<'h> Vm<'h> {
     /// The running frames, the innermost first.
     #[inline]
     pub(super) fn activations(&self) -> impl Iterator<Item = Activation<'h>> + use<'h> {
-        let top = self.stack.memory.frame;
-        (0..self.depth()).map(move |below| Activation(top.wrapping_sub(below), PhantomData))
+        self.stack.memory.frames().map(|frame| Activation(frame, PhantomData))
+    }
+
+    /// The frame that is `below` the innermost, if the stack is that deep.
+    pub(super) fn activation_below(&self, below: usize) -> Option<Activation<'h>> {
+        (below < self.depth()).then(|| Activation(self.stack.memory.frame.wrapping_sub(below), PhantomData))
     }
 
     /// The innermost frame.
@@ -469,12 +589,13 @@ impl<'h> Vm<'h> {
     }
 
     pub fn recursion_limit(&self) -> usize {
-        (self.stack.memory.frame_limit as usize - self.stack.memory.frames.as_ptr() as usize) / size_of::<Frame>()
+        self.stack.memory.recursion_limit
     }
 
-    /// Sets the most frames, or as many as the stack can hold.
+    /// Sets the most frames. The stack may hold fewer.
     pub fn set_recursion_limit(&mut self, limit: usize) {
-        self.stack.memory.frame_limit = self.stack.memory.frames.as_mut_ptr().wrapping_add(limit.min(MAX_FRAMES));
+        self.stack.memory.recursion_limit = limit;
+        self.stack.update_limits();
     }
 
     #[inline(always)]
@@ -508,12 +629,12 @@ impl<'h> Vm<'h> {
     #[cold]
     fn initialize_registers(&mut self, end: *mut Value) -> Res<'h, ()> {
         let memory = &mut self.stack.memory;
-        let needed = ((end as usize - memory.registers.as_ptr() as usize) / 8).next_multiple_of(512);
-        if needed > MAX_REGISTERS {
+        let needed = ((end as usize - memory.registers.as_ptr() as usize) / 8).next_multiple_of(REGISTER_STEP);
+        if needed > memory.registers.capacity() {
             return Err(self.recursion_error(""));
         }
         memory.registers.resize(needed, Value::EMPTY);
-        memory.limit = memory.registers.as_mut_ptr_range().end;
+        self.stack.update_limits();
         Ok(())
     }
 
@@ -528,7 +649,7 @@ impl<'h> Vm<'h> {
         callers_top: Top,
         destination: Destination,
     ) -> Res<'h, Activation<'h>> {
-        if self.stack.memory.frame >= self.stack.memory.frame_limit {
+        if self.stack.memory.frame >= self.stack.memory.frame_limit && !self.stack.add_frames() {
             return Err(self.recursion_error(""));
         }
         // SAFETY: callers pass a live function that has been linked, and the frame is within the
@@ -546,6 +667,7 @@ impl<'h> Vm<'h> {
                 callers_top: callers_top.0,
                 locals: linked.locals,
                 exit: destination.1 | if generator.is_some() { Exit::GENERATOR } else { 0 },
+                is_scanned: false,
                 object: Value::EMPTY,
                 generator: generator.unwrap_or(Value::EMPTY),
             });

@@ -96,7 +96,7 @@ impl<L: Language> Generational<L> {
     /// Empties the nursery. Returns the objects and bytes promoted.
     fn scavenge(&mut self, cx: &mut Context, full_follows: bool) -> (usize, usize) {
         cx.phase("promote");
-        let roots = cx.roots();
+        let roots = cx.changed_roots();
         let mut scavenger = Scavenger::<L>::new(&mut self.old, &self.shadows);
         roots.into_iter().for_each(|slot| scavenger.visit(&mut cx.arena, slot));
         self.remembered.drain(|slot| scavenger.visit(&mut cx.arena, slot));
@@ -173,13 +173,29 @@ unsafe impl<L: Language> Collector for Generational<L> {
         self.remembered.add_words(cx, holder, words);
     }
 
+    fn note_external(&mut self, cx: &mut Context, bytes: usize) {
+        self.nursery.count_external(bytes);
+        if self.nursery.is_spent() {
+            cx.request(Depth::Young);
+        }
+    }
+
+    fn choose_depth(&self, cx: &Context, request: Request) -> Option<Depth> {
+        let old_bytes = cx.arena.used().saturating_sub(self.nursery.bytes() + self.nursery.external_bytes());
+        let is_overdue = self.turnover / self.patience > old_bytes.max(SMALL_HEAP_BYTES);
+        let full = request.depth == Depth::Full || self.growth.is_due(old_bytes) || is_overdue;
+        Some(if full { Depth::Full } else { Depth::Young })
+    }
+
+    fn generation(&self, object: Object) -> Option<Depth> {
+        Some(if object.has(OLD) { Depth::Full } else { Depth::Young })
+    }
+
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
-        let old_bytes = cx.arena.used() - self.nursery.bytes();
         if request.cause == Cause::Policy {
             self.turnover += self.nursery.bytes();
         }
-        let is_overdue = self.turnover / self.patience > old_bytes.max(SMALL_HEAP_BYTES);
-        let full = request.depth == Depth::Full || self.growth.is_due(old_bytes) || is_overdue;
+        let full = request.depth == Depth::Full;
         let (objects, promoted_bytes) = self.scavenge(cx, full);
         if !full {
             return Some(Outcome { kind: "young", ..cx.promoted(objects, promoted_bytes) });

@@ -12,11 +12,15 @@ pub(super) struct Nursery {
     runs: Vec<(Run, usize)>,
     /// Bytes of young large objects, which have a budget of the same size.
     large_bytes: usize,
+    /// What objects have come to own outside the heap, which shares that budget.
+    external_bytes: usize,
+    /// The bytes of all the runs.
+    run_bytes: usize,
 }
 
 impl Nursery {
     pub(super) fn new(budget: usize) -> Self {
-        Self { cursor: 0, end: 0, budget, runs: Vec::new(), large_bytes: 0 }
+        Self { cursor: 0, end: 0, budget, runs: Vec::new(), large_bytes: 0, external_bytes: 0, run_bytes: 0 }
     }
 
     #[inline(always)]
@@ -36,7 +40,10 @@ impl Nursery {
     /// Goes on in a new run, with a cell of `size` bytes.
     pub(super) fn extend(&mut self, arena: &mut Arena, size: usize) -> Option<Object> {
         let first = !self.is_started();
-        let run = arena.acquire(if first { self.budget.max(size) } else { size })?;
+        let bytes = if first { self.budget.max(size) } else { size };
+        arena.set_copy_reserve(copy_reserve(self.run_bytes + bytes));
+        let run = arena.acquire(bytes)?;
+        self.run_bytes += run.bytes;
         if let Some((last, used)) = self.runs.last_mut() {
             *used = self.cursor - last.start as usize;
         }
@@ -50,17 +57,25 @@ impl Nursery {
         self.large_bytes += size;
     }
 
+    pub(super) fn count_external(&mut self, bytes: usize) {
+        self.external_bytes += bytes;
+    }
+
+    pub(super) fn external_bytes(&self) -> usize {
+        self.external_bytes
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.large_bytes == 0 && self.used_ranges().all(|(_, bytes)| bytes == 0)
     }
 
     pub(super) fn is_spent(&self) -> bool {
-        self.large_bytes > self.budget
+        self.large_bytes + self.external_bytes > self.budget
     }
 
     /// The bytes that young objects take from the arena.
     pub(super) fn bytes(&self) -> usize {
-        self.runs.iter().map(|(run, _)| run.bytes).sum::<usize>() + self.large_bytes
+        self.run_bytes + self.large_bytes
     }
 
     fn used_ranges(&self) -> impl Iterator<Item = (*mut u8, usize)> {
@@ -80,10 +95,17 @@ impl Nursery {
             // SAFETY: each range is the start of a run.
             self.used_ranges().for_each(|(start, bytes)| unsafe { Object::at(start) }.poison(bytes));
         }
-        self.large_bytes = 0;
+        (self.large_bytes, self.external_bytes) = (0, 0);
         let Some(&(first, _)) = self.runs.first() else { return };
         self.runs.drain(1..).for_each(|(run, _)| arena.release(run));
+        self.run_bytes = first.bytes;
+        arena.set_copy_reserve(copy_reserve(first.bytes));
         self.cursor = first.start as usize;
         self.end = self.cursor + self.budget;
     }
+}
+
+/// What promoting every object in so many `bytes` can take. The largest size class wastes a third of a cell.
+fn copy_reserve(bytes: usize) -> usize {
+    bytes + bytes / 2
 }

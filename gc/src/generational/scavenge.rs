@@ -9,10 +9,12 @@ use crate::space::MarkSpace;
 use crate::{Arena, Flags, Language, Object, Slot, Tracer};
 
 /// A cell that promotion cannot do without. It may take the heap past its limit, which the next
-/// safe point then reports; only the system's refusal is fatal.
+/// safe point then reports. The nursery's copy reserve keeps the system from refusing it.
 #[inline(always)]
 pub(super) fn old_cell(old: &mut MarkSpace, arena: &mut Arena, size: usize) -> Object {
-    old.ready_cell(size).or_else(|| old.cell(arena, size)).expect("the system has no memory left to promote into")
+    old.ready_cell(size)
+        .or_else(|| arena.with_reserves(|arena| old.cell(arena, size)))
+        .expect("the system had granted the copy reserve")
 }
 
 pub(super) struct Scavenger<'a, L> {

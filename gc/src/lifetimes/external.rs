@@ -56,6 +56,10 @@ impl Externals {
         self.entries.iter().flatten().map(|entry| entry.bytes).sum()
     }
 
+    pub(super) fn table_bytes(&self) -> usize {
+        (self.entries.len() - self.free.len()) * size_of::<Option<Entry>>()
+    }
+
     pub(super) fn remove_at(&mut self, arena: &mut Arena, boxed: *const usize) {
         // SAFETY: the pointer is the annex of an owner, and a `Boxed` starts with its index.
         self.remove(arena, unsafe { *boxed });
@@ -82,7 +86,8 @@ impl Externals {
 }
 
 impl<'h> Heap<'h> {
-    /// Gives `value` to `owner`, through its `field`. Its `bytes` count against the heap limit.
+    /// Gives `value` to `owner`, through its `field`. It and the `bytes` that it points to count
+    /// against the heap limit, and bring a collection nearer.
     ///
     /// # Panics
     /// If the field is in use or misplaced.
@@ -94,9 +99,22 @@ impl<'h> Heap<'h> {
             table.entries.push(None);
             table.entries.len() - 1
         });
-        let entry = table.entries[index].insert(Entry { owner, bytes, boxed: Box::new(Boxed { index, value }) });
+        let entry = table.entries[index].insert(Entry { owner, bytes: 0, boxed: Box::new(Boxed { index, value }) });
         field.0.set(std::ptr::from_ref::<dyn Any>(&*entry.boxed).cast());
         table.young.iter_mut().for_each(|young| young.push(index));
-        cx.arena.charge(bytes);
+        self.recharge(field, bytes);
+    }
+
+    /// Notes that the value in `field`, if there is one, now points to `bytes`.
+    pub fn recharge<T>(&self, field: &External<T>, bytes: usize) {
+        // SAFETY: as in `External::get`.
+        let Some(index) = (unsafe { field.0.get().as_ref() }).map(|boxed| boxed.index) else { return };
+        let ((collector, cx), bytes) = (self.parts(), bytes + size_of::<Boxed<T>>());
+        let entry = cx.lifetimes.externals.entries[index].as_mut().expect("an entry lives as long as its owner");
+        let old = std::mem::replace(&mut entry.bytes, bytes);
+        cx.arena.recharge(old, bytes);
+        if bytes > old {
+            collector.note_external(cx, bytes - old);
+        }
     }
 }

@@ -8,13 +8,16 @@ mod external;
 mod weak;
 
 pub use external::External;
-pub use weak::WeakLink;
+pub use weak::{WeakKind, WeakLink};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Arena, AsValue, Flags, Heap, Object, Ref, Slot, Value};
 use external::Externals;
 use weak::WeakTable;
+
+/// A table keeps room for so many more entries when it shrinks.
+const KEPT_ENTRIES: usize = 1 << 16;
 
 /// What is to be done with a queued object.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,7 +86,12 @@ impl Lifetimes {
 
     #[inline(always)]
     pub(crate) fn queue(&mut self, task: Task, object: Object) {
-        self.queue.push((object.value(), task));
+        crate::space::push_work(&mut self.queue, (object.value(), task));
+    }
+
+    pub(crate) fn queued_tasks(&self) -> impl Iterator<Item = (Task, Object)> {
+        // SAFETY: each entry keeps its object alive.
+        self.queue.iter().filter_map(|&(value, task)| Some((task, unsafe { value.object() }?)))
     }
 
     #[inline(always)]
@@ -111,7 +119,7 @@ impl Lifetimes {
     pub(crate) fn trim_queue(&mut self) {
         if self.queue.capacity() > (1 << 18).max(4 * self.queue.len()) {
             self.queue.shrink_to_fit();
-            crate::arena::trim_work_lists();
+            crate::system::trim_work_lists();
         }
     }
 
@@ -122,6 +130,19 @@ impl Lifetimes {
 
     pub(crate) fn external_bytes(&self) -> usize {
         self.externals.bytes()
+    }
+
+    /// The bytes of the entries in use. A hash table is taken to be half full.
+    pub(crate) fn table_bytes(&self) -> usize {
+        let finalizers = size_of_val(&*self.finalizable) + 2 * self.serials.len() * size_of::<(Object, u64)>();
+        self.weak.table_bytes() + self.externals.table_bytes() + finalizers
+    }
+
+    /// Gives back the room that a past crowd has left in the tables.
+    pub(crate) fn shrink_tables(&mut self) {
+        self.finalizable.shrink_to(2 * self.finalizable.len() + KEPT_ENTRIES);
+        self.serials.shrink_to(2 * self.serials.len() + KEPT_ENTRIES);
+        self.weak.shrink();
     }
 
     /// Every object that a table points to.
@@ -206,7 +227,10 @@ impl Lifetimes {
             self.queue_notice(Task::Finalize, object);
             return false;
         }
-        self.detach(arena, object);
+        // A dying weak reference must not be found again. What an object owns stays until it is freed.
+        if object.has(Flags::ANNEXED) && object.word(2).get().as_int().is_some() {
+            self.detach(arena, object);
+        }
         let floor = self.queued();
         self.queue(Task::Release, object);
         self.clear_weak_references(object, |_| true, |_| true);
@@ -215,10 +239,11 @@ impl Lifetimes {
             return false;
         }
         self.queue.pop();
+        self.detach(arena, object);
         true
     }
 
-    /// For counting: the first steps in the death of a cycle.
+    /// The first steps in the death of a cycle.
     pub(crate) fn announce(&mut self, garbage: &[Object], is_garbage: impl Fn(Object) -> bool) {
         let floor = self.queued();
         for &object in garbage {
@@ -242,10 +267,12 @@ impl Lifetimes {
         if !object.has(Flags::WEAKLY_HELD) {
             return;
         }
-        let queue = &mut self.queue;
+        let (queue, counts) = (&mut self.queue, self.counts);
         self.weak.clear_where(object, select, |holder| {
             if is_alive(holder) {
-                holder.retain();
+                if counts {
+                    holder.retain();
+                }
                 queue.push((holder.value(), Task::Callback));
             }
         });
@@ -311,6 +338,17 @@ impl<'h> Heap<'h> {
                 lifetimes.last_serial += 1;
                 lifetimes.serials.insert(object, lifetimes.last_serial);
             }
+        }
+    }
+
+    /// Queues the callbacks and finalizers of `garbage`, as a collection that found it would, and
+    /// frees nothing. If `is_final`, the weak references without callbacks are cleared too.
+    pub fn announce_deaths(&self, garbage: &[Ref<'_, 'h>], is_final: bool) {
+        let objects: Vec<_> = garbage.iter().filter_map(|value| value.object()).collect();
+        let (members, lifetimes) = (FxHashSet::from_iter(objects.iter().copied()), &mut self.parts().1.lifetimes);
+        lifetimes.announce(&objects, |object| members.contains(&object));
+        for &object in objects.iter().filter(|_| is_final) {
+            lifetimes.clear_weak_references(object, |_| true, |_| false);
         }
     }
 

@@ -15,17 +15,35 @@ pub struct WeakLink(Cell<u64>);
 // SAFETY: zero means "not linked".
 unsafe impl Plain for WeakLink {}
 
+/// What kind of weak reference a link is.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum WeakKind {
+    /// It has no callback, and the runtime will look for it again. A target has only a few of these.
+    Shared,
+    /// It has no callback.
+    Plain,
+    /// The target's death brings a [`Notice::Callback`](crate::Notice::Callback) for it.
+    Callback,
+}
+
 const END: u32 = u32::MAX;
 
-/// One weak reference, in a doubly linked list of those to the same target.
+/// One weak reference, in a doubly linked list of those to the same target. Shared ones come first,
+/// as if they were the newest.
 #[derive(Clone, Copy)]
 struct Link {
     /// The weak reference object; `None` in a free entry.
     holder: Option<Object>,
     target: Option<Object>,
-    has_callback: bool,
+    kind: WeakKind,
     newer: u32,
     older: u32,
+}
+
+impl Link {
+    fn has_callback(&self) -> bool {
+        self.kind == WeakKind::Callback
+    }
 }
 
 pub(super) struct WeakTable {
@@ -42,10 +60,15 @@ impl WeakTable {
         Self { links: Vec::new(), free: Vec::new(), newest: FxHashMap::default(), young: traced.then(Vec::new) }
     }
 
-    fn add(&mut self, holder: Object, target: Object, has_callback: bool) -> u32 {
+    fn add(&mut self, holder: Object, target: Object, kind: WeakKind) -> u32 {
         let index = self.free.pop().unwrap_or(self.links.len() as u32);
-        let older = self.newest.insert(target, index).unwrap_or(END);
-        let link = Link { holder: Some(holder), target: Some(target), has_callback, newer: END, older };
+        let first = self.newest.entry(target).or_insert(END);
+        let (mut newer, mut older) = (END, *first);
+        while let Some(shared) = self.links.get(older as usize).filter(|link| link.kind == WeakKind::Shared) {
+            (newer, older) = (older, shared.older);
+        }
+        *self.links.get_mut(newer as usize).map_or(first, |newer| &mut newer.older) = index;
+        let link = Link { holder: Some(holder), target: Some(target), kind, newer, older };
         match self.links.get_mut(index as usize) {
             Some(entry) => *entry = link,
             None => self.links.push(link),
@@ -76,7 +99,7 @@ impl WeakTable {
         self.free.push(index);
     }
 
-    /// For counting, under which holders stay in place: each that is cleared gives its entry back.
+    /// Clears the links to `target` that `select` picks by whether they have a callback.
     pub(super) fn clear_where(
         &mut self,
         target: Object,
@@ -85,11 +108,16 @@ impl WeakTable {
     ) {
         let mut index = self.newest.get(&target).copied().unwrap_or(END);
         while let Some(&link) = self.links.get(index as usize) {
-            if let Some(holder) = link.holder.filter(|_| select(link.has_callback)) {
-                self.remove(index);
-                holder.word(2).set(Value::from_bits(0));
-                holder.change_flags(Flags::ANNEXED, Flags::NONE);
-                if link.has_callback {
+            if let Some(holder) = link.holder.filter(|_| select(link.has_callback())) {
+                if self.young.is_some() {
+                    self.clear(index);
+                } else {
+                    // Counting has no collection that would give the entry back.
+                    self.remove(index);
+                    holder.word(2).set(Value::from_bits(0));
+                    holder.change_flags(Flags::ANNEXED, Flags::NONE);
+                }
+                if link.has_callback() {
                     call_back(holder);
                 }
             }
@@ -97,8 +125,39 @@ impl WeakTable {
         }
     }
 
+    pub(super) fn table_bytes(&self) -> usize {
+        (self.links.len() - self.free.len()) * size_of::<Link>() + 2 * self.newest.len() * size_of::<(Object, u32)>()
+    }
+
+    /// Moves the last links into free entries, if most are free. No link may be young.
+    pub(super) fn shrink(&mut self) {
+        let used = self.links.len() - self.free.len();
+        if self.free.len() <= 2 * used + super::KEPT_ENTRIES
+            || self.young.as_ref().is_some_and(|young| !young.is_empty())
+        {
+            return;
+        }
+        let mut places = std::mem::take(&mut self.free).into_iter().filter(|&index| (index as usize) < used);
+        for from in used..self.links.len() {
+            let link = self.links[from];
+            let Some((holder, to)) = link.holder.and_then(|holder| Some((holder, places.next()?))) else { continue };
+            self.links[to as usize] = link;
+            holder.word(2).set(Value::wrapping_int(to.into()));
+            let Some(target) = link.target else { continue };
+            self.links.get_mut(link.older as usize).into_iter().for_each(|older| older.newer = to);
+            match self.links.get_mut(link.newer as usize) {
+                Some(newer) => newer.older = to,
+                None => _ = self.newest.insert(target, to),
+            }
+        }
+        self.links.truncate(used);
+        self.links.shrink_to_fit();
+        self.newest.shrink_to_fit();
+        self.young.iter_mut().for_each(Vec::shrink_to_fit);
+    }
+
     pub(super) fn pending_callbacks(&self) -> usize {
-        self.links.iter().filter(|link| link.has_callback && link.target.is_some()).count()
+        self.links.iter().filter(|link| link.has_callback() && link.target.is_some()).count()
     }
 
     pub(super) fn objects(&self) -> impl Iterator<Item = Object> {
@@ -118,7 +177,7 @@ impl WeakTable {
         let mut holders = Vec::new();
         for index in self.indices(scope) {
             let link = self.links[index as usize];
-            if link.has_callback && link.target.is_some_and(|target| tracer.survivor(target).is_none()) {
+            if link.has_callback() && link.target.is_some_and(|target| tracer.survivor(target).is_none()) {
                 self.clear(index);
                 holders.extend(link.holder.and_then(|holder| tracer.survivor(holder)));
             }
@@ -162,16 +221,15 @@ impl WeakTable {
 }
 
 impl<'h> Heap<'h> {
-    /// Makes `holder`, through its `link`, a weak reference to `target`. With a callback, the
-    /// target's death brings a [`Notice::Callback`](crate::Notice::Callback) for the holder.
+    /// Makes `holder`, through its `link`, a weak reference to `target`.
     ///
     /// # Panics
     /// If the link is in use or misplaced, or the target is an immediate.
-    pub fn link_weak<T: Layout<'h>>(&self, holder: &T, link: &WeakLink, target: Ref<'_, 'h>, has_callback: bool) {
+    pub fn link_weak<T: Layout<'h>>(&self, holder: &T, link: &WeakLink, target: Ref<'_, 'h>, kind: WeakKind) {
         let (holder, target) = (object_of(holder), target.object().expect("an immediate never dies"));
         super::annex(holder, link.0.as_ptr());
         target.change_flags(Flags::NONE, Flags::WEAKLY_HELD);
-        let index = self.parts().1.lifetimes.weak.add(holder, target, has_callback);
+        let index = self.parts().1.lifetimes.weak.add(holder, target, kind);
         link.0.set(Value::wrapping_int(index.into()).bits());
     }
 
@@ -184,7 +242,7 @@ impl<'h> Heap<'h> {
         Some(unsafe { Ref::new(target.value()) })
     }
 
-    /// The weak references to `target`, newest first.
+    /// The weak references to `target`: the shared ones, then the others, newest first.
     pub fn weak_references(&self, target: Ref<'_, 'h>) -> impl Iterator<Item = Ref<'_, 'h>> {
         let target = target.object().filter(|target| target.has(Flags::WEAKLY_HELD));
         let mut index =

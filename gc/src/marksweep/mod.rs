@@ -20,10 +20,14 @@ impl<L> MarkSweep<L> {
     #[cold]
     fn allocate_slow(&mut self, cx: &mut Context, size: usize) -> Option<Object> {
         let cell = self.space.cell(&mut cx.arena, size)?;
+        self.request_if_due(cx);
+        Some(cell)
+    }
+
+    fn request_if_due(&self, cx: &mut Context) {
         if self.growth.is_due(cx.arena.used()) {
             cx.request(Depth::Full);
         }
-        Some(cell)
     }
 }
 
@@ -43,6 +47,10 @@ unsafe impl<L: Language> Collector for MarkSweep<L> {
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
         let cell = self.space.ready_cell(size).or_else(|| self.allocate_slow(cx, size))?;
         Some(self.space.occupy(cell, descriptor))
+    }
+
+    fn note_external(&mut self, cx: &mut Context, _bytes: usize) {
+        self.request_if_due(cx);
     }
 
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {

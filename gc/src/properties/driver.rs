@@ -135,7 +135,12 @@ impl<'h> World<'h> {
                 let Some(target_id) = ids[target] else { return Ok(()) };
                 let Ok(weak) = heap.allocate::<Weak>(Ref::EMPTY, 0, 1) else { return Ok(()) };
                 weak.get(heap).id.set(id);
-                heap.link_weak(weak.get(heap), &weak.get(heap).link, self.object(target), has_callback);
+                let kind = match has_callback {
+                    true => crate::WeakKind::Callback,
+                    false if target % 2 == 0 => crate::WeakKind::Shared,
+                    false => crate::WeakKind::Plain,
+                };
+                heap.link_weak(weak.get(heap), &weak.get(heap).link, self.object(target), kind);
                 self.model.nodes.push(Node {
                     fields: vec![None],
                     weak: Some((target_id, has_callback)),
@@ -173,6 +178,7 @@ impl<'h> World<'h> {
     }
 
     fn collect(&mut self, request: Request) -> Checked {
+        let Some(request) = self.heap.plan(request) else { return Ok(()) };
         let floor = self.heap.floor();
         self.heap.collect(request, &());
         self.heap.verify(&())?;

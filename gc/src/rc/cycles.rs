@@ -4,10 +4,10 @@
 //! count left is held from outside, and all that it reaches is alive. The rest is garbage. The
 //! counts are changed in place, and put back as each object's fate is settled.
 
-use super::{MIDDLE, OLD, RefCount, SUSPECT};
+use super::{MIDDLE, OLD, RefCount, SUSPECT, TRACKING, UNTRACKED};
 use crate::lifetimes::Task;
-use crate::space::LargeSpace;
-use crate::{Context, Depth, Flags, Language, Object, Outcome};
+use crate::space::{LargeSpace, push_work};
+use crate::{Context, Depth, Flags, Language, Object, Outcome, Slot, Value};
 
 /// An object is under examination while it has `SUSPECT`, until it is known to be alive; and while
 /// it has both of these, until its count has been put back.
@@ -27,15 +27,15 @@ fn is_suspect(object: Object) -> bool {
 impl<L: Language> RefCount<L> {
     pub(super) fn detect_cycles(&mut self, cx: &mut Context, depth: Depth) -> Outcome {
         cx.phase("gather");
-        let suspects = self.generations(depth);
+        let (suspects, candidates) = self.generations(depth);
         cx.phase("trial deletion");
         let visited = suspects.len();
         let (garbage, promoted_bytes) = Self::find_garbage(suspects, if depth == Depth::Young { MIDDLE } else { OLD });
         self.pools.age(depth.min(Depth::Middle) as u8, Depth::Middle as u8);
-        self.policy.note_collection(depth, visited - garbage.len());
+        let dead = garbage.iter().filter(|object| L::is_container(object.descriptor())).count();
+        self.policy.note_collection(depth, candidates - dead);
 
         cx.phase("free");
-        let dead = garbage.iter().filter(|object| object.is_visible()).count();
         let floor = cx.lifetimes.queued();
         cx.lifetimes.announce(&garbage, is_suspect);
         let mut freed_bytes = 0;
@@ -46,9 +46,10 @@ impl<L: Language> RefCount<L> {
                 object.retain();
                 object.change_flags(EXAMINED | SUSPECT, OLD);
             }
-            self.limbo = garbage;
+            self.limbo.extend(garbage);
         }
-        Outcome { kind: ["young", "middle", "full"][depth as usize], visited, dead, freed_bytes, promoted_bytes }
+        let kind = ["young", "middle", "full"][depth as usize];
+        Outcome { kind, visited, candidates: Some(candidates), dead, freed_bytes, promoted_bytes }
     }
 
     /// Frees what the finalizers did not revive.
@@ -68,14 +69,16 @@ impl<L: Language> RefCount<L> {
         })
     }
 
-    /// The objects down to `depth` that hold references, flagged as suspects.
-    fn generations(&mut self, depth: Depth) -> Vec<Object> {
-        let exempt = [MIDDLE | OLD, OLD, SUSPECT][depth as usize];
-        let mut suspects = Vec::with_capacity(4096);
+    /// The objects down to `depth` that hold references, flagged as suspects, and how many of them are
+    /// containers.
+    fn generations(&mut self, depth: Depth) -> (Vec<Object>, usize) {
+        let exempt = [TRACKING, OLD | SUSPECT, SUSPECT][depth as usize];
+        let (mut suspects, mut containers) = (Vec::with_capacity(4096), 0);
         let mut consider = |object: Object| {
             if !object.has(exempt) && object.descriptor().holds_references() {
                 object.change_flags(Flags::NONE, EXAMINED | SUSPECT);
-                suspects.push(object);
+                containers += usize::from(L::is_container(object.descriptor()));
+                push_work(&mut suspects, object);
             }
         };
         let young_large = self.large.take_recent();
@@ -89,7 +92,17 @@ impl<L: Language> RefCount<L> {
         } else {
             self.pools.for_each_recent(depth as u8, consider);
         }
-        suspects
+        (suspects, containers)
+    }
+
+    /// Whether `object` is, and will stay, a container of nothing that can be in a cycle.
+    #[inline(always)]
+    fn can_untrack(object: Object) -> bool {
+        let is_atom = |slot: Slot| match slot.object() {
+            Some(item) => item.flags(TRACKING) == UNTRACKED || item.is_visible() && !L::is_container(item.descriptor()),
+            None => slot.get() != Value::EMPTY,
+        };
+        L::is_immutable(object.descriptor()) && object.fields().all(is_atom)
     }
 
     /// Returns the garbage among `suspects`, still flagged, and the bytes of the others, which join
@@ -122,7 +135,7 @@ impl<L: Language> RefCount<L> {
                         child.retain();
                         if child.has(SUSPECT) {
                             child.change_flags(SUSPECT, Flags::NONE);
-                            alive.push(child);
+                            push_work(&mut alive, child);
                         }
                     }
                 });
@@ -134,11 +147,12 @@ impl<L: Language> RefCount<L> {
         }
         let mut surviving_bytes = 0;
         suspects.retain(|&object| {
-            if !object.has(SUSPECT) {
-                object.change_flags(EXAMINED, generation);
+            let is_garbage = object.has(SUSPECT);
+            if !is_garbage {
+                object.change_flags(EXAMINED, if Self::can_untrack(object) { UNTRACKED } else { generation });
                 surviving_bytes += object.size();
             }
-            object.has(SUSPECT)
+            is_garbage
         });
         (suspects, surviving_bytes)
     }

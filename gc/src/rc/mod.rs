@@ -10,6 +10,9 @@
 //! Two flag bits give an object's generation. There are no lists: the pools know which blocks
 //! have been allocated from lately, and a young collection reads the headers in those. Objects
 //! that hold no references are never examined.
+//!
+//! **Tracking** is CPython's. Only containers count towards a collection, once each, whatever parts
+//! they have. An immutable container that survives one, and holds no container, is untracked.
 
 mod cycles;
 mod policy;
@@ -29,6 +32,9 @@ const OLD: Flags = Flags::PRIVATE_B;
 const SUSPECT: Flags = Flags::WATCHED;
 /// Older than old: never examined.
 const FROZEN: Flags = OLD.and(SUSPECT);
+/// Can be in no cycle, and is never examined. Immortals have the same bits.
+const UNTRACKED: Flags = SUSPECT;
+const TRACKING: Flags = MIDDLE.and(OLD).and(SUSPECT);
 const NEEDS_CARE: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::ANNEXED).and(Flags::IMMORTAL);
 
 /// A cascade is timed once it has released so many references, or comes to a large object. Timing
@@ -48,7 +54,7 @@ pub struct RefCount<L> {
 impl<L: Language> RefCount<L> {
     #[inline(always)]
     fn free(&mut self, cx: &mut Context, object: Object, is_large: bool) {
-        if object.descriptor().holds_references() {
+        if L::is_container(object.descriptor()) {
             self.policy.note_free();
         }
         if cx.poison | cx.journal.is_some() | is_large {
@@ -170,7 +176,7 @@ unsafe impl<L: Language> Collector for RefCount<L> {
             self.large.allocate(&mut cx.arena, size)?
         };
         object.initialize(descriptor, 1);
-        if descriptor.holds_references() && self.policy.note_allocation() {
+        if L::is_container(descriptor) && self.policy.note_allocation() {
             cx.request(Depth::Young);
         }
         Some(object)
@@ -187,12 +193,12 @@ unsafe impl<L: Language> Collector for RefCount<L> {
         }
     }
 
+    fn choose_depth(&self, _cx: &Context, request: Request) -> Option<Depth> {
+        self.policy.choose(request)
+    }
+
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
-        if !self.limbo.is_empty() {
-            return None;
-        }
-        let depth = self.policy.choose(request)?;
-        Some(self.detect_cycles(cx, depth))
+        Some(self.detect_cycles(cx, request.depth))
     }
 
     fn conclude(&mut self, cx: &mut Context, _request: Request) -> Option<Outcome> {
@@ -218,6 +224,7 @@ unsafe impl<L: Language> Collector for RefCount<L> {
 
     fn set_frozen(&mut self, frozen: bool) -> bool {
         self.walk(&mut |object| match frozen {
+            _ if object.flags(TRACKING) == UNTRACKED => {}
             true => object.change_flags(MIDDLE, FROZEN),
             false => object.change_flags(SUSPECT, Flags::NONE),
         });
@@ -225,6 +232,15 @@ unsafe impl<L: Language> Collector for RefCount<L> {
     }
 
     fn is_frozen(&self, object: Object) -> bool {
-        object.has(SUSPECT)
+        object.flags(TRACKING) == FROZEN
+    }
+
+    fn generation(&self, object: Object) -> Option<Depth> {
+        match object.flags(TRACKING) {
+            UNTRACKED => None,
+            Flags::NONE => Some(Depth::Young),
+            MIDDLE => Some(Depth::Middle),
+            _ => Some(Depth::Full),
+        }
     }
 }

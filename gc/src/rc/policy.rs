@@ -7,14 +7,14 @@ const fn threshold(name: &'static str, default: usize, help: &'static str) -> Se
 }
 
 pub(super) const THRESHOLDS: [Setting; 3] = [
-    threshold("threshold0", 2000, "net new objects with references between young collections; 0 for none"),
+    threshold("threshold0", 2000, "net new containers between young collections; 0 for none"),
     threshold("threshold1", 10, "young collections between middle ones"),
     threshold("threshold2", 10, "middle collections between full ones"),
 ];
 
 #[derive(Default)]
 pub(super) struct Policy {
-    /// Net new objects, young collections, and middle collections, since the next deeper one.
+    /// Net new containers, young collections, and middle collections, since the next deeper one.
     counts: [usize; 3],
     thresholds: [usize; 3],
     /// `thresholds[0]`, or out of reach when automatic collection is off.

@@ -12,3 +12,16 @@ pub(crate) use block::{Block, HEADER_BYTES};
 pub use large::LargeSpace;
 pub use mark::{Growth, MarkSpace};
 pub use pools::Pools;
+
+/// Pushes onto a work list. One that has an entry for most objects of a heap cannot afford to double.
+#[inline(always)]
+pub(crate) fn push_work<T>(list: &mut Vec<T>, entry: T) {
+    #[cold]
+    fn grow<T>(list: &mut Vec<T>) {
+        list.reserve_exact(list.len().clamp(16, 1 << 16).max(list.len() / 8));
+    }
+    if list.len() == list.capacity() {
+        grow(list);
+    }
+    list.push(entry);
+}

@@ -216,7 +216,7 @@ impl<'h> Dict<'h> {
     /// A new dict of the same items.
     #[name = "copy"]
     fn shallow_copy(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Handle<'h, Self>> {
-        vm.reserve(this.get(vm).len() * 32)?;
+        vm.reserve_in_heap(this.get(vm).len() * 32)?;
         let copy = vm.new_dict()?;
         update(vm, &copy, this).map(|()| copy)
     }

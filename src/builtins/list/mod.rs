@@ -44,7 +44,7 @@ impl<'h> List<'h> {
         }
         let is_usable = vm.exact_items(iterable).is_some() && !this.same(iterable);
         let source = if is_usable { iterable.own(vm) } else { vm.to_list(iterable)?.erase() };
-        vm.reserve(items_of(vm, &source).len() * 8)?;
+        vm.reserve_in_heap(items_of(vm, &source).len() * 8)?;
         let (list, new) = (this.get(vm), items_of(vm, &source));
         let stride = bounds.fit(list.len());
         match stride.range() {
@@ -133,7 +133,7 @@ impl<'h> List<'h> {
     #[slot(InPlaceRepeat)]
     fn multiply(vm: &mut Vm<'h>, this: &Obj<'h, Self>, count: &Obj<'h>) -> Res<'h, Handle<'h, Self>> {
         let times = repetitions(vm, count)?;
-        vm.reserve(this.get(vm).len().saturating_mul(times).saturating_mul(8))?;
+        vm.reserve_in_heap(this.get(vm).len().saturating_mul(times).saturating_mul(8))?;
         let (list, length) = (this.get(vm), this.get(vm).len());
         if times == 0 {
             list.clear(vm);
@@ -183,7 +183,7 @@ impl<'h> List<'h> {
 
     /// A new list of the same items.
     fn copy(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Handle<'h, Self>> {
-        vm.reserve(this.get(vm).len() * 8)?;
+        vm.reserve_in_heap(this.get(vm).len() * 8)?;
         vm.new_list(this.get(vm).items().iter())
     }
 

@@ -162,7 +162,7 @@ impl<'h> Set<'h> {
     #[inline]
     pub fn insert(vm: &mut Vm<'h>, this: &Obj<'h, Self>, hash: i64, key: &Obj<'h>) -> Res<'h, ()> {
         if this.get(vm).is_crowded(1) {
-            vm.reserve(this.get(vm).size() * 32)?;
+            vm.reserve_in_heap(this.get(vm).size() * 32)?;
         }
         match Self::find(vm, this, hash, key)? {
             Place::Found(_) => Ok(()),

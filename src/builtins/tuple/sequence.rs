@@ -111,7 +111,7 @@ fn build<'h>(
     fill: impl FnOnce(&Vm<'h>, Fields<'_, 'h>),
 ) -> Res<'h> {
     // Making room may run a finalizer that changes a list, so the places are counted again.
-    vm.reserve(count(vm).saturating_mul(8))?;
+    vm.reserve_in_heap(count(vm).saturating_mul(8))?;
     let count = count(vm);
     let built = match model.is::<List>() {
         true => vm.new_unfilled_list(count)?.erase(),

@@ -42,7 +42,7 @@ impl Trace {
     }
 
     fn write(&mut self, event: &Event<'_>) -> io::Result<()> {
-        let Outcome { kind, visited, dead, freed_bytes, promoted_bytes } = event.outcome;
+        let Outcome { kind, visited, dead, freed_bytes, promoted_bytes, .. } = event.outcome;
         self.open('X', kind, event.start, event.pause)?;
         write!(self.writer, r#","args":{{"cause":"{:?}","visited":{visited},"dead":{dead},"#, event.cause)?;
         write!(self.writer, r#""freed_bytes":{freed_bytes},"promoted_bytes":{promoted_bytes},"#)?;

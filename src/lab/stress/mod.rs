@@ -5,6 +5,7 @@
 
 mod classes;
 mod lifetimes;
+mod watching;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -58,6 +59,7 @@ pub struct Options {
 enum Case {
     Classes(Vec<classes::Statement>),
     Lifetimes(Vec<lifetimes::Step>),
+    Watching(Vec<watching::Step>),
 }
 
 impl Case {
@@ -66,8 +68,9 @@ impl Case {
         let random =
             TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.to_le_bytes(), number.to_le_bytes()].concat().repeat(2));
         let strategy = prop_oneof![
-            2 => proptest::collection::vec(classes::statement(), 0..50).prop_map(Self::Classes),
-            1 => proptest::collection::vec(lifetimes::step(), 0..40).prop_map(Self::Lifetimes),
+            4 => proptest::collection::vec(classes::statement(), 0..50).prop_map(Self::Classes),
+            2 => proptest::collection::vec(lifetimes::step(), 0..40).prop_map(Self::Lifetimes),
+            1 => proptest::collection::vec(watching::step(), 0..20).prop_map(Self::Watching),
         ];
         strategy
             .new_tree(&mut TestRunner::new_with_rng(Config::default(), random))
@@ -78,6 +81,7 @@ impl Case {
         match self {
             Self::Classes(statements) => classes::source(statements),
             Self::Lifetimes(steps) => lifetimes::source(steps),
+            Self::Watching(steps) => watching::source(steps),
         }
     }
 }
@@ -180,6 +184,7 @@ impl Trial<'_> {
         let outputs = output.split(SEPARATOR).chain(std::iter::repeat("")).zip(expected.split(SEPARATOR));
         let verdicts = cases.iter().zip(outputs).map(|(case, (output, expected))| match case {
             Case::Lifetimes(steps) => lifetimes::judge(steps, output, subject.manner),
+            Case::Watching(_) => watching::judge(output).map(|()| 0),
             Case::Classes(_) if output == expected => Ok(0),
             Case::Classes(_) => {
                 let (ours, theirs) = output

@@ -15,6 +15,8 @@ pub static DECOMPRESSOR: TypeSpec =
     TypeSpec::new::<Decompressor>("_bz2.BZ2Decompressor").defs(&[&DECOMPRESSOR_METHODS]);
 
 const CHUNK: usize = 16 << 10;
+/// What decompressing takes for the largest blocks, by the manual of bzip2.
+const DECOMPRESS_BYTES: usize = 3700 << 10;
 
 pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     module.get(vm).add_types(vm, &[Builtin::BzipCompressor, Builtin::BzipDecompressor])
@@ -57,6 +59,7 @@ impl<'h> Compressor<'h> {
             input = &input[(stream.total_in() - before) as usize..];
             if status.map_err(|error| vm.value_error(error.to_string()))? == Status::StreamEnd {
                 *slot = None;
+                vm.recharge(&self.stream, 0);
                 return Ok(Output(out));
             }
         }
@@ -76,6 +79,7 @@ impl<'h> Compressor<'h> {
     }
 
     fn compress(vm: &mut Vm<'h>, this: &Obj<'h, Self>, data: BytesLike<'_, 'h>) -> Res<'h, Output> {
+        vm.reserve(data.get(vm).len())?;
         this.get(vm).run(vm, data.get(vm), Action::Run)
     }
 
@@ -103,6 +107,7 @@ impl<'h> Decompressor<'h> {
             Status::StreamEnd => state.stream = None,
             _ => {}
         }
+        vm.recharge(&self.state, state.input.capacity() + state.stream.as_ref().map_or(0, |_| DECOMPRESS_BYTES));
         state.needs_input = state.stream.is_some() && state.read == state.input.len() && written < room;
         Ok(state.stream.is_some() && !state.needs_input)
     }
@@ -114,7 +119,7 @@ impl<'h> Decompressor<'h> {
     fn __new__(vm: &Vm<'h>, cls: &Obj<'h, Type<'h>>) -> Res<'h, Handle<'h, Self>> {
         let handle = vm.instantiate::<Self>(cls, 0)?;
         let state = Expansion { stream: Some(Decompress::new(false)), input: Vec::new(), read: 0, needs_input: true };
-        vm.attach(handle.get(vm), &handle.get(vm).state, state.into(), 1 << 20);
+        vm.attach(handle.get(vm), &handle.get(vm).state, state.into(), 64 << 10);
         Ok(handle)
     }
 
@@ -127,6 +132,7 @@ impl<'h> Decompressor<'h> {
         if this.get(vm).eof(vm) {
             return Err(vm.error(Builtin::EOFError, "End of stream already reached"));
         }
+        vm.reserve(data.get(vm).len())?;
         if !data.get(vm).is_empty() {
             let state = &mut *this.get(vm).expansion();
             state.input.drain(..std::mem::take(&mut state.read));

@@ -18,8 +18,9 @@ pub static BUFFERED_DECOMPRESSOR: TypeSpec =
 
 const ERROR: Failure = Failure { module: "zlib", name: "error" };
 const CHUNK: usize = 16 << 10;
-/// About what a stream allocates.
-const STREAM_SIZE: usize = 256 << 10;
+/// About what a stream allocates, with the largest window and the most memory.
+const DEFLATE_BYTES: usize = 512 << 10;
+const INFLATE_BYTES: usize = 48 << 10;
 #[rustfmt::skip]
 const CONSTANTS: [(&str, i32); 20] = [
     ("MAX_WBITS", 15), ("DEFLATED", 8), ("DEF_MEM_LEVEL", 8), ("DEF_BUF_SIZE", CHUNK as i32),
@@ -87,10 +88,13 @@ fn deflate(stream: &mut Deflate, mut input: &[u8], flush: DeflateFlush) -> Optio
 
 impl<'h> Compressor<'h> {
     fn run(vm: &mut Vm<'h>, this: &Obj<'h, Self>, data: Option<BytesLike<'_, 'h>>, mode: i32) -> Res<'h, Output> {
+        vm.reserve(data.as_ref().map_or(0, |data| data.get(vm).len()))?;
         let mut stream = this.get(vm).stream.get().expect("it is made with a stream").borrow_mut();
         let input = data.as_ref().map_or(&[][..], |data| data.get(vm));
         let out = stream.as_mut().zip(mode.try_into().ok()).and_then(|(stream, flush)| deflate(stream, input, flush));
-        stream.take_if(|_| mode == DeflateFlush::Finish as i32);
+        if stream.take_if(|_| mode == DeflateFlush::Finish as i32).is_some() {
+            vm.recharge(&this.get(vm).stream, 0);
+        }
         drop(stream);
         let activity = if data.is_some() { "compressing data" } else { "flushing" };
         out.ok_or_else(|| ERROR.raise(vm, format!("Error -2 while {activity}: inconsistent stream state")))
@@ -131,7 +135,7 @@ impl<'h> Decompressor<'h> {
             view,
             &view.stream,
             Inflation { inflate, rest: Vec::new(), has_ended: false, has_more: false }.into(),
-            STREAM_SIZE / 4,
+            INFLATE_BYTES,
         );
         Ok(handle)
     }
@@ -176,6 +180,7 @@ impl<'h> Decompressor<'h> {
         is_kept: bool,
         limit: usize,
     ) -> Res<'h, Output> {
+        vm.reserve(data.as_ref().map_or(0, |data| data.get(vm).len()))?;
         let mut input = std::mem::take(&mut this.get(vm).state().rest);
         input.truncate(if is_kept || this.get(vm).eof(vm) { input.len() } else { 0 });
         input.extend(data.as_ref().map_or(&[][..], |data| data.get(vm)));
@@ -189,6 +194,8 @@ impl<'h> Decompressor<'h> {
             }
         }
         input.drain(..taken);
+        input.shrink_to(2 * input.len());
+        vm.recharge(&this.get(vm).stream, INFLATE_BYTES + input.capacity());
         this.get(vm).state().rest = input;
         Ok(Output(out))
     }
@@ -288,6 +295,7 @@ impl<'h> Zlib {
         #[kw] level: Option<i32>,
         wbits: Option<i32>,
     ) -> Res<'h, Output> {
+        vm.reserve(data.get(vm).len())?;
         let out = deflater(level, wbits, None, None)
             .and_then(|mut stream| deflate(&mut stream, data.get(vm), DeflateFlush::Finish));
         out.ok_or_else(|| ERROR.raise(vm, "Bad compression level"))
@@ -327,7 +335,7 @@ impl<'h> Zlib {
             .transpose()
             .map_err(|_| vm.value_error("Invalid dictionary"))?;
         let compressor = vm.alloc::<Compressor>(0)?;
-        vm.attach(compressor.get(vm), &compressor.get(vm).stream, Some(stream).into(), STREAM_SIZE);
+        vm.attach(compressor.get(vm), &compressor.get(vm).stream, Some(stream).into(), DEFLATE_BYTES);
         Ok(compressor)
     }
 

@@ -44,7 +44,9 @@ fn add<'h>(vm: &Vm<'h>, table: Field<'_, 'h>, class: Ref<'_, 'h>) -> Res<'h, ()>
     let mut classes = vec![class];
     if !table.view::<Dict>().is_some_and(Dict::has_room) {
         classes.splice(..0, members(vm, table));
-        table.set(vm, vm.new_dict_for(classes.len() * 2)?);
+        let larger = vm.alloc_part::<Dict>()?;
+        larger.get(vm).reserve(vm, classes.len() * 2)?;
+        table.set(vm, larger);
     }
     let table = table.expect::<Dict>();
     classes.into_iter().try_for_each(|class| {

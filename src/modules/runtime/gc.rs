@@ -3,63 +3,22 @@
 use rustc_hash::FxHashSet;
 use tenure_gc::Depth;
 
-use crate::builtins::bytearray::ByteArray;
 use crate::object::Module;
 use crate::prelude::*;
+use crate::vm::{DebugFlags, Tally};
 
 const THRESHOLDS: [&str; 3] = ["threshold0", "threshold1", "threshold2"];
 
 pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     let module = module.get(vm);
     module.add(vm, "callbacks", &vm.collections.callbacks)?;
-    module.add(vm, "garbage", Vec::<()>::new())?;
-    for (name, flag) in [("STATS", 1), ("COLLECTABLE", 2), ("UNCOLLECTABLE", 4), ("SAVEALL", 32), ("LEAK", 38)] {
-        module.add(vm, &format!("DEBUG_{name}"), flag)?;
-    }
+    module.add(vm, "garbage", &vm.collections.garbage)?;
+    module.add(vm, "DEBUG_STATS", DebugFlags::STATS)?;
+    module.add(vm, "DEBUG_COLLECTABLE", DebugFlags::COLLECTABLE)?;
+    module.add(vm, "DEBUG_UNCOLLECTABLE", DebugFlags::UNCOLLECTABLE)?;
+    module.add(vm, "DEBUG_SAVEALL", DebugFlags::SAVEALL)?;
+    module.add(vm, "DEBUG_LEAK", DebugFlags::LEAK)?;
     module.add_functions(vm, FUNCTIONS)
-}
-
-fn is_part(value: Ref<'_, '_>) -> bool {
-    value.value().is_object() && value.class_word().filled().is_none()
-}
-
-/// What `object` refers to, with its parts, such as a list's array, seen through.
-fn referents<'a, 'h>(vm: &'a Vm<'h>, object: Ref<'a, 'h>) -> Vec<Ref<'a, 'h>> {
-    let (mut found, mut waiting) = (Vec::new(), vec![object]);
-    while let Some(holder) = waiting.pop() {
-        if !is_part(holder) && !is_container(holder) {
-            continue;
-        }
-        // Numbers that a layout keeps for itself, such as hashes, are no referents.
-        match holder.view::<Dict>() {
-            Some(dict) => {
-                found.extend(dict.iter().flat_map(|entry| [entry.key, entry.value]));
-                found.extend(
-                    vm.referents(holder)
-                        .into_iter()
-                        .filter(|&referent| referent.value().is_object() && !is_part(referent)),
-                );
-            }
-            None => {
-                let order =
-                    vm.dict_field(holder).filter(|field| field.get().as_int().is_some()).map(|field| field.get());
-                let mut referents = vm.referents(holder);
-                order
-                    .and_then(|order| referents.iter().position(|referent| referent.same(order)))
-                    .map(|index| referents.remove(index));
-                referents
-                    .into_iter()
-                    .for_each(|referent| if is_part(referent) { waiting.push(referent) } else { found.push(referent) });
-            }
-        }
-    }
-    found
-}
-
-fn is_container(value: Ref<'_, '_>) -> bool {
-    let is_plain_text = (value.is::<Str>() || value.is::<ByteArray>())
-        && value.class_word().view::<Type>().is_some_and(|class| !class.is_heap_type());
-    !is_part(value) && !is_plain_text && value.descriptor().is_some_and(|descriptor| descriptor.holds_references())
 }
 
 struct Functions;
@@ -111,18 +70,22 @@ impl<'h> Functions {
 
     /// For each generation, how often it has been collected and what that found.
     fn get_stats(vm: &Vm<'h>) -> Vec<Res<'h>> {
-        let describe = |tally: &crate::vm::Tally| {
-            vm.record(&[("collections", tally.collections), ("collected", tally.collected), ("uncollectable", 0)])
-        };
-        vm.collections.tallies.iter().map(describe).collect()
+        vm.collections.tallies.map(|tally: Tally| tally.to_dict(vm, ("collections", tally.collections))).into()
     }
 
-    /// Every object that can refer to others and has been neither found dead nor frozen.
+    /// The objects that can be in a cycle and are not frozen, of one generation or of all.
     fn get_objects(vm: &Vm<'h>, #[kw] generation: Nullable<i64>) -> Res<'h> {
-        if generation.0.is_some_and(|generation| !matches!(generation, 0..=2)) {
-            return Err(vm.value_error("generation must be 0, 1 or 2"));
+        let mut objects = containers(vm, false);
+        match generation.0.unwrap_or(-1) {
+            -1 => {}
+            wanted @ 0..=2 => objects.retain(|&object| vm.generation(object).unwrap_or(Depth::Full) as i64 == wanted),
+            3.. => {
+                let problem = "generation parameter must be less than the number of available generations (3)";
+                return Err(vm.value_error(problem));
+            }
+            _ => return Err(vm.value_error("generation parameter cannot be negative")),
         }
-        containers(vm, false).into_obj(vm)
+        objects.into_obj(vm)
     }
 
     /// No collection frees a container that there now is, until `unfreeze`. Counting still does.
@@ -141,21 +104,27 @@ impl<'h> Functions {
         containers(vm, true).len()
     }
 
+    /// What the `objects` refer to.
     fn get_referents(vm: &Vm<'h>, objects: &[Obj<'h>]) -> Res<'h> {
-        objects.iter().flat_map(|object| referents(vm, object.peek(vm))).collect::<Vec<_>>().into_obj(vm)
+        let mut referents = Vec::new();
+        objects.iter().for_each(|object| vm.for_each_referent(object.peek(vm), |referent| referents.push(referent)));
+        referents.into_obj(vm)
     }
 
+    /// The containers that refer to any of the `objects`.
     fn get_referrers(vm: &Vm<'h>, objects: &[Obj<'h>]) -> Res<'h> {
+        let wanted: FxHashSet<_> = objects.iter().map(AsValue::value).collect();
         let refers = |&holder: &Ref<'_, 'h>| {
-            is_container(holder)
-                && referents(vm, holder).iter().any(|referent| objects.iter().any(|object| object.same(referent)))
+            let mut is_found = false;
+            vm.for_each_referent(holder, |referent| is_found |= wanted.contains(&referent.value()));
+            is_found
         };
-        vm.objects().into_iter().filter(refers).collect::<Vec<_>>().into_obj(vm)
+        vm.visible_objects().filter(refers).collect::<Vec<_>>().into_obj(vm)
     }
 
-    /// Whether `object` can refer to others.
+    /// Whether `object` can be in a cycle.
     fn is_tracked(vm: &Vm<'h>, object: &Obj<'h>) -> bool {
-        is_container(object.peek(vm)) && vm.immortal(object).is_none()
+        vm.is_tracked(object.peek(vm))
     }
 
     fn is_finalized(vm: &Vm<'h>, object: &Obj<'h>) -> bool {
@@ -166,7 +135,7 @@ impl<'h> Functions {
         vm.collections.debug_flags
     }
 
-    /// Only remembers the flags: `--gc-stats` and `--gc-verify` do their jobs.
+    /// Sets the `DEBUG_` flags, which have collections reported, and garbage saved.
     fn set_debug(vm: &mut Vm<'h>, flags: i32) {
         vm.collections.debug_flags = flags;
     }
@@ -178,5 +147,5 @@ fn containers<'a, 'h>(vm: &'a Vm<'h>, frozen: bool) -> Vec<Ref<'a, 'h>> {
         vm.collections.frozen.as_ref().map(|held| held.iter().map(|object| object.peek(vm).value()).collect());
     let is_frozen =
         |object: Ref<'_, 'h>| held.as_ref().is_some_and(|held| vm.is_frozen(object) || held.contains(&object.value()));
-    vm.objects().into_iter().filter(|&object| is_container(object) && is_frozen(object) == frozen).collect()
+    vm.tracked_objects().filter(|&object| is_frozen(object) == frozen).collect()
 }

@@ -26,6 +26,7 @@ macro_rules! model {
             Super => superclass::SUPER,
             Module => module::MODULE,
             Frame => frame::FRAME,
+            FrameLocals => frame_locals::FRAME_LOCALS,
             Traceback => frame::TRACEBACK,
             Generator => generator::GENERATOR,
             Coroutine => generator::COROUTINE,

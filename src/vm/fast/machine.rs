@@ -214,7 +214,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
         let callers_top = std::mem::replace(&mut memory.top, base.wrapping_add(linked.registers.into()));
         let frame = self.frame();
         (frame.function, frame.base, frame.dst, frame.callers_top) = (function, base, dst, callers_top);
-        (frame.locals, frame.exit) = (linked.locals, exit);
+        (frame.locals, frame.exit, frame.is_scanned) = (linked.locals, exit, false);
         (self.pc, self.base) = (linked.ops.as_ptr(), base);
         frame
     }

@@ -115,6 +115,7 @@ fn recover<'h>(vm: &mut Vm<'h>, stop: Stop) -> Option<Res<'h>> {
     if outcome.is_ok() && vm.needs_attention() {
         vm.update_profile();
         vm.settle();
+        vm.make_deferred_stores();
     }
     outcome.err().map(Err)
 }

@@ -33,7 +33,7 @@ impl<'h> Deque<'h> {
     #[inline]
     fn add(vm: &mut Vm<'h>, this: &Obj<'h, Self>, end: End, item: &Obj<'h>) -> Res<'h, ()> {
         if this.get(vm).is_full() {
-            vm.reserve(this.get(vm).len() * 16)?;
+            vm.reserve_in_heap(this.get(vm).len() * 16)?;
         }
         this.get(vm).push(vm, end, item)
     }
@@ -172,7 +172,7 @@ impl<'h> Deque<'h> {
         let (times, view) = (repetitions(vm, count)?, this.get(vm));
         let (items, length) = (vm.new_list(view.iter())?, view.len());
         let times = if length == 0 { 0 } else { times.min(view.limit.get().div_ceil(length)) };
-        vm.reserve(length.saturating_mul(times).saturating_mul(8))?;
+        vm.reserve_in_heap(length.saturating_mul(times).saturating_mul(8))?;
         this.get(vm).clear(vm);
         (0..times).try_for_each(|_| Self::extend(vm, this, &items)).map(|()| vm.root(this))
     }

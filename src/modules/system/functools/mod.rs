@@ -77,7 +77,7 @@ impl<'h> LruCache<'h> {
         let this = vm.instantiate::<Self>(cls, 0)?;
         let view = this.get(vm);
         view.function().set(vm, user_function);
-        view.results().set(vm, vm.new_dict()?);
+        view.results().set(vm, vm.alloc_part::<Dict>()?);
         view.info_class().set(vm, cache_info_type.into_obj(vm)?);
         view.limit.set(maxsize.0.map_or(usize::MAX, |size| size.max(0) as usize));
         view.is_typed.set(typed == Some(true));

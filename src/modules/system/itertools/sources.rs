@@ -70,7 +70,7 @@ impl<'h> Count<'h> {
 impl<'h> Cycle<'h> {
     #[slot]
     fn __new__(vm: &mut Vm<'h>, cls: &Obj<'h, Type<'h>>, iterable: &Obj<'h>) -> Res<'h> {
-        let (iterator, seen) = (vm.iter(iterable)?, vm.alloc::<List>(0)?);
+        let (iterator, seen) = (vm.iter(iterable)?, vm.alloc_part::<List>()?);
         create(vm, cls, |this: &Self| {
             this.iterator().set(vm, iterator);
             this.seen().set(vm, seen);

@@ -105,8 +105,7 @@ impl<'h> Sys {
     /// Up to `max` of the objects in the heap, or with 0 all; only those of the type, if one is given.
     fn getobjects(vm: &Vm<'h>, max: usize, r#type: Option<&Obj<'h>>) -> Res<'h, Handle<'h, List<'h>>> {
         let is_wanted = |class: Ref<'_, 'h>| r#type.is_none_or(|wanted| class.same(wanted));
-        let mut objects = vm.objects();
-        objects.retain(|object| object.class_word().filled().is_some_and(is_wanted));
+        let mut objects: Vec<_> = vm.visible_objects().filter(|object| is_wanted(object.class_word())).collect();
         objects.truncate(if max == 0 { usize::MAX } else { max });
         vm.new_list(objects)
     }

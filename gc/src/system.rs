@@ -1,0 +1,100 @@
+//! What the heap asks of the operating system: address space, and pages.
+
+use std::ops::Range;
+
+fn sysconf(name: libc::c_int) -> Option<usize> {
+    // SAFETY: `sysconf` only reads.
+    usize::try_from(unsafe { libc::sysconf(name) }).ok()
+}
+
+pub(crate) fn page_bytes() -> usize {
+    sysconf(libc::_SC_PAGESIZE).expect("POSIX requires a page size")
+}
+
+pub(crate) fn physical_memory() -> Option<usize> {
+    sysconf(libc::_SC_PHYS_PAGES).map(|pages| pages * page_bytes())
+}
+
+/// The most memory that the process may map, if `ulimit -v` or `ulimit -d` has set a limit.
+pub fn address_space_limit() -> Option<usize> {
+    let limit_of = |resource| {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+        // SAFETY: it writes only `limit`.
+        unsafe { libc::getrlimit(resource, &raw mut limit) };
+        usize::try_from(limit.rlim_cur).ok().filter(|_| limit.rlim_cur != libc::RLIM_INFINITY)
+    };
+    [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().filter_map(limit_of).min()
+}
+
+/// New address space, whose pages become resident as they are touched.
+pub(crate) fn map(bytes: usize) -> Option<Range<usize>> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: a new anonymous mapping disturbs no other memory.
+    let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+    (start != libc::MAP_FAILED).then(|| start as usize..start as usize + bytes)
+}
+
+/// Gives back the address space of `pages`. Returns whether the system took it.
+///
+/// # Safety
+/// They come from [`map`], and nothing uses them.
+pub(crate) unsafe fn unmap(pages: Range<usize>) -> bool {
+    // SAFETY: the caller's promise.
+    !pages.is_empty() && unsafe { libc::munmap(pages.start as *mut libc::c_void, pages.len()) } == 0
+}
+
+/// Whether the system would give `bytes` more now. Asking is the one test that allows for every
+/// limit, and for all that the rest of the process has mapped.
+pub fn would_grant(bytes: usize) -> bool {
+    // SAFETY: the mapping is new and unused.
+    map(bytes).is_some_and(|pages| unsafe { unmap(pages) })
+}
+
+pub(crate) fn prefer_huge_pages(pages: Range<usize>) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this advice changes no content.
+    unsafe {
+        libc::madvise(pages.start as *mut libc::c_void, pages.len(), libc::MADV_HUGEPAGE);
+    }
+}
+
+/// The pages that lie wholly inside `range`. A page may be larger than a block, and the system
+/// rounds a length up, so that any other range would take a neighbour's bytes with it.
+pub(crate) fn whole_pages(range: Range<usize>, page_bytes: usize) -> Range<usize> {
+    let start = range.start.next_multiple_of(page_bytes);
+    start..start.max(range.end - range.end % page_bytes)
+}
+
+/// Lets the system take the memory behind the addresses in `range`. They stay valid.
+///
+/// # Safety
+/// The range is private memory whose content nothing will read.
+pub unsafe fn discard(range: Range<usize>) {
+    let pages = whole_pages(range, page_bytes());
+    // SAFETY: the caller's promise.
+    unsafe { libc::madvise(pages.start as *mut libc::c_void, pages.len(), libc::MADV_DONTNEED) };
+}
+
+/// Has the C library give back what the collectors' work lists took at a peak.
+pub(crate) fn trim_work_lists() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::whole_pages;
+    use crate::BLOCK_BYTES;
+
+    #[test]
+    fn a_page_shared_with_a_neighbour_is_kept() {
+        let blocks = |first: usize, end: usize| first * BLOCK_BYTES..end * BLOCK_BYTES;
+        assert_eq!(whole_pages(blocks(1, 4), 4 << 10), blocks(1, 4));
+        assert_eq!(whole_pages(blocks(1, 5), 64 << 10), blocks(2, 4));
+        assert!(whole_pages(blocks(2, 3), 64 << 10).is_empty());
+        assert!(whole_pages(blocks(1, 2), 256 << 10).is_empty());
+    }
+}
