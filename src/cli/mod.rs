@@ -41,7 +41,7 @@ enum Command {
     Minheap(lab::minheap::Options),
     /// Explain what a program allocates, how long that lives, and what keeps it
     Lifetimes(lab::lifetimes::Options),
-    /// Merge results files, and show them
+    /// Show stored results, statistics or lifetimes; results files are merged
     Report(lab::report::Options),
     /// Check the collectors against each other on generated programs
     Stress(lab::stress::Options),
@@ -73,7 +73,7 @@ pub fn main(collectors: &Collectors) -> ExitCode {
         },
     };
     outcome.unwrap_or_else(|message| {
-        eprintln!("tenure: {message}");
+        complain(&message);
         ExitCode::from(USAGE)
     })
 }
@@ -86,6 +86,11 @@ pub(crate) fn print(text: &str) -> Result<ExitCode, String> {
         }
         _ => Ok(ExitCode::SUCCESS),
     }
+}
+
+/// Writes a line to standard error, which may have gone with its terminal.
+pub(crate) fn complain(message: &str) {
+    _ = writeln!(std::io::stderr(), "tenure: {message}");
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, String> {

@@ -8,7 +8,8 @@ use clap::{Args, CommandFactory};
 use tenure_gc::{Config, MAX_HEAP_BYTES, parse_size};
 
 use crate::Collectors;
-use crate::lab::stats::{self, Recorder};
+use crate::lab::output::Claims;
+use crate::lab::stats::Recorder;
 use crate::session::{self, Ending, Program};
 use crate::vm::signals::{self, Disposition, Listener};
 
@@ -115,8 +116,9 @@ pub(super) fn run(collectors: &Collectors, options: &Options, arguments: &[Strin
     settings.is_heap_fixed = options.heap_size.is_some();
     let limit = options.heap_limit.as_deref().or(options.heap_size.as_deref()).map(heap_limit).transpose()?;
     let program = options.program()?;
-    let mut recorder = Recorder::new(options.gc_stats.as_deref(), options.gc_trace.as_deref())?;
-    let mut profile = options.gc_profile.as_deref().map(stats::create).transpose()?;
+    let mut recorder =
+        Recorder::new(options.gc_stats.as_deref(), options.gc_trace.as_deref(), options.file.as_deref())?;
+    let profile = options.gc_profile.as_deref().map(|name| Claims::new(None).output(name, "json")).transpose()?;
 
     let observer = recorder.as_ref().map(Recorder::observer);
     let config =
@@ -129,9 +131,9 @@ pub(super) fn run(collectors: &Collectors, options: &Options, arguments: &[Strin
                 profile.iter().for_each(|_| vm.start_profile());
                 let mut written = Ok(());
                 let ending = session::run(vm, &program, arguments, |vm| {
-                    written = profile.take().map_or(Ok(()), |file| stats::write_json(file, &vm.finish_profile()));
+                    written = profile.as_ref().map_or(Ok(()), |output| output.write_json(&vm.finish_profile()));
                 });
-                written.map_err(|error| format!("cannot write the profile: {error}"))?;
+                written?;
                 recorder.take().map_or(Ok(()), |recorder| recorder.finish(vm)).map(|()| ending)
             });
     });

@@ -1,17 +1,21 @@
 //! `tenure compare`: programs across collectors, settings and heap sizes.
 
+use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::Args;
-use sha2::{Digest, Sha256};
+use indicatif::ProgressBar;
 
-use super::child::{Child, Finished, Invocation, split_command};
-use super::report::Destinations;
-use super::results::{Cell, Configuration, FORMAT, Origin, Results, Run};
-use super::{minheap, progress_bar};
+use super::child::{Child, Finished, Invocation, Shim, split_command};
+use super::conditions::{self, Conditions};
+use super::publish::{Destinations, Publisher};
+use super::results::{Cell, Configuration, ForeignStatistics, Origin, Results, Run};
+use super::{minheap, progress_bar, stop};
 use crate::Collectors;
-use crate::vm::signals::{self, Disposition};
+
+/// The runs so far are stored between rounds, at most this often.
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Options {
@@ -27,7 +31,7 @@ pub struct Options {
     /// Try each value of a setting, for the collectors that have it; may be repeated
     #[arg(long, value_name = "KEY=V,V")]
     sweep: Vec<String>,
-    /// Heap limits, as multiples of the smallest heap in which any of the collectors runs the program
+    /// Heap sizes to fill, as multiples of the smallest heap in which any of the collectors runs the program
     #[arg(long, value_name = "1.5x,3x", value_delimiter = ',', value_parser = parse_multiple)]
     heap: Vec<f64>,
     /// Another interpreter to time, such as python3.14; may be repeated
@@ -36,6 +40,8 @@ pub struct Options {
     /// Seconds after which a run is stopped and marked
     #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
+    #[command(flatten)]
+    conditions: conditions::Options,
     #[command(flatten)]
     destinations: Destinations,
     /// Arguments for every program
@@ -95,7 +101,11 @@ fn configurations(collectors: &Collectors, options: &Options) -> Result<Vec<Conf
         all = all
             .iter()
             .flat_map(|base| {
-                options.heap.iter().map(|&multiple| Configuration { heap_multiple: Some(multiple), ..base.clone() })
+                options.heap.iter().map(|&multiple| Configuration {
+                    heap_multiple: Some(multiple),
+                    is_heap_fixed: true,
+                    ..base.clone()
+                })
             })
             .collect();
     }
@@ -114,95 +124,143 @@ fn configurations(collectors: &Collectors, options: &Options) -> Result<Vec<Conf
         .collect())
 }
 
-fn child(cell: &Cell) -> Result<Child, String> {
-    let configuration = &cell.configuration;
-    if configuration.is_foreign {
-        return Ok(Child::other(&split_command(&configuration.name)?));
-    }
-    let settings = configuration.settings.iter().map(|setting| format!("--gc-set={setting}"));
-    let limit = cell.heap_limit_bytes.map(|limit| format!("--heap-limit={limit}"));
-    Child::tenure(
-        &std::iter::once(format!("--gc={}", configuration.name)).chain(settings).chain(limit).collect::<Vec<_>>(),
-    )
-}
-
-/// A program that marks a region is timed by that alone.
+/// A program that marks regions is timed by those alone.
 fn record(finished: Finished) -> Run {
-    let region = finished.statistics.as_ref().filter(|statistics| statistics.is_region);
-    let (wall_seconds, cpu_seconds) =
-        region.map_or((finished.seconds, finished.cpu_seconds), |region| (region.wall_seconds, region.cpu_seconds));
-    let output = Sha256::digest(&finished.output).iter().map(|byte| format!("{byte:02x}")).collect();
-    Run { wall_seconds, cpu_seconds, peak_rss_bytes: finished.peak_rss_bytes, output, statistics: finished.statistics }
+    let Finished { seconds, statistics, report, .. } = finished;
+    let ours = statistics.as_ref().filter(|ours| ours.is_region).map(|ours| (ours.wall_seconds, ours.cpu_seconds));
+    let theirs = report.as_ref().filter(|theirs| theirs.is_region).map(|theirs| theirs.seconds());
+    let (wall_seconds, cpu_seconds) = ours.or(theirs).unwrap_or((seconds, finished.cpu_seconds));
+    Run {
+        wall_seconds,
+        cpu_seconds,
+        peak_rss_bytes: finished.peak_rss_bytes,
+        is_peak_upper_bound: finished.is_peak_upper_bound,
+        queued_share: finished.queued_seconds.map(|queued| queued / seconds),
+        output: finished.output.digest,
+        statistics,
+        foreign_statistics: report
+            .map(|theirs| ForeignStatistics { is_region: theirs.is_region, pauses: theirs.pauses() }),
+    }
 }
 
 pub fn run(collectors: &Collectors, options: &Options) -> Result<ExitCode, String> {
     let configurations = configurations(collectors, options)?;
     let programs =
         options.files.iter().map(|text| Invocation::parse(text, &options.arguments)).collect::<Result<Vec<_>, _>>()?;
-    options.destinations.check()?;
-    signals::set_disposition(libc::SIGINT, Disposition::Report)
-        .map_err(|error| format!("cannot listen for Ctrl-C: {error}"))?;
+    let Destinations { outputs, csv } = &options.destinations;
+    let publisher = Publisher::new(outputs, csv.as_deref(), options.conditions.claims(&programs))?;
+    let conditions = Conditions::new(&options.conditions)?;
+    stop::listen()?;
 
-    let mut results = Results { format: FORMAT, origins: vec![Origin::here()], cells: Vec::new() };
-    let bar = progress_bar((programs.len() * configurations.len()) as u64 * u64::from(options.runs), "runs");
-    let measured = programs.iter().take_while(|_| !signals::is_pending(libc::SIGINT)).try_for_each(|program| {
-        bar.set_message(program.to_string());
-        measure(program, &configurations, options, &mut results.cells, &bar)
-    });
-    bar.finish_and_clear();
-    if signals::is_pending(libc::SIGINT) {
-        eprintln!("Interrupted. These are the runs that had finished.");
-        return options.destinations.publish(&results).map(|_| (128 + libc::SIGINT as u8).into());
+    let comparison = Comparison {
+        options,
+        shim: Shim::new().map_err(|error| format!("cannot write a temporary file: {error}"))?,
+        bar: progress_bar((programs.len() * configurations.len()) as u64 * u64::from(options.runs), "runs"),
+        configurations,
+        conditions,
+        publisher,
+    };
+    let mut results = Results::new(vec![Origin::here(comparison.conditions.hash_seed)]);
+    let measured = comparison.measure(&programs, &mut results);
+    comparison.bar.finish_and_clear();
+    // What has been measured is kept, whatever ended the work. With nothing, older files stay as they are.
+    if results.cells.iter().any(|cell| !cell.runs.is_empty() || cell.fault.is_some()) {
+        comparison.publisher.publish_new(&results)?;
     }
-    // What has been measured is kept, even if something then went wrong with a command.
-    let has_runs = results.cells.iter().any(|cell| cell.runs.len() > 1);
-    measured.inspect_err(|_| drop(has_runs.then(|| options.destinations.publish(&results))))?;
-    options.destinations.publish(&results)
+    stop::conclude(measured, results.status())
 }
 
-fn measure(
-    program: &Invocation,
-    configurations: &[Configuration],
-    options: &Options,
-    cells: &mut Vec<Cell>,
-    bar: &indicatif::ProgressBar,
-) -> Result<(), String> {
-    let timeout = Duration::from_secs(options.timeout);
-    let searches = options
-        .gc
-        .iter()
-        .filter(|_| !options.heap.is_empty())
-        .map(|name| minheap::search(program, name.trim(), timeout));
-    // Any size comes before any failure.
-    let smallest = searches.collect::<Result<Vec<_>, _>>()?.into_iter().min();
-    let first = cells.len();
-    for configuration in configurations {
-        let limit = configuration
-            .heap_multiple
-            .zip(smallest.clone())
-            .map(|(multiple, smallest)| smallest.map(|bytes| minheap::clamp(bytes as f64 * multiple)));
-        let (heap_limit_bytes, fault) = limit.map_or((None, None), |limit| (limit.clone().ok(), limit.err()));
-        cells.push(Cell {
-            program: program.to_string(),
-            configuration: configuration.clone(),
-            heap_limit_bytes,
-            runs: Vec::new(),
-            fault,
-        });
-    }
-    // Rounds are interleaved, and each starts one further on, so that neither a drift in the
-    // machine's speed nor a place in the order favours anyone.
-    for turn in (0..options.runs as usize).flat_map(|round| (0..configurations.len()).map(move |place| round + place)) {
-        let cell = &mut cells[first + turn % configurations.len()];
-        if cell.fault.is_none() {
-            let child = child(cell)?.program(&program.file, &program.arguments).timeout(Some(timeout));
-            match child.run_warm()? {
-                _ if signals::is_pending(libc::SIGINT) => break,
-                Ok(finished) => cell.runs.push(record(finished)),
-                Err(fault) => cell.fault = Some(fault),
+struct Comparison<'o> {
+    options: &'o Options,
+    configurations: Vec<Configuration>,
+    conditions: Conditions,
+    shim: Shim,
+    publisher: Publisher,
+    bar: ProgressBar,
+}
+
+impl Comparison<'_> {
+    fn measure(&self, programs: &[Invocation], results: &mut Results) -> Result<(), String> {
+        // An empty program shows a mistyped command before any work is done, and compiles the shim.
+        for foreign in self.configurations.iter().filter(|configuration| configuration.is_foreign) {
+            _ = self.child(foreign, None)?.program(Path::new("/dev/null"), &[]).run()?;
+        }
+        let mut last_checkpoint = Instant::now();
+        for program in programs {
+            self.bar.set_message(program.to_string());
+            let first = results.cells.len();
+            results.cells.extend(self.cells(program)?);
+            for round in 0..self.options.runs as usize {
+                if last_checkpoint.elapsed() >= CHECKPOINT_INTERVAL
+                    && results.cells.iter().any(|cell| !cell.runs.is_empty())
+                {
+                    self.publisher.checkpoint(results);
+                    last_checkpoint = Instant::now();
+                }
+                self.run_round(program, round, &mut results.cells[first..])?;
             }
         }
-        bar.inc(1);
+        Ok(())
     }
-    Ok(())
+
+    fn timeout(&self) -> Duration {
+        Duration::from_secs(self.options.timeout)
+    }
+
+    /// A cell for each configuration, with its heap worked out.
+    fn cells(&self, program: &Invocation) -> Result<Vec<Cell>, String> {
+        let searches = self
+            .options
+            .gc
+            .iter()
+            .filter(|_| !self.options.heap.is_empty())
+            .map(|name| minheap::search(program, &self.conditions, name.trim(), self.timeout()));
+        // Any size comes before any failure.
+        let smallest = searches.collect::<Result<Vec<_>, _>>()?.into_iter().min();
+        let cell = |configuration: &Configuration| {
+            let size = configuration
+                .heap_multiple
+                .zip(smallest.clone())
+                .map(|(multiple, smallest)| smallest.map(|bytes| minheap::clamp(bytes as f64 * multiple)));
+            let (heap_limit_bytes, fault) = size.map_or((None, None), |size| (size.clone().ok(), size.err()));
+            Cell {
+                program: program.to_string(),
+                configuration: configuration.clone(),
+                heap_limit_bytes,
+                runs: Vec::new(),
+                fault,
+            }
+        };
+        Ok(self.configurations.iter().map(cell).collect())
+    }
+
+    /// Runs each cell once. Each round starts one further on, so that neither a drift in the
+    /// machine's speed nor a place in the order favours anyone.
+    fn run_round(&self, program: &Invocation, round: usize, cells: &mut [Cell]) -> Result<(), String> {
+        let (later, sooner) = cells.split_at_mut(round % cells.len());
+        for cell in sooner.iter_mut().chain(later) {
+            if cell.fault.is_none() {
+                let child = self.child(&cell.configuration, cell.heap_limit_bytes)?;
+                match self.conditions.apply(child, program).run_warm()? {
+                    Ok(finished) => cell.runs.push(record(finished)),
+                    Err(fault) => cell.fault = Some(fault),
+                }
+            }
+            self.bar.inc(1);
+        }
+        Ok(())
+    }
+
+    fn child(&self, configuration: &Configuration, heap_bytes: Option<u64>) -> Result<Child, String> {
+        let child = if configuration.is_foreign {
+            Child::other(&split_command(&configuration.name)?).shim(&self.shim)
+        } else {
+            let settings = configuration.settings.iter().map(|setting| format!("--gc-set={setting}"));
+            let size = heap_bytes.map(|bytes| format!("--heap-size={bytes}"));
+            Child::tenure(&Vec::from_iter(
+                std::iter::once(format!("--gc={}", configuration.name)).chain(settings).chain(size),
+            ))?
+        };
+        Ok(child.timeout(Some(self.timeout())))
+    }
 }

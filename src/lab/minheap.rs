@@ -7,7 +7,8 @@ use clap::Args;
 use tenure_gc::MAX_HEAP_BYTES;
 
 use super::child::{Child, Invocation};
-use super::{format_bytes, format_table, progress_bar};
+use super::conditions::{self, Conditions};
+use super::{format_bytes, format_table, progress_bar, stop};
 use crate::cli::MIN_HEAP_BYTES;
 use crate::{Collectors, cli};
 
@@ -23,6 +24,8 @@ pub struct Options {
     /// The collectors
     #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "rc,gen")]
     gc: Vec<String>,
+    #[command(flatten)]
+    conditions: conditions::Options,
     /// Arguments for the program
     #[arg(last = true)]
     arguments: Vec<String>,
@@ -35,20 +38,26 @@ pub fn clamp(bytes: f64) -> u64 {
 
 /// The smallest limit under which `program` ends well and prints what it does with none. The inner
 /// error says why it cannot run at all.
-pub fn search(program: &Invocation, collector: &str, timeout: Duration) -> Result<Result<u64, String>, String> {
+pub fn search(
+    program: &Invocation,
+    conditions: &Conditions,
+    collector: &str,
+    timeout: Duration,
+) -> Result<Result<u64, String>, String> {
     let run = |limit: Option<u64>, timeout: Duration| {
         let options: Vec<_> = std::iter::once(format!("--gc={collector}"))
             .chain(limit.map(|limit| format!("--heap-limit={limit}")))
             .collect();
-        Child::tenure(&options)?.program(&program.file, &program.arguments).timeout(Some(timeout)).run()
+        conditions.apply(Child::tenure(&options)?, program).timeout(Some(timeout)).run()
     };
     let free = match run(None, timeout)? {
         Ok(free) => free,
         Err(fault) => return Ok(Err(fault)),
     };
     let timeout = timeout.min(Duration::from_secs_f64(free.seconds * THRASHING + 2.0));
-    let fits =
-        |limit: u64| Ok::<_, String>(run(Some(limit), timeout)?.is_ok_and(|limited| limited.output == free.output));
+    let fits = |limit: u64| {
+        Ok::<_, String>(run(Some(limit), timeout)?.is_ok_and(|limited| limited.output.digest == free.output.digest))
+    };
 
     let (mut too_small, mut enough) = (
         MIN_HEAP_BYTES as u64 - 1,
@@ -72,18 +81,20 @@ pub fn search(program: &Invocation, collector: &str, timeout: Duration) -> Resul
 
 pub fn run(collectors: &Collectors, options: &Options) -> Result<ExitCode, String> {
     options.gc.iter().try_for_each(|name| collectors.find(name).map(drop))?;
-    let (program, bar) =
-        (Invocation::parse(&options.file, &options.arguments)?, progress_bar(options.gc.len() as u64, "collectors"));
-    let found = options
-        .gc
-        .iter()
-        .map(|name| search(&program, name, Duration::MAX).inspect(|_| bar.inc(1)))
-        .collect::<Result<Vec<_>, _>>()?;
+    let program = Invocation::parse(&options.file, &options.arguments)?;
+    let conditions = Conditions::new(&options.conditions)?;
+    stop::listen()?;
+    let (mut found, bar) = (Vec::new(), progress_bar(options.gc.len() as u64, "collectors"));
+    let searched = options.gc.iter().try_for_each(|name| {
+        found.push(search(&program, &conditions, name, Duration::MAX)?);
+        bar.inc(1);
+        Ok(())
+    });
     bar.finish_and_clear();
     let describe = |(name, found): (&String, &Result<u64, String>)| match found {
         Ok(bytes) => vec![name.clone(), format_bytes(*bytes), format!("--heap-limit {bytes}")],
         Err(fault) => vec![name.clone(), format!("! {fault}")],
     };
     cli::print(&format_table(&options.gc.iter().zip(&found).map(describe).collect::<Vec<_>>()))?;
-    Ok(if found.iter().all(Result::is_ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    stop::conclude(searched, if found.iter().all(Result::is_ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -1,170 +1,86 @@
-//! Showing results, and `tenure report`, which merges them first.
+//! `tenure report`: opens stored files, merges those of results, and shows them.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use super::analysis::{self, Program};
-use super::page::{Axis, Page, Series};
-use super::results::{FORMAT, Results};
+use super::lifetimes::{self, Findings};
+use super::output::Claims;
+use super::publish::{Destinations, Publisher};
+use super::results::{self, Results};
 use super::stats::{self, Statistics};
-use super::{MIB, format_table};
 use crate::cli;
-
-/// The files to write.
-#[derive(Args)]
-pub struct Outputs {
-    /// Write everything as JSON
-    #[arg(long, value_name = "OUT")]
-    pub json: Option<PathBuf>,
-    /// Write a report that opens in a browser, offline
-    #[arg(long, value_name = "OUT")]
-    pub html: Option<PathBuf>,
-}
-
-/// Checks that `path` can be written, and leaves what it holds alone until there is more to put there.
-pub fn check_writable(path: &PathBuf) -> Result<(), String> {
-    let is_new = !path.exists();
-    let opened = File::options()
-        .append(true)
-        .create(true)
-        .open(path)
-        .and_then(|_| if is_new { std::fs::remove_file(path) } else { Ok(()) });
-    opened.map_err(|error| format!("cannot write '{}': {error}", path.display()))
-}
-
-fn write_to<E: std::fmt::Display>(
-    path: Option<&PathBuf>,
-    write: impl FnOnce(File) -> Result<(), E>,
-) -> Result<(), String> {
-    path.map_or(Ok(()), |path| {
-        write(stats::create(path)?).map_err(|error| format!("cannot write '{}': {error}", path.display()))
-    })
-}
-
-impl Outputs {
-    pub fn check(&self) -> Result<(), String> {
-        self.json.iter().chain(&self.html).try_for_each(check_writable)
-    }
-
-    pub fn write(&self, content: &impl serde::Serialize, page: impl FnOnce() -> Page) -> Result<(), String> {
-        write_to(self.json.as_ref(), |file| stats::write_json(file, content))?;
-        write_to(self.html.as_ref(), |mut file| file.write_all(page().finish().as_bytes()))
-    }
-}
-
-#[derive(Args)]
-pub struct Destinations {
-    #[command(flatten)]
-    outputs: Outputs,
-    /// Write every run as a row of CSV
-    #[arg(long, value_name = "OUT")]
-    csv: Option<PathBuf>,
-}
-
-impl Destinations {
-    pub fn check(&self) -> Result<(), String> {
-        self.outputs.check().and_then(|()| self.csv.iter().try_for_each(check_writable))
-    }
-
-    /// Prints the tables and the verdict, and writes the files. It fails if any cell is marked.
-    pub fn publish(&self, results: &Results) -> Result<ExitCode, String> {
-        let programs = analysis::programs(results);
-        let tables: String =
-            programs.iter().map(|program| format!("{}\n{}\n", program.name, format_table(&program.table()))).collect();
-        cli::print(&format!("{tables}{}\n", analysis::verdict(&programs)))?;
-        self.outputs.write(results, || page(results, &programs))?;
-        write_to(self.csv.as_ref(), |file| results.write_csv(file))?;
-        let is_whole = programs.iter().flat_map(|program| &program.rows).all(|row| row.figures.is_ok());
-        Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-    }
-}
 
 #[derive(Args)]
 pub struct Options {
-    /// Files from `tenure compare --json`
+    /// Any number of files from `tenure compare --json`, or one from `tenure lifetimes --json` or --gc-stats
     #[arg(required = true)]
-    results: Vec<PathBuf>,
+    files: Vec<PathBuf>,
     #[command(flatten)]
     destinations: Destinations,
 }
 
-pub fn run(options: &Options) -> Result<ExitCode, String> {
-    let mut all = Results { format: FORMAT, origins: Vec::new(), cells: Vec::new() };
-    options.results.iter().try_for_each(|path| Results::read(path).map(|results| all.merge(results)))?;
-    options.destinations.check()?;
-    options.destinations.publish(&all)
+enum Stored {
+    Results(Results),
+    Statistics(Box<Statistics>),
+    Lifetimes(Findings),
 }
 
-fn page(results: &Results, programs: &[Program<'_>]) -> Page {
-    let mut page = Page::new("Collectors compared", &analysis::verdict(programs));
-    for program in programs {
-        page.heading(program.name);
-        page.table(&program.table(), false);
-        page.chart(
-            "Time against heap size",
-            Axis::linear("heap limit, or else peak heap (MiB)"),
-            Axis::linear("time (s)"),
-            &time_against_heap(program),
-        );
-        let lines = |points: fn(&Statistics) -> Vec<(f64, f64)>| -> Vec<Series> {
-            program
-                .sound_rows()
-                .filter_map(|(cell, figures)| {
-                    Some((cell.configuration.label(), points(figures.typical.statistics.as_ref()?)))
-                })
-                .collect()
+/// What tells a file's kind and version.
+#[derive(Deserialize)]
+struct Outline {
+    format: u32,
+    collector: Option<IgnoredAny>,
+    sites: Option<IgnoredAny>,
+}
+
+impl Stored {
+    fn read(path: &Path) -> Result<Self, String> {
+        let bytes = cli::read(path)?;
+        let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
+        let damaged = |error: serde_json::Error| {
+            format!(
+                "'{}' is damaged, or is not from `compare --json`, `lifetimes --json` or --gc-stats: {error}",
+                path.display()
+            )
         };
-        let heap = lines(|statistics| {
-            statistics.heap_timeline.iter().map(|&(seconds, bytes)| (seconds, bytes as f64 / MIB)).collect()
-        });
-        page.chart("Heap over time", Axis::linear("time (s)"), Axis::linear("heap (MiB)"), &heap);
-        let pauses = lines(|statistics| statistics.pause_distribution.clone());
-        page.chart("Pause distribution", Axis::linear("percentile (%)"), Axis::logarithmic("pause (ms)"), &pauses);
-        let utilization = lines(|statistics| {
-            statistics.minimum_utilization.iter().map(|&(window, share)| (window, share * 100.0)).collect()
-        });
-        page.chart(
-            "Minimum mutator utilization",
-            Axis::logarithmic("window (ms)"),
-            Axis::linear("least share for the program (%)"),
-            &utilization,
-        );
+        let Outline { format, collector, sites } = serde_json::from_slice(bytes).map_err(damaged)?;
+        let (newest, stored) = match (collector, sites) {
+            (Some(_), _) => (stats::FORMAT, serde_json::from_slice(bytes).map(Self::Statistics)),
+            (_, Some(_)) => (lifetimes::FORMAT, serde_json::from_slice(bytes).map(Self::Lifetimes)),
+            _ => (results::FORMAT, serde_json::from_slice(bytes).map(Self::Results)),
+        };
+        if format > newest {
+            let path = path.display();
+            return Err(format!("'{path}' has format {format}, and this Tenure reads up to {newest}: upgrade Tenure"));
+        }
+        stored.map_err(damaged)
     }
-    page.heading("Method");
-    page.paragraph(
-        "Each run is a fresh process. Time is a geometric mean, and its ratio to the first row has a 95% confidence interval. \
-         The other figures come from the run with the median time. Cost is a lower bound: the time over that of the cheapest row \
-         less its pauses.",
-    );
-    let origins = results
-        .origins
-        .iter()
-        .map(|origin| vec![origin.command.join(" "), origin.build.clone(), origin.machine.clone()]);
-    page.table(
-        &std::iter::once(["command", "build", "machine"].map(String::from).into()).chain(origins).collect::<Vec<_>>(),
-        true,
-    );
-    page
 }
 
-fn time_against_heap(program: &Program<'_>) -> Vec<Series> {
-    let mut series: Vec<Series> = Vec::new();
-    for (cell, figures) in program.sound_rows() {
-        let Some(bytes) =
-            cell.heap_limit_bytes.or(figures.typical.statistics.as_ref().map(|statistics| statistics.peak_heap_bytes))
-        else {
-            continue;
-        };
-        let (name, point) = (cell.configuration.series(), (bytes as f64 / MIB, figures.seconds()));
-        match series.iter_mut().find(|(known, _)| *known == name) {
-            Some((_, points)) => points.push(point),
-            None => series.push((name, vec![point])),
+pub fn run(options: &Options) -> Result<ExitCode, String> {
+    let Options { files, destinations: Destinations { outputs, csv } } = options;
+    // The JSON holds all that was read, so it alone may take the place of an input.
+    let json = outputs.json.as_ref().and_then(|json| json.canonicalize().ok());
+    let inputs = files.iter().map(PathBuf::as_path).filter(|file| file.canonicalize().ok() != json);
+    let publisher = Publisher::new(outputs, csv.as_deref(), Claims::new(inputs))?;
+
+    let mut all = Results::new(Vec::new());
+    for file in files {
+        match Stored::read(file)? {
+            Stored::Results(results) => all.merge(results),
+            _ if files.len() > 1 => {
+                return Err(format!(
+                    "'{}' is not from `tenure compare`, so it cannot be merged: report it alone",
+                    file.display()
+                ));
+            }
+            Stored::Statistics(statistics) => return publisher.publish(&*statistics).map(|()| ExitCode::SUCCESS),
+            Stored::Lifetimes(findings) => return publisher.publish(&findings).map(|()| ExitCode::SUCCESS),
         }
     }
-    series.iter_mut().for_each(|(_, points)| points.sort_by(|a, b| a.0.total_cmp(&b.0)));
-    series
+    publisher.publish(&all).map(|()| all.status())
 }

@@ -39,6 +39,15 @@ pub fn set_disposition(signal: i32, disposition: Disposition) -> std::io::Result
     if failed { Err(std::io::Error::last_os_error()) } else { Ok(()) }
 }
 
+/// Whether the process ignores `signal`, as it may have done from its start.
+pub fn is_ignored(signal: i32) -> bool {
+    // SAFETY: zero is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
 /// Whether `signal` has come, and no interpreter has acted on it.
 pub fn is_pending(signal: i32) -> bool {
     PENDING.load(Ordering::SeqCst) & 1 << (signal - 1) != 0

@@ -30,3 +30,13 @@ fn a_heap_size_is_filled_and_a_heap_limit_is_only_a_cap() {
         assert!((60..=66).contains(&filled) && capped.abs_diff(free) <= 1, "{collector}: {filled}, {capped}, {free}");
     }
 }
+
+#[test]
+fn compare_gives_each_run_a_heap_to_fill() {
+    let bench = Bench::with("for _ in range(400):\n    link = [bytes(1 << 18)]; link.append(link)");
+    bench.run("compare program.py --gc marksweep --heap 4x,12x --runs 1 --json results.json").printed();
+    for cell in bench.json("results.json")["cells"].as_array().unwrap() {
+        let peak = cell["runs"][0]["statistics"]["peak_heap_bytes"].as_f64().unwrap();
+        assert!((0.9..1.1).contains(&(peak / cell["heap_limit_bytes"].as_f64().unwrap())), "{cell}");
+    }
+}

@@ -1,5 +1,7 @@
 //! The figures of one run: `--gc-stats`, `--gc-trace` and the module `tenure`.
 
+use serde_json::Value;
+
 use crate::Bench;
 use crate::common::COLLECTORS;
 
@@ -29,9 +31,7 @@ fn the_trace_has_each_collection() {
     for collector in COLLECTORS {
         bench.run(&format!("--gc {collector} --gc-trace trace.json --gc-stats stats.json program.py")).printed();
         assert_eq!(bench.json("stats.json")["collections"]["full"], 7);
-        let trace = bench.json("trace.json");
-        let events = trace.get("traceEvents").unwrap_or(&trace).as_array().unwrap();
-        assert_eq!(events.iter().filter(|event| event["name"] == "full").count(), 7);
+        assert_eq!(full_collections(&bench.json("trace.json")["traceEvents"]), 7);
     }
 }
 
@@ -77,7 +77,7 @@ fn a_long_free_is_one_pause_from_its_start_to_its_end() {
         let (stats, trace) = (bench.json("stats.json"), bench.json("trace.json"));
         let events = trace["traceEvents"].as_array().unwrap();
         let cascades = events.iter().filter(|event| event["name"] == "cascade");
-        let shrinkage = |event: &serde_json::Value| {
+        let shrinkage = |event: &Value| {
             event["args"]["heap_before"].as_i64().unwrap() - event["args"]["heap_after"].as_i64().unwrap()
         };
         let timeline = stats["heap_timeline"].as_array().unwrap();
@@ -103,4 +103,37 @@ def share():
 print(any(0.9 < share() <= 1 for _ in range(10)))",
     );
     assert_eq!(bench.run("--gc rc program.py").printed(), "True\n");
+}
+
+#[test]
+fn peak_memory_is_not_that_of_the_process_before_exec() {
+    let bench = Bench::with("import tenure\nprint(tenure.heap()['peak_resident'] < 100 << 20)");
+    bench.write("large.py", "import os, sys\nheld = b'x' * (200 << 20)\nos.execv(sys.argv[1], sys.argv[1:])");
+    assert_eq!(bench.shell("python3 large.py $TENURE --gc-stats stats.json program.py").printed(), "True\n");
+    assert!((1 << 20..100 << 20).contains(&bench.json("stats.json")["peak_rss_bytes"].as_u64().unwrap()));
+}
+
+fn full_collections(events: &Value) -> usize {
+    events.as_array().unwrap().iter().filter(|event| event["name"] == "full").count()
+}
+
+#[test]
+fn a_trace_that_is_cut_short_opens_and_has_every_pause() {
+    for ending in ["os._exit(0)", "os.kill(os.getpid(), 9)"] {
+        let bench = Bench::with(&format!("import gc, os\nfor _ in range(300): gc.collect()\n{ending}"));
+        bench.run("--gc-trace trace.json program.py");
+        assert_eq!(full_collections(&bench.json("trace.json")["traceEvents"]), 300);
+        // Viewers supply the bracket that closes a bare array.
+        let piped = bench.run("--gc-trace /dev/stdout program.py").out + "]";
+        assert_eq!(full_collections(&serde_json::from_str(&piped).unwrap()), 300);
+    }
+}
+
+#[test]
+fn a_trace_that_runs_out_of_room_opens() {
+    let bench = Bench::with("import gc\nfor _ in range(300): gc.collect()");
+    let run =
+        bench.shell("trap '' XFSZ; ulimit -f 32; $TENURE --gc-trace trace.json --gc-stats /dev/stdout program.py");
+    assert!(run.status == Some(2) && run.err.contains("trace.json") && run.out.contains(r#""full":300"#), "{run:#?}");
+    assert!((1..300).contains(&full_collections(&bench.json("trace.json")["traceEvents"])));
 }

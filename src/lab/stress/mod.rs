@@ -157,9 +157,9 @@ impl Trial<'_> {
         let (mut coverage, mut first) = (Coverage::default(), None);
         for (index, subject) in self.subjects.iter().enumerate() {
             let judged = self.child(subject, file.path())?.run()?.and_then(|run| {
-                let output = String::from_utf8_lossy(&run.output).into_owned();
+                let output = run.output.text()?;
                 if let Some(statistics) = run.statistics {
-                    coverage.collections += statistics.collections.values().sum::<u64>();
+                    coverage.collections += statistics.pauses.collection_count();
                     coverage.promoted_bytes += statistics.promoted_bytes;
                     coverage.freed_in_cycles += if subject.manner.is_prompt { statistics.collected_objects } else { 0 };
                 }

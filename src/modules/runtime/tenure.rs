@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use crate::lab::stats::{Log, Recorder};
+use crate::lab::stats::{Log, Recorder, usage};
 use crate::object::Module;
 use crate::prelude::*;
 
@@ -43,28 +43,20 @@ fn from_json<'h>(vm: &Vm<'h>, value: &serde_json::Value) -> Res<'h> {
     }
 }
 
-/// The bytes of this process that are in memory.
-fn resident_now() -> std::io::Result<usize> {
-    let sizes = std::fs::read_to_string("/proc/self/statm")?;
-    let pages: usize = sizes.split(' ').nth(1).unwrap_or_default().parse().map_err(std::io::Error::other)?;
-    Ok(pages * rustix::param::page_size())
-}
-
 struct Functions;
 
 #[natives(FUNCTIONS)]
 impl<'h> Functions {
     /// What `--gc-stats` would write if the program ended now.
     fn stats(vm: &mut Vm<'h>) -> Res<'h> {
-        let statistics = log(vm).borrow().summarize(vm);
+        let statistics = log(vm).borrow().summarize(vm).map_err(|error| vm.os_error(&error, &[]))?;
         from_json(vm, &serde_json::to_value(statistics).map_err(|error| vm.value_error(error.to_string()))?)
     }
 
     /// Where the heap's bytes are now. It traces the whole heap, and collects nothing.
     fn heap(vm: &mut Vm<'h>) -> Res<'h> {
         let (census, totals) = (vm.take_census(), vm.totals());
-        let resident = resident_now().map_err(|error| vm.os_error(&error, &[]))?;
-        let peak_resident = log(vm).borrow().summarize(vm).peak_rss_bytes as usize;
+        let resident = usage::resident().map_err(|error| vm.os_error(&error, &[]))?;
         vm.record(&[
             ("allocated", totals.allocated_bytes as usize),
             ("heap", totals.heap_bytes),
@@ -73,8 +65,8 @@ impl<'h> Functions {
             ("external", census.external),
             ("metadata", census.metadata),
             ("free", census.free),
-            ("resident", resident),
-            ("peak_resident", peak_resident),
+            ("resident", resident.now as usize),
+            ("peak_resident", resident.peak as usize),
         ])
     }
 
