@@ -1,6 +1,5 @@
 //! `tenure compare`: programs across collectors, settings and heap sizes.
 
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -181,9 +180,9 @@ struct Comparison<'o> {
 
 impl Comparison<'_> {
     fn measure(&self, programs: &[Invocation], results: &mut Results) -> Result<(), String> {
-        // An empty program shows a mistyped command before any work is done, and compiles the shim.
+        // This also shows a mistyped command before any work is done.
         for foreign in self.configurations.iter().filter(|configuration| configuration.is_foreign) {
-            _ = self.child(foreign, None)?.program(Path::new("/dev/null"), &[]).run()?;
+            self.child(foreign, None)?.compile(&self.shim)?;
         }
         let mut last_checkpoint = Instant::now();
         for program in programs {
@@ -241,7 +240,7 @@ impl Comparison<'_> {
         for cell in sooner.iter_mut().chain(later) {
             if cell.fault.is_none() {
                 let child = self.child(&cell.configuration, cell.heap_limit_bytes)?;
-                match self.conditions.apply(child, program).run_warm()? {
+                match self.conditions.apply(child, program).run_warm(cell.runs.is_empty())? {
                     Ok(finished) => cell.runs.push(record(finished)),
                     Err(fault) => cell.fault = Some(fault),
                 }

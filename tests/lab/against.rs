@@ -61,3 +61,16 @@ fn the_users_path_and_sitecustomize_still_apply() {
     bench.shell(&format!("PYTHONPATH=site $TENURE {COMPARE}")).printed();
     assert!(bench.path("customized").exists());
 }
+
+#[test]
+fn no_timed_run_has_to_compile_an_import() {
+    let bench = Bench::with(
+        "import glob, tenure
+pattern = '*.tenure' if tenure.collector == 'rc' else '*.pyc'
+print(len(glob.glob('__pycache__/' + pattern)))
+import helper",
+    );
+    bench.write("helper.py", "");
+    // A first run that counted would print 0, and the second 1.
+    bench.shell("$TENURE compare program.py --gc rc --against python3 --runs 2").printed();
+}

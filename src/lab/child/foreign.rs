@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -17,6 +18,7 @@ const GENERATIONS: [&str; 3] = ["young", "middle", "full"];
 /// A folder that holds the module, for as long as this lives.
 pub struct Shim {
     _folder: TempDir,
+    pub(super) file: PathBuf,
     /// The user's `PYTHONPATH`, after that folder.
     pub(super) search_path: OsString,
 }
@@ -24,10 +26,11 @@ pub struct Shim {
 impl Shim {
     pub fn new() -> io::Result<Self> {
         let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
+        let file = folder.path().join("sitecustomize.py");
+        std::fs::write(&file, include_str!("sitecustomize.py"))?;
         let users = std::env::var_os("PYTHONPATH").filter(|path| !path.is_empty());
         let folders = std::iter::once(folder.path().into()).chain(users.iter().flat_map(std::env::split_paths));
-        Ok(Self { search_path: std::env::join_paths(folders).map_err(io::Error::other)?, _folder: folder })
+        Ok(Self { search_path: std::env::join_paths(folders).map_err(io::Error::other)?, _folder: folder, file })
     }
 }
 

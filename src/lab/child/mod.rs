@@ -156,6 +156,12 @@ impl Child {
         Self { shim_path: Some(shim.search_path.clone()), ..self }
     }
 
+    /// Has this other interpreter compile `shim`, so that no timed run must, even if it writes no bytecode itself.
+    pub fn compile(mut self, shim: &Shim) -> Result<(), String> {
+        self.words.extend(["-m", "py_compile"].map(String::from));
+        self.program(&shim.file, &[]).run().map(drop)
+    }
+
     /// The outer error is ours, or a request to stop. The inner one says what went wrong with the program.
     pub fn run(&self) -> Result<Result<Finished, String>, String> {
         let outcome = self.try_run().map_err(|error| format!("cannot run {}: {error}", self.words[0]));
@@ -164,10 +170,12 @@ impl Child {
     }
 
     /// As [`run`](Self::run), but a run that had to compile its imports is repeated, so that the
-    /// first in a comparison does not pay for the others.
-    pub fn run_warm(&self) -> Result<Result<Finished, String>, String> {
+    /// first in a comparison does not pay for the others. Another interpreter does not tell whether
+    /// it had to, so its run is repeated if it `is_first`.
+    pub fn run_warm(&self, is_first: bool) -> Result<Result<Finished, String>, String> {
         match self.run()? {
             Ok(Finished { statistics: Some(Statistics { modules_cached: 1.., .. }), .. }) => self.run(),
+            Ok(_) if is_first && !self.is_tenure => self.run(),
             outcome => Ok(outcome),
         }
     }

@@ -76,7 +76,7 @@ def write_report(path: str, pid: int) -> None:
     with open("/proc/self/status", "rb") as status:
         peak_kib = next(int(line.split()[1]) for line in status if line.startswith(b"VmHWM:"))
     # If the program took our callback away, some pauses went unseen.
-    pauses = b"[%b]" % log.pauses[:-1] if log.note_collection in callbacks else b"null"
+    pauses = b"[%b]" % bytes(log.pauses[:-1]) if log.note_collection in callbacks else b"null"
     with open(path, "wb") as report:
         report.write(
             b'{"is_region":%b,"wall_ns":%d,"cpu_ns":%d,"peak_rss_bytes":%d,"pauses":%b}'
