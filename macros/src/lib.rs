@@ -16,6 +16,7 @@ use syn::{Attribute, Error, Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, 
 /// | `x: T`, where `T: FromArg` | required: `&Obj<'h>`, `&Obj<'h, List<'h>>`, `i64`, `f64`, `bool`, ... |
 /// | `&self`, `x: &Str<'h>` | the same for a layout, as a borrow; needs `vm: &Vm<'h>` |
 /// | `x: Option<T>` | optional |
+/// | `#[default = "-1"] x: Option<T>` | the same, and its signature says which value leaving it out amounts to |
 /// | `x: Nullable<T>` | optional, and `None` counts as absent |
 /// | `x: &[Obj<'h>]` | `*args` |
 /// | `x: Args<'_, 'h>` | `*args, **kwargs` |
@@ -65,6 +66,8 @@ struct Parameter {
     shape: Shape,
     /// It is a `&Layout`, to be borrowed from its root at the last moment.
     is_borrowed: bool,
+    /// As Python writes it.
+    default: Option<String>,
 }
 
 struct Native {
@@ -128,7 +131,12 @@ impl Native {
 
     fn add(&mut self, input: &mut FnArg) -> Result<()> {
         let FnArg::Typed(input) = input else {
-            self.parameters.push(Parameter { name: "self".into(), shape: Shape::Required, is_borrowed: true });
+            self.parameters.push(Parameter {
+                name: "self".into(),
+                shape: Shape::Required,
+                is_borrowed: true,
+                default: None,
+            });
             return Ok(());
         };
         let Pat::Ident(pattern) = &*input.pat else { return Err(Error::new_spanned(&input.pat, "expected a name")) };
@@ -148,7 +156,8 @@ impl Native {
             _ => (Shape::Required, false),
         };
         let name = pattern.ident.to_string().trim_start_matches("r#").trim_matches('_').into();
-        self.parameters.push(Parameter { name, shape, is_borrowed });
+        let default = take(&mut input.attrs, &["default"]).as_ref().and_then(text);
+        self.parameters.push(Parameter { name, shape, is_borrowed, default });
         Ok(())
     }
 
@@ -188,7 +197,8 @@ impl Native {
             }
             _ => return Err(Error::new(Span::call_site(), "a slot takes one to three operands")),
         };
-        let (doc, parameters) = (&self.doc, self.describe());
+        let is_open = matches!(self.name.as_str(), "__call__" | "__init__" | "__new__");
+        let (doc, parameters) = (&self.doc, if is_open { "*args, **kwargs".into() } else { self.describe() });
         Ok(
             quote!(crate::object::Def { name: #slot.name(), doc: #doc, parameters: #parameters, slot: Some(#slot), body: #body }),
         )
@@ -198,15 +208,15 @@ impl Native {
     fn describe(&self) -> String {
         let named = self.parameters.iter().filter(|parameter| !matches!(parameter.shape, Shape::Rest | Shape::Raw));
         let mut words: Vec<_> = named
-            .map(|Parameter { name, shape, .. }| {
+            .map(|Parameter { name, shape, default, .. }| {
                 let name = match name.as_str() {
                     "this" => "self",
                     "class" => "cls",
                     name => name,
                 };
                 match shape {
-                    Shape::Optional => format!("{name}=..."),
-                    Shape::Nullable => format!("{name}=None"),
+                    Shape::Optional => format!("{name}={}", default.as_deref().unwrap_or("<unrepresentable>")),
+                    Shape::Nullable => format!("{name}={}", default.as_deref().unwrap_or("None")),
                     _ => name.into(),
                 }
             })

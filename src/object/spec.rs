@@ -29,7 +29,7 @@ pub enum Body {
 pub struct Def {
     pub name: &'static str,
     pub doc: &'static str,
-    /// As Python writes them, a receiver included. A default that only the function knows is `...`.
+    /// As Python writes them, a receiver included. A default that no value stands for is `<unrepresentable>`.
     pub parameters: &'static str,
     pub slot: Option<Slot>,
     pub body: Body,
