@@ -89,11 +89,13 @@ class DirEntry:
 
 class ScandirIterator:
     __module__ = "posix"
+    _is_open = False
 
     def __init__(self, path: Any) -> None:
         slash = "/" if isinstance(path, str) else b"/"
         self._prefix = path if path.endswith(slash) else path + slash
         self._names = iter(_posix.listdir(path))
+        self._is_open = True
 
     def __iter__(self) -> Self:
         return self
@@ -101,9 +103,18 @@ class ScandirIterator:
     __enter__ = __iter__
 
     def __next__(self) -> DirEntry:
-        return DirEntry(self._prefix, next(self._names))
+        for name in self._names:
+            return DirEntry(self._prefix, name)
+        self.close()
+        raise StopIteration
+
+    def __del__(self, _modules: dict[str, Any] = sys.modules) -> None:
+        # Until `warnings` is loaded, the default filter ignores this.
+        if self._is_open and (warnings := _modules.get("warnings")):
+            warnings.warn(f"unclosed scandir iterator {self!r}", ResourceWarning, 2, self)
 
     def close(self, *details: object) -> None:
+        self._is_open = False
         self._names = iter(())
 
     __exit__ = close

@@ -59,6 +59,15 @@ impl<'h> Vm<'h> {
         array.get(self).adopt(self, bytes)?;
         Ok(array)
     }
+
+    /// `bytes`, and then zeros up to `size`.
+    pub fn new_padded_bytearray(&self, bytes: &[u8], size: usize) -> Res<'h, Handle<'h, ByteArray<'h>>> {
+        let (array, size) = (self.alloc::<ByteArray>(0)?, size.max(bytes.len()));
+        let fill = |storage: &mut [u8]| storage[..bytes.len()].copy_from_slice(bytes);
+        array.get(self).storage().set(self, self.allocate_bytes::<Bytes>(self.class(Builtin::Bytes), size, 0, fill)?);
+        array.get(self).length.set(size);
+        Ok(array)
+    }
 }
 
 impl<'h> ByteArray<'h> {
@@ -110,7 +119,7 @@ impl<'h> ByteArray<'h> {
     }
 
     /// Forgets the views that are dead or released, and tells whether any other is left.
-    fn is_viewed(&self, vm: &Vm<'h>) -> bool {
+    pub fn is_viewed(&self, vm: &Vm<'h>) -> bool {
         let Some(views) = self.views().view::<List>() else { return false };
         views.retain(vm, |view| {
             view.expect::<WeakRef>().target(vm).is_some_and(|view| !view.expect::<MemoryView>().is_released())
@@ -120,7 +129,7 @@ impl<'h> ByteArray<'h> {
 
     /// A view that the program can no longer reach must not forbid resizing, so this collects before it refuses.
     #[cold]
-    fn require_no_views(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+    pub fn require_no_views(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
         vm.settle();
         for depth in [Depth::Young, Depth::Full] {
             if this.get(vm).is_viewed(vm) {
@@ -294,7 +303,7 @@ impl<'h> ByteArray<'h> {
         Self::__reduce_ex__(vm, this, None)
     }
 
-    fn __reduce_ex__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, proto: Option<i64>) -> Res<'h> {
+    fn __reduce_ex__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "0"] proto: Option<i64>) -> Res<'h> {
         let state = vm.call_method(this, "__getstate__", &[])?;
         let arguments = match this.get(vm).contents() {
             [] => vm.empty_tuple.into_obj(vm),
@@ -325,7 +334,7 @@ impl<'h> ByteArray<'h> {
         Self::splice(vm, this, at..at, &[byte])
     }
 
-    fn pop(vm: &mut Vm<'h>, this: &Obj<'h, Self>, index: Option<i64>) -> Res<'h, u8> {
+    fn pop(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "-1"] index: Option<i64>) -> Res<'h, u8> {
         let contents = this.get(vm).contents();
         let complaint = if contents.is_empty() { "pop from empty bytearray" } else { "pop index out of range" };
         let at =

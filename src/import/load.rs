@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rustix::io::Errno;
 use tenure_compile::Mode;
 
 use super::cache;
@@ -115,7 +116,9 @@ fn code_of<'h>(vm: &mut Vm<'h>, file: &str) -> Res<'h, Handle<'h, CodeObject<'h>
         return vm.compile(text, file, Mode::Exec);
     }
     let filename = vm.new_str(file)?;
-    let source = std::fs::read(file).map_err(|error| vm.os_error(&error, &[&filename]))?;
+    vm.flush_dropped_at(|| rustix::fs::stat(file))?;
+    let read = || std::fs::read(file).map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::NOMEM));
+    let source = vm.system_call(&[&filename], read)?;
     let entry = cache::Entry::new(file, &source);
     if let Some(code) = entry.load() {
         return vm.new_code(code);

@@ -33,16 +33,25 @@ pub(super) fn shut_down<'h>(vm: &mut Vm<'h>, baseline: &Baseline<'h>, ending: En
     vm.settle();
     // Freeing the heap piece by piece serves only to run finalizers and callbacks.
     if vm.pending_notices() > baseline.pending {
-        if let Err(error) = clear_modules(vm, baseline) {
+        if vm.collection_kinds().is_empty() {
+            finalize_all(vm);
+        } else if let Err(error) = clear_modules(vm, baseline) {
             vm.report_unraisable(error, "while clearing modules", &Handle::none());
         }
         system::flush_all(vm);
     }
     let flushed =
         flush(vm, "stdout").map_err(|error| vm.report_unraisable(error, "while flushing sys.stdout", &Handle::none()));
-    drop(flush(vm, "stderr"));
+    let flushed = flushed.and(flush(vm, "stderr").map_err(drop));
     ["__stdout__", "__stderr__"].into_iter().for_each(|name| drop(flush(vm, name)));
-    if flushed.is_err() && ending == Ending::Status(0) { Ending::Status(FLUSH_FAILED) } else { ending }
+    if flushed.is_err() && ending != Ending::Interrupted { Ending::Status(FLUSH_FAILED) } else { ending }
+}
+
+/// Under a collector that never collects, nothing dies. The finalizers run all the same, for they may hold data.
+fn finalize_all(vm: &mut Vm<'_>) {
+    let floor = vm.floor();
+    vm.queue_all_finalizers();
+    vm.finish_cascade(floor);
 }
 
 pub(super) fn flush<'h>(vm: &mut Vm<'h>, stream: &str) -> Res<'h, ()> {

@@ -72,6 +72,7 @@ pub struct Vm<'h> {
     in_flight: Option<Raised<'h>>,
     deferred_stores: RefCell<Vec<variables::DeferredStore<'h>>>,
     pub collections: Collections<'h>,
+    pub(crate) writers: crate::modules::system::io::Writers<'h>,
 
     pub(crate) classes: [&'h Obj<'h, Type<'h>>; Builtin::ALL.len()],
     pub(crate) slot_tables: SlotTables<'h>,
@@ -160,6 +161,7 @@ impl<'h> Vm<'h> {
             handled_below: Vec::new(),
             collections: Collections::new([new_list()?, new_list()?]),
             deferred_stores: RefCell::default(),
+            writers: Default::default(),
             classes,
             slot_tables: SlotTables::new(&heap),
             lookup_cache: LookupCache::default(),

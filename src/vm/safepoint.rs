@@ -89,7 +89,7 @@ impl<'h> Vm<'h> {
 
     /// As [`settle`](Self::settle), for a cascade of frees that has paused.
     #[inline(never)]
-    pub(super) fn finish_cascade(&mut self, floor: Floor) {
+    pub(crate) fn finish_cascade(&mut self, floor: Floor) {
         self.run_notices(floor);
         self.make_deferred_stores();
     }

@@ -358,6 +358,16 @@ impl<'h> Heap<'h> {
         lifetimes.armed + lifetimes.weak.pending_callbacks()
     }
 
+    /// For the end of a run under a collector that neither counts nor collects: queues every finalizer, the
+    /// oldest first.
+    pub fn queue_all_finalizers(&self) {
+        let lifetimes = &mut self.parts().1.lifetimes;
+        let floor = lifetimes.queued();
+        lifetimes.prune_finalizable(Scope::All);
+        lifetimes.finalizable.clone().into_iter().for_each(|object| lifetimes.queue_notice(Task::Finalize, object));
+        lifetimes.order_queue(floor);
+    }
+
     /// Whether the finalizer of `value` has been handed out.
     pub fn is_finalized(&self, value: Ref<'_, 'h>) -> bool {
         value.object().is_some_and(|object| object.has(Flags::FINALIZED))

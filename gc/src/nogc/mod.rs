@@ -1,7 +1,7 @@
 //! No collection at all.
 //!
-//! Objects come from a `bumpalo` arena and stay. No finalizer runs and no weak reference is
-//! cleared. It is the baseline: the cost of the program with no collector, but with all the cache
+//! Objects come from a `bumpalo` arena and stay. No finalizer runs before exit, and no weak reference
+//! is cleared. It is the baseline: the cost of the program with no collector, but with all the cache
 //! misses and page faults of a heap that only grows.
 
 use std::alloc::Layout;

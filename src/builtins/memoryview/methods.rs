@@ -16,7 +16,6 @@ impl<'h> MemoryView<'h> {
             return Err(vm.type_error(format!("memoryview: a bytes-like object is required, not '{actual}'")));
         }
         acquire(vm, object)
-            .inspect(|view| view.get(vm).loan().filled().into_iter().for_each(|_| vm.register_finalizer(view)))
     }
 
     #[slot]

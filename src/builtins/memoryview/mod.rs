@@ -32,6 +32,8 @@ layout! {
             row_size: Cell<usize>,
             /// Zero until it is asked for. It outlasts the view's release.
             hash: Cell<u32>,
+            /// In a lease: how many of its views have not been released.
+            tenants: Cell<usize>,
             code: Cell<u8>,
             readonly: Cell<bool>,
             /// It has no dimensions, and one item.
@@ -43,7 +45,10 @@ layout! {
             exporter,
             /// A tuple of the dimensions after the first, if there are any.
             inner_shape,
-            /// What the exporter's `__buffer__` returned, to be given back on release.
+            /// If the exporter has a `__buffer__` of its own: the lease that this shares with its slices and copies.
+            /// A lease is a view with no base, which only holds the loan.
+            lease,
+            /// In a lease: what `__buffer__` returned, to be given back when the last view is released or dies.
             loan,
         },
     }
@@ -73,19 +78,25 @@ pub fn acquire<'h>(vm: &mut Vm<'h>, object: &Obj<'h>) -> Res<'h, View<'h>> {
     }
     let loan = vm.try_binary(Slot::Buffer, object, &Handle::small(ANY_BUFFER))?.unwrap_or(Handle::none());
     let lent = loan.view::<MemoryView>(vm).ok_or_else(|| vm.type_error("__buffer__ returned non-memoryview object"))?;
-    let view = lent.duplicate(vm)?;
+    let (view, lease) = (lent.copy(vm)?, vm.alloc::<MemoryView>(0)?);
+    lease.get(vm).exporter().set(vm, object);
+    lease.get(vm).loan().set(vm, &loan);
+    vm.register_cleanup(&lease);
     view.get(vm).exporter().set(vm, object);
-    view.get(vm).loan().set(vm, &loan);
+    view.get(vm).join(vm, lease.get(vm));
     Ok(view)
 }
 
 pub fn release<'h>(vm: &mut Vm<'h>, this: &Obj<'h, MemoryView<'h>>) -> Res<'h, ()> {
     let view = this.get(vm);
     view.base().clear(vm);
-    match (view.exporter().take(vm), view.loan().take(vm)) {
-        (Some(exporter), Some(loan)) => vm.try_binary(Slot::ReleaseBuffer, &exporter, &loan).map(drop),
-        _ => Ok(()),
+    if let (Some(exporter), Some(loan)) = (view.exporter().take(vm), view.loan().take(vm)) {
+        vm.cancel_cleanup(this);
+        return vm.try_binary(Slot::ReleaseBuffer, &exporter, &loan).map(drop);
     }
+    let Some(Ok(lease)) = view.lease().take(vm).map(Handle::downcast::<MemoryView>) else { return Ok(()) };
+    lease.get(vm).tenants.update(|tenants| tenants - 1);
+    if lease.get(vm).tenants.get() == 0 { release(vm, &lease) } else { Ok(()) }
 }
 
 impl<'h> MemoryView<'h> {
@@ -96,7 +107,17 @@ impl<'h> MemoryView<'h> {
         Ok(view)
     }
 
+    fn join(&self, vm: &Vm<'h>, lease: &Self) {
+        self.lease().set(vm, lease);
+        lease.tenants.update(|tenants| tenants + 1);
+    }
+
     fn duplicate(&self, vm: &Vm<'h>) -> Res<'h, View<'h>> {
+        self.copy(vm).inspect(|copy| self.lease().view().into_iter().for_each(|lease| copy.get(vm).join(vm, lease)))
+    }
+
+    /// The same memory, outside any lease.
+    fn copy(&self, vm: &Vm<'h>) -> Res<'h, View<'h>> {
         let handle = Self::over(vm, self.live(vm)?.base().get())?;
         let copy = handle.get(vm);
         copy.start.set(self.start.get());
@@ -112,7 +133,7 @@ impl<'h> MemoryView<'h> {
     }
 
     /// Lays `size` bytes out as adjacent rows.
-    fn divide(&self, size: usize, row_size: usize) {
+    pub fn divide(&self, size: usize, row_size: usize) {
         self.rows.set(size / row_size);
         self.row_size.set(row_size);
         self.stride.set(row_size as i64);

@@ -4,17 +4,38 @@ use std::ffi::{CString, OsStr};
 use std::os::fd::{BorrowedFd, IntoRawFd};
 use std::os::unix::ffi::OsStrExt;
 
-use rustix::fs::{MemfdFlags, Mode, OFlags, SeekFrom};
+use rustix::fs::{AtFlags, FileType, MemfdFlags, Mode, OFlags, SeekFrom};
 use rustix::io::Errno;
-use tenure_gc::Depth;
+use tenure_gc::{Depth, OutOfMemory};
 
 use crate::builtins::bytes::Bytes;
 use crate::import::packed_source;
 use crate::object::{FromArg, Site};
 use crate::prelude::*;
 
+/// A read of more bytes than this first finds out how many there can be.
+const LARGE_READ: usize = 1 << 20;
+
+/// Makes room in `bytes` for `more`, where the program chose how many.
+pub fn grow<'h>(vm: &mut Vm<'h>, bytes: &mut Vec<u8>, more: usize) -> Res<'h, ()> {
+    vm.reserve(bytes.len().saturating_add(more))?;
+    if bytes.try_reserve(more).is_err() {
+        vm.collect_garbage(Depth::Full);
+        bytes.try_reserve_exact(more).map_err(|_| OutOfMemory)?;
+    }
+    Ok(())
+}
+
+/// The bytes of a bytes-like object, where a signal's handler cannot move or change them.
+pub fn copy_of<'h>(vm: &mut Vm<'h>, buffer: &Obj<'h>) -> Res<'h, Vec<u8>> {
+    let (buffer, mut copy) = (vm.bytes_like(buffer)?, Vec::new());
+    grow(vm, &mut copy, buffer.get(vm).len())?;
+    copy.extend_from_slice(buffer.get(vm));
+    Ok(copy)
+}
+
 /// The number of a file descriptor, which need not be open.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Fd(pub i32);
 
 impl Fd {
@@ -35,12 +56,33 @@ impl Fd {
         self.borrow().is_ok_and(rustix::termios::isatty)
     }
 
-    /// Up to `count` bytes; none at the end.
-    pub fn read(self, count: usize) -> rustix::io::Result<Vec<u8>> {
-        let mut bytes = vec![0; count];
-        let count = rustix::io::read(self.borrow()?, &mut bytes[..])?;
-        bytes.truncate(count);
-        Ok(bytes)
+    /// Up to `count` bytes, and none at the end; `None` if the read would block.
+    #[expect(unsafe_code, reason = "zeroing the room would cost more than most reads")]
+    pub fn read<'h>(self, vm: &mut Vm<'h>, count: usize) -> Res<'h, Option<Vec<u8>>> {
+        let count = if count > LARGE_READ { count.min(self.most_readable().max(LARGE_READ)) } else { count };
+        let mut bytes = Vec::new();
+        grow(vm, &mut bytes, count)?;
+        let room = &mut bytes.spare_capacity_mut()[..count];
+        let read = || unless_blocked(rustix::io::read(self.borrow()?, &mut *room).map(|(filled, _)| filled.len()));
+        let Some(filled) = vm.system_call(&[], read)? else { return Ok(None) };
+        // SAFETY: the system has written so many.
+        unsafe { bytes.set_len(filled) };
+        Ok(Some(bytes))
+    }
+
+    /// The size of a regular file, and nothing for a pipe or terminal, whose reads are short anyway.
+    fn most_readable(self) -> usize {
+        let Ok(status) = self.borrow().and_then(rustix::fs::fstat) else { return 0 };
+        match FileType::from_raw_mode(status.st_mode) {
+            FileType::CharacterDevice | FileType::BlockDevice if !self.is_terminal() => usize::MAX,
+            _ => status.st_size as usize,
+        }
+    }
+
+    /// Runs a system call on the contents of the file.
+    pub fn call<'h, T>(self, vm: &mut Vm<'h>, mut call: impl FnMut(BorrowedFd) -> rustix::io::Result<T>) -> Res<'h, T> {
+        vm.flush_dropped_on(self)?;
+        vm.system_call(&[], || call(self.borrow()?))
     }
 
     pub fn seek(self, offset: i64, whence: i32) -> rustix::io::Result<u64> {
@@ -57,6 +99,11 @@ impl Fd {
     pub fn folder(dir_fd: &Nullable<Self>) -> rustix::io::Result<BorrowedFd<'static>> {
         dir_fd.0.map_or(Ok(rustix::fs::CWD), Self::borrow)
     }
+}
+
+/// Turns "would block" into `None`.
+pub fn unless_blocked<T>(result: rustix::io::Result<T>) -> rustix::io::Result<Option<T>> {
+    if matches!(result, Err(Errno::AGAIN)) { Ok(None) } else { result.map(Some) }
 }
 
 impl<'h> FromArg<'_, 'h> for Fd {
@@ -132,7 +179,13 @@ impl<'h> FsPath<'h> {
         vm.system_call(&[&self.object], || call(&self.bytes))
     }
 
+    /// Call it before anything that depends on the file's contents or times.
+    pub fn flush_dropped(&self, vm: &mut Vm<'h>, dir_fd: &Nullable<Fd>) -> Res<'h, ()> {
+        vm.flush_dropped_at(|| rustix::fs::statat(Fd::folder(dir_fd)?, &self.bytes, AtFlags::empty()))
+    }
+
     pub fn open(&self, vm: &mut Vm<'h>, flags: OFlags, mode: u32, dir_fd: &Nullable<Fd>) -> Res<'h, Fd> {
+        self.flush_dropped(vm, dir_fd)?;
         let packed = packed_source(self.as_str()).filter(|_| !flags.intersects(OFlags::WRONLY | OFlags::RDWR));
         let opened = self.call(vm, |path| match packed {
             None => {

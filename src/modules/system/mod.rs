@@ -2,7 +2,7 @@
 
 pub mod builtins;
 pub mod collections;
-mod descriptor;
+pub mod descriptor;
 pub mod functools;
 mod heapq;
 pub mod io;

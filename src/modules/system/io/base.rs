@@ -5,11 +5,11 @@ use std::cell::Cell;
 use super::buffered::Buffered;
 use super::file::FileIo;
 use super::memory::Memory;
-use super::{
-    DEFAULT_BUFFER_SIZE, ask, closed_error, is_closed, limit, new_bytearray, read_into, returned_bytes, unsupported,
-};
+use super::text::TextWrapper;
+use super::{DEFAULT_BUFFER_SIZE, ask, closed_error, is_closed, limit, read_into, returned_bytes, unsupported};
 use crate::builtins::descriptors::INSTANCE_DICT;
 use crate::builtins::iterators::Next;
+use crate::modules::system::descriptor::grow;
 use crate::prelude::*;
 
 pub static IO_BASE: TypeSpec = stream::<IoBase>("_io._IOBase", Builtin::Object)
@@ -46,6 +46,7 @@ pub fn wrapping<'a>(stream: Ref<'a, '_>) -> Option<&'a Cell<bool>> {
     (stream.view::<IoBase>().map(|stream| &stream.is_wrapped))
         .or_else(|| stream.view::<FileIo>().map(|stream| &stream.is_wrapped))
         .or_else(|| stream.view::<Buffered>().map(|stream| &stream.is_wrapped))
+        .or_else(|| stream.view::<TextWrapper>().map(|stream| &stream.is_wrapped))
         .or_else(|| stream.view::<Memory>().map(|stream| &stream.is_wrapped))
 }
 
@@ -57,6 +58,23 @@ pub fn set_wrapped(stream: Ref<'_, '_>, is_wrapped: bool) {
 pub fn without_finalizer<'h, T: Layout<'h>>(vm: &Vm<'h>, class: &Obj<'h, Type<'h>>) -> Res<'h, Handle<'h, T>> {
     let members = class.get(vm).nearest_builtin().spec().members.len();
     if class.get(vm).is_heap_type() { vm.instantiate(class, 0) } else { Ok(vm.allocate(class, 0, members)?) }
+}
+
+/// The buffer and the file that `stream` is, or that it wraps through built-in streams.
+fn layers<'a, 'h>(stream: Ref<'a, 'h>) -> (Option<&'a Buffered<'h>>, Option<&'a FileIo<'h>>) {
+    let binary = stream.view::<TextWrapper>().map_or(stream, |text| text.buffer().get());
+    let buffer = binary.view::<Buffered>();
+    (buffer, buffer.map_or_else(|| binary.view(), Buffered::file))
+}
+
+/// Says that `stream` was never closed. Until `warnings` is loaded, the default filter ignores that.
+fn warn_unclosed<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>) -> Res<'h, ()> {
+    let is_due = layers(stream.peek(vm)).1.is_some_and(FileIo::take_warning);
+    let warnings = vm.modules.get(vm).get_name(vm.name("warnings").get(vm)).filter(|found| is_due && !found.is_none());
+    let Some(warnings) = warnings.map(|warnings| warnings.root(vm)) else { return Ok(()) };
+    let message = format!("unclosed file {}", vm.repr_string(stream)?).into_obj(vm)?;
+    vm.call_method(&warnings, "warn", &[&message, vm.class(Builtin::ResourceWarning), &Handle::small(1), stream])
+        .map(drop)
 }
 
 pub fn check_open<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>) -> Res<'h, ()> {
@@ -79,11 +97,19 @@ pub fn read_raw<'h>(vm: &mut Vm<'h>, raw: &Obj<'h>, count: usize) -> Res<'h, Opt
     if let Some(file) = super::plain::<FileIo>(vm, raw) {
         return FileIo::fetch(vm, file, count);
     }
-    let room = new_bytearray(vm, count)?;
+    vm.reserve(count)?;
+    let room = vm.new_padded_bytearray(&[], count)?;
     let filled = vm.call_method(raw, "readinto", &[&room])?;
     let Some(filled) = (!filled.is_none()).then(|| vm.to_i64(&filled)).transpose()? else { return Ok(None) };
     let bytes = vm.with_buffer(&room, |_, bytes| bytes.get(..filled as usize).map(<[u8]>::to_vec))?;
     bytes.map(Some).ok_or_else(|| vm.value_error(format!("readinto returned {filled} outside buffer size {count}")))
+}
+
+/// One step of a read that may never end.
+pub fn append<'h>(vm: &mut Vm<'h>, all: &mut Vec<u8>, more: &[u8]) -> Res<'h, ()> {
+    grow(vm, all, more.len())?;
+    all.extend_from_slice(more);
+    vm.handle_signals()
 }
 
 /// Joins what `read` gives, up to `most` bytes or the end; `None` if the first read would block.
@@ -96,10 +122,9 @@ pub fn read_fully<'h>(
     while all.len() < most {
         match read(vm, (most - all.len()).min(all.len().max(DEFAULT_BUFFER_SIZE)))? {
             None if all.is_empty() => return Ok(None),
-            Some(more) if !more.is_empty() => all.extend(more),
+            Some(more) if !more.is_empty() => append(vm, &mut all, &more)?,
             _ => break,
         }
-        vm.reserve(all.len())?;
     }
     Ok(Some(all))
 }
@@ -135,14 +160,19 @@ impl<'h> IoBase<'h> {
     }
 
     #[slot]
-    fn __del__(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h, ()> {
+    fn __del__(vm: &mut Vm<'h>, this: &Obj<'h>) {
         // A stream that cannot say whether it is closed was never set up, or has been detached.
         if is_closed(vm, this).unwrap_or(true) {
-            return Ok(());
+            return;
         }
-        this.view::<Buffered>(vm).into_iter().for_each(Buffered::stop_buffering);
-        let method = if wrapping(this.peek(vm)).is_some_and(Cell::get) { "flush" } else { "close" };
-        vm.call_method(this, method, &[]).map(drop)
+        let warned = warn_unclosed(vm, this);
+        layers(this.peek(vm)).0.into_iter().for_each(Buffered::note_dropped);
+        let stays_open = wrapping(this.peek(vm)).is_some_and(Cell::get) || vm.is_exact(this, Builtin::FileIo);
+        let method = if stays_open { "flush" } else { "close" };
+        let ended = vm.call_method(this, method, &[]).map(drop);
+        for error in [warned, ended].into_iter().filter_map(Result::err) {
+            vm.report_unraisable(error, "while finalizing file", this);
+        }
     }
 
     /// Flushes the stream, and ends its use.
@@ -236,10 +266,9 @@ impl<'h> IoBase<'h> {
             let ahead = if can_peek { call_reader(vm, this, "peek", 1)?.unwrap_or_default() } else { Vec::new() };
             let count = memchr::memchr(b'\n', &ahead).map_or(ahead.len(), |end| end + 1);
             match call_reader(vm, this, "read", count.clamp(1, limit(&size) - line.len()))? {
-                Some(more) if !more.is_empty() => line.extend(more),
+                Some(more) if !more.is_empty() => append(vm, &mut line, &more)?,
                 _ => break,
             }
-            vm.reserve(line.len())?;
         }
         bytes_or_none(vm, Some(line))
     }

@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 
-use rustix::io::Errno;
-use tenure_gc::External;
+use tenure_gc::{External, OutOfMemory};
 
 use super::base::{bytes_or_none, check_able, read_fully, read_raw, set_wrapped, stream};
 use super::file::FileIo;
-use super::{DEFAULT_BUFFER_SIZE, delegations, is_closed, limit, plain, unsupported};
+use super::{DEFAULT_BUFFER_SIZE, delegations, is_closed, limit, plain, unsupported, would_block};
+use crate::builtins::bytes::Bytes;
+use crate::modules::system::descriptor::grow;
 use crate::prelude::*;
 
 pub static BUFFERED_READER: TypeSpec = stream::<Buffered>("_io.BufferedReader", Builtin::BufferedBase)
@@ -41,12 +42,46 @@ impl Queue {
         &self.bytes[start..self.start]
     }
 
+    /// The memory that it takes.
     #[inline]
-    pub fn push(&mut self, more: &[u8]) {
+    pub fn footprint(&self) -> usize {
+        self.bytes.capacity()
+    }
+
+    #[inline]
+    fn compact(&mut self) {
         if self.start > 0 {
             self.bytes.drain(..std::mem::take(&mut self.start));
         }
+    }
+
+    #[inline]
+    fn push(&mut self, more: &[u8]) {
+        self.compact();
         self.bytes.extend_from_slice(more);
+    }
+
+    /// Adds bytes that may be more than the system has memory for.
+    pub fn try_push(&mut self, more: &[u8]) -> Result<(), OutOfMemory> {
+        self.compact();
+        self.bytes.try_reserve(more.len()).map_err(|_| OutOfMemory)?;
+        self.bytes.extend_from_slice(more);
+        Ok(())
+    }
+
+    /// Takes back up to `count` of the newest bytes, and returns how many.
+    fn retract(&mut self, count: usize) -> usize {
+        let count = count.min(self.bytes().len());
+        self.bytes.truncate(self.bytes.len() - count);
+        count
+    }
+
+    /// Gives back the memory that one large transfer has left.
+    pub fn trim(&mut self, usual: usize) {
+        if self.footprint() / 4 > usual.max(self.bytes().len()) {
+            self.compact();
+            self.bytes.shrink_to(usual);
+        }
     }
 }
 
@@ -61,7 +96,18 @@ layout! {
     /// Any of the three. The raw stream is absent before `__init__`, and `None` once it is detached.
     pub struct Buffered<'h> {
         kind: Builtin::BufferedReader as u8,
-        plain: { buffers: External<RefCell<Buffers>>, capacity: Cell<usize>, pub is_wrapped: Cell<bool> },
+        plain: {
+            buffers: External<RefCell<Buffers>>,
+            capacity: Cell<usize>,
+            pub is_wrapped: Cell<bool>,
+            /// Its next write must put it among the [`Writers`](super::Writers).
+            needs_listing: Cell<bool>,
+            is_listed: Cell<bool>,
+            /// Its finalizer, or that of its text stream, has run.
+            is_dropped: Cell<bool>,
+            /// Its last read of the raw stream would have blocked.
+            pub is_starved: Cell<bool>,
+        },
         refs: { dict, raw },
     }
 }
@@ -107,7 +153,7 @@ delegations!(DELEGATIONS, raw_of, methods: fileno isatty seekable, attributes: c
 
 impl<'h> Buffered<'h> {
     pub fn prepare(vm: &Vm<'h>, this: Handle<'h, Self>) -> Handle<'h, Self> {
-        vm.attach(this.get(vm), &this.get(vm).buffers, RefCell::default(), 8 << 10);
+        vm.attach(this.get(vm), &this.get(vm).buffers, RefCell::default(), size_of::<Buffers>());
         this
     }
 
@@ -115,6 +161,30 @@ impl<'h> Buffered<'h> {
         set_wrapped(raw.peek(vm), true);
         self.raw().set(vm, raw);
         self.capacity.set(capacity);
+        self.needs_listing.set(self.file().and_then(FileIo::id).is_some());
+    }
+
+    #[inline]
+    pub fn file(&self) -> Option<&FileIo<'h>> {
+        self.raw().view()
+    }
+
+    pub fn owns_descriptor(&self) -> bool {
+        self.file().is_some_and(FileIo::owns_descriptor)
+    }
+
+    /// Whether it is a file that the program opened, and that nothing has closed or finalized.
+    pub fn needs_closing(&self) -> bool {
+        !self.is_dropped() && self.file().is_some_and(|file| file.fd().is_some() && file.owns_descriptor())
+    }
+
+    /// Counts the buffers against the heap's limit.
+    fn charge(&self, vm: &Vm<'h>) {
+        let bytes = {
+            let buffers = self.buffers();
+            buffers.ahead.footprint() + buffers.pending.footprint()
+        };
+        vm.recharge(&self.buffers, size_of::<Buffers>() + bytes);
     }
 
     /// The borrow cannot last while Python code runs, because the object's own cannot.
@@ -123,13 +193,54 @@ impl<'h> Buffered<'h> {
         self.buffers.get().expect("attached on creation").borrow_mut()
     }
 
-    pub fn has_pending(&self) -> bool {
-        !self.buffers().pending.bytes().is_empty()
+    pub fn pending_bytes(&self) -> usize {
+        self.buffers().pending.bytes().len()
+    }
+
+    pub fn is_dropped(&self) -> bool {
+        self.is_dropped.get()
     }
 
     /// From now on every write goes through, since no finalizer is left to flush it.
-    pub fn stop_buffering(&self) {
+    pub fn note_dropped(&self) {
+        self.is_dropped.set(true);
+        self.needs_listing.set(false);
         self.capacity.set(1);
+    }
+
+    /// Whether other streams that write to its file may have been dropped.
+    #[inline]
+    fn has_rivals(&self, vm: &Vm<'h>) -> bool {
+        let listed = || self.file().and_then(FileIo::id).map_or(0, |id| vm.writers.count(id));
+        !vm.writers.is_empty() && !self.is_dropped() && listed() > usize::from(self.is_listed.get())
+    }
+
+    /// Lets the bytes of dropped streams on the same file go first.
+    fn yield_to_dropped(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        let file = this.get(vm).file().filter(|_| this.get(vm).has_rivals(vm)).map(|file| file.root(vm));
+        file.map_or(Ok(()), |file| FileIo::flush_dropped(vm, &file))
+    }
+
+    pub fn list(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        if this.get(vm).needs_listing.take()
+            && let Some(id) = this.get(vm).file().and_then(FileIo::id)
+        {
+            vm.list_writer(id, this)?;
+            this.get(vm).is_listed.set(true);
+        }
+        Ok(())
+    }
+
+    pub fn note_unlisted(&self) {
+        self.is_listed.set(false);
+        self.needs_listing.set(true);
+    }
+
+    /// Flushes a stream that may or may not be live. If the system refuses the bytes they stay, for the
+    /// stream's owner or finalizer to hear of it.
+    pub fn flush_for_another(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        let flushed = Self::write_out(vm, this, &*raw_of(vm, this)?);
+        vm.catch(flushed, Builtin::OSError).map(drop)
     }
 
     /// Gathers `bytes`, if that is all there is to do for them.
@@ -137,9 +248,49 @@ impl<'h> Buffered<'h> {
     pub fn try_gather(&self, vm: &Vm<'h>, bytes: &[u8]) -> bool {
         let mut buffers = self.buffers();
         let is_open = vm.exact::<FileIo>(self.raw().get()).is_some_and(|file| file.fd().is_some());
-        let fits =
-            buffers.pending.bytes().len() + bytes.len() < self.capacity.get() && buffers.ahead.bytes().is_empty();
-        (is_open && fits).then(|| buffers.pending.push(bytes)).is_some()
+        let held = buffers.pending.bytes().len();
+        let fits = held + bytes.len() < self.capacity.get().min(buffers.pending.footprint())
+            && buffers.ahead.bytes().is_empty();
+        let is_in_order = !self.needs_listing.get() && (held > 0 || !self.has_rivals(vm));
+        (is_open && fits && is_in_order).then(|| buffers.pending.push(bytes)).is_some()
+    }
+
+    /// Takes all the bytes of `buffer`, unless the raw stream would block or fails.
+    fn put(vm: &mut Vm<'h>, this: &Obj<'h, Self>, buffer: &Obj<'h>) -> Res<'h, usize> {
+        let (raw, buffer) = (Self::open_raw(vm, this, "write to")?, vm.bytes_like(buffer)?);
+        Self::rewind(vm, this, &raw)?;
+        if this.get(vm).pending_bytes() == 0 {
+            Self::yield_to_dropped(vm, this)?;
+        }
+        Self::list(vm, this)?;
+        vm.reserve(buffer.get(vm).len())?;
+        let (view, count) = (this.get(vm), buffer.get(vm).len());
+        let (capacity, footprint) = (view.capacity.get(), view.buffers().pending.footprint());
+        view.buffers().pending.try_push(buffer.get(vm))?;
+        if view.buffers().pending.footprint() != footprint {
+            view.charge(vm);
+        }
+        if view.pending_bytes() < capacity {
+            return Ok(count);
+        }
+        let Err(error) = Self::write_out(vm, this, &raw) else { return Ok(count) };
+        // Of the new bytes that were not written, a stream that would block keeps as many as fit.
+        let (view, is_blocked) = (this.get(vm), error.is(vm, Builtin::BlockingIOError));
+        let excess = if is_blocked { view.pending_bytes().saturating_sub(capacity) } else { count };
+        let refused = view.buffers().pending.retract(excess.min(count));
+        view.trim(vm);
+        match refused {
+            _ if !is_blocked => Err(error),
+            0 => Ok(count),
+            _ => Err(would_block(vm, count - refused)),
+        }
+    }
+
+    fn trim(&self, vm: &Vm<'h>) {
+        let usual = self.capacity.get().max(DEFAULT_BUFFER_SIZE);
+        self.buffers().pending.trim(usual);
+        self.buffers().ahead.trim(usual);
+        self.charge(vm);
     }
 
     fn open_raw(vm: &mut Vm<'h>, this: &Obj<'h, Self>, operation: &str) -> Res<'h> {
@@ -148,6 +299,10 @@ impl<'h> Buffered<'h> {
     }
 
     fn write_out(vm: &mut Vm<'h>, this: &Obj<'h, Self>, raw: &Obj<'h>) -> Res<'h, ()> {
+        if this.get(vm).pending_bytes() == 0 {
+            return Ok(());
+        }
+        Self::yield_to_dropped(vm, this)?;
         let mut pending = std::mem::take(&mut this.get(vm).buffers().pending);
         let mut outcome = Ok(());
         while outcome.is_ok() && !pending.bytes().is_empty() {
@@ -155,9 +310,10 @@ impl<'h> Buffered<'h> {
             outcome = write_raw(vm, raw, pending.bytes()).map(|count| _ = pending.take(count)).and_then(|()| vm.poll());
         }
         // The raw stream's own code may have written more meanwhile.
-        let mut buffers = this.get(vm).buffers();
-        pending.push(buffers.pending.bytes());
-        buffers.pending = pending;
+        let view = this.get(vm);
+        pending.push(view.buffers().pending.bytes());
+        view.buffers().pending = pending;
+        view.trim(vm);
         outcome
     }
 
@@ -177,12 +333,29 @@ impl<'h> Buffered<'h> {
         }
         Self::write_out(vm, this, raw)?;
         let more = read_raw(vm, raw, wanted.max(this.get(vm).capacity.get()))?;
-        Ok(more.map(|bytes| this.get(vm).buffers().ahead = Queue { bytes, start: 0 }))
+        let view = this.get(vm);
+        view.is_starved.set(more.is_none());
+        let Some(mut bytes) = more else { return Ok(None) };
+        // Most files are far smaller than the buffer.
+        if bytes.len() < bytes.capacity() / 2 {
+            bytes = bytes.as_slice().into();
+        }
+        view.buffers().ahead = Queue { bytes, start: 0 };
+        view.charge(vm);
+        Ok(Some(()))
     }
 
     /// Up to `count` bytes, from at most one read of the raw stream.
     fn read_some(vm: &mut Vm<'h>, this: &Obj<'h, Self>, raw: &Obj<'h>, count: usize) -> Res<'h, Option<Vec<u8>>> {
-        Ok(Self::fill(vm, this, raw, count)?.map(|()| this.get(vm).buffers().ahead.take(count).to_vec()))
+        let Some(()) = Self::fill(vm, this, raw, count)? else { return Ok(None) };
+        let mut buffers = this.get(vm).buffers();
+        if buffers.ahead.start > 0 || buffers.ahead.bytes.len() > count {
+            return Ok(Some(buffers.ahead.take(count).to_vec()));
+        }
+        let all = std::mem::take(&mut buffers.ahead).bytes;
+        drop(buffers);
+        this.get(vm).charge(vm);
+        Ok(Some(all))
     }
 }
 
@@ -196,7 +369,7 @@ fn write_raw<'h>(vm: &mut Vm<'h>, raw: &Obj<'h>, bytes: &[u8]) -> Res<'h, usize>
         }
     };
     match count {
-        None => Err(vm.os_error(&Errno::AGAIN.into(), &[])),
+        None => Err(would_block(vm, 0)),
         Some(count) if count > bytes.len() => Err(vm.error(Builtin::OSError, "raw write() returned invalid length")),
         Some(count) => Ok(count),
     }
@@ -245,6 +418,7 @@ impl<'h> Buffered<'h> {
     fn close(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
         let closed = close_wrapper(vm, this, &*raw_of(vm, this)?);
         *this.get(vm).buffers() = Buffers::default();
+        this.get(vm).charge(vm);
         closed
     }
 
@@ -254,6 +428,7 @@ impl<'h> Buffered<'h> {
         vm.call_method(this, "flush", &[])?;
         this.get(vm).raw().set(vm, Ref::NONE);
         set_wrapped(raw.peek(vm), false);
+        raw.cast::<FileIo>().into_iter().for_each(|file| vm.arm_finalizer(file));
         Ok(raw)
     }
 
@@ -265,7 +440,7 @@ impl<'h> Buffered<'h> {
     }
 
     /// Moves to a position, and returns it.
-    fn seek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, target: i64, whence: Option<i32>) -> Res<'h> {
+    fn seek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, target: i64, #[default = "0"] whence: Option<i32>) -> Res<'h> {
         let whence @ 0..=2 = whence.unwrap_or(0) else {
             return Err(vm.value_error(format!("whence value {} unsupported", whence.unwrap_or(0))));
         };
@@ -280,7 +455,7 @@ impl<'h> Buffered<'h> {
     }
 
     /// Cuts or extends the stream to a size, by default the position.
-    fn truncate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, pos: Option<&Obj<'h>>) -> Res<'h> {
+    fn truncate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "None"] pos: Option<&Obj<'h>>) -> Res<'h> {
         let raw = Self::open_raw(vm, this, "truncate of")?;
         if vm.is_a(this, Builtin::BufferedReader) {
             return Err(unsupported(vm, "truncate"));
@@ -317,7 +492,7 @@ impl<'h> Buffered<'h> {
     }
 
     /// Some of the next bytes, which stay to be read.
-    fn peek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, _size: Option<i64>) -> Res<'h> {
+    fn peek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "0"] _size: Option<i64>) -> Res<'h> {
         let raw = Self::open_raw(vm, this, "peek of")?;
         Self::fill(vm, this, &raw, 0)?;
         vm.new_bytes(this.get(vm).buffers().ahead.bytes()).into_obj(vm)
@@ -327,8 +502,12 @@ impl<'h> Buffered<'h> {
     fn readline(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h> {
         let (raw, mut line) = (Self::open_raw(vm, this, "readline of")?, Vec::new());
         while line.len() < limit(&size) && line.last() != Some(&b'\n') {
-            vm.reserve(line.len())?;
             Self::fill(vm, this, &raw, 0)?;
+            let held = this.get(vm).buffers().ahead.bytes().len();
+            if !line.is_empty() {
+                grow(vm, &mut line, held)?;
+                vm.handle_signals()?;
+            }
             let ahead = &mut this.get(vm).buffers().ahead;
             let count = memchr::memchr(b'\n', ahead.bytes()).map_or(usize::MAX, |end| end + 1);
             match ahead.take(count.min(limit(&size) - line.len())) {
@@ -348,13 +527,9 @@ impl<'h> Buffered<'h> {
 
     /// Takes all of the bytes, and returns how many they are.
     fn write(vm: &mut Vm<'h>, this: &Obj<'h, Self>, buffer: &Obj<'h>) -> Res<'h, usize> {
-        let raw = Self::open_raw(vm, this, "write to")?;
-        Self::rewind(vm, this, &raw)?;
-        let (count, is_full) = vm.with_buffer(buffer, |vm, bytes| {
-            let pending = &mut this.get(vm).buffers().pending;
-            pending.push(bytes);
-            (bytes.len(), pending.bytes().len() >= this.get(vm).capacity.get())
-        })?;
-        if is_full { Self::write_out(vm, this, &raw).map(|()| count) } else { Ok(count) }
+        match vm.exact::<Bytes>(buffer).map(Bytes::bytes) {
+            Some(bytes) if this.get(vm).try_gather(vm, bytes) => Ok(bytes.len()),
+            _ => Self::put(vm, this, buffer),
+        }
     }
 }

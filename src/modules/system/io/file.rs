@@ -2,22 +2,20 @@
 
 use std::cell::Cell;
 
-use rustix::fs::{FileType, OFlags};
+use rustix::fs::{FileType, OFlags, Stat};
 use rustix::io::Errno;
 use tenure_gc::External;
 
 use super::base::{stream, without_finalizer};
+use super::writers::FileId;
 use super::{read_into, unsupported};
-use crate::modules::system::descriptor::{Fd, FsPath, fspath};
+use crate::modules::system::descriptor::{Fd, FsPath, copy_of, fspath, unless_blocked};
 use crate::prelude::*;
 
 pub static FILE_IO: TypeSpec = stream::<FileIo>("_io.FileIO", Builtin::RawBase)
     .doc("An unbuffered stream on a file descriptor.")
     .members(&["name"])
     .defs(&[&METHODS]);
-
-/// The most bytes that one read asks for.
-const MAX_READ: usize = 16 << 20;
 
 /// What a mode string asks for.
 #[derive(Clone, Copy)]
@@ -59,6 +57,9 @@ pub struct OpenFile {
     fd: Cell<Option<Fd>>,
     is_owned: Cell<bool>,
     access: Cell<Access>,
+    /// Known only where dropped files may linger.
+    id: Cell<Option<FileId>>,
+    has_warned: Cell<bool>,
 }
 
 impl OpenFile {
@@ -82,17 +83,18 @@ layout! {
     }
 }
 
-/// Turns "would block" into `None`.
-fn unless_blocked<T>(result: rustix::io::Result<T>) -> rustix::io::Result<Option<T>> {
-    if matches!(result, Err(Errno::AGAIN)) { Ok(None) } else { result.map(Some) }
-}
-
 impl<'h> FileIo<'h> {
     /// A closed file of `class`.
     pub fn new(vm: &Vm<'h>, class: &Obj<'h, Type<'h>>) -> Res<'h, Handle<'h, Self>> {
         let this = without_finalizer::<Self>(vm, class)?;
         let access = Access { purpose: 'r', updates: false };
-        let file = OpenFile { fd: Cell::new(None), is_owned: Cell::new(true), access: Cell::new(access) };
+        let file = OpenFile {
+            fd: None.into(),
+            is_owned: true.into(),
+            access: access.into(),
+            id: None.into(),
+            has_warned: false.into(),
+        };
         vm.attach(this.get(vm), &this.get(vm).file, file, size_of::<OpenFile>());
         Ok(this)
     }
@@ -104,6 +106,29 @@ impl<'h> FileIo<'h> {
     #[inline]
     pub fn fd(&self) -> Option<Fd> {
         self.state().fd.get()
+    }
+
+    #[inline]
+    pub fn id(&self) -> Option<FileId> {
+        self.state().id.get()
+    }
+
+    pub fn identify(&self, vm: &Vm<'h>, status: &Stat) {
+        self.state().id.set(FileId::of(status).filter(|_| !vm.counts()));
+    }
+
+    pub fn owns_descriptor(&self) -> bool {
+        self.state().is_owned.get()
+    }
+
+    /// Whether to say that the file was never closed, which is said once.
+    pub fn take_warning(&self) -> bool {
+        self.owns_descriptor() && !self.state().has_warned.replace(true)
+    }
+
+    /// Call it before the program uses the file's contents.
+    pub fn flush_dropped(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        vm.flush_dropped(this.get(vm).id(), this.get(vm).fd())
     }
 
     pub fn adopt(&self, vm: &Vm<'h>, fd: Fd, access: Access, is_owned: bool, name: &Obj<'h>) {
@@ -146,7 +171,11 @@ impl<'h> FileIo<'h> {
             return Err(vm.os_error(&Errno::ISDIR.into(), &[file]));
         }
         this.get(vm).state().is_owned.set(closefd);
+        this.get(vm).identify(vm, &status);
         if access.purpose == 'a' {
+            if is_number {
+                Self::flush_dropped(vm, this)?;
+            }
             _ = fd.seek(0, libc::SEEK_END);
         }
         Ok(())
@@ -163,14 +192,19 @@ impl<'h> FileIo<'h> {
 
     /// One read; `None` if it would block.
     pub fn fetch(vm: &mut Vm<'h>, this: &Obj<'h, Self>, count: usize) -> Res<'h, Option<Vec<u8>>> {
-        let fd = Self::fd_for(vm, this, Access::reads, "reading")?;
-        vm.system_call(&[], || unless_blocked(fd.read(count.min(MAX_READ))))
+        if let Some(fd) = this.get(vm).fd() {
+            vm.flush_dropped_for_reader(this.get(vm).id(), fd)?;
+        }
+        Self::fd_for(vm, this, Access::reads, "reading")?.read(vm, count)
     }
 
     /// One write; `None` if it would block.
     pub fn send(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8]) -> Res<'h, Option<usize>> {
         let fd = Self::fd_for(vm, this, Access::writes, "writing")?;
-        vm.system_call(&[], || unless_blocked(rustix::io::write(fd.borrow()?, bytes)))
+        let count = vm.system_call(&[], || unless_blocked(rustix::io::write(fd.borrow()?, bytes)))?;
+        let id = this.get(vm).id();
+        vm.writers.note_written(id, count.unwrap_or(0));
+        Ok(count)
     }
 }
 
@@ -178,7 +212,7 @@ impl<'h> FileIo<'h> {
 impl<'h> FileIo<'h> {
     #[slot]
     fn __new__(vm: &Vm<'h>, cls: &Obj<'h, Type<'h>>, _args: Args<'_, 'h>) -> Res<'h, Handle<'h, Self>> {
-        Self::new(vm, cls)
+        Self::new(vm, cls).inspect(|this| vm.arm_finalizer(this))
     }
 
     #[slot]
@@ -215,18 +249,23 @@ impl<'h> FileIo<'h> {
 
     /// Writes some of the bytes, and returns how many.
     fn write(vm: &mut Vm<'h>, this: &Obj<'h, Self>, b: &Obj<'h>) -> Res<'h, Option<usize>> {
-        let bytes = vm.with_buffer(b, |_, bytes| bytes.to_vec())?;
+        let bytes = copy_of(vm, b)?;
+        Self::flush_dropped(vm, this)?;
         Self::send(vm, this, &bytes)
     }
 
     /// Moves to a position, and returns it.
-    fn seek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, pos: i64, whence: Option<i32>) -> Res<'h, u64> {
+    fn seek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, pos: i64, #[default = "0"] whence: Option<i32>) -> Res<'h, u64> {
+        if whence == Some(libc::SEEK_END) {
+            Self::flush_dropped(vm, this)?;
+        }
         let fd = this.get(vm).open_fd(vm)?;
         vm.system_call(&[], || fd.seek(pos, whence.unwrap_or(0)))
     }
 
     /// Cuts or extends the file to a size, by default the position.
     fn truncate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h, u64> {
+        Self::flush_dropped(vm, this)?;
         let fd = Self::fd_for(vm, this, Access::writes, "writing")?;
         vm.system_call(&[], || {
             let size = size.0.map_or_else(|| fd.seek(0, libc::SEEK_CUR), |size| Ok(size as u64))?;
@@ -238,7 +277,14 @@ impl<'h> FileIo<'h> {
     fn close(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
         let is_custom = vm.type_of(this).is_heap_type() && this.get(vm).fd().is_some();
         let flushed = is_custom.then(|| vm.call_method(this, "flush", &[])).transpose();
-        this.get(vm).state().close().map_err(|errno| vm.os_error(&errno.into(), &[]))?;
+        // A dropped stream may have been lent this descriptor.
+        let is_lent = |file: &Self| file.id().is_some_and(|id| vm.has_borrower(id, file.fd()));
+        if this.get(vm).owns_descriptor() && is_lent(this.get(vm)) {
+            Self::flush_dropped(vm, this)?;
+        }
+        let (closed, id) = (this.get(vm).state().close(), this.get(vm).id());
+        id.into_iter().for_each(|id| vm.forget_closed_writers(id));
+        closed.map_err(|errno| vm.os_error(&errno.into(), &[]))?;
         flushed.map(drop)
     }
 
@@ -269,7 +315,7 @@ impl<'h> FileIo<'h> {
 
     #[getter]
     fn closefd(&self, _vm: &Vm<'h>) -> bool {
-        self.state().is_owned.get()
+        self.owns_descriptor()
     }
 
     #[getter]

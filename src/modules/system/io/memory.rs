@@ -1,5 +1,6 @@
 //! `BytesIO` and `StringIO`. Both keep their contents in a `bytearray`, text as four bytes for each
-//! code point, so that the heap limit covers them and any position is one step away.
+//! code point, so that the heap limit covers them and any position is one step away. A `BytesIO` shares
+//! the `bytes` that it was given, or that it last gave out whole, until it is changed.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -9,7 +10,12 @@ use smallvec::SmallVec;
 
 use super::base::{stream, without_finalizer};
 use super::newline::{Newline, endings_seen};
-use super::{closed_error, limit, new_bytearray};
+use super::{closed_error, limit};
+use crate::builtins::buffer::contents;
+use crate::builtins::bytearray::ByteArray;
+use crate::builtins::bytes::Bytes;
+use crate::builtins::memoryview;
+use crate::modules::system::descriptor::copy_of;
 use crate::prelude::*;
 
 pub static BYTES_IO: TypeSpec =
@@ -31,7 +37,7 @@ layout! {
         },
         refs: {
             dict,
-            /// Zeros past the length, and absent until there is an item.
+            /// A `bytearray` with zeros past the length, a shared `bytes`, or absent.
             storage,
             /// The `newline` argument.
             newline,
@@ -88,8 +94,51 @@ impl<'h> Memory<'h> {
         }
     }
 
+    /// All of a `BytesIO`, which it shares from now on unless a view could change it.
+    fn share(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
+        let length = this.get(vm).opened(vm)?.length.get();
+        if let Some(shared) = this.get(vm).storage().view::<Bytes>().filter(|shared| shared.bytes().len() == length) {
+            return Ok(vm.root(shared));
+        }
+        vm.reserve(length)?;
+        let whole = Self::with_items(vm, this, 0..this.get(vm).length.get(), |vm, bytes| vm.new_bytes(bytes))??;
+        if !this.get(vm).storage().view::<ByteArray>().is_some_and(|array| array.is_viewed(vm)) {
+            this.get(vm).storage().set(vm, &whole);
+        }
+        Ok(whole.erase())
+    }
+
+    /// Fails while a view from `getbuffer` is in use.
+    #[inline]
+    fn require_unlocked(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        let array = this.get(vm).storage().view::<ByteArray>().filter(|array| array.views().filled().is_some());
+        array.map(|array| array.root(vm)).map_or(Ok(()), |array| ByteArray::require_no_views(vm, &array))
+    }
+
+    /// The storage, made the stream's own and of at least `size` bytes.
+    #[inline]
+    fn writable_storage(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: usize) -> Res<'h, Handle<'h, ByteArray<'h>>> {
+        loop {
+            let view = this.get(vm).opened(vm)?;
+            if let Some(array) = view.storage().view::<ByteArray>().filter(|array| array.size() >= size) {
+                return Ok(array.root(vm));
+            }
+            let used = view.bytes_of(0..view.length.get()).end;
+            let room = if size > used { size.max(used + used / 2).max(64) } else { used };
+            vm.reserve(room)?;
+            // A finalizer may have written meanwhile.
+            let view = this.get(vm);
+            let kept = contents(view.storage().get()).and_then(|old| old.get(view.bytes_of(0..view.length.get())));
+            view.storage().set(vm, vm.new_padded_bytearray(kept.unwrap_or_default(), room)?);
+        }
+    }
+
     /// These items as a string or bytes.
     fn value_of(vm: &mut Vm<'h>, this: &Obj<'h, Self>, items: Range<usize>) -> Res<'h> {
+        if !this.get(vm).is_text() && items.len() == this.get(vm).length.get() {
+            return Self::share(vm, this);
+        }
+        vm.reserve(items.len())?;
         Self::with_items(vm, this, items, |vm, bytes| match this.get(vm).is_text() {
             true => code_points(bytes).filter_map(CodePoint::from_u32).collect::<Wtf8Buf>().into_obj(vm),
             false => vm.new_bytes(bytes).into_obj(vm),
@@ -105,23 +154,15 @@ impl<'h> Memory<'h> {
 
     /// Writes the items whose bytes these are, at the position.
     fn store(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8]) -> Res<'h, ()> {
+        Self::require_unlocked(vm, this)?;
         let view = this.get(vm).opened(vm)?;
         let end = view.position.get().saturating_add(bytes.len() / usize::from(view.item_size.get()));
-        let (range, storage) = (view.bytes_of(view.position.get()..end), view.storage().load(vm));
+        let range = view.bytes_of(view.position.get()..end);
         if bytes.is_empty() {
             return Ok(());
         }
-        let copy = |room: &mut [u8]| room.get_mut(range.clone()).map(|room| room.copy_from_slice(bytes));
-        if storage.map(|storage| vm.with_buffer_mut(&storage, copy)).transpose()?.flatten().is_none() {
-            let kept = Self::with_items(vm, this, 0..this.get(vm).length.get(), |_, kept| kept.to_vec())?;
-            vm.reserve(range.end)?;
-            let larger = new_bytearray(vm, range.end.max(kept.len() * 2).max(64))?;
-            vm.with_buffer_mut(&larger, |room| {
-                room[..kept.len()].copy_from_slice(&kept);
-                copy(room)
-            })?;
-            this.get(vm).storage().set(vm, larger);
-        }
+        let storage = Self::writable_storage(vm, this, range.end)?;
+        ByteArray::contents_mut(vm, &storage)[range].copy_from_slice(bytes);
         this.get(vm).position.set(end);
         this.get(vm).length.update(|length| length.max(end));
         Ok(())
@@ -144,6 +185,7 @@ impl<'h> Memory<'h> {
 
     /// Empties the stream, lets `fill` write to it, and goes back to its start.
     fn refill(vm: &mut Vm<'h>, this: &Obj<'h, Self>, fill: impl FnOnce(&mut Vm<'h>) -> Res<'h, ()>) -> Res<'h, ()> {
+        Self::require_unlocked(vm, this)?;
         let view = this.get(vm);
         view.storage().clear(vm);
         view.is_closed.set(false);
@@ -200,7 +242,7 @@ impl<'h> Memory<'h> {
     }
 
     /// Moves to a position, and returns it.
-    fn seek(&self, vm: &Vm<'h>, pos: i64, whence: Option<i32>) -> Res<'h, usize> {
+    fn seek(&self, vm: &Vm<'h>, pos: i64, #[default = "0"] whence: Option<i32>) -> Res<'h, usize> {
         let (whence, is_text) = (whence.unwrap_or(0), self.opened(vm)?.is_text());
         let base = match whence {
             0 if pos < 0 && is_text => return Err(vm.value_error(format!("Negative seek position {pos}"))),
@@ -219,22 +261,22 @@ impl<'h> Memory<'h> {
 
     /// Cuts the contents to a size, by default the position.
     fn truncate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h, usize> {
+        Self::require_unlocked(vm, this)?;
         let view = this.get(vm).opened(vm)?;
         let size = match size.0 {
             Some(size @ ..0) => return Err(vm.value_error(format!("negative size value {size}"))),
             size => size.map_or(view.position.get(), |size| size as usize),
         };
         let cut = view.bytes_of(size..view.length.replace(view.length.get().min(size)));
-        if let Some(storage) = view.storage().load(vm) {
-            vm.with_buffer_mut(&storage, |bytes| bytes.get_mut(cut).map(|cut| cut.fill(0)))?;
+        if let Some(storage) = view.storage().view::<ByteArray>().map(|storage| storage.root(vm)) {
+            ByteArray::contents_mut(vm, &storage).get_mut(cut).into_iter().for_each(|cut| cut.fill(0));
         }
         Ok(size)
     }
 
     /// Drops the contents.
-    fn close(&self, vm: &Vm<'h>) {
-        self.is_closed.set(true);
-        self.storage().clear(vm);
+    fn close(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        Self::refill(vm, this, |_| Ok(())).map(|()| this.get(vm).is_closed.set(true))
     }
 
     #[getter]
@@ -290,12 +332,21 @@ struct Binary;
 impl<'h> Binary {
     #[slot]
     fn __init__(vm: &mut Vm<'h>, this: &Obj<'h, Memory<'h>>, #[kw] initial_bytes: Nullable<&Obj<'h>>) -> Res<'h, ()> {
-        Memory::refill(vm, this, |vm| initial_bytes.0.map_or(Ok(()), |bytes| Self::write(vm, this, bytes).map(drop)))
+        Memory::refill(vm, this, |vm| {
+            let Some(initial) = initial_bytes.0 else { return Ok(()) };
+            let Some(shared) = vm.exact::<Bytes>(initial) else { return Self::write(vm, this, initial).map(drop) };
+            this.get(vm).storage().set(vm, shared);
+            this.get(vm).length.set(shared.bytes().len());
+            Ok(())
+        })
     }
 
     /// Writes the bytes, and returns how many they are.
     fn write(vm: &mut Vm<'h>, this: &Obj<'h, Memory<'h>>, b: &Obj<'h>) -> Res<'h, usize> {
-        let bytes = vm.with_buffer(b, |_, bytes| SmallVec::<[u8; 64]>::from_slice(bytes))?;
+        let bytes: SmallVec<[u8; 64]> = match vm.exact::<Bytes>(b).map(Bytes::bytes) {
+            Some(short) if short.len() <= 64 => short.into(),
+            _ => copy_of(vm, b)?.into(),
+        };
         Memory::store(vm, this, &bytes).map(|()| bytes.len())
     }
 
@@ -306,10 +357,11 @@ impl<'h> Binary {
 
     /// A writable view of the contents.
     fn getbuffer(vm: &mut Vm<'h>, this: &Obj<'h, Memory<'h>>) -> Res<'h> {
-        let (length, storage) = (this.get(vm).opened(vm)?.length.get(), this.get(vm).storage().load(vm));
-        let storage = storage.map_or_else(|| new_bytearray(vm, 0), Ok)?;
-        let (whole, none) = (vm.call(vm.class(Builtin::MemoryView), &[&storage])?, Handle::none());
-        vm.get_item(&whole, &*crate::builtins::slice::new(vm, &none, &*length.into_obj(vm)?, &none)?)
+        let storage = Memory::writable_storage(vm, this, 0)?;
+        let view = memoryview::of_native(vm, &storage)?;
+        view.get(vm).divide(this.get(vm).length.get(), 1);
+        view.get(vm).exporter().set(vm, this);
+        Ok(view.erase())
     }
 }
 

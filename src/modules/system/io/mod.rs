@@ -12,7 +12,9 @@ mod newline;
 mod open;
 mod text;
 mod text_input;
+mod writers;
 
+use super::descriptor::copy_of;
 use crate::object::Module;
 use crate::prelude::*;
 pub use base::{BUFFERED_BASE, IO_BASE, RAW_BASE, TEXT_BASE};
@@ -22,6 +24,7 @@ pub use memory::{BYTES_IO, STRING_IO};
 pub(crate) use open::OPEN;
 pub use open::standard_streams;
 pub use text::TEXT_WRAPPER;
+pub use writers::Writers;
 
 const DEFAULT_BUFFER_SIZE: usize = 128 << 10;
 
@@ -43,17 +46,35 @@ pub fn write_to<'h>(vm: &mut Vm<'h>, file: &Obj<'h>, text: &Obj<'h, Str<'h>>) ->
     }
 }
 
-/// Flushes every stream that is open, those that Python classes implement first.
+/// Flushes every stream that is open, those that Python classes implement first. It reports the files that
+/// are left with bytes, unless their finalizers have done so or the caller will, as for the standard streams.
 pub fn flush_all<'h>(vm: &mut Vm<'h>) {
     let streams = vm.objects().into_iter().filter(|&object| base::wrapping(object).is_some());
     let mut streams: Vec<Handle<'h>> = streams.map(|stream| stream.root(vm)).collect();
     streams.retain(|stream| vm.type_of(stream).is_heap_type() || stream.is::<buffered::Buffered>());
+    let has_pending =
+        |vm: &Vm<'h>, stream: &Obj<'h>| stream.view::<buffered::Buffered>(vm).is_some_and(|it| it.pending_bytes() > 0);
     // A flush may pass bytes to a buffer whose turn has been, but no stack is deeper than this.
     for _ in 0..streams.len() {
         streams.iter().for_each(|stream| drop(vm.call_method(stream, "flush", &[])));
-        if !streams.iter().filter_map(|stream| stream.view(vm)).any(buffered::Buffered::has_pending) {
-            break;
+        if !streams.iter().any(|stream| has_pending(vm, stream)) {
+            return;
         }
+    }
+    for stream in &streams {
+        let is_unreported = has_pending(vm, stream) && stream.view(vm).is_some_and(buffered::Buffered::needs_closing);
+        if is_unreported && let Err(error) = vm.call_method(stream, "flush", &[]) {
+            vm.report_unraisable(error, "while finalizing file", stream);
+        }
+    }
+}
+
+/// A `BlockingIOError`, for a write that took so many bytes.
+fn would_block<'h>(vm: &mut Vm<'h>, written: usize) -> Raised<'h> {
+    let (errno, message) = (Handle::small(libc::EAGAIN), vm.name("write could not complete without blocking"));
+    match written.into_obj(vm) {
+        Ok(written) => vm.construct_error(vm.class(Builtin::BlockingIOError), &[&errno, message, &written]),
+        Err(failure) => failure,
     }
 }
 
@@ -104,7 +125,7 @@ fn limit(size: &Nullable<i64>) -> usize {
 
 /// The bytes that a stream's method has returned; `None` if that was `None`.
 fn returned_bytes<'h>(vm: &mut Vm<'h>, returned: &Obj<'h>) -> Res<'h, Option<Vec<u8>>> {
-    if returned.is_none() { Ok(None) } else { vm.with_buffer(returned, |_, bytes| Some(bytes.to_vec())) }
+    (!returned.is_none()).then(|| copy_of(vm, returned)).transpose()
 }
 
 /// Fills the start of `buffer` with what `read` gives when told the room, and returns how much.
@@ -118,11 +139,6 @@ fn read_into<'h>(
     let copied =
         vm.with_buffer_mut(buffer, |room| room.get_mut(..bytes.len()).map(|room| room.copy_from_slice(&bytes)))?;
     copied.map(|()| Some(bytes.len())).ok_or_else(|| vm.value_error("read() returned too much data"))
-}
-
-/// A `bytearray` of `size` zeros.
-fn new_bytearray<'h>(vm: &mut Vm<'h>, size: usize) -> Res<'h> {
-    vm.call(vm.class(Builtin::ByteArray), &[&*size.into_obj(vm)?])
 }
 
 /// Defines methods and attributes that are those of the stream that `$inner` gives.

@@ -1,6 +1,7 @@
 //! `open`, and the standard streams.
 
 use super::DEFAULT_BUFFER_SIZE;
+use super::base::{set_wrapped, without_finalizer};
 use super::buffered::Buffered;
 use super::file::{Access, FileIo};
 use super::newline::Newline;
@@ -16,15 +17,22 @@ pub fn read_access<'h>(vm: &Vm<'h>, mode: &str) -> Res<'h, Access> {
         .ok_or_else(|| vm.value_error("Must have exactly one of create/read/write/append mode and at most one plus"))
 }
 
-/// A buffer over `raw`. Its finalizer only flushes it, so that other finalizers can still write.
+/// Gives the outermost of the streams that `open` has made its finalizer. That flushes but does not close, so
+/// that other finalizers can still write.
+fn finish<'h, T>(vm: &Vm<'h>, outermost: Handle<'h, T>) -> Handle<'h> {
+    let outermost = outermost.erase();
+    set_wrapped(outermost.peek(vm), true);
+    vm.arm_finalizer(&outermost);
+    outermost
+}
+
 fn buffered<'h>(vm: &Vm<'h>, raw: &Obj<'h>, access: Access, capacity: usize) -> Res<'h, Handle<'h, Buffered<'h>>> {
     let class = match access {
         Access { updates: true, .. } => Builtin::BufferedRandom,
         Access { purpose: 'r', .. } => Builtin::BufferedReader,
         _ => Builtin::BufferedWriter,
     };
-    let buffer = if access.writes() { vm.instantiate(vm.class(class), 0)? } else { vm.alloc(0)? };
-    let buffer = Buffered::prepare(vm, buffer);
+    let buffer = Buffered::prepare(vm, without_finalizer(vm, vm.class(class))?);
     buffer.get(vm).wrap(vm, raw, capacity);
     buffer.get(vm).is_wrapped.set(true);
     Ok(buffer)
@@ -45,10 +53,12 @@ pub fn standard_streams<'h>(vm: &mut Vm<'h>) -> Res<'h, [Handle<'h>; 3]> {
         raw.get(vm).adopt(vm, fd, access, false, vm.name(name));
         let buffer =
             buffered(vm, &raw, access, if is_unbuffered && access.writes() { 1 } else { STANDARD_BUFFER_SIZE })?;
+        // They are never dropped, so their buffers are not listed; but they may share a file with one that is.
+        fd.borrow().and_then(rustix::fs::fstat).iter().for_each(|status| raw.get(vm).identify(vm, status));
         let line_buffering = fd.0 == libc::STDERR_FILENO || fd.is_terminal();
         let newline = if access.reads() { Newline::Translated } else { Newline::Only("\n") };
         let stream = text(vm, &buffer, mode, Settings { line_buffering, newline, ..Settings::default() })?;
-        TextWrapper::set_codec(vm, &stream, None, Some(errors)).map(|()| stream.erase())
+        TextWrapper::set_codec(vm, &stream, None, Some(errors)).map(|()| finish(vm, stream))
     };
     Ok([
         open(Fd(libc::STDIN_FILENO), "<stdin>", "r", "strict")?,
@@ -80,12 +90,12 @@ impl<'h> Open {
     fn open(
         vm: &mut Vm<'h>,
         #[kw] file: &Obj<'h>,
-        mode: Option<String>,
-        buffering: Option<i64>,
+        #[default = "'r'"] mode: Option<String>,
+        #[default = "-1"] buffering: Option<i64>,
         encoding: Nullable<String>,
         errors: Nullable<String>,
         newline: Nullable<String>,
-        closefd: Option<bool>,
+        #[default = "True"] closefd: Option<bool>,
         opener: Nullable<&Obj<'h>>,
     ) -> Res<'h> {
         let file = if vm.slot(file, Slot::Index).is_some() { file.own(vm) } else { fspath(vm, file)? };
@@ -98,17 +108,21 @@ impl<'h> Open {
         let raw = FileIo::new(vm, vm.class(Builtin::FileIo))?;
         FileIo::open(vm, &raw, &file, access, closefd != Some(false), opener.0)?;
         let capacity = match buffering {
-            Some(0) if mode.contains('b') => return Ok(raw.erase()),
+            Some(0) if mode.contains('b') => return Ok(finish(vm, raw)),
             Some(0) => return Err(vm.value_error("can't have unbuffered text I/O")),
             Some(size @ 2..) => size as usize,
             _ => DEFAULT_BUFFER_SIZE,
         };
         let buffer = buffered(vm, &raw, access, capacity)?;
+        // A pipe's reader waits even for a writer that has written nothing.
+        if access.writes() && raw.get(vm).id().is_some_and(|file| file.is_pipe) {
+            Buffered::list(vm, &buffer)?;
+        }
         if mode.contains('b') {
-            return Ok(buffer.erase());
+            return Ok(finish(vm, buffer));
         }
         let line_buffering = buffering == Some(1) || raw.get(vm).fd().is_some_and(Fd::is_terminal);
         let stream = text(vm, &buffer, mode, Settings { line_buffering, newline, ..Settings::default() })?;
-        TextWrapper::set_codec(vm, &stream, encoding, errors).map(|()| stream.erase())
+        TextWrapper::set_codec(vm, &stream, encoding, errors).map(|()| finish(vm, stream))
     }
 }

@@ -63,7 +63,7 @@ layout! {
     /// A `TextIOWrapper`. The encoder and decoder are made on first use, and only where needed.
     pub struct TextWrapper<'h> {
         kind: Builtin::TextWrapper as u8,
-        plain: { state: External<State> },
+        plain: { state: External<State>, pub is_wrapped: Cell<bool> },
         refs: { dict, buffer, encoding, errors, encoder, decoder, mode },
     }
 }
@@ -84,6 +84,16 @@ impl<'h> TextWrapper<'h> {
     #[inline]
     pub fn state(&self) -> &State {
         self.state.get().expect("attached on creation")
+    }
+
+    /// Changes what has been read ahead, and counts that against the heap's limit.
+    pub fn change_ahead<R>(&self, vm: &Vm<'h>, change: impl FnOnce(&mut Queue) -> R) -> R {
+        let mut ahead = self.state().ahead.borrow_mut();
+        let (before, result) = (ahead.footprint(), change(&mut ahead));
+        if ahead.footprint() != before {
+            vm.recharge(&self.state, size_of::<State>() + ahead.footprint());
+        }
+        result
     }
 
     #[inline]
@@ -249,7 +259,8 @@ impl<'h> TextWrapper<'h> {
     }
 
     /// Flushes the stream, and closes its buffer.
-    fn close(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h, ()> {
+    fn close(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        this.get(vm).change_ahead(vm, std::mem::take);
         close_wrapper(vm, this, &*buffer_of(vm, this)?)
     }
 
@@ -258,6 +269,7 @@ impl<'h> TextWrapper<'h> {
         let buffer = buffer_of(vm, this)?;
         vm.call_method(this, "flush", &[])?;
         this.get(vm).buffer().set(vm, Ref::NONE);
+        buffer.cast::<Buffered>().into_iter().for_each(|buffer| vm.arm_finalizer(buffer));
         Ok(buffer)
     }
 

@@ -8,6 +8,7 @@ use num_bigint::BigInt;
 use num_traits::Signed;
 
 use super::base::call_reader;
+use super::buffered::Buffered;
 use super::newline::Newline;
 use super::text::{Simple, TextWrapper};
 use super::{DEFAULT_BUFFER_SIZE, ask, limit, unsupported};
@@ -31,6 +32,7 @@ pub fn forget_input<'h>(vm: &Vm<'h>, this: &TextWrapper<'h>) {
 fn read_ahead<'h>(vm: &mut Vm<'h>, this: &This<'h>, buffer: &Obj<'h>) -> Res<'h, bool> {
     let held = this.get(vm).state().ahead.borrow().bytes().len();
     vm.reserve(held)?;
+    vm.handle_signals()?;
     let needs_decoder = direct(this.get(vm)).is_none();
     if needs_decoder && this.get(vm).decoder().filled().is_none() {
         let start = if ask(vm, buffer, "seekable")? { byte_position(vm, buffer)? } else { 0 };
@@ -42,13 +44,13 @@ fn read_ahead<'h>(vm: &mut Vm<'h>, this: &This<'h>, buffer: &Obj<'h>) -> Res<'h,
     let method = if vm.get_optional_attr(buffer, vm.name("read1"))?.is_some() { "read1" } else { "read" };
     let bytes = call_reader(vm, buffer, method, DEFAULT_BUFFER_SIZE)?.unwrap_or_default();
     if !needs_decoder {
-        this.get(vm).state().ahead.borrow_mut().push(&bytes);
+        this.get(vm).change_ahead(vm, |ahead| ahead.try_push(&bytes))?;
         return Ok(!bytes.is_empty());
     }
     let (chunk, is_final) = (vm.new_bytes(&bytes)?, Handle::bool(bytes.is_empty()));
     let text = vm.call_method(&this.get(vm).decoder().root(vm), "decode", &[&chunk, &is_final])?;
     let text = text.view::<Str>(vm).ok_or_else(|| vm.type_error("decoder should return a string result"))?;
-    this.get(vm).state().ahead.borrow_mut().push(text.as_bytes());
+    this.get(vm).change_ahead(vm, |ahead| ahead.try_push(text.as_bytes()))?;
     Ok(!bytes.is_empty() || !text.is_empty())
 }
 
@@ -131,7 +133,14 @@ struct Input;
 impl<'h> Input {
     /// So many characters, or fewer at the end; with no size, all that are left.
     fn read(vm: &mut Vm<'h>, this: &Obj<'h, TextWrapper<'h>>, size: Nullable<i64>) -> Res<'h> {
-        read_measured(vm, this, |this, text, _| span_of(this, text, limit(&size)))
+        let text = read_measured(vm, this, |this, text, _| span_of(this, text, limit(&size)))?;
+        let view = this.get(vm);
+        view.change_ahead(vm, |ahead| ahead.trim(DEFAULT_BUFFER_SIZE));
+        let is_starved = view.buffer().view::<Buffered>().is_some_and(|buffer| buffer.is_starved.get());
+        if is_starved && limit(&size) == usize::MAX && text.view::<Str>(vm).is_some_and(Str::is_empty) {
+            return Err(vm.error(Builtin::BlockingIOError, "Read returned None."));
+        }
+        Ok(text)
     }
 
     /// The next line, or as much of it as the size allows.
@@ -155,7 +164,7 @@ impl<'h> Input {
         vm: &mut Vm<'h>,
         this: &Obj<'h, TextWrapper<'h>>,
         cookie: &Obj<'h>,
-        whence: Option<i32>,
+        #[default = "0"] whence: Option<i32>,
     ) -> Res<'h, BigInt> {
         let (buffer, cookie, whence) = (seekable_buffer(vm, this)?, read_integer(vm, cookie)?, whence.unwrap_or(0));
         match whence {

@@ -3,10 +3,10 @@
 use std::os::fd::IntoRawFd;
 
 use rustix::fs::{Mode, OFlags};
-use rustix::io::FdFlags;
+use rustix::io::{Errno, FdFlags};
 
 use super::record;
-use crate::modules::system::descriptor::{Fd, FsPath};
+use crate::modules::system::descriptor::{Fd, FsPath, copy_of};
 use crate::prelude::*;
 
 struct Descriptors;
@@ -18,31 +18,33 @@ impl<'h> Descriptors {
         vm: &mut Vm<'h>,
         #[kw] path: FsPath<'h>,
         flags: u32,
-        mode: Option<u32>,
+        #[default = "511"] mode: Option<u32>,
         #[kw_only] dir_fd: Nullable<Fd>,
     ) -> Res<'h, i32> {
         Ok(path.open(vm, OFlags::from_bits_retain(flags), mode.unwrap_or(0o777), &dir_fd)?.0)
     }
 
     fn close(vm: &mut Vm<'h>, #[kw] fd: Fd) -> Res<'h, ()> {
+        vm.flush_dropped_on(fd)?;
         fd.close().map_err(|errno| vm.os_error(&errno.into(), &[]))
     }
 
     /// Up to so many bytes from one read.
-    fn read(vm: &mut Vm<'h>, fd: Fd, length: usize) -> Res<'h> {
-        vm.reserve(length)?;
-        let bytes = vm.system_call(&[], || fd.read(length))?;
+    fn read(vm: &mut Vm<'h>, fd: Fd, length: i64) -> Res<'h> {
+        let length = length.try_into().map_err(|_| vm.os_error(&Errno::INVAL.into(), &[]))?;
+        vm.flush_dropped_for_reader(vm.writers.identify(fd), fd)?;
+        let bytes = fd.read(vm, length)?.ok_or_else(|| vm.os_error(&Errno::AGAIN.into(), &[]))?;
         vm.new_bytes(&bytes).into_obj(vm)
     }
 
     /// Writes some of the bytes, and returns how many.
     fn write(vm: &mut Vm<'h>, fd: Fd, data: &Obj<'h>) -> Res<'h, usize> {
-        let bytes = vm.with_buffer(data, |_, bytes| bytes.to_vec())?;
-        vm.system_call(&[], || rustix::io::write(fd.borrow()?, &bytes))
+        let bytes = copy_of(vm, data)?;
+        fd.call(vm, |fd| rustix::io::write(fd, &bytes))
     }
 
     fn lseek(vm: &mut Vm<'h>, fd: Fd, position: i64, whence: i32) -> Res<'h, u64> {
-        vm.system_call(&[], || fd.seek(position, whence))
+        fd.call(vm, |_| fd.seek(position, whence))
     }
 
     fn dup(vm: &mut Vm<'h>, fd: Fd) -> Res<'h, i32> {
@@ -51,7 +53,8 @@ impl<'h> Descriptors {
 
     /// Makes the second descriptor a copy of the first.
     #[expect(unsafe_code, reason = "rustix can only replace a descriptor that Rust owns")]
-    fn dup2(vm: &mut Vm<'h>, #[kw] fd: Fd, fd2: Fd, inheritable: Option<bool>) -> Res<'h, i32> {
+    fn dup2(vm: &mut Vm<'h>, #[kw] fd: Fd, fd2: Fd, #[default = "True"] inheritable: Option<bool>) -> Res<'h, i32> {
+        vm.flush_dropped_on(fd2)?;
         // SAFETY: no Rust value owns a descriptor while Python code runs.
         if unsafe { libc::dup2(fd.0, fd2.0) } < 0 {
             return Err(vm.os_error(&std::io::Error::last_os_error(), &[]));
@@ -72,11 +75,11 @@ impl<'h> Descriptors {
     fn fsync(vm: &mut Vm<'h>, #[kw] fd: &Obj<'h>) -> Res<'h, ()> {
         let number = if fd.as_int().is_some() { fd.own(vm) } else { vm.call_method(fd, "fileno", &[])? };
         let fd = Fd(vm.to_i64(&number)?.try_into().unwrap_or(-1));
-        vm.system_call(&[], || rustix::fs::fsync(fd.borrow()?))
+        fd.call(vm, |fd| rustix::fs::fsync(fd))
     }
 
     fn ftruncate(vm: &mut Vm<'h>, fd: Fd, length: i64) -> Res<'h, ()> {
-        vm.system_call(&[], || rustix::fs::ftruncate(fd.borrow()?, length as u64))
+        fd.call(vm, |fd| rustix::fs::ftruncate(fd, length as u64))
     }
 
     fn fchmod(vm: &mut Vm<'h>, #[kw] fd: Fd, mode: u32) -> Res<'h, ()> {

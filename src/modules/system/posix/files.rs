@@ -21,7 +21,7 @@ fn status(path: &CString, dir_fd: &Nullable<Fd>, flags: AtFlags) -> rustix::io::
         return fs::statat(Fd::folder(dir_fd)?, path, flags);
     };
     let mut status = fs::stat(std::env::current_exe().unwrap_or_else(|_| "/".into()))?;
-    status.st_ino = crate::object::hash::hash_bytes(path.as_bytes()).into();
+    status.st_ino = crc32fast::hash(path.as_bytes()).into();
     (status.st_mode, status.st_size) = match packed::packed_source(packed) {
         Some(source) => (libc::S_IFREG | 0o444, source.len() as i64),
         None if packed::is_folder(packed) => (libc::S_IFDIR | 0o555, 0),
@@ -95,14 +95,15 @@ impl<'h> Files {
         vm: &mut Vm<'h>,
         #[kw] path: &Obj<'h>,
         #[kw_only] dir_fd: Nullable<Fd>,
-        follow_symlinks: Option<bool>,
+        #[default = "True"] follow_symlinks: Option<bool>,
     ) -> Res<'h> {
         let site = Site { function: "stat", parameter: "path" };
         if vm.slot(path, Slot::Index).is_some() {
             return Fd::from_arg(vm, path, &site).and_then(|fd| Self::fstat(vm, fd));
         }
-        let status =
-            FsPath::from_arg(vm, path, &site)?.call(vm, |path| status(path, &dir_fd, link_flags(follow_symlinks)))?;
+        let path = FsPath::from_arg(vm, path, &site)?;
+        path.flush_dropped(vm, &dir_fd)?;
+        let status = path.call(vm, |path| status(path, &dir_fd, link_flags(follow_symlinks)))?;
         stat_result(vm, &status)
     }
 
@@ -112,7 +113,7 @@ impl<'h> Files {
     }
 
     fn fstat(vm: &mut Vm<'h>, #[kw] fd: Fd) -> Res<'h> {
-        let status = vm.system_call(&[], || fs::fstat(fd.borrow()?))?;
+        let status = fd.call(vm, |fd| fs::fstat(fd))?;
         stat_result(vm, &status)
     }
 
@@ -122,7 +123,7 @@ impl<'h> Files {
         #[kw] path: FsPath<'h>,
         mode: u32,
         #[kw_only] dir_fd: Nullable<Fd>,
-        follow_symlinks: Option<bool>,
+        #[default = "True"] follow_symlinks: Option<bool>,
     ) -> bool {
         let (mode, flags) = (Access::from_bits_retain(mode), link_flags(follow_symlinks));
         match packed::within(path.as_str()) {
@@ -149,7 +150,7 @@ impl<'h> Files {
     fn mkdir(
         vm: &mut Vm<'h>,
         #[kw] path: FsPath<'h>,
-        mode: Option<u32>,
+        #[default = "511"] mode: Option<u32>,
         #[kw_only] dir_fd: Nullable<Fd>,
     ) -> Res<'h, ()> {
         path.call(vm, |path| fs::mkdirat(Fd::folder(&dir_fd)?, path, Mode::from_bits_retain(mode.unwrap_or(0o777))))
@@ -170,11 +171,13 @@ impl<'h> Files {
         #[kw_only] src_dir_fd: Nullable<Fd>,
         dst_dir_fd: Nullable<Fd>,
     ) -> Res<'h, ()> {
+        src.flush_dropped(vm, &src_dir_fd)?;
         let rename = || fs::renameat(Fd::folder(&src_dir_fd)?, &src.bytes, Fd::folder(&dst_dir_fd)?, &dst.bytes);
         vm.system_call(&[&src.object, &dst.object], rename)
     }
 
     fn link(vm: &mut Vm<'h>, #[kw] src: FsPath<'h>, dst: FsPath<'h>) -> Res<'h, ()> {
+        src.flush_dropped(vm, &Nullable(None))?;
         vm.system_call(&[&src.object, &dst.object], || {
             fs::linkat(CWD, &src.bytes, CWD, &dst.bytes, AtFlags::SYMLINK_FOLLOW)
         })
@@ -184,7 +187,7 @@ impl<'h> Files {
         vm: &mut Vm<'h>,
         #[kw] src: FsPath<'h>,
         dst: FsPath<'h>,
-        _target_is_directory: Option<bool>,
+        #[default = "False"] _target_is_directory: Option<bool>,
         #[kw_only] dir_fd: Nullable<Fd>,
     ) -> Res<'h, ()> {
         vm.system_call(&[&src.object, &dst.object], || fs::symlinkat(&src.bytes, Fd::folder(&dir_fd)?, &dst.bytes))
@@ -200,7 +203,7 @@ impl<'h> Files {
         #[kw] path: FsPath<'h>,
         mode: u32,
         #[kw_only] dir_fd: Nullable<Fd>,
-        follow_symlinks: Option<bool>,
+        #[default = "True"] follow_symlinks: Option<bool>,
     ) -> Res<'h, ()> {
         if follow_symlinks == Some(false) {
             return Err(vm.error(Builtin::NotImplementedError, "chmod: follow_symlinks unavailable on this platform"));
@@ -215,7 +218,7 @@ impl<'h> Files {
         uid: i64,
         gid: i64,
         #[kw_only] dir_fd: Nullable<Fd>,
-        follow_symlinks: Option<bool>,
+        #[default = "True"] follow_symlinks: Option<bool>,
     ) -> Res<'h, ()> {
         let id = |id| match u32::try_from(id) {
             Ok(id) if id != u32::MAX => Ok(Some(id)),
@@ -248,6 +251,7 @@ impl<'h> Files {
             (None, Some(nanoseconds)) => read_times(vm, nanoseconds, 1)?,
             (None, None) => [Timespec { tv_sec: 0, tv_nsec: fs::UTIME_NOW }; 2],
         };
+        path.flush_dropped(vm, &dir_fd)?;
         let times = Timestamps { last_access, last_modification };
         path.call(vm, |path| fs::utimensat(Fd::folder(&dir_fd)?, path, &times, link_flags(follow_symlinks)))
     }

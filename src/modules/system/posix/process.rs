@@ -4,6 +4,7 @@ use rustix::process;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::record;
+use crate::builtins::bytes::Bytes;
 use crate::prelude::*;
 
 #[expect(unsafe_code, reason = "rustix takes only the signals that it has names for")]
@@ -53,13 +54,15 @@ impl<'h> Process {
         send_signal(vm, pid, signal)
     }
 
-    /// Ends the process at once: nothing is flushed or finalized.
-    fn _exit(_vm: &Vm<'h>, #[kw] status: i32) {
+    /// Ends the process at once: no file that is still in use is flushed.
+    fn _exit(vm: &mut Vm<'h>, #[kw] status: i32) {
+        vm.flush_all_dropped();
         std::process::exit(status)
     }
 
     /// Ends the process with SIGABRT.
-    fn abort(_vm: &Vm<'h>) {
+    fn abort(vm: &mut Vm<'h>) {
+        vm.flush_all_dropped();
         std::process::abort()
     }
 
@@ -92,12 +95,15 @@ impl<'h> Process {
     fn urandom(vm: &mut Vm<'h>, size: i64) -> Res<'h> {
         let size = usize::try_from(size).map_err(|_| vm.value_error("negative argument not allowed"))?;
         vm.reserve(size)?;
-        let (mut bytes, mut filled) = (vec![0; size], 0);
+        let (bytes, mut filled) = (vm.allocate::<Bytes>(vm.class(Builtin::Bytes), size, 0)?, 0);
         while filled < size {
-            filled += vm.system_call(&[], || {
-                rustix::rand::getrandom(&mut bytes[filled..], rustix::rand::GetRandomFlags::empty())
-            })?;
+            match rustix::rand::getrandom(&mut vm.bytes_mut(&bytes)[filled..], rustix::rand::GetRandomFlags::empty()) {
+                Ok(count) => filled += count,
+                Err(rustix::io::Errno::INTR) => {}
+                Err(errno) => return Err(vm.os_error(&errno.into(), &[])),
+            }
+            vm.handle_signals()?;
         }
-        vm.new_bytes(&bytes).into_obj(vm)
+        Ok(bytes.erase())
     }
 }
