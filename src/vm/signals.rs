@@ -66,7 +66,13 @@ impl<'h> Listener<'h> {
     pub fn new(vm: &Vm<'h>) -> std::io::Result<Self> {
         LISTENER.store(std::ptr::from_ref(vm.attention()).cast_mut(), Ordering::SeqCst);
         let listener = Self(std::marker::PhantomData);
-        set_disposition(libc::SIGINT, Disposition::Report).map(|()| listener)
+        // Then a write past the limit on a file's size fails, as one to a closed pipe does.
+        set_disposition(libc::SIGXFSZ, Disposition::Ignore)?;
+        // A shell starts a background job with Ctrl-C ignored.
+        if !is_ignored(libc::SIGINT) {
+            set_disposition(libc::SIGINT, Disposition::Report)?;
+        }
+        Ok(listener)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::c_constants;
 use crate::object::Module;
 use crate::prelude::*;
-use crate::vm::signals::{Disposition, set_disposition};
+use crate::vm::signals::{Disposition, is_ignored, set_disposition};
 
 /// The module's dict of the handlers that have been set, by signal.
 const HANDLERS: &str = "_handlers";
@@ -24,7 +24,8 @@ pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, 
     view.add(vm, HANDLERS, &handlers)?;
     let on_interrupt = view.attribute(vm, "default_int_handler").into_obj(vm)?;
     vm.dict_set(&handlers, &Handle::small(libc::SIGINT), &on_interrupt)?;
-    vm.dict_set(&handlers, &Handle::small(libc::SIGPIPE), &Handle::small(IGNORE))
+    let mut ignored = (1..SIGNAL_LIMIT).filter(|&signal| is_ignored(signal));
+    ignored.try_for_each(|signal| vm.dict_set(&handlers, &Handle::small(signal), &Handle::small(IGNORE)))
 }
 
 fn handlers<'h>(vm: &mut Vm<'h>) -> Res<'h> {
@@ -91,7 +92,12 @@ impl<'h> Signals {
 
     /// Starts a timer, or stops it with zero, and returns what was left of the last and its interval.
     #[expect(unsafe_code, reason = "rustix has no interval timers")]
-    fn setitimer(vm: &mut Vm<'h>, which: i32, seconds: f64, interval: Option<f64>) -> Res<'h, (f64, f64)> {
+    fn setitimer(
+        vm: &mut Vm<'h>,
+        which: i32,
+        seconds: f64,
+        #[default = "0.0"] interval: Option<f64>,
+    ) -> Res<'h, (f64, f64)> {
         let to_time = |seconds: f64| {
             let micros = (seconds * 1e6).ceil() as i64;
             libc::timeval { tv_sec: micros / 1_000_000, tv_usec: micros % 1_000_000 }
