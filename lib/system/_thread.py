@@ -4,11 +4,29 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, NoReturn, Self
 
 error = RuntimeError
 TIMEOUT_MAX = 9223372036.0
 _IDENTITY = 1
+_NAP = 0.005
+
+
+def _wait_until(is_ready: Callable[[], object], timeout: float | None) -> bool:
+    """Waits for what, with no other thread, only a signal handler or a finalizer can bring about."""
+    if timeout is None:
+        import gc
+
+        # A tracing collector may not have run the finalizer that the program is waiting for.
+        gc.collect()
+    deadline = time.monotonic() + (TIMEOUT_MAX if timeout is None else timeout)
+    while not is_ready():
+        left = deadline - time.monotonic()
+        if left <= 0:
+            return False
+        time.sleep(min(left, _NAP))
+    return True
 
 
 class lock:
@@ -24,13 +42,13 @@ class lock:
             raise ValueError("can't specify a timeout for a non-blocking call")
         if timeout < 0 and timeout != -1:
             raise ValueError("timeout value must be a non-negative number")
-        if not self._depth:
-            self._depth = 1
-            return True
-        if blocking and timeout == -1:
-            raise RuntimeError("deadlock: Tenure has no other thread that could release this lock")
-        time.sleep(max(timeout, 0))
-        return False
+        if self._depth and not (blocking and _wait_until(self._is_free, None if timeout == -1 else timeout)):
+            return False
+        self._depth = 1
+        return True
+
+    def _is_free(self) -> bool:
+        return not self._depth
 
     __enter__ = acquire
 
