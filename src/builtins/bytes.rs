@@ -1,5 +1,7 @@
 //! `bytes`, with the methods that it shares with `bytearray` alone.
 
+use std::cell::Cell;
+
 use super::buffer::{self, BytesLike, contents};
 use super::str::strand::Strand;
 use super::str::{case, codec, literal, padding, search, sequence, split};
@@ -26,7 +28,24 @@ pub static BYTES: TypeSpec = TypeSpec::new::<Bytes>("bytes")
 
 layout! {
     /// A `bytes`.
-    pub struct Bytes<'h> { kind: Builtin::Bytes as u8, items: bytes }
+    pub struct Bytes<'h> {
+        kind: Builtin::Bytes as u8,
+        items: bytes,
+        plain: {
+            /// Zero until it is needed.
+            hash: Cell<u32>,
+        },
+    }
+}
+
+impl Bytes<'_> {
+    #[inline]
+    pub fn hash(&self) -> u32 {
+        if self.hash.get() == 0 {
+            self.hash.set(hash_bytes(self.bytes()));
+        }
+        self.hash.get()
+    }
 }
 
 impl<'h> Vm<'h> {
@@ -199,7 +218,7 @@ impl<'h> Bytes<'h> {
 
     #[slot]
     fn __hash__(&self, _vm: &Vm<'h>) -> u32 {
-        hash_bytes(self.bytes())
+        self.hash()
     }
 
     fn __bytes__(&self, vm: &Vm<'h>) -> Res<'h> {
@@ -244,8 +263,10 @@ impl<'h> Binary {
     fn decode(
         vm: &mut Vm<'h>,
         this: &Obj<'h>,
-        #[kw] encoding: Option<String>,
-        errors: Option<String>,
+        #[kw]
+        #[default = "'utf-8'"]
+        encoding: Option<String>,
+        #[default = "'strict'"] errors: Option<String>,
     ) -> Res<'h, Handle<'h, Str<'h>>> {
         codec::decode_object(vm, this, encoding, errors)
     }
@@ -261,7 +282,14 @@ impl<'h> Binary {
     }
 
     /// A copy without the bytes in `delete`, and with the others looked up in `table`.
-    fn translate(vm: &mut Vm<'h>, this: &Obj<'h>, table: &Obj<'h>, #[kw] delete: Option<BytesLike<'_, 'h>>) -> Res<'h> {
+    fn translate(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        table: &Obj<'h>,
+        #[kw]
+        #[default = "b''"]
+        delete: Option<BytesLike<'_, 'h>>,
+    ) -> Res<'h> {
         let table = (!table.is_none()).then(|| vm.bytes_like(table)).transpose()?;
         let table = table.map(|table| table.get(vm).try_into()).transpose();
         let table = table.map_err(|_| vm.value_error("translation table must be 256 characters long"))?;

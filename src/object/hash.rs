@@ -1,9 +1,9 @@
-//! Hashes. Numbers and tuples hash as in CPython, which gives sets of them the same order. Text
-//! hashes the same in every run, so that two collectors can be held to the same output.
+//! Hashes. Numbers and tuples hash as in CPython, which gives sets of them the same order.
 
-use std::hash::Hasher;
-
+pub use super::text_hash::{hash_bytes, hash_seed};
 use super::{Int, WeakRef, as_f64};
+use crate::builtins::bytes::Bytes;
+use crate::builtins::tuple::LONG_HASH;
 use crate::prelude::*;
 
 /// Numbers hash to their value modulo this prime.
@@ -12,14 +12,6 @@ pub const INFINITY_HASH: i64 = 314_159;
 pub const NONE_HASH: i64 = 0xFCA8_6420;
 /// Hashing without the interpreter looks no deeper into tuples.
 const QUICK_DEPTH: u32 = 3;
-
-/// Never zero.
-#[inline]
-pub fn hash_bytes(bytes: &[u8]) -> u32 {
-    let mut hasher = rustc_hash::FxHasher::default();
-    hasher.write(bytes);
-    (hasher.finish() as u32).max(1)
-}
 
 #[inline(always)]
 fn signed(magnitude: u64, is_negative: bool) -> i64 {
@@ -108,11 +100,17 @@ impl<'h> Vm<'h> {
             return Some(text.hash().into());
         }
         if let Some(tuple) = self.exact::<Tuple>(value) {
+            if tuple.len() >= LONG_HASH {
+                return self.remembered_hash(tuple);
+            }
             let mut hasher = TupleHasher::default();
             for item in tuple.items().iter() {
                 hasher.add(self.quick_hash_within(item, depth.checked_sub(1)?)?);
             }
             return Some(hasher.finish());
+        }
+        if let Some(bytes) = self.exact::<Bytes>(value) {
+            return Some(bytes.hash().into());
         }
         if let Some(reference) = self.exact::<WeakRef>(value) {
             return reference.is_hashed.get().then(|| reference.hash.get());

@@ -30,6 +30,7 @@ mod spec;
 mod str;
 mod subtype;
 pub mod text_buffer;
+mod text_hash;
 pub mod type_new;
 mod weakref;
 

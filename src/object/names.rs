@@ -1,9 +1,10 @@
 //! Interned strings. They are immortal, so code and caches can refer to them by address.
 
 use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tenure_gc::{Heap, Value};
 
 use super::hash::hash_bytes;
@@ -12,9 +13,13 @@ use crate::prelude::*;
 /// An interned string.
 pub type Name<'h> = &'h Obj<'h, Str<'h>>;
 
+const RECENT_NAMES: usize = 512;
+
 pub struct Interner<'h> {
     class: &'h Obj<'h, Type<'h>>,
     table: RefCell<HashTable<Name<'h>>>,
+    /// Spares the library's lookups by name the keyed hash. Texts that collide here only miss.
+    recent: Box<[Cell<Option<Name<'h>>>]>,
     /// The strings of one code point below 256, as they come to be needed.
     chars: [Cell<Option<Name<'h>>>; 256],
 }
@@ -29,6 +34,7 @@ impl<'h> Interner<'h> {
         Self {
             class,
             table: RefCell::new(HashTable::with_capacity(1024)),
+            recent: vec![Cell::new(None); RECENT_NAMES].into(),
             chars: std::array::from_fn(|_| Cell::new(None)),
         }
     }
@@ -44,6 +50,16 @@ impl<'h> Interner<'h> {
     }
 
     fn intern(&self, heap: &Heap<'h>, text: &Wtf8) -> Name<'h> {
+        let recent = &self.recent[FxBuildHasher.hash_one(text.as_bytes()) as usize % RECENT_NAMES];
+        let name = recent.get().filter(|name| name.get(heap).as_bytes() == text.as_bytes());
+        name.unwrap_or_else(|| {
+            let name = self.find_or_add(heap, text);
+            recent.set(Some(name));
+            name
+        })
+    }
+
+    fn find_or_add(&self, heap: &Heap<'h>, text: &Wtf8) -> Name<'h> {
         let hash = hash_bytes(text.as_bytes());
         self.find(heap, text.as_bytes(), hash).unwrap_or_else(|| {
             let name = Str::immortal(heap, self.class, text).expect("the system has no memory left for a name");

@@ -35,6 +35,10 @@ pub enum Ending {
 /// Runs `program` as `__main__`, with `arguments` after its name in `sys.argv`. Then calls
 /// `inspect`, while all that the program left is still there, and shuts down.
 pub fn run<'h>(vm: &mut Vm<'h>, program: &Program, arguments: &[String], inspect: impl FnOnce(&mut Vm<'h>)) -> Ending {
+    if let Err(complaint) = crate::object::hash::hash_seed() {
+        vm.write_error(&format!("Fatal Python error: {complaint}\n"));
+        return Ending::Status(1);
+    }
     let name = match program {
         Program::File { path, .. } => path.to_string_lossy().into_owned(),
         Program::Command(_) => "-c".into(),

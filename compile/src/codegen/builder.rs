@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
-use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Block, Module, Unit};
 use crate::scope::{ScopeId, ScopeKind};
@@ -84,9 +85,9 @@ impl<'a> Unit<'a> {
             module,
             code,
             scope: id,
-            registers: FxHashMap::with_capacity_and_hasher(7, FxBuildHasher),
-            constants: IndexSet::with_capacity_and_hasher(7, FxBuildHasher),
-            names: IndexSet::with_capacity_and_hasher(14, FxBuildHasher),
+            registers: HashMap::with_capacity_and_hasher(7, RandomState::default()),
+            constants: IndexSet::with_capacity_and_hasher(7, RandomState::default()),
+            names: IndexSet::with_capacity_and_hasher(14, RandomState::default()),
             top: Reg(0),
             range: TextRange::empty(range.start()),
             flow: Flow { bound: Some(0), covering: Vec::with_capacity(USUAL_OPS), ..Flow::default() },

@@ -17,11 +17,12 @@ mod statements;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use ruff_python_ast::name::Name;
 use ruff_python_ast::{Mod, Stmt};
 use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::scope::{ScopeId, Scopes};
 use crate::{Code, Constant, Fault, Mode, Op, Options, Reg, Source};
@@ -74,9 +75,9 @@ struct Unit<'a> {
     /// The innermost scope, which may be a comprehension's.
     scope: ScopeId,
     /// The register of each variable of the frame and of the comprehensions in progress.
-    registers: FxHashMap<(ScopeId, Name), Reg>,
-    constants: IndexSet<Constant, FxBuildHasher>,
-    names: IndexSet<Box<str>, FxBuildHasher>,
+    registers: HashMap<(ScopeId, Name), Reg>,
+    constants: IndexSet<Constant, RandomState>,
+    names: IndexSet<Box<str>, RandomState>,
     /// The first unused temporary.
     top: Reg,
     /// The source of the instructions being emitted.

@@ -1,8 +1,8 @@
 //! `match`. A pattern works in temporaries, and names are bound only once it has matched whole.
 
+use foldhash::HashSet;
 use ruff_python_ast::{self as ast, Pattern, Singleton};
 use ruff_text_size::Ranged;
-use rustc_hash::FxHashSet;
 
 use super::Unit;
 use super::builder::Label;
@@ -76,7 +76,7 @@ impl<'a> Unit<'a> {
             }
             Pattern::MatchClass(class) => {
                 let ast::PatternArguments { patterns, keywords, .. } = &class.arguments;
-                let mut seen = FxHashSet::default();
+                let mut seen = HashSet::default();
                 if let Some(keyword) = keywords.iter().find(|keyword| !seen.insert(&keyword.attr.id)) {
                     self.fail(format!("attribute name repeated in class pattern: {}", keyword.attr));
                 }
@@ -96,7 +96,7 @@ impl<'a> Unit<'a> {
     }
 
     fn check_keys(&self, keys: &[ast::Expr]) {
-        let mut seen = FxHashSet::default();
+        let mut seen = HashSet::default();
         for key in keys {
             if key.is_f_string_expr() || key.is_t_string_expr() {
                 self.fail("mapping pattern keys may only match literals and attribute lookups");

@@ -1,11 +1,12 @@
 //! The walk that opens scopes and records what each binds and uses.
 
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use ruff_python_ast::name::Name;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, ExceptHandler, Expr, ExprContext, Mod, Pattern, Stmt};
 use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{CLASS_CELL, CLASS_DICT_CELL, PASSED_ANNOTATIONS, Scope, ScopeId, ScopeKind, Scopes, Symbol, push_new};
 use crate::{Fault, MAX_NESTING};
@@ -73,7 +74,7 @@ impl Collector<'_> {
             all.push(Scope {
                 kind,
                 parent,
-                symbols: IndexMap::with_capacity_and_hasher(7, FxBuildHasher),
+                symbols: IndexMap::with_capacity_and_hasher(7, RandomState::default()),
                 free: Vec::new(),
                 implicit_cells: Vec::new(),
                 class_name: parent.and_then(|parent| all[parent].class_name.clone()),
@@ -406,7 +407,7 @@ impl<'a> Visitor<'a> for Collector<'_> {
     }
 
     fn visit_arguments(&mut self, arguments: &'a ast::Arguments) {
-        let mut seen = FxHashSet::default();
+        let mut seen = HashSet::default();
         for name in arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_ref()) {
             if !seen.insert(&name.id) {
                 self.fail(format!("keyword argument repeated: {name}"), name.range);

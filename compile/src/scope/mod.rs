@@ -4,11 +4,12 @@ mod collect;
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use ruff_python_ast::name::Name;
 use ruff_python_ast::{Mod, Stmt};
 use ruff_text_size::{TextRange, TextSize};
-use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::Fault;
 
@@ -66,7 +67,7 @@ pub struct Scope {
     pub kind: ScopeKind,
     pub parent: Option<ScopeId>,
     /// In order of appearance, parameters first.
-    pub symbols: IndexMap<Name, Symbol, FxBuildHasher>,
+    pub symbols: IndexMap<Name, Symbol, RandomState>,
     /// The cells that it takes from the frames around it, sorted, as `__closure__` shows them.
     pub free: Vec<Name>,
     /// For a class or module: the cells that the compiler adds, such as `__class__`.
@@ -114,7 +115,7 @@ pub const PASSED_ANNOTATIONS: &str = "__conditional_annotations__";
 pub struct Scopes {
     all: Vec<Scope>,
     /// By the source range of the node that opens the scope.
-    by_node: FxHashMap<(TextRange, ScopeKind), ScopeId>,
+    by_node: HashMap<(TextRange, ScopeKind), ScopeId>,
     /// `from __future__ import annotations` is in force.
     pub annotations_are_text: bool,
 }
@@ -141,7 +142,7 @@ pub fn analyze(tree: &Mod, annotations_are_text: bool) -> Result<Scopes, Fault> 
     };
     let annotations_are_text =
         annotations_are_text || tree.as_module().is_some_and(|module| module.body.iter().any(is_future_annotations));
-    let mut scopes = Scopes { all: Vec::new(), by_node: FxHashMap::default(), annotations_are_text };
+    let mut scopes = Scopes { all: Vec::new(), by_node: HashMap::default(), annotations_are_text };
     let nonlocals = collect::collect(tree, &mut scopes)?;
     if let Some((_, name, range)) = nonlocals.iter().find(|(id, name, _)| scopes.owner(*id, name).is_none()) {
         return Err(Fault(format!("no binding for nonlocal '{name}' found"), *range));

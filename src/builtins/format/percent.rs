@@ -24,6 +24,12 @@ struct Interpolation<'a, 'h> {
 }
 
 pub fn interpolate<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, values: &Obj<'h>) -> Res<'h> {
+    if this.view::<Str>(vm).is_some_and(|template| template.as_bytes() == b"%s") {
+        let sole = values.view::<Tuple>(vm).filter(|all| all.len() == 1).and_then(|all| all.items().get(0));
+        if let Some(text) = vm.exact::<Str>(sole.unwrap_or(values.peek(vm))) {
+            return Ok(vm.root(text));
+        }
+    }
     let template = SmallVec::<[u8; 128]>::from_slice(Strand::of(vm, this).bytes);
     let (is_text, out) = (this.is::<Str>(), Vec::with_capacity(template.len() + 32));
     let mut state = Interpolation { template: &template, at: 0, is_text, values, named: None, used: 0, out };

@@ -71,8 +71,13 @@ pub fn as_set<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>) -> Res<'h, Handle<'h, Set
     include(vm, &set, iterable).map(|()| set)
 }
 
+/// The length of a set or a plain dict.
+fn known_length<'h>(vm: &Vm<'h>, table: &Obj<'h>) -> Option<usize> {
+    table.view::<Set>(vm).map(Set::len).or_else(|| vm.exact::<Dict>(table).map(Dict::len))
+}
+
 pub fn include<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, ()> {
-    let count = |vm: &Vm<'h>| other.view::<Set>(vm).map(Set::len).or_else(|| vm.exact::<Dict>(other).map(Dict::len));
+    let count = |vm: &Vm<'h>| known_length(vm, other);
     if set.same(other) || count(vm) == Some(0) {
         return Ok(());
     }
@@ -110,17 +115,21 @@ pub fn restrict<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) ->
     intersection(vm, set, other).map(|common| set.get(vm).replace_with(vm, common.get(vm)))
 }
 
-/// The items of `walked` whose presence in `searched` is `wanted`, in a set like `model`.
+/// The items of `walked` whose presence in the set or dict `searched` is `wanted`, in a set like `model`.
 fn select<'h>(
     vm: &mut Vm<'h>,
     model: &Obj<'h>,
     walked: &Obj<'h>,
-    searched: &Obj<'h, Set<'h>>,
+    searched: &Obj<'h>,
     wanted: bool,
 ) -> Res<'h, Handle<'h, Set<'h>>> {
     let result = empty_like(vm, model)?;
     each_hashed(vm, walked, |vm, hash, key| {
-        if holds(vm, searched, hash, key)? == wanted { Set::insert(vm, &result, hash, key) } else { Ok(()) }
+        let is_present = match searched.cast::<Set>() {
+            Some(set) => holds(vm, set, hash, key)?,
+            None => vm.contains(searched, key)?,
+        };
+        if is_present == wanted { Set::insert(vm, &result, hash, key) } else { Ok(()) }
     })?;
     Ok(result)
 }
@@ -138,7 +147,7 @@ pub fn intersection<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>
 }
 
 pub fn difference<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
-    if let Some(other) = other.cast::<Set>().filter(|other| set.get(vm).len() / 4 <= other.get(vm).len()) {
+    if known_length(vm, other).is_some_and(|length| set.get(vm).len() / 4 <= length) {
         return select(vm, set, set, other, false);
     }
     let result = filled_like(vm, set, set)?;

@@ -5,7 +5,7 @@ use num_traits::ToPrimitive;
 use super::table::{Place, Set};
 use crate::builtins::bytes::Bytes;
 use crate::builtins::complex::Complex;
-use crate::object::hash::{TupleHasher, hash_big, hash_bytes, hash_f64};
+use crate::object::hash::{TupleHasher, hash_big, hash_f64};
 use crate::object::{Int, as_f64, quick_eq, to_bigint};
 use crate::prelude::*;
 
@@ -44,7 +44,7 @@ fn hash_of<'h>(vm: &Vm<'h>, value: Ref<'_, 'h>) -> i64 {
         .or_else(|| {
             parts(value).map(|(real, imag)| hash_f64(real).wrapping_add(hash_f64(imag).wrapping_mul(1_000_003)))
         })
-        .unwrap_or_else(|| hash_bytes(value.view::<Bytes>().map_or(&[], Bytes::bytes)).into())
+        .unwrap_or_default()
 }
 
 /// For two constants with the same hash, which tells apart the numbers that round to one float.

@@ -1,9 +1,10 @@
 //! `tuple`.
 
+mod hashes;
 pub mod sequence;
 
-use crate::object::hash::TupleHasher;
 use crate::prelude::*;
+pub use hashes::{LONG_HASH, TupleHashes};
 use sequence::{GENERIC, ORDER, SEQUENCE, items_of, join_reprs, repr_once, sole_argument};
 
 pub static TUPLE: TypeSpec = TypeSpec::new::<Tuple>("tuple")
@@ -42,11 +43,7 @@ impl<'h> Tuple<'h> {
 
     #[slot]
     fn __hash__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, i64> {
-        let mut hasher = TupleHasher::default();
-        for index in 0..this.get(vm).len() {
-            hasher.add(vm.hash(&this.get(vm).items().at(index).root(vm))?);
-        }
-        Ok(hasher.finish())
+        vm.hash_tuple(this)
     }
 
     #[slot]

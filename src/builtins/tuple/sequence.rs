@@ -277,8 +277,8 @@ impl<'h> Sequence {
         vm: &mut Vm<'h>,
         this: &Obj<'h>,
         value: &Obj<'h>,
-        start: Option<Bound>,
-        stop: Option<Bound>,
+        #[default = "0"] start: Option<Bound>,
+        #[default = "sys.maxsize"] stop: Option<Bound>,
     ) -> Res<'h, usize> {
         let limit = |Bound(bound)| search_limit(bound, items_of(vm, this).len());
         let (start, stop) = (start.map_or(0, limit), stop.map_or(usize::MAX, limit));

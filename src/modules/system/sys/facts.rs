@@ -4,7 +4,7 @@
 use crate::builtins::namespace::{RecordSpec, new_namespace, new_record};
 use crate::import::packed;
 use crate::object::Module;
-use crate::object::hash::{INFINITY_HASH, MODULUS};
+use crate::object::hash::{INFINITY_HASH, MODULUS, hash_seed};
 use crate::prelude::*;
 
 const HEX_VERSION: i32 = 0x030E_00F0;
@@ -81,6 +81,7 @@ fn flags<'h>(vm: &mut Vm<'h>) -> Res<'h> {
     const EXTRAS: &str = "gil thread_inherit_context context_aware_warnings";
     let values = ITEMS.split(' ').chain(EXTRAS.split(' ')).map(|flag| match flag {
         "dont_write_bytecode" => Handle::small(forbids_cache().into()),
+        "hash_randomization" => Handle::small((hash_seed() != Ok(Some(0))).into()),
         "no_user_site" | "no_site" | "utf8_mode" | "gil" => Handle::small(1),
         "dev_mode" | "safe_path" => Handle::bool(false),
         "int_max_str_digits" => Handle::small(4300),
@@ -101,9 +102,9 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
             record(vm, "int_info", items, (64, 8, 4300, 640))?
         }
         "hash_info" => {
-            let numbers = [64, MODULUS as i64, INFINITY_HASH, 0, 1_000_003, 32, 0, 0];
+            let numbers = [64, MODULUS as i64, INFINITY_HASH, 0, 1_000_003, 32, 128, 0];
             let mut values: Vec<_> = numbers.into_iter().map(|n| n.into_obj(vm)).collect();
-            values.insert(5, "fx".into_obj(vm));
+            values.insert(5, "siphash13".into_obj(vm));
             record(vm, "hash_info", "width modulus inf nan imag algorithm hash_bits seed_bits cutoff", values)?
         }
         "executable" | "_base_executable" => {

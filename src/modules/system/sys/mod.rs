@@ -69,12 +69,17 @@ impl<'h> Sys {
     }
 
     /// The frame that is so many calls below the caller's.
-    fn _getframe(vm: &Vm<'h>, depth: Option<i64>) -> Res<'h> {
+    fn _getframe(vm: &Vm<'h>, #[default = "0"] depth: Option<i64>) -> Res<'h> {
         frame(vm, depth)?.ok_or_else(|| vm.value_error("call stack is not deep enough")).into_obj(vm)
     }
 
     /// The name of the module of the frame that is so many calls below the caller's.
-    fn _getframemodulename(vm: &mut Vm<'h>, #[kw] depth: Option<i64>) -> Res<'h> {
+    fn _getframemodulename(
+        vm: &mut Vm<'h>,
+        #[kw]
+        #[default = "0"]
+        depth: Option<i64>,
+    ) -> Res<'h> {
         let Some(frame) = frame(vm, depth)? else { return Ok(Handle::none()) };
         let globals = vm.get_attr(&frame, vm.name("f_globals"))?;
         globals.view::<Dict>(vm).and_then(|globals| globals.get_name(vm.names.name.get(vm))).into_obj(vm)
