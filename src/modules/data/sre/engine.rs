@@ -7,7 +7,7 @@ use rustpython_sre_engine::{SreAtCode, SreOpcode};
 use smallvec::SmallVec;
 
 use super::code::Code;
-use super::matcher::{Matcher, State};
+use super::matcher::{Budget, Halt, Matcher, State};
 use crate::builtins::str::strand::Strand;
 use crate::prelude::*;
 
@@ -86,9 +86,29 @@ impl Program {
         Self { code: Code::new(code).into(), flags, groups, state: RefCell::default() }
     }
 
-    /// Makes an attempt at `place`, and moves that past any match. If a signal makes it use up its
-    /// `patience`, it finds nothing.
-    pub fn run(&self, subject: Strand<'_, '_>, mode: Mode, place: &mut Place, patience: &mut u64) -> Option<Found> {
+    /// Makes an attempt at `place`, and moves that past any match.
+    #[inline]
+    pub fn run(
+        &self,
+        subject: Strand<'_, '_>,
+        mode: Mode,
+        place: &mut Place,
+        budget: &Budget,
+    ) -> Result<Option<Found>, Halt> {
+        let mut halt = None;
+        let found = self.search(subject, mode, place, budget, &mut halt);
+        self.state.borrow_mut().release();
+        halt.map_or(Ok(found), Err)
+    }
+
+    fn search(
+        &self,
+        subject: Strand<'_, '_>,
+        mode: Mode,
+        place: &mut Place,
+        budget: &Budget,
+        halt: &mut Option<Halt>,
+    ) -> Option<Found> {
         let window = (place.start <= place.end.min(subject.len())).then(|| offsets(subject, place.start..place.end))?;
         let (code, state) = (&mut *self.code.borrow_mut(), &mut *self.state.borrow_mut());
         // The header, if there is one, has the least length of a match.
@@ -97,15 +117,18 @@ impl Program {
         let (last, starts) =
             (if mode == Mode::Search && !is_anchored(code, pc) { last } else { window.start }, code.starts(pc));
         state.reset(self.groups);
-        let mut matcher =
-            Matcher { code, state, bytes: &subject.bytes[..window.end], is_wide: subject.wide().is_some(), patience };
+        let (bytes, is_wide) = (&subject.bytes[..window.end], subject.wide().is_some());
+        let mut matcher = Matcher { code, state, bytes, is_wide, subject, budget, signalled: None, halt: None };
         let is_wanted =
             |end| (mode != Mode::FullMatch || end == window.end) && !(place.must_advance && end == window.start);
         let mut start = window.start;
         let end = loop {
             if matcher.admits(starts, start) {
                 match matcher.run(pc, start, &is_wanted) {
-                    _ if *matcher.patience == 0 => return None,
+                    _ if matcher.halt.is_some() => {
+                        *halt = matcher.halt;
+                        return None;
+                    }
                     Some(end) => break end,
                     None => {}
                 }

@@ -4,14 +4,40 @@
 //! The engine of `rustpython-sre_engine` would not do: it never ends on `(a?)+?b`, and it confuses a
 //! lazy repeat with a repeat inside it.
 
+use std::time::{Duration, Instant};
+
 use rustpython_sre_engine::string::{lower_ascii, lower_unicode};
 use rustpython_sre_engine::{MAXREPEAT, SreAtCode as At, SreCatCode, SreOpcode as Op};
 
 use super::code::{Code, in_category};
+use crate::builtins::str::strand::Strand;
 use crate::vm::signals;
 
 /// A mark that is not set, or a repeat that does not exist.
 pub const NONE: usize = usize::MAX;
+
+/// A stack of up to so many frames needs no leave to grow, and is kept for the next attempt.
+const SMALL_STACK: usize = 256;
+/// Further back than so many units of wide text, the string's index finds a place sooner than a walk.
+const LONG_LOOK_BEHIND: usize = 32;
+
+/// Why an attempt was given up. No result of it counts.
+#[derive(Clone, Copy)]
+pub enum Halt {
+    Signal,
+    /// The stack needs so many bytes, which the heap's limit does not leave.
+    Limit(usize),
+    /// The system has no memory for the stack.
+    Refused,
+}
+
+/// What an attempt may use.
+pub struct Budget<'a> {
+    /// How long it may go on while a signal waits.
+    pub patience: Duration,
+    /// Whether its stack may take so many bytes.
+    pub has_room: &'a dyn Fn(usize) -> bool,
+}
 
 /// A place in the code and in the subject, and the innermost repeat around it.
 #[derive(Clone, Copy)]
@@ -69,24 +95,32 @@ impl State {
         self.marks.clear();
         self.marks.resize(2 * groups, NONE);
         self.last_group = 0;
+    }
+
+    /// Ends an attempt.
+    pub fn release(&mut self) {
         self.repeats.clear();
+        self.repeats.shrink_to(SMALL_STACK);
         self.stack.clear();
-        self.stack.shrink_to(256);
+        self.stack.shrink_to(SMALL_STACK);
     }
 }
 
-pub struct Matcher<'a> {
+pub struct Matcher<'a, 'h> {
     pub code: &'a mut Code,
     pub state: &'a mut State,
     /// The subject, up to where matches must end.
     pub bytes: &'a [u8],
     /// The bytes are UTF-8, and not all ASCII.
     pub is_wide: bool,
-    /// How often it may still backtrack while a signal waits. At zero it has given up, and no result counts.
-    pub patience: &'a mut u64,
+    pub subject: Strand<'a, 'h>,
+    pub budget: &'a Budget<'a>,
+    /// When it first saw that a signal waits.
+    pub signalled: Option<Instant>,
+    pub halt: Option<Halt>,
 }
 
-impl Matcher<'_> {
+impl Matcher<'_, '_> {
     /// The unit at `at`, and the offset of the next.
     #[inline(always)]
     pub fn unit(&self, at: usize) -> Option<(u32, usize)> {
@@ -171,20 +205,54 @@ impl Matcher<'_> {
         loop {
             match self.advance(thread).filter(|&end| is_wanted(end)) {
                 Some(end) => return Some(end),
-                None if signals::is_any_pending() && self.gives_up() => return None,
+                None if self.must_halt() => return None,
                 None => thread = self.backtrack(base)?,
             }
         }
     }
 
+    #[inline(always)]
+    fn must_halt(&mut self) -> bool {
+        if signals::is_any_pending() {
+            self.weigh_signal();
+        }
+        self.halt.is_some()
+    }
+
     #[cold]
-    fn gives_up(&mut self) -> bool {
-        *self.patience = self.patience.saturating_sub(1);
-        *self.patience == 0
+    fn weigh_signal(&mut self) {
+        if self.signalled.get_or_insert_with(Instant::now).elapsed() > self.budget.patience {
+            self.halt = Some(Halt::Signal);
+        }
+    }
+
+    /// Starts a round of a repeat, the only thing that lets the stack outgrow the pattern. `None` is a halt.
+    #[inline(always)]
+    fn begin_round(&mut self) -> Option<()> {
+        // A round pushes fewer frames than the pattern has words.
+        let stack = &self.state.stack;
+        if stack.len() > SMALL_STACK && stack.len() + self.code.words.len() > stack.capacity() {
+            self.grow_stack();
+        }
+        (!self.must_halt()).then_some(())
+    }
+
+    #[cold]
+    fn grow_stack(&mut self) {
+        let State { stack, repeats, .. } = &mut *self.state;
+        let [more_frames, more_repeats] = [stack.len(), repeats.len()].map(|held| held / 2 + self.code.words.len());
+        let bytes =
+            (stack.len() + more_frames) * size_of::<Frame>() + (repeats.len() + more_repeats) * size_of::<Repeat>();
+        if !(self.budget.has_room)(bytes) {
+            self.halt = Some(Halt::Limit(bytes));
+        } else if stack.try_reserve_exact(more_frames).and(repeats.try_reserve_exact(more_repeats)).is_err() {
+            self.halt = Some(Halt::Refused);
+        }
     }
 
     /// Runs a part of the pattern that is never backtracked into. Only its marks stay.
     fn run_atomic(&mut self, pc: usize, at: usize) -> Option<usize> {
+        self.begin_round()?;
         let (base, repeats) = (self.state.stack.len(), self.state.repeats.len());
         let end = stacker::maybe_grow(32 << 10, 1 << 20, || self.run(pc, at, &|_| true))?;
         self.state.stack.extract_if(base.., |frame| !matches!(frame, Frame::UndoMark { .. })).for_each(drop);
@@ -193,7 +261,11 @@ impl Matcher<'_> {
     }
 
     fn look_around(&mut self, pc: usize, at: usize) -> bool {
-        let start = (0..self.code.word(pc + 2)).try_fold(at, |at, _| self.before(at));
+        let start = match self.code.word(pc + 2) {
+            count if !self.is_wide => at.checked_sub(count),
+            count @ ..LONG_LOOK_BEHIND => (0..count).try_fold(at, |at, _| self.before(at)),
+            count => self.subject.index(at).checked_sub(count).map(|index| self.subject.offset(index)),
+        };
         start.and_then(|start| self.run_atomic(pc + 3, start)).is_some()
     }
 
@@ -296,6 +368,7 @@ impl Matcher<'_> {
 
     /// Decides, between two rounds of a repeat, whether another comes first or what follows does.
     fn until(&mut self, thread: Thread, is_greedy: bool) -> Option<Thread> {
+        self.begin_round()?;
         let repeat = *self.state.repeats.get(thread.repeat)?;
         let ((least, most), after) =
             (self.bounds(repeat.pc), Thread { pc: thread.pc + 1, at: thread.at, repeat: repeat.outer });

@@ -167,12 +167,24 @@ impl<'h> Match<'h> {
     }
 
     /// The text of every group, with `default` for those that took no part.
-    fn groups(&self, vm: &Vm<'h>, #[kw] default: Option<&Obj<'h>>) -> Res<'h, Handle<'h, Tuple<'h>>> {
+    fn groups(
+        &self,
+        vm: &Vm<'h>,
+        #[kw]
+        #[default = "None"]
+        default: Option<&Obj<'h>>,
+    ) -> Res<'h, Handle<'h, Tuple<'h>>> {
         vm.new_tuple((1..self.count()).map(|group| self.text(vm, group, default)).collect::<Res<'h, Vec<_>>>()?)
     }
 
     /// The text of every named group, with `default` for those that took no part.
-    fn groupdict(&self, vm: &Vm<'h>, #[kw] default: Option<&Obj<'h>>) -> Res<'h, Handle<'h, Dict<'h>>> {
+    fn groupdict(
+        &self,
+        vm: &Vm<'h>,
+        #[kw]
+        #[default = "None"]
+        default: Option<&Obj<'h>>,
+    ) -> Res<'h, Handle<'h, Dict<'h>>> {
         let numbers = self.pattern().expect::<Pattern>().numbers().expect::<Dict>();
         let texts = vm.new_dict_for(numbers.len())?;
         for (name, group) in numbers.iter().filter_map(|entry| entry.key.view().zip(entry.value.as_int())) {
@@ -181,15 +193,15 @@ impl<'h> Match<'h> {
         Ok(texts)
     }
 
-    fn span(vm: &mut Vm<'h>, this: &Obj<'h, Self>, group: Option<&Obj<'h>>) -> Res<'h, (i64, i64)> {
+    fn span(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "0"] group: Option<&Obj<'h>>) -> Res<'h, (i64, i64)> {
         Self::resolve(vm, this, group).map(|group| this.get(vm).bounds(group))
     }
 
-    fn start(vm: &mut Vm<'h>, this: &Obj<'h, Self>, group: Option<&Obj<'h>>) -> Res<'h, i64> {
+    fn start(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "0"] group: Option<&Obj<'h>>) -> Res<'h, i64> {
         Ok(Self::span(vm, this, group)?.0)
     }
 
-    fn end(vm: &mut Vm<'h>, this: &Obj<'h, Self>, group: Option<&Obj<'h>>) -> Res<'h, i64> {
+    fn end(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "0"] group: Option<&Obj<'h>>) -> Res<'h, i64> {
         Ok(Self::span(vm, this, group)?.1)
     }
 

@@ -2,10 +2,12 @@
 
 use std::cell::Cell;
 use std::hash::BuildHasher;
+use std::time::Duration;
 
-use tenure_gc::External;
+use tenure_gc::{External, OutOfMemory};
 
 use super::engine::{Found, Mode, Place, Program, excerpt, offsets};
+use super::matcher::{Budget, Halt};
 use super::matches::{Match, Template, finish};
 use crate::builtins::buffer::BytesLike;
 use crate::builtins::str::strand::Strand;
@@ -74,8 +76,8 @@ fn subject<'a, 'h>(vm: &mut Vm<'h>, this: &Obj<'h, Pattern<'h>>, string: &'a Obj
     }
 }
 
-/// One attempt, which stops for signal handlers and then starts again. Each start is twice as patient,
-/// so that a repeating timer cannot keep it from finishing.
+/// One attempt, which stops for signal handlers or a collection and then starts again. Each start is twice as
+/// patient, so that a repeating timer cannot keep it from finishing.
 #[inline]
 fn find<'h>(
     vm: &mut Vm<'h>,
@@ -84,15 +86,15 @@ fn find<'h>(
     mode: Mode,
     place: &mut Place,
 ) -> Res<'h, Option<Found>> {
-    let mut patience = 1 << 16;
+    let (mut patience, mut granted) = (Duration::from_millis(10), 0);
     loop {
-        let mut left = patience;
-        let found = this.get(vm).compiled().run(Strand::of(vm, string), mode, place, &mut left);
-        if left > 0 {
-            return Ok(found);
+        let budget = Budget { patience, has_room: &|bytes| bytes <= granted || vm.has_room(bytes) };
+        match this.get(vm).compiled().run(Strand::of(vm, string), mode, place, &budget) {
+            Ok(found) => return Ok(found),
+            Err(Halt::Signal) => vm.handle_signals().map(|()| patience *= 2)?,
+            Err(Halt::Limit(bytes)) => vm.reserve(bytes).map(|()| granted = bytes)?,
+            Err(Halt::Refused) => return Err(OutOfMemory.into()),
         }
-        vm.handle_signals()?;
-        patience *= 2;
     }
 }
 
@@ -160,8 +162,8 @@ impl<'h> Pattern<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw] string: &Obj<'h>,
-        pos: Option<i64>,
-        endpos: Option<i64>,
+        #[default = "0"] pos: Option<i64>,
+        #[default = "sys.maxsize"] endpos: Option<i64>,
     ) -> Attempt<'h> {
         attempt(vm, this, string, [pos, endpos], Mode::Match)
     }
@@ -171,8 +173,8 @@ impl<'h> Pattern<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw] string: &Obj<'h>,
-        pos: Option<i64>,
-        endpos: Option<i64>,
+        #[default = "0"] pos: Option<i64>,
+        #[default = "sys.maxsize"] endpos: Option<i64>,
     ) -> Attempt<'h> {
         attempt(vm, this, string, [pos, endpos], Mode::FullMatch)
     }
@@ -182,8 +184,8 @@ impl<'h> Pattern<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw] string: &Obj<'h>,
-        pos: Option<i64>,
-        endpos: Option<i64>,
+        #[default = "0"] pos: Option<i64>,
+        #[default = "sys.maxsize"] endpos: Option<i64>,
     ) -> Attempt<'h> {
         attempt(vm, this, string, [pos, endpos], Mode::Search)
     }
@@ -193,8 +195,8 @@ impl<'h> Pattern<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw] string: &Obj<'h>,
-        pos: Option<i64>,
-        endpos: Option<i64>,
+        #[default = "0"] pos: Option<i64>,
+        #[default = "sys.maxsize"] endpos: Option<i64>,
     ) -> Res<'h> {
         let (string, list) = (subject(vm, this, string)?, vm.alloc::<List>(0)?);
         let mut place = Place::new(Strand::of(vm, string.object()), pos, endpos);
@@ -216,8 +218,8 @@ impl<'h> Pattern<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw] string: &Obj<'h>,
-        pos: Option<i64>,
-        endpos: Option<i64>,
+        #[default = "0"] pos: Option<i64>,
+        #[default = "sys.maxsize"] endpos: Option<i64>,
     ) -> Res<'h> {
         let (string, scanner) = (subject(vm, this, string)?, vm.alloc::<Scanner>(0)?);
         let (view, place) = (scanner.get(vm), Place::new(Strand::of(vm, string.object()), pos, endpos));
@@ -233,14 +235,19 @@ impl<'h> Pattern<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw] string: &Obj<'h>,
-        pos: Option<i64>,
-        endpos: Option<i64>,
+        #[default = "0"] pos: Option<i64>,
+        #[default = "sys.maxsize"] endpos: Option<i64>,
     ) -> Res<'h> {
         Self::finditer(vm, this, string, pos, endpos)
     }
 
     /// The parts of `string` between matches, with the groups of each match in its place.
-    fn split(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[kw] string: &Obj<'h>, maxsplit: Option<i64>) -> Res<'h> {
+    fn split(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h, Self>,
+        #[kw] string: &Obj<'h>,
+        #[default = "0"] maxsplit: Option<i64>,
+    ) -> Res<'h> {
         let string = subject(vm, this, string)?;
         vm.reserve(string.get(vm).len())?;
         let (groups, list) = (this.get(vm).compiled().groups, vm.alloc::<List>(0)?);
@@ -264,7 +271,7 @@ impl<'h> Pattern<'h> {
         this: &Obj<'h, Self>,
         #[kw] repl: &Obj<'h>,
         string: &Obj<'h>,
-        count: Option<i64>,
+        #[default = "0"] count: Option<i64>,
     ) -> Res<'h> {
         Ok(substitute(vm, this, repl, string, count)?.0)
     }
@@ -275,7 +282,7 @@ impl<'h> Pattern<'h> {
         this: &Obj<'h, Self>,
         #[kw] repl: &Obj<'h>,
         string: &Obj<'h>,
-        count: Option<i64>,
+        #[default = "0"] count: Option<i64>,
     ) -> Res<'h> {
         substitute(vm, this, repl, string, count).into_obj(vm)
     }
