@@ -191,7 +191,8 @@ fn operate<'h>(vm: &Vm<'h>, op: BinaryOp, left: &Obj<'h>, right: &Obj<'h>) -> Re
 fn by_hook<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, Option<Pair>> {
     let Some(result) = vm.call_special(value, vm.name("__complex__"), &[])? else { return Ok(None) };
     let complaint = || format!("__complex__ returned non-complex (type {})", vm.type_name(&result));
-    result.view::<Complex>(vm).map(|z| Some(z.pair())).ok_or_else(|| vm.type_error(complaint()))
+    let pair = result.view::<Complex>(vm).map(Complex::pair).ok_or_else(|| vm.type_error(complaint()))?;
+    vm.check_strict("__complex__", &result, Builtin::Complex).map(|()| Some(pair))
 }
 
 /// An argument of the constructor, and whether it has an imaginary part.
@@ -203,6 +204,15 @@ fn part<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, requirement: &str) -> Res<'h, (Pai
         }
         None => Err(vm.type_error(format!("complex() argument {requirement}, not {}", vm.type_name(value)))),
     }
+}
+
+/// As [`part`], for one of two arguments.
+fn real_part<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, requirement: &str) -> Res<'h, (Pair, bool)> {
+    let (pair, is_complex) = part(vm, value, requirement)?;
+    if is_complex && vm.slot(value, Slot::Float).or(vm.slot(value, Slot::Index)).is_none() {
+        vm.warn(Builtin::DeprecationWarning, format!("complex() argument {requirement}, not {}", vm.type_name(value)))?;
+    }
+    Ok((pair, is_complex))
 }
 
 fn parse(text: &[u8]) -> Option<Pair> {
@@ -248,8 +258,9 @@ impl<'h> Complex<'h> {
                 _ => part(vm, only, "must be a string or a number")?.0,
             },
             (_, Some(imag)) => {
-                let (a, a_is_complex) = part(vm, real.unwrap_or(&Handle::small(0)), "'real' must be a real number")?;
-                let (b, b_is_complex) = part(vm, imag, "'imag' must be a real number")?;
+                let (a, a_is_complex) =
+                    real_part(vm, real.unwrap_or(&Handle::small(0)), "'real' must be a real number")?;
+                let (b, b_is_complex) = real_part(vm, imag, "'imag' must be a real number")?;
                 Pair(if b_is_complex { a.0 - b.1 } else { a.0 }, if a_is_complex { b.0 + a.1 } else { b.0 })
             }
         };

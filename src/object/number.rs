@@ -112,7 +112,9 @@ impl<'h> Vm<'h> {
             return Ok(value.own(self));
         }
         match self.try_unary(Slot::Index, value)? {
-            Some(index) if is_int(&index) => self.check_strict(Slot::Index, &index, Builtin::Int).map(|()| index),
+            Some(index) if is_int(&index) => {
+                self.check_strict(Slot::Index.name(), &index, Builtin::Int).map(|()| index)
+            }
             Some(other) => {
                 Err(self.type_error(format!("__index__ returned non-int (type {})", self.type_name(&other))))
             }
@@ -123,11 +125,11 @@ impl<'h> Vm<'h> {
     }
 
     /// Warns if the `result` of a conversion belongs to a subclass of the type that was asked for.
-    fn check_strict(&mut self, slot: Slot, result: &Obj<'h>, wanted: Builtin) -> Res<'h, ()> {
+    pub fn check_strict(&mut self, method: &str, result: &Obj<'h>, wanted: Builtin) -> Res<'h, ()> {
         if self.is_exact(result, wanted) {
             return Ok(());
         }
-        let (method, wanted, actual) = (slot.name(), wanted.spec().name, self.type_name(result));
+        let (wanted, actual) = (wanted.spec().name, self.type_name(result));
         let message = format!(
             "{method} returned non-{wanted} (type {actual}). Returning a strict subclass of {wanted} is deprecated."
         );
@@ -164,7 +166,7 @@ impl<'h> Vm<'h> {
             let complaint =
                 || format!("{}.__float__ returned non-float (type {})", self.type_name(value), self.type_name(&float));
             let number = as_f64(float.peek(self)).ok_or_else(|| self.type_error(complaint()))?;
-            return self.check_strict(Slot::Float, &float, Builtin::Float).map(|()| number);
+            return self.check_strict(Slot::Float.name(), &float, Builtin::Float).map(|()| number);
         }
         if self.slot(value, Slot::Index).is_none() {
             return Err(self.type_error(format!("must be real number, not {}", self.type_name(value))));

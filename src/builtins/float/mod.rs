@@ -151,7 +151,8 @@ pub fn convert<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, f64> {
         let float = vm.try_unary(Slot::Float, value)?.unwrap_or(Handle::none());
         let complaint =
             || format!("{}.__float__ returned non-float (type {})", vm.type_name(value), vm.type_name(&float));
-        return as_f64(float.peek(vm)).ok_or_else(|| vm.type_error(complaint()));
+        let number = as_f64(float.peek(vm)).ok_or_else(|| vm.type_error(complaint()))?;
+        return vm.check_strict(Slot::Float.name(), &float, Builtin::Float).map(|()| number);
     }
     if vm.slot(value, Slot::Float).or(vm.slot(value, Slot::Index)).is_some() {
         return vm.to_f64(value);

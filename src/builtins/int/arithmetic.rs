@@ -1,13 +1,14 @@
 //! The operators of `int`: in machine words where the operands fit, and otherwise on big integers.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use num_bigint::{BigInt, BigUint, Sign};
 use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 
 use super::slots::{comparison_slots, operator_slots};
-use super::{big, bit_length, to_float};
+use super::{big, bit_length, long, to_float};
 use crate::builtins::float;
 use crate::object::{Int, as_i64, is_int};
 use crate::prelude::*;
@@ -112,13 +113,42 @@ pub(super) fn operate<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h
     Ok(Answer(Some(result?)))
 }
 
+/// The digits of `int` in `range`, if it is a big one that is not negative.
+fn some_digits(int: Ref<'_, '_>, range: Range<usize>) -> Option<BigUint> {
+    let bytes = int.view::<Int>().filter(|int| !int.is_negative())?.bytes();
+    let offset = |digit: usize| digit.saturating_mul(8).min(bytes.len());
+    Some(BigUint::from_bytes_le(&bytes[offset(range.start)..offset(range.end)]))
+}
+
+/// The results that depend on only a part of a long operand, in a time that does not depend on the rest.
+fn from_part<'h>(op: BinaryOp, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<BigUint> {
+    let length = |int: Ref<'_, 'h>| bit_length(int).div_ceil(64) as usize;
+    let (long, short) = if length(a) < length(b) { (b, a) } else { (a, b) };
+    let natural = |int: Ref<'_, 'h>| as_u128(int).map(BigUint::from).or_else(|| some_digits(int, 0..usize::MAX));
+    match op {
+        BinaryOp::And => Some(natural(short)? & some_digits(long, 0..length(short))?),
+        BinaryOp::RShift => {
+            let count = usize::try_from(as_i64(b)?).ok()?;
+            Some(some_digits(a, count / 64..usize::MAX)? >> (count % 64))
+        }
+        BinaryOp::Mul if length(short) == 0 => Some(BigUint::ZERO),
+        BinaryOp::FloorDiv | BinaryOp::Mod if length(a) < length(b) && !b.view::<Int>()?.is_negative() => {
+            natural(a).map(|a| if op == BinaryOp::Mod { a } else { BigUint::ZERO })
+        }
+        _ => None,
+    }
+}
+
 fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+    if let Some(result) = from_part(op, a.peek(vm), b.peek(vm)) {
+        return vm.new_bigint(&result.into());
+    }
     vm.reserve(a.peek(vm).size() + b.peek(vm).size())?;
     let (a, b) = (big(vm, a), big(vm, b));
     let result = match op {
         BinaryOp::Add => a + b,
         BinaryOp::Sub => a - b,
-        BinaryOp::Mul => a * b,
+        BinaryOp::Mul => long::multiply(vm, &a, &b)?,
         BinaryOp::And => a & b,
         BinaryOp::Or => a | b,
         BinaryOp::Xor => a ^ b,
@@ -134,8 +164,8 @@ fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> R
             a >> count
         }
         _ if b.is_zero() => return Err(division_by_zero(vm)),
-        BinaryOp::FloorDiv => a.div_floor(&b),
-        BinaryOp::Mod => a.mod_floor(&b),
+        BinaryOp::FloorDiv => long::divide_floor(vm, &a, &b)?.0,
+        BinaryOp::Mod => long::divide_floor(vm, &a, &b)?.1,
         _ => {
             let complaint = "integer division result too large for a float";
             return ratio(&a, &b).ok_or_else(|| vm.error(Builtin::OverflowError, complaint)).into_obj(vm);
@@ -159,12 +189,12 @@ pub fn ratio(a: &BigInt, b: &BigInt) -> Option<f64> {
     magnitude.is_finite().then_some(if a.is_negative() == b.is_negative() { magnitude } else { -magnitude })
 }
 
-pub(super) fn divmod<'h>(vm: &Vm<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+pub(super) fn divmod<'h>(vm: &mut Vm<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
     match (as_i64(a.peek(vm)), as_i64(b.peek(vm))) {
         _ if !is_int(a) || !is_int(b) => vm.not_implemented.into_obj(vm),
         (_, Some(0)) => Err(division_by_zero(vm)),
         (Some(a), Some(b)) if b != -1 => a.div_mod_floor(&b).into_obj(vm),
-        _ => big(vm, a).div_mod_floor(&big(vm, b)).into_obj(vm),
+        _ => long::divide_floor(vm, &big(vm, a), &big(vm, b)).into_obj(vm),
     }
 }
 
@@ -173,7 +203,7 @@ pub(super) fn power<'h>(vm: &mut Vm<'h>, base: &Obj<'h>, exponent: &Obj<'h>, mod
         return vm.not_implemented.into_obj(vm);
     }
     if !modulus.is_none() {
-        return modular_power(vm, big(vm, base), &big(vm, exponent), &big(vm, modulus)).into_obj(vm);
+        return modular_power(vm, &big(vm, base), &big(vm, exponent), &big(vm, modulus)).into_obj(vm);
     }
     let count = big(vm, exponent);
     if count.is_negative() {
@@ -185,35 +215,32 @@ pub(super) fn power<'h>(vm: &mut Vm<'h>, base: &Obj<'h>, exponent: &Obj<'h>, mod
     }
     let count = count.to_u64().unwrap_or(u64::MAX);
     vm.reserve((bits.saturating_mul(count) / 8) as usize)?;
-    if base == BigInt::from(2) { BigInt::one() << count } else { num_traits::Pow::pow(base, count) }.into_obj(vm)
+    let (sign, twos) = (if count.is_odd() { base.sign() } else { Sign::Plus }, base.trailing_zeros().unwrap_or(0));
+    let odd_part = long::power(vm, &(base.magnitude() >> twos), count)?;
+    vm.new_bigint(&BigInt::from_biguint(sign, odd_part << (twos * count)))
 }
 
-fn modular_power<'h>(vm: &Vm<'h>, base: BigInt, exponent: &BigInt, modulus: &BigInt) -> Res<'h, BigInt> {
+fn modular_power<'h>(vm: &mut Vm<'h>, base: &BigInt, exponent: &BigInt, modulus: &BigInt) -> Res<'h, BigInt> {
     if modulus.is_zero() {
         return Err(vm.value_error("pow() 3rd argument cannot be 0"));
     }
     let size = modulus.abs();
-    let mut base = base.mod_floor(&size);
+    let mut base = long::divide_floor(vm, base, &size)?.1;
     if exponent.is_negative() && !size.is_one() {
-        base = base.modinv(&size).ok_or_else(|| vm.value_error("base is not invertible for the given modulus"))?;
+        base = long::modular_inverse(vm, base, &size)?
+            .ok_or_else(|| vm.value_error("base is not invertible for the given modulus"))?;
     }
-    let residue = match (base.to_u64(), size.to_u64()) {
-        (Some(base), Some(size)) => {
-            let multiply = |a: u64, b: u64| (u128::from(a) * u128::from(b) % u128::from(size)) as u64;
-            let exponent = exponent.magnitude();
-            BigUint::from((0..exponent.bits()).rev().fold(1 % size, |result, bit| {
-                let square = multiply(result, result);
-                if exponent.bit(bit) { multiply(square, base) } else { square }
-            }))
-        }
-        _ => base.magnitude().modpow(exponent.magnitude(), size.magnitude()),
-    };
+    let residue = long::modular_power(vm, base.magnitude(), exponent.magnitude(), size.magnitude())?;
     Ok(BigInt::from_biguint(Sign::Plus, residue).mod_floor(modulus))
 }
 
 /// The integer nearest to `a / b`, for a positive `b`; the even one at a tie.
 pub fn divide_nearest(a: &BigInt, b: &BigInt) -> BigInt {
-    let (quotient, remainder) = a.div_mod_floor(b);
+    round_quotient(a.div_mod_floor(b), b)
+}
+
+/// The same, from the floor of the quotient and its remainder.
+pub(super) fn round_quotient((quotient, remainder): (BigInt, BigInt), b: &BigInt) -> BigInt {
     let rounds_up = match (remainder << 1_u8).cmp(b) {
         Ordering::Equal => quotient.is_odd(),
         ordering => ordering.is_gt(),

@@ -1,11 +1,13 @@
 //! `int` and `bool`.
 
 pub mod arithmetic;
+pub mod long;
 pub(crate) mod slots;
 pub mod text;
 
 use num_bigint::{BigInt, BigUint, Sign};
 use num_traits::{Signed, ToPrimitive};
+use smallvec::SmallVec;
 
 use self::slots::operator_slots;
 use super::bytes::{self, Bytes};
@@ -61,7 +63,9 @@ pub fn plain<'h>(vm: &Vm<'h>, int: &Obj<'h>) -> Res<'h> {
 /// `int(value)`.
 pub fn convert<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h> {
     match vm.try_unary(Slot::Int, value)? {
-        Some(int) if is_int(&int) => plain(vm, &int),
+        Some(int) if is_int(&int) => {
+            vm.check_strict(Slot::Int.name(), &int, Builtin::Int).and_then(|()| plain(vm, &int))
+        }
         Some(other) => Err(vm.type_error(format!("__int__ returned non-int (type {})", vm.type_name(&other)))),
         None if vm.slot(value, Slot::Index).is_some() => vm.index(value).and_then(|index| plain(vm, &index)),
         None if value.is::<Str>() || vm.is_bytes_like(value) => from_text(vm, value, 10),
@@ -74,10 +78,13 @@ pub fn convert<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h> {
 
 fn from_text<'h>(vm: &mut Vm<'h>, source: &Obj<'h>, base: u32) -> Res<'h> {
     let (parsed, shown) = match source.view::<Str>(vm) {
-        Some(digits) => (text::parse(vm, &text::numeral(digits.text()), base)?, source.own(vm)),
+        Some(digits) => {
+            let digits = SmallVec::<[u8; 32]>::from_slice(&text::numeral(digits.text()));
+            (text::parse(vm, &digits, base)?, source.own(vm))
+        }
         None => {
-            let digits = vm.with_buffer(source, |vm, digits| vm.new_bytes(digits))??;
-            (text::parse(vm, text::trim(digits.get(vm).bytes()), base)?, digits.erase())
+            let digits = vm.with_buffer(source, |_, digits| SmallVec::<[u8; 32]>::from_slice(digits))?;
+            (text::parse(vm, text::trim(&digits), base)?, vm.new_bytes(&digits)?.erase())
         }
     };
     parsed.map(Ok).unwrap_or_else(|| {
@@ -153,7 +160,7 @@ impl<'h> Int<'h> {
     }
 
     #[slot]
-    fn __repr__(vm: &Vm<'h>, this: &Obj<'h>) -> Res<'h, Handle<'h, Str<'h>>> {
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h, Handle<'h, Str<'h>>> {
         if let Some(n) = as_i64(this.peek(vm)) {
             return vm.new_str(itoa::Buffer::new().format(n));
         }
@@ -183,7 +190,11 @@ impl<'h> Int<'h> {
 
     #[slot]
     fn __abs__(vm: &Vm<'h>, this: &Obj<'h>) -> Res<'h> {
-        this.as_int().map_or_else(|| vm.new_bigint(&big(vm, this).abs()), |n| vm.new_int(n.abs()))
+        match (this.as_int(), this.view::<Int>(vm)) {
+            (Some(n), _) => vm.new_int(n.abs()),
+            (_, Some(int)) if int.is_negative() => vm.new_bigint(&-big(vm, this)),
+            _ => plain(vm, this),
+        }
     }
 
     #[slot]
@@ -192,12 +203,12 @@ impl<'h> Int<'h> {
     }
 
     #[slot]
-    fn __divmod__(vm: &Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+    fn __divmod__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
         arithmetic::divmod(vm, this, other)
     }
 
     #[slot]
-    fn __rdivmod__(vm: &Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+    fn __rdivmod__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
         arithmetic::divmod(vm, other, this)
     }
 
@@ -216,8 +227,10 @@ impl<'h> Int<'h> {
         if places >= 0 {
             return plain(vm, this);
         }
-        let unit = num_traits::Pow::pow(BigInt::from(10), places.unsigned_abs().min(bit_length(this.peek(vm)) + 1));
-        vm.new_bigint(&(arithmetic::divide_nearest(&big(vm, this), &unit) * unit))
+        let count = places.unsigned_abs().min(bit_length(this.peek(vm)) + 1);
+        let (n, unit) = (big(vm, this), long::power(vm, &10_u8.into(), count)?.into());
+        let units = arithmetic::round_quotient(long::divide_floor(vm, &n, &unit)?, &unit);
+        long::multiply(vm, &units, &unit).into_obj(vm)
     }
 
     fn __format__(vm: &mut Vm<'h>, this: &Obj<'h>, spec: &Obj<'h, Str<'h>>) -> Res<'h, Handle<'h, Str<'h>>> {
@@ -260,9 +273,13 @@ impl<'h> Int<'h> {
     fn to_bytes(
         vm: &mut Vm<'h>,
         this: &Obj<'h>,
-        #[kw] length: Option<i64>,
-        byteorder: Option<ByteOrder>,
-        #[kw_only] signed: Option<bool>,
+        #[kw]
+        #[default = "1"]
+        length: Option<i64>,
+        #[default = "'big'"] byteorder: Option<ByteOrder>,
+        #[kw_only]
+        #[default = "False"]
+        signed: Option<bool>,
     ) -> Res<'h, Handle<'h, Bytes<'h>>> {
         let length =
             usize::try_from(length.unwrap_or(1)).map_err(|_| vm.value_error("length argument must be non-negative"))?;
@@ -290,8 +307,10 @@ impl<'h> Int<'h> {
         vm: &mut Vm<'h>,
         cls: &Obj<'h>,
         #[kw] bytes: &Obj<'h>,
-        byteorder: Option<ByteOrder>,
-        #[kw_only] signed: Option<bool>,
+        #[default = "'big'"] byteorder: Option<ByteOrder>,
+        #[kw_only]
+        #[default = "False"]
+        signed: Option<bool>,
     ) -> Res<'h> {
         let mut digits = bytes::convert(vm, bytes)?.get(vm).bytes().to_vec();
         if byteorder != Some(ByteOrder::Little) {
@@ -322,6 +341,13 @@ impl<'h> Bool {
     #[slot]
     fn __new__(_vm: &Vm<'h>, _cls: &Obj<'h, Type<'h>>, object: Option<bool>) -> bool {
         object == Some(true)
+    }
+
+    #[slot]
+    fn __invert__(vm: &mut Vm<'h>, this: bool) -> Res<'h, i32> {
+        let message = "Bitwise inversion '~' on bool is deprecated and will be removed in Python 3.16. \
+            Use 'not' to negate it, or ~int(x) to invert its bits.";
+        vm.warn(Builtin::DeprecationWarning, message).map(|()| !i32::from(this))
     }
 
     #[slot]

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use num_bigint::{BigInt, Sign};
+use num_bigint::Sign;
 use rustpython_unicode::{Ucd, classify};
 
-use super::{big, bit_length};
+use super::{big, bit_length, long};
 use crate::object::as_i64;
 use crate::prelude::*;
 
@@ -42,7 +42,7 @@ fn check_digits<'h>(vm: &Vm<'h>, count: usize, is_parsing: bool) -> Res<'h, ()> 
 }
 
 /// Whether the `int` is negative, and the lower-case digits of its magnitude.
-pub fn digits<'h>(vm: &Vm<'h>, int: &Obj<'h>, radix: u32) -> Res<'h, (bool, String)> {
+pub fn digits<'h>(vm: &mut Vm<'h>, int: &Obj<'h>, radix: u32) -> Res<'h, (bool, String)> {
     if let Some(n) = as_i64(int.peek(vm)) {
         let magnitude = n.unsigned_abs();
         let digits = match radix {
@@ -53,11 +53,11 @@ pub fn digits<'h>(vm: &Vm<'h>, int: &Obj<'h>, radix: u32) -> Res<'h, (bool, Stri
         };
         return Ok((n < 0, digits));
     }
-    let check = |count| if radix == 10 { check_digits(vm, count, false) } else { Ok(()) };
-    check(bit_length(int.peek(vm)) as usize * 3 / 10)?;
+    let check = |vm: &Vm<'h>, count| if radix == 10 { check_digits(vm, count, false) } else { Ok(()) };
+    check(vm, bit_length(int.peek(vm)) as usize * 3 / 10)?;
     let n = big(vm, int);
-    let digits = n.magnitude().to_str_radix(radix);
-    check(digits.len())?;
+    let digits = long::to_digits(vm, n.magnitude(), radix)?;
+    check(vm, digits.len())?;
     Ok((n.sign() == Sign::Minus, digits))
 }
 
@@ -100,7 +100,7 @@ pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
 }
 
 /// The integer that a [`numeral`] spells in `base`, or with zero in the base of its prefix.
-pub fn parse<'h>(vm: &Vm<'h>, text: &[u8], base: u32) -> Res<'h, Option<Handle<'h>>> {
+pub fn parse<'h>(vm: &mut Vm<'h>, text: &[u8], base: u32) -> Res<'h, Option<Handle<'h>>> {
     let (is_negative, text) = split_sign(text);
     let prefix = match text {
         [b'0', b'x' | b'X', ..] => Some(16),
@@ -124,5 +124,5 @@ pub fn parse<'h>(vm: &Vm<'h>, text: &[u8], base: u32) -> Res<'h, Option<Handle<'
     if !radix.is_power_of_two() {
         check_digits(vm, digits.len(), true)?;
     }
-    BigInt::parse_bytes(&digits, radix).map(|n| vm.new_bigint(&if is_negative { -n } else { n })).transpose()
+    long::from_digits(vm, if is_negative { Sign::Minus } else { Sign::Plus }, &digits, radix).into_obj(vm).map(Some)
 }

@@ -192,7 +192,8 @@ impl<'a, 'h> Parser<'a, 'h> {
             None => {
                 self.at += end;
                 if end == whole {
-                    int::text::parse(vm, &rest[..end], 10).into_obj(vm)
+                    let digits = smallvec::SmallVec::<[u8; 32]>::from_slice(&rest[..end]);
+                    int::text::parse(vm, &digits, 10).into_obj(vm)
                 } else {
                     float::text::parse(&rest[..end]).into_obj(vm)
                 }

@@ -45,7 +45,7 @@ struct Writer<'h> {
 
 impl<'h> Writer<'h> {
     /// Writes `value` if it is a constant or a number.
-    fn scalar(&mut self, vm: &Vm<'h>, value: &Obj<'h>) -> Res<'h, bool> {
+    fn scalar(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, bool> {
         match (value.as_bool(), value.as_int(), as_f64(value.peek(vm))) {
             _ if value.is_none() => self.out.push_str("null"),
             (Some(truth), ..) => self.out.push_str(if truth { "true" } else { "false" }),

@@ -4,15 +4,16 @@ use num_bigint::{BigInt, BigUint};
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive, Zero};
 
-use crate::builtins::int::big;
+use crate::builtins::int::{big, long};
 use crate::prelude::*;
 
 /// `first * (first + 1) * ...`, with `count` factors, multiplied in balanced halves.
-fn rising(first: &BigUint, count: u64) -> BigUint {
-    if count <= 16 {
-        return (0..count).map(|step| first + step).product();
+fn rising<'h>(vm: &mut Vm<'h>, first: &BigUint, count: u64) -> Res<'h, BigUint> {
+    if count <= 1 || count <= 16 && first.bits() <= 128 {
+        return Ok((0..count).map(|step| first + step).product());
     }
-    rising(first, count / 2) * rising(&(first + count / 2), count - count / 2)
+    let (lower, upper) = (rising(vm, first, count / 2)?, rising(vm, &(first + count / 2), count - count / 2)?);
+    long::product(vm, &lower, &upper)
 }
 
 /// `n * (n - 1) * ...`, with `count` factors, which is at most `n`. `role` names the count in an error.
@@ -20,7 +21,7 @@ fn falling<'h>(vm: &mut Vm<'h>, n: &BigInt, count: &BigInt, role: &str) -> Res<'
     let complaint = || format!("{role} not exceed {}", i64::MAX);
     let count = count.to_i64().ok_or_else(|| vm.error(Builtin::OverflowError, complaint()))? as u64;
     vm.reserve((count.saturating_mul(n.bits()) / 8) as usize)?;
-    Ok(rising(&(n.magnitude() + 1_u8 - count), count).into())
+    Ok(rising(vm, &(n.magnitude() + 1_u8 - count), count)?.into())
 }
 
 fn require_natural<'h>(vm: &Vm<'h>, n: &BigInt, k: &BigInt) -> Res<'h, ()> {
@@ -30,7 +31,7 @@ fn require_natural<'h>(vm: &Vm<'h>, n: &BigInt, k: &BigInt) -> Res<'h, ()> {
 
 /// Lehmer's method: Euclid's runs on the leading words for as long as those decide its quotients, and the
 /// whole numbers then catch up in one step. The binary method of `num_integer` is several times slower.
-fn gcd(a: &BigInt, b: &BigInt) -> BigInt {
+fn gcd<'h>(vm: &mut Vm<'h>, a: &BigInt, b: &BigInt) -> Res<'h, BigInt> {
     let (mut a, mut b) = if a.magnitude() < b.magnitude() { (b.abs(), a.abs()) } else { (a.abs(), b.abs()) };
     while b.bits() > 64 {
         let [mut x, mut y] = [&a, &b].map(|n| (n >> (a.bits() - 62)).to_i64().unwrap_or(0));
@@ -39,16 +40,29 @@ fn gcd(a: &BigInt, b: &BigInt) -> BigInt {
             let quotient = (x + p) / (y + r);
             (x, y, p, q, r, s) = (y, x - quotient * y, r, s, p - quotient * r, q - quotient * s);
         }
-        (a, b) = if q == 0 { (b.clone(), a % b) } else { (&a * p + &b * q, a * r + b * s) };
+        (a, b) = if q == 0 { (b.clone(), long::divide_floor(vm, &a, &b)?.1) } else { (&a * p + &b * q, a * r + b * s) };
+        vm.handle_signals()?;
     }
-    match b.to_u64() {
+    Ok(match b.to_u64() {
         Some(word @ 1..) => word.gcd(&(a % word).to_u64().unwrap_or(0)).into(),
         _ => a,
-    }
+    })
 }
 
-fn fold<'h>(vm: &mut Vm<'h>, integers: &[Obj<'h>], start: u8, combine: fn(&BigInt, &BigInt) -> BigInt) -> Res<'h> {
-    integers.iter().try_fold(start.into(), |result, n| vm.index(n).map(|n| combine(&result, &big(vm, &n)))).into_obj(vm)
+fn lcm<'h>(vm: &mut Vm<'h>, a: &BigInt, b: &BigInt) -> Res<'h, BigInt> {
+    if b.is_zero() {
+        return Ok(BigInt::ZERO);
+    }
+    let common = gcd(vm, a, b)?;
+    let (rest, _) = long::divide(vm, a.magnitude(), common.magnitude())?;
+    Ok(long::product(vm, &rest, b.magnitude())?.into())
+}
+
+type Combine<'h> = fn(&mut Vm<'h>, &BigInt, &BigInt) -> Res<'h, BigInt>;
+
+fn fold<'h>(vm: &mut Vm<'h>, integers: &[Obj<'h>], start: u8, combine: Combine<'h>) -> Res<'h> {
+    let step = |result, n| vm.index(n).and_then(|n| combine(vm, &result, &big(vm, &n)));
+    integers.iter().try_fold(start.into(), step).into_obj(vm)
 }
 
 struct Integers;
@@ -63,15 +77,15 @@ impl<'h> Integers {
     }
 
     fn lcm(vm: &mut Vm<'h>, integers: &[Obj<'h>]) -> Res<'h> {
-        fold(vm, integers, 1, |a, b| if b.is_zero() { BigInt::ZERO } else { (a / gcd(a, b) * b).abs() })
+        fold(vm, integers, 1, lcm)
     }
 
     /// The whole part of the square root.
-    fn isqrt(vm: &Vm<'h>, n: BigInt) -> Res<'h> {
+    fn isqrt(vm: &mut Vm<'h>, n: BigInt) -> Res<'h> {
         match n.to_u64() {
             Some(n) => n.isqrt().into_obj(vm),
             None if n.is_negative() => Err(vm.value_error("isqrt() argument must be nonnegative")),
-            None => n.sqrt().into_obj(vm),
+            None => long::square_root(vm, n.magnitude()).map(BigInt::from).into_obj(vm),
         }
     }
 
@@ -96,6 +110,7 @@ impl<'h> Integers {
             return Ok(BigInt::ZERO);
         }
         let k = (&n - &k).min(k);
-        Ok(falling(vm, &n, &k, "min(n - k, k) must")? / Self::factorial(vm, k)?)
+        let (ordered, orders) = (falling(vm, &n, &k, "min(n - k, k) must")?, Self::factorial(vm, k)?);
+        Ok(long::divide_floor(vm, &ordered, &orders)?.0)
     }
 }
