@@ -33,6 +33,10 @@ pub(super) fn thrown<'h>(
     value: Option<&Obj<'h>>,
     traceback: Option<&Obj<'h>>,
 ) -> Res<'h, Handle<'h, Exception<'h>>> {
+    if value.or(traceback).is_some() {
+        let message = "the (type, exc, tb) signature of throw() is deprecated, use the single-arg signature instead.";
+        vm.warn(Builtin::DeprecationWarning, message)?;
+    }
     let made = match value {
         Some(_) if kind.is::<Exception>() => {
             return Err(vm.type_error("instance exception may not have a separate value"));

@@ -104,7 +104,7 @@ impl<'h> MappingProxy<'h> {
     }
 
     /// The value for the key, or else the default.
-    fn get(vm: &mut Vm<'h>, this: &Obj<'h>, key: &Obj<'h>, default: Option<&Obj<'h>>) -> Res<'h> {
+    fn get(vm: &mut Vm<'h>, this: &Obj<'h>, key: &Obj<'h>, #[default = "None"] default: Option<&Obj<'h>>) -> Res<'h> {
         forward(vm, this, "get", &[key, default.unwrap_or(&Handle::none())])
     }
 

@@ -144,10 +144,10 @@ impl<'h> Importer {
     fn __import__(
         vm: &mut Vm<'h>,
         #[kw] name: &Obj<'h>,
-        globals: Option<&Obj<'h>>,
-        _locals: Option<&Obj<'h>>,
-        fromlist: Option<&Obj<'h>>,
-        level: Option<i64>,
+        #[default = "None"] globals: Option<&Obj<'h>>,
+        #[default = "None"] _locals: Option<&Obj<'h>>,
+        #[default = "()"] fromlist: Option<&Obj<'h>>,
+        #[default = "0"] level: Option<i64>,
     ) -> Res<'h> {
         let name = name.view::<Str>(vm).ok_or_else(|| vm.type_error("module name must be a string"))?.to_string();
         let full_name = match level.unwrap_or(0) {

@@ -172,12 +172,22 @@ impl<'h> Dict<'h> {
     }
 
     /// The value for the key, or else the default.
-    fn get(vm: &mut Vm<'h>, this: &Obj<'h, Self>, key: &Obj<'h>, default: Option<&Obj<'h>>) -> Res<'h> {
+    fn get(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h, Self>,
+        key: &Obj<'h>,
+        #[default = "None"] default: Option<&Obj<'h>>,
+    ) -> Res<'h> {
         vm.dict_get(this, key)?.map_or_else(|| default.into_obj(vm), Ok)
     }
 
     /// The value for the key, which becomes the default if there is none.
-    fn setdefault(vm: &mut Vm<'h>, this: &Obj<'h, Self>, key: &Obj<'h>, default: Option<&Obj<'h>>) -> Res<'h> {
+    fn setdefault(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h, Self>,
+        key: &Obj<'h>,
+        #[default = "None"] default: Option<&Obj<'h>>,
+    ) -> Res<'h> {
         let hash = vm.hash_as(key, "dict key")?;
         vm.make_room_for_key(this)?;
         if let Some(number) = vm.dict_find_hashed(this, hash, key)? {
@@ -223,7 +233,12 @@ impl<'h> Dict<'h> {
 
     /// A new mapping of each item of the iterable to one value.
     #[classmethod]
-    fn fromkeys(vm: &mut Vm<'h>, cls: &Obj<'h>, iterable: &Obj<'h>, value: Option<&Obj<'h>>) -> Res<'h> {
+    fn fromkeys(
+        vm: &mut Vm<'h>,
+        cls: &Obj<'h>,
+        iterable: &Obj<'h>,
+        #[default = "None"] value: Option<&Obj<'h>>,
+    ) -> Res<'h> {
         let (mapping, value) = (vm.call(cls, &[])?, value.into_obj(vm)?);
         vm.for_each(iterable, |vm, key| vm.set_item(&mapping, &key, &value)).map(|()| mapping)
     }

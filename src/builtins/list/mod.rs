@@ -161,7 +161,7 @@ impl<'h> List<'h> {
     }
 
     /// Takes out the item at the index, by default the last, and returns it.
-    fn pop(&self, vm: &Vm<'h>, index: Option<i64>) -> Res<'h> {
+    fn pop(&self, vm: &Vm<'h>, #[default = "-1"] index: Option<i64>) -> Res<'h> {
         let complaint = || if self.is_empty() { "pop from empty list" } else { "pop index out of range" };
         let at = position(index.unwrap_or(-1), self.len()).ok_or_else(|| vm.error(Builtin::IndexError, complaint()))?;
         self.remove_at(vm, at)
@@ -197,7 +197,7 @@ impl<'h> List<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw_only] key: Nullable<&Obj<'h>>,
-        reverse: Option<bool>,
+        #[default = "False"] reverse: Option<bool>,
     ) -> Res<'h, ()> {
         sort(vm, this, key.0, reverse == Some(true))
     }

@@ -175,8 +175,10 @@ impl<'h> Str<'h> {
     fn encode(
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
-        #[kw] encoding: Option<String>,
-        errors: Option<String>,
+        #[kw]
+        #[default = "'utf-8'"]
+        encoding: Option<String>,
+        #[default = "'strict'"] errors: Option<String>,
     ) -> Res<'h, Handle<'h, Bytes<'h>>> {
         vm.encode(this, encoding.as_deref().unwrap_or("utf-8"), errors.as_deref().unwrap_or("strict"))
     }

@@ -67,7 +67,13 @@ impl<'h> Padding {
     }
 
     /// A copy with spaces for each tab, up to the next multiple of `tabsize` columns.
-    fn expandtabs(vm: &mut Vm<'h>, this: &Obj<'h>, #[kw] tabsize: Option<i32>) -> Res<'h> {
+    fn expandtabs(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        #[kw]
+        #[default = "8"]
+        tabsize: Option<i32>,
+    ) -> Res<'h> {
         let size = tabsize.unwrap_or(8).max(0) as usize;
         vm.reserve(memchr::memchr_iter(b'\t', Strand::of(vm, this).bytes).count().saturating_mul(size))?;
         let (strand, mut out, mut column) = (Strand::of(vm, this), Vec::new(), 0);

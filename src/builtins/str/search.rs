@@ -134,7 +134,15 @@ impl<'h> Search {
     }
 
     /// A copy with `new` for each `old`, or for the first `count` of them.
-    fn replace(vm: &mut Vm<'h>, this: &Obj<'h>, old: &Obj<'h>, new: &Obj<'h>, #[kw] count: Option<i64>) -> Res<'h> {
+    fn replace(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        old: &Obj<'h>,
+        new: &Obj<'h>,
+        #[kw]
+        #[default = "-1"]
+        count: Option<i64>,
+    ) -> Res<'h> {
         let old = operand(vm, this, old, "replace() argument 1 must be str")?;
         let new = operand(vm, this, new, "replace() argument 2 must be str")?;
         let (limit, strand) = (count.map_or(usize::MAX, |count| count as usize), Strand::of(vm, this));

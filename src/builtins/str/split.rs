@@ -91,7 +91,12 @@ pub struct Split;
 #[natives(METHODS)]
 impl<'h> Split {
     /// The parts between each `sep`, or between runs of whitespace; after `maxsplit` cuts, the rest.
-    fn split(vm: &mut Vm<'h>, this: &Obj<'h>, #[kw] sep: Nullable<&Obj<'h>>, maxsplit: Option<i64>) -> Pieces<'h> {
+    fn split(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        #[kw] sep: Nullable<&Obj<'h>>,
+        #[default = "-1"] maxsplit: Option<i64>,
+    ) -> Pieces<'h> {
         let sep = sep.0.map(|sep| separator(vm, this, sep, "must be str or None")).transpose()?;
         let limit = maxsplit.map_or(usize::MAX, |limit| limit as usize);
         pieces(vm, this, |vm, strand, emit| {
@@ -115,7 +120,12 @@ impl<'h> Split {
     }
 
     /// As `split`, but that the cuts are counted from the right.
-    fn rsplit(vm: &mut Vm<'h>, this: &Obj<'h>, #[kw] sep: Nullable<&Obj<'h>>, maxsplit: Option<i64>) -> Pieces<'h> {
+    fn rsplit(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        #[kw] sep: Nullable<&Obj<'h>>,
+        #[default = "-1"] maxsplit: Option<i64>,
+    ) -> Pieces<'h> {
         let sep = sep.0.map(|sep| separator(vm, this, sep, "must be str or None")).transpose()?;
         let limit = maxsplit.map_or(usize::MAX, |limit| limit as usize);
         let list = pieces(vm, this, |vm, strand, emit| {
@@ -141,7 +151,13 @@ impl<'h> Split {
     }
 
     /// The lines, with their endings if `keepends`.
-    fn splitlines(vm: &mut Vm<'h>, this: &Obj<'h>, #[kw] keepends: Option<bool>) -> Pieces<'h> {
+    fn splitlines(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        #[kw]
+        #[default = "False"]
+        keepends: Option<bool>,
+    ) -> Pieces<'h> {
         pieces(vm, this, |_, strand, emit| {
             let is_break = |unit| match unit {
                 0x0A | 0x0D => true,

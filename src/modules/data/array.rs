@@ -160,6 +160,9 @@ impl<'h> TypedArray {
         let code = typecode.to_char().filter(|&code| TYPECODES.contains(code));
         let code =
             code.ok_or_else(|| vm.value_error("bad typecode (must be b, B, u, w, h, H, i, I, l, L, q, Q, f or d)"))?;
+        if code == 'u' {
+            vm.warn(Builtin::DeprecationWarning, "The 'u' type code is deprecated and will be removed in Python 3.16")?;
+        }
         let array = vm.instantiate::<ByteArray>(cls, 0)?;
         array.get(vm).code.set(code as u8);
         match initializer {
@@ -312,7 +315,7 @@ impl<'h> TypedArray {
         ByteArray::splice(vm, this, at..at, &bytes[..size])
     }
 
-    fn pop(vm: &mut Vm<'h>, this: &Obj<'h, ByteArray<'h>>, i: Option<i64>) -> Res<'h> {
+    fn pop(vm: &mut Vm<'h>, this: &Obj<'h, ByteArray<'h>>, #[default = "-1"] i: Option<i64>) -> Res<'h> {
         let (array, size) = (this.get(vm), scalar(this.get(vm)).size);
         let complaint = if array.size() == 0 { "pop from empty array" } else { "pop index out of range" };
         let index = position(i.unwrap_or(-1), length(array)).ok_or_else(|| vm.error(Builtin::IndexError, complaint))?;
@@ -334,8 +337,8 @@ impl<'h> TypedArray {
         vm: &mut Vm<'h>,
         this: &Obj<'h, ByteArray<'h>>,
         v: &Obj<'h>,
-        start: Option<Bound>,
-        stop: Option<Bound>,
+        #[default = "0"] start: Option<Bound>,
+        #[default = "sys.maxsize"] stop: Option<Bound>,
     ) -> Res<'h, usize> {
         let stride = Bounds { start: start.map(|bound| bound.0), stop: stop.map(|bound| bound.0), step: 1 }
             .fit(length(this.get(vm)));

@@ -142,7 +142,13 @@ struct Binascii;
 
 #[natives(FUNCTIONS)]
 impl<'h> Binascii {
-    fn b2a_base64(vm: &Vm<'h>, data: BytesLike<'_, 'h>, #[kw_only] newline: Option<bool>) -> Output {
+    fn b2a_base64(
+        vm: &Vm<'h>,
+        data: BytesLike<'_, 'h>,
+        #[kw_only]
+        #[default = "True"]
+        newline: Option<bool>,
+    ) -> Output {
         let quad = |bytes: &[u8]| {
             let mut digits = sextets(bytes).map(|sextet| BASE64[usize::from(sextet)]);
             digits[bytes.len() + 1..].fill(b'=');
@@ -151,7 +157,13 @@ impl<'h> Binascii {
         Output(data.get(vm).chunks(3).flat_map(quad).chain((newline != Some(false)).then_some(b'\n')).collect())
     }
 
-    fn a2b_base64(vm: &mut Vm<'h>, data: Ascii<'_, 'h>, #[kw_only] strict_mode: Option<bool>) -> Res<'h, Output> {
+    fn a2b_base64(
+        vm: &mut Vm<'h>,
+        data: Ascii<'_, 'h>,
+        #[kw_only]
+        #[default = "False"]
+        strict_mode: Option<bool>,
+    ) -> Res<'h, Output> {
         from_base64(data.0.get(vm), strict_mode == Some(true))
             .map(Output)
             .map_err(|complaint| ERROR.raise(vm, complaint))
@@ -186,7 +198,13 @@ impl<'h> Binascii {
         Self::a2b_hex(vm, hexstr)
     }
 
-    fn b2a_uu(vm: &mut Vm<'h>, data: BytesLike<'_, 'h>, #[kw_only] backtick: Option<bool>) -> Res<'h, Output> {
+    fn b2a_uu(
+        vm: &mut Vm<'h>,
+        data: BytesLike<'_, 'h>,
+        #[kw_only]
+        #[default = "False"]
+        backtick: Option<bool>,
+    ) -> Res<'h, Output> {
         if data.get(vm).len() > 45 {
             return Err(ERROR.raise(vm, "At most 45 bytes at once"));
         }
@@ -202,14 +220,14 @@ impl<'h> Binascii {
     fn b2a_qp(
         vm: &Vm<'h>,
         #[kw] data: BytesLike<'_, 'h>,
-        quotetabs: Option<bool>,
-        istext: Option<bool>,
-        header: Option<bool>,
+        #[default = "False"] quotetabs: Option<bool>,
+        #[default = "True"] istext: Option<bool>,
+        #[default = "False"] header: Option<bool>,
     ) -> Output {
         Output(to_quoted(data.get(vm), quotetabs == Some(true), istext != Some(false), header == Some(true)))
     }
 
-    fn a2b_qp(vm: &Vm<'h>, #[kw] data: Ascii<'_, 'h>, header: Option<bool>) -> Output {
+    fn a2b_qp(vm: &Vm<'h>, #[kw] data: Ascii<'_, 'h>, #[default = "False"] header: Option<bool>) -> Output {
         let (mut rest, mut out) = (data.0.get(vm), Vec::new());
         while let [first, after @ ..] = rest {
             let (byte, taken) = match (first, after) {

@@ -161,6 +161,25 @@ impl Escapes {
         Step::Took(length)
     }
 
+    /// As [`take`](Self::take), and keeps the first escape that is accepted only for old programs' sake.
+    fn take_noting(self, bytes: &[u8], out: &mut Wtf8Buf, invalid: &mut Option<String>) -> Step {
+        let step = self.take(bytes, out);
+        let length = match (bytes, &step) {
+            ([b'\\', ..], Step::Took(1)) => 2,
+            ([b'\\', b'4'..=b'7', ..], Step::Took(4)) => 4,
+            _ => return step,
+        };
+        invalid.get_or_insert_with(|| bytes[..length].iter().copied().map(char::from).collect());
+        step
+    }
+
+    fn warn<'h>(self, vm: &mut Vm<'h>, invalid: Option<String>) -> Res<'h, ()> {
+        let Some(escape) = invalid else { return Ok(()) };
+        let (prefix, kind) =
+            (if self == Self::Bytes { "b" } else { "" }, if escape.len() == 4 { "octal " } else { "" });
+        vm.warn(Builtin::DeprecationWarning, format!("{prefix}\"{escape}\" is an invalid {kind}escape sequence"))
+    }
+
     fn encode<'h>(self, vm: &Vm<'h>, units: impl Iterator<Item = u32>) -> Encoded<'h> {
         let (mut out, mut count) = (String::new(), 0);
         for unit in units {
@@ -292,19 +311,21 @@ impl<'h> Codecs {
         vm: &mut Vm<'h>,
         data: &Obj<'h>,
         errors: Nullable<String>,
-        is_final: Option<bool>,
+        #[default = "True"] is_final: Option<bool>,
     ) -> Decoded<'h> {
         let (bytes, is_final) = (escaped_input(vm, data)?, is_final != Some(false));
-        decode_with(vm, &bytes, "unicodeescape", policy(&errors), is_final, &mut |_, bytes, out| {
-            Ok(Escapes::Text.take(bytes, out))
-        })
+        let mut invalid = None;
+        let decoded = decode_with(vm, &bytes, "unicodeescape", policy(&errors), is_final, &mut |_, bytes, out| {
+            Ok(Escapes::Text.take_noting(bytes, out, &mut invalid))
+        })?;
+        Escapes::Text.warn(vm, invalid).map(|()| decoded)
     }
 
     fn raw_unicode_escape_decode(
         vm: &mut Vm<'h>,
         data: &Obj<'h>,
         errors: Nullable<String>,
-        is_final: Option<bool>,
+        #[default = "True"] is_final: Option<bool>,
     ) -> Decoded<'h> {
         let (bytes, is_final) = (escaped_input(vm, data)?, is_final != Some(false));
         decode_with(vm, &bytes, "rawunicodeescape", policy(&errors), is_final, &mut |_, bytes, out| match bytes {
@@ -315,8 +336,9 @@ impl<'h> Codecs {
 
     fn escape_decode(vm: &mut Vm<'h>, data: &Obj<'h>, errors: Nullable<String>) -> Encoded<'h> {
         let (bytes, mut out, mut at) = (escaped_input(vm, data)?, Wtf8Buf::new(), 0);
+        let mut invalid = None;
         while at < bytes.len() {
-            at += match (Escapes::Bytes.take(&bytes[at..], &mut out), policy(&errors)) {
+            at += match (Escapes::Bytes.take_noting(&bytes[at..], &mut out, &mut invalid), policy(&errors)) {
                 (Step::Took(length), _) => length,
                 _ if at + 1 == bytes.len() => return Err(vm.value_error("Trailing \\ in string")),
                 (step, policy @ ("ignore" | "replace")) => {
@@ -326,6 +348,7 @@ impl<'h> Codecs {
                 _ => return Err(vm.value_error(format!("invalid \\x escape at position {at}"))),
             };
         }
+        Escapes::Bytes.warn(vm, invalid)?;
         Ok((vm.new_bytes(&out.code_points().map(|point| point.to_u32() as u8).collect::<Vec<_>>())?, at))
     }
 

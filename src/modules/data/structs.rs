@@ -238,7 +238,12 @@ impl<'h> Struct<'h> {
         this.unpack(vm, buffer.get(vm))
     }
 
-    fn unpack_from(vm: &mut Vm<'h>, this: Format, #[kw] buffer: BytesLike<'_, 'h>, offset: Option<i64>) -> Res<'h> {
+    fn unpack_from(
+        vm: &mut Vm<'h>,
+        this: Format,
+        #[kw] buffer: BytesLike<'_, 'h>,
+        #[default = "0"] offset: Option<i64>,
+    ) -> Res<'h> {
         let start = this.locate(offset.unwrap_or(0), buffer.get(vm).len(), "unpack_from", "unpack");
         let start = start.map_err(|complaint| ERROR.raise(vm, complaint))?;
         this.unpack(vm, &buffer.get(vm)[start..])

@@ -1,6 +1,9 @@
 //! The loops of every native codec, which hand what they cannot convert to an error handler.
 
+use std::borrow::Cow;
+
 use crate::builtins::bytes::Bytes;
+use crate::builtins::str::strand::Strand;
 use crate::object::is_int;
 use crate::prelude::*;
 
@@ -34,8 +37,9 @@ impl<'h> Failure<'_, 'h> {
         }
     }
 
-    /// The replacement that the handler named `errors` gives, and where to go on among `length` units.
-    fn handle(&self, vm: &mut Vm<'h>, errors: &str, length: usize) -> Res<'h, (Handle<'h>, usize)> {
+    /// The replacement that the handler named `errors` gives, where to go on, and in what. A decoder goes on in
+    /// the exception's `object`, which the handler may have replaced.
+    fn handle(&self, vm: &mut Vm<'h>, errors: &str) -> Res<'h, (Handle<'h>, usize, Handle<'h>)> {
         let error = self.raise(vm);
         if matches!(errors, "strict" | "surrogatepass") || !error.is(vm, Builtin::UnicodeError) {
             return Err(error);
@@ -52,10 +56,15 @@ impl<'h> Failure<'_, 'h> {
             let (role, kind) = if is_encoding { ("encoding", "str/bytes") } else { ("decoding", "str") };
             vm.type_error(format!("{role} error handler must return ({kind}, int) tuple"))
         })?;
+        let input = if is_encoding { self.input.own(vm) } else { vm.get_attr(error.exception(), vm.name("object"))? };
+        if !is_encoding && !input.is::<Bytes>() {
+            return Err(vm.type_error("UnicodeError 'object' attribute must be a bytes"));
+        }
+        let length = Strand::of(vm, &input).len();
         let at = vm.to_i64(&at).map(|at| if at < 0 { at + length as i64 } else { at })?;
         let resume = usize::try_from(at).ok().filter(|&at| at <= length);
         let complaint = || format!("position {at} from error handler out of bounds");
-        Ok((replacement, resume.ok_or_else(|| vm.error(Builtin::IndexError, complaint()))?))
+        Ok((replacement, resume.ok_or_else(|| vm.error(Builtin::IndexError, complaint()))?, input))
     }
 }
 
@@ -84,7 +93,7 @@ pub fn encode_with<'h>(
         }
         let failure = Failure { encoding, input: text, range, reason };
         let replacement;
-        (replacement, at) = failure.handle(vm, errors, points.len())?;
+        (replacement, at, _) = failure.handle(vm, errors)?;
         match replacement.view::<Str>(vm).map(|text| text.text().to_owned()) {
             None if is_wide && replacement.peek(vm).expect::<Bytes>().bytes().len() % 2 != 0 => {
                 return Err(failure.raise(vm));
@@ -112,6 +121,7 @@ pub fn decode_with<'h>(
     take: Decoder<'_, 'h>,
 ) -> Res<'h, (Handle<'h, Str<'h>>, usize)> {
     let (mut out, mut at, mut input) = (Wtf8Buf::with_capacity(bytes.len()), 0, None);
+    let (given, mut bytes) = (bytes.len(), Cow::from(bytes));
     while at < bytes.len() {
         let (length, reason) = match take(vm, &bytes[at..], &mut out)? {
             Step::Took(length) => {
@@ -131,14 +141,18 @@ pub fn decode_with<'h>(
                 out.extend(bytes[range].iter().map(|&byte| CodePoint::from(0xDC00 + u16::from(byte))));
             }
             _ => {
-                let copy = input.take().map_or_else(|| vm.new_bytes(bytes), Ok)?;
-                let (replacement, resume) =
-                    Failure { encoding, input: input.insert(copy), range, reason }.handle(vm, errors, bytes.len())?;
+                let shown = input.take().map_or_else(|| vm.new_bytes(&bytes).map(Handle::erase), Ok)?;
+                let (replacement, resume, next) =
+                    Failure { encoding, input: &shown, range, reason }.handle(vm, errors)?;
+                if !next.same(&shown) {
+                    bytes = Strand::of(vm, &next).bytes.to_vec().into();
+                }
+                input = Some(next);
                 out.push_wtf8(replacement.peek(vm).expect::<Str>().text());
                 at = resume;
                 vm.reserve(out.len())?;
             }
         }
     }
-    Ok((vm.new_str(out)?, at))
+    Ok((vm.new_str(out)?, if at == bytes.len() { given } else { at }))
 }

@@ -4,8 +4,11 @@ mod integers;
 mod sums;
 
 use std::f64::consts;
+use std::sync::LazyLock;
 
 use num_traits::{Signed, ToPrimitive};
+// It gives the digits that CPython gives, where Rust and the `libm` crate differ in the last.
+use pymath::math as exact;
 
 use crate::builtins::float::{self, text::repr};
 use crate::builtins::int;
@@ -26,13 +29,19 @@ pub fn add_constants<'h>(vm: &Vm<'h>, module: &Module<'h>) -> Res<'h, ()> {
 }
 
 #[cold]
-pub fn domain_error<'h>(vm: &Vm<'h>) -> Raised<'h> {
+fn domain_error<'h>(vm: &Vm<'h>) -> Raised<'h> {
     vm.value_error("math domain error")
 }
 
 #[cold]
-pub fn range_error<'h>(vm: &Vm<'h>) -> Raised<'h> {
+fn range_error<'h>(vm: &Vm<'h>) -> Raised<'h> {
     vm.error(Builtin::OverflowError, "math range error")
+}
+
+/// A result of `pymath`, with its error as an exception.
+#[inline]
+pub fn lift<'h, T>(vm: &Vm<'h>, result: pymath::Result<T>) -> Res<'h, T> {
+    result.map_err(|error| if error == pymath::Error::EDOM { domain_error(vm) } else { range_error(vm) })
 }
 
 #[cold]
@@ -67,6 +76,17 @@ pub fn is_close<'h>(
     Ok(sizes.iter().all(|size| size.is_finite()) && distance <= (relative * sizes[0].max(sizes[1])).max(absolute))
 }
 
+/// The C library's, which CPython calls. Linking by name would find the one in Rust's own runtime.
+#[expect(unsafe_code, reason = "looks up a function of the C library")]
+fn cbrt(x: f64) -> f64 {
+    type Function = extern "C" fn(f64) -> f64;
+    // SAFETY: the result is null, or the function of that name, which has this type.
+    static SYSTEM: LazyLock<Option<Function>> = LazyLock::new(|| unsafe {
+        std::mem::transmute::<*mut libc::c_void, Option<Function>>(libc::dlsym(libc::RTLD_DEFAULT, c"cbrt".as_ptr()))
+    });
+    SYSTEM.map_or_else(|| x.cbrt(), |cbrt| cbrt(x))
+}
+
 fn is_pole(x: f64) -> bool {
     x <= 0.0 && x.fract() == 0.0
 }
@@ -75,22 +95,22 @@ struct Math;
 
 /// Defines functions of one float, each with the inputs that it refuses and what it expects instead.
 macro_rules! elementary {
-    ($x:ident: $($name:ident => $value:expr $(, unless $is_outside:expr => $expected:literal)?;)*) => {
+    ($vm:ident, $x:ident: $($name:ident => $value:expr $(, unless $is_outside:expr => $expected:literal)?;)*) => {
         #[natives(ELEMENTARY)]
         impl<'h> Math {$(
-            fn $name(vm: &Vm<'h>, $x: f64) -> Res<'h, f64> {
+            fn $name($vm: &Vm<'h>, $x: f64) -> Res<'h, f64> {
                 $(if $is_outside {
-                    return Err(unexpected(vm, $expected, $x));
+                    return Err(unexpected($vm, $expected, $x));
                 })?
-                checked(vm, $value, &[$x])
+                checked($vm, $value, &[$x])
             }
         )*}
     };
 }
 
-elementary! { x:
+elementary! { vm, x:
     sqrt => x.sqrt(), unless x < 0.0 => "a nonnegative input";
-    cbrt => x.cbrt();
+    cbrt => cbrt(x);
     exp => x.exp();
     exp2 => x.exp2();
     expm1 => x.exp_m1();
@@ -104,13 +124,13 @@ elementary! { x:
     sinh => x.sinh();
     cosh => x.cosh();
     tanh => x.tanh();
-    asinh => libm::asinh(x);
-    acosh => libm::acosh(x), unless x < 1.0 => "argument value not less than 1";
-    atanh => libm::atanh(x), unless x.abs() >= 1.0 => "a number between -1 and 1";
-    erf => libm::erf(x);
-    erfc => libm::erfc(x);
-    gamma => libm::tgamma(x), unless is_pole(x) || x == f64::NEG_INFINITY => "a noninteger or positive integer";
-    lgamma => libm::lgamma(x), unless is_pole(x) => "a noninteger or positive integer";
+    asinh => lift(vm, exact::asinh(x))?;
+    acosh => lift(vm, exact::acosh(x))?, unless x < 1.0 => "argument value not less than 1";
+    atanh => lift(vm, exact::atanh(x))?, unless x.abs() >= 1.0 => "a number between -1 and 1";
+    erf => lift(vm, exact::erf(x))?;
+    erfc => lift(vm, exact::erfc(x))?;
+    gamma => lift(vm, exact::gamma(x))?, unless is_pole(x) || x == f64::NEG_INFINITY => "a noninteger or positive integer";
+    lgamma => lift(vm, exact::lgamma(x))?, unless is_pole(x) => "a noninteger or positive integer";
     fabs => x.abs();
 }
 
@@ -239,8 +259,10 @@ impl<'h> Math {
         vm: &Vm<'h>,
         #[kw] a: f64,
         b: f64,
-        #[kw_only] rel_tol: Option<f64>,
-        abs_tol: Option<f64>,
+        #[kw_only]
+        #[default = "1e-09"]
+        rel_tol: Option<f64>,
+        #[default = "0.0"] abs_tol: Option<f64>,
     ) -> Res<'h, bool> {
         Ok(is_close(vm, (a - b).abs(), [a.abs(), b.abs()], rel_tol, abs_tol)? || a == b)
     }

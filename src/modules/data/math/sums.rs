@@ -97,7 +97,13 @@ impl<'h> Sums {
         Ok(norm(&p))
     }
 
-    fn prod(vm: &mut Vm<'h>, iterable: &Obj<'h>, #[kw_only] start: Option<&Obj<'h>>) -> Res<'h> {
+    fn prod(
+        vm: &mut Vm<'h>,
+        iterable: &Obj<'h>,
+        #[kw_only]
+        #[default = "1"]
+        start: Option<&Obj<'h>>,
+    ) -> Res<'h> {
         let mut product = start.map_or(Handle::small(1), |start| start.own(vm));
         vm.for_each(iterable, |vm, item| vm.binary(BinaryOp::Mul, &product, &item).map(|next| product = next))?;
         Ok(product)

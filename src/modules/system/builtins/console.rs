@@ -24,10 +24,12 @@ impl<'h> Console {
     fn print(
         vm: &mut Vm<'h>,
         values: &[Obj<'h>],
-        #[kw_only] sep: Nullable<&Obj<'h>>,
-        end: Nullable<&Obj<'h>>,
+        #[kw_only]
+        #[default = "' '"]
+        sep: Nullable<&Obj<'h>>,
+        #[default = r"'\n'"] end: Nullable<&Obj<'h>>,
         file: Nullable<&Obj<'h>>,
-        flush: Option<bool>,
+        #[default = "False"] flush: Option<bool>,
     ) -> Res<'h, ()> {
         let file = file.0.map_or_else(|| standard_stream(vm, "stdout"), |file| Ok(file.own(vm)))?;
         if file.is_none() {
@@ -47,7 +49,7 @@ impl<'h> Console {
     }
 
     /// Shows the prompt, and reads a line from sys.stdin without its newline.
-    fn input(vm: &mut Vm<'h>, prompt: Option<&Obj<'h>>) -> Res<'h, Handle<'h, Str<'h>>> {
+    fn input(vm: &mut Vm<'h>, #[default = "''"] prompt: Option<&Obj<'h>>) -> Res<'h, Handle<'h, Str<'h>>> {
         let (input, output) = (standard_stream(vm, "stdin")?, standard_stream(vm, "stdout")?);
         if let Some(prompt) = prompt {
             let prompt = vm.str(prompt)?;
@@ -64,12 +66,22 @@ impl<'h> Console {
     }
 
     /// Ends the program, by raising SystemExit.
-    fn exit(vm: &mut Vm<'h>, #[kw] code: Option<&Obj<'h>>) -> Res<'h> {
+    fn exit(
+        vm: &mut Vm<'h>,
+        #[kw]
+        #[default = "None"]
+        code: Option<&Obj<'h>>,
+    ) -> Res<'h> {
         leave(vm, code)
     }
 
     /// Ends the program, by raising SystemExit.
-    fn quit(vm: &mut Vm<'h>, #[kw] code: Option<&Obj<'h>>) -> Res<'h> {
+    fn quit(
+        vm: &mut Vm<'h>,
+        #[kw]
+        #[default = "None"]
+        code: Option<&Obj<'h>>,
+    ) -> Res<'h> {
         leave(vm, code)
     }
 

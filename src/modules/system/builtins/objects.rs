@@ -79,7 +79,7 @@ impl<'h> Objects {
     fn format(
         vm: &mut Vm<'h>,
         value: &Obj<'h>,
-        format_spec: Option<&Obj<'h, Str<'h>>>,
+        #[default = "''"] format_spec: Option<&Obj<'h, Str<'h>>>,
     ) -> Res<'h, Handle<'h, Str<'h>>> {
         vm.format(value, format_spec.unwrap_or(vm.names.empty))
     }

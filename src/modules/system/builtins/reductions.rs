@@ -148,7 +148,7 @@ impl<'h> Reductions {
         vm: &mut Vm<'h>,
         iterable: &Obj<'h>,
         #[kw_only] key: Nullable<&Obj<'h>>,
-        reverse: Option<bool>,
+        #[default = "False"] reverse: Option<bool>,
     ) -> Res<'h, Handle<'h, List<'h>>> {
         let list = vm.alloc::<List>(0)?;
         extend(vm, &list, iterable)?;
@@ -156,7 +156,13 @@ impl<'h> Reductions {
     }
 
     /// The start, by default 0, plus every item.
-    fn sum(vm: &mut Vm<'h>, iterable: &Obj<'h>, #[kw] start: Option<&Obj<'h>>) -> Res<'h> {
+    fn sum(
+        vm: &mut Vm<'h>,
+        iterable: &Obj<'h>,
+        #[kw]
+        #[default = "0"]
+        start: Option<&Obj<'h>>,
+    ) -> Res<'h> {
         let mut items = vm.iterate(iterable)?;
         let mut total = start.map_or(Handle::small(0), |start| start.own(vm));
         if total.is::<Str>() {

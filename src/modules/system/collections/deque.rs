@@ -245,7 +245,7 @@ impl<'h> Deque<'h> {
 
     /// Moves so many items from the right end to the left, or if that is negative the other way.
     #[name = "rotate"]
-    fn rotate_by(&self, vm: &Vm<'h>, n: Option<i64>) -> Res<'h, ()> {
+    fn rotate_by(&self, vm: &Vm<'h>, #[default = "1"] n: Option<i64>) -> Res<'h, ()> {
         self.rotate(vm, n.unwrap_or(1))
     }
 

@@ -239,7 +239,7 @@ struct Functions;
 #[natives(FUNCTIONS)]
 impl<'h> Functions {
     /// So many independent iterators over one iterable.
-    fn tee(vm: &mut Vm<'h>, iterable: &Obj<'h>, n: Option<i64>) -> Res<'h, Handle<'h, Tuple<'h>>> {
+    fn tee(vm: &mut Vm<'h>, iterable: &Obj<'h>, #[default = "2"] n: Option<i64>) -> Res<'h, Handle<'h, Tuple<'h>>> {
         let count = usize::try_from(n.unwrap_or(2)).map_err(|_| vm.value_error("n must be >= 0"))?;
         vm.reserve(count.saturating_mul(48))?;
         let first = Tee::__new__(vm, vm.class(Builtin::Tee), iterable)?;
