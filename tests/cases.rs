@@ -23,6 +23,7 @@ fn packages() -> Option<OsString> {
 fn check(options: &[&str], program: &Path, arguments: &[&str], expected: &str) -> Result<(), Failed> {
     let mut tenure = Command::new(env!("CARGO_BIN_EXE_tenure"));
     tenure.env("PYTHONPATH", packages().unwrap_or_default()).env("PYTHONDONTWRITEBYTECODE", "1");
+    tenure.env("PYTHONHASHSEED", "0");
     let output = tenure.args(options).arg(program).args(arguments).output()?;
     if !output.status.success() || !output.stderr.is_empty() {
         return Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)).into());

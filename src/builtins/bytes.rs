@@ -254,6 +254,11 @@ impl<'h> Binary {
     #[slot(Concat)]
     fn __add__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
         let other = addend(vm, this, other)?;
+        match (vm.exact::<Bytes>(this), vm.exact::<Bytes>(other.object())) {
+            (Some(whole), _) if other.get(vm).is_empty() => return Ok(vm.root(whole)),
+            (Some(empty), Some(whole)) if empty.bytes().is_empty() => return Ok(vm.root(whole)),
+            _ => {}
+        }
         vm.reserve(Strand::of(vm, this).len() + other.get(vm).len())?;
         let strand = Strand::of(vm, this);
         strand.build(vm, &[strand.bytes, other.get(vm)].concat())

@@ -72,6 +72,10 @@ impl<'h> Vm<'h> {
     #[inline]
     pub fn add_strs(&mut self, a: &Obj<'h, Str<'h>>, b: &Obj<'h, Str<'h>>) -> Res<'h, Handle<'h, Str<'h>>> {
         let (first, second) = (a.get(self).as_bytes().len(), b.get(self).as_bytes().len());
+        let sole = if second == 0 { Some(a) } else { (first == 0).then_some(b) };
+        if let Some(sole) = sole.filter(|&sole| self.is_exact(sole, Builtin::Str)) {
+            return Ok(sole.own(self));
+        }
         if first >= LEAST_BYTES {
             return self.extend_str(a, b);
         }

@@ -1,7 +1,7 @@
 //! Running the `tenure` binary.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 
 pub const COLLECTORS: [&str; 3] = ["rc", "gen", "marksweep"];
 
@@ -10,6 +10,13 @@ pub struct Run {
     pub status: Option<i32>,
     pub out: String,
     pub err: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    }
 }
 
 impl Run {
@@ -28,9 +35,7 @@ pub fn command() -> Command {
 }
 
 pub fn tenure_in(folder: impl AsRef<Path>, arguments: &[&str]) -> Run {
-    let output = command().current_dir(folder).args(arguments).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    command().current_dir(folder).args(arguments).output().unwrap().into()
 }
 
 pub fn tenure(arguments: &[&str]) -> Run {

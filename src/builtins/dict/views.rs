@@ -144,9 +144,18 @@ fn combine<'h>(vm: &mut Vm<'h>, left: &Obj<'h>, right: &Obj<'h>, change: set::Ch
     change(vm, &result, right).map(|()| result.erase())
 }
 
-fn intersection<'h>(vm: &mut Vm<'h>, view: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+/// Which of the two to walk, and which to search.
+fn shorter_first<'a, 'h>(
+    vm: &mut Vm<'h>,
+    view: &'a Obj<'h>,
+    other: &'a Obj<'h>,
+) -> Res<'h, (&'a Obj<'h>, &'a Obj<'h>)> {
     let is_longer = is_set_like(vm, other) && vm.len(other)? > vm.len(view)?;
-    let ((walked, searched), result) = (if is_longer { (view, other) } else { (other, view) }, vm.alloc::<Set>(0)?);
+    Ok(if is_longer { (view, other) } else { (other, view) })
+}
+
+fn intersection<'h>(vm: &mut Vm<'h>, view: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+    let ((walked, searched), result) = (shorter_first(vm, view, other)?, vm.alloc::<Set>(0)?);
     vm.for_each(walked, |vm, item| if vm.contains(searched, &item)? { set::add(vm, &result, &item) } else { Ok(()) })?;
     Ok(result.erase())
 }
@@ -166,7 +175,8 @@ impl<'h> View<'h> {
 
     /// Whether the iterable has none of the view's items.
     fn isdisjoint(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, bool> {
-        Ok(!any_membership(vm, other, this, true)?)
+        let (walked, searched) = shorter_first(vm, this, other)?;
+        Ok(!any_membership(vm, walked, searched, true)?)
     }
 
     #[slot]

@@ -12,8 +12,11 @@ use super::int::slots::{comparison_slots, operator_slots};
 use super::int::text::{numeral, trim};
 use super::{complex, format, int};
 use crate::object::hash::hash_f64;
-use crate::object::{Float, as_f64, as_i64, is_int};
+use crate::object::{Float, Int, as_f64, as_i64, is_int};
 use crate::prelude::*;
+
+/// An `int` with more 64-bit digits than this is beyond every finite float.
+const FLOAT_DIGITS: usize = f64::MAX_EXP as usize / 64;
 
 pub static FLOAT: TypeSpec = TypeSpec::new::<Float>("float")
     .doc("A double-precision floating-point number, made from a number or from text.")
@@ -97,6 +100,11 @@ pub fn order<'h>(vm: &Vm<'h>, x: f64, other: &Obj<'h>) -> Option<Option<Ordering
     let exact = as_i64(other.peek(vm)).filter(|n| n.unsigned_abs() <= 1 << 53).map(|n| n as f64);
     match as_f64(other.peek(vm)).or(exact) {
         Some(y) => Some(x.partial_cmp(&y)),
+        None if let Some(int) =
+            other.view::<Int>(vm).filter(|int| x.is_finite() && int.digits().len() > FLOAT_DIGITS) =>
+        {
+            Some(Some(if int.is_negative() { Ordering::Greater } else { Ordering::Less }))
+        }
         // Any float near an integer this large is whole.
         None => is_int(other)
             .then(|| BigInt::from_f64(x).map_or(x.partial_cmp(&0.0), |n| Some(n.cmp(&int::big(vm, other))))),

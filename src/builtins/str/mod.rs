@@ -162,8 +162,11 @@ impl<'h> Str<'h> {
     }
 
     /// The text with each `{field}` replaced by an argument, formatted.
-    fn format(vm: &mut Vm<'h>, this: &Obj<'h, Self>, args: Args<'_, 'h>) -> Res<'h, Wtf8Buf> {
-        format::template::render(vm, this, Source::Arguments(args))
+    fn format(vm: &mut Vm<'h>, this: &Obj<'h, Self>, args: Args<'_, 'h>) -> Res<'h> {
+        match (this.get(vm).as_bytes(), args.positional()) {
+            (b"{}" | b"{0}", [text]) if vm.is_exact(text, Builtin::Str) => Ok(text.own(vm)),
+            _ => format::template::render(vm, this, Source::Arguments(args)).into_obj(vm),
+        }
     }
 
     /// The text with each `{field}` replaced by an item of `mapping`, formatted.

@@ -147,6 +147,7 @@ impl<'h> Search {
         let new = operand(vm, this, new, "replace() argument 2 must be str")?;
         let (limit, strand) = (count.map_or(usize::MAX, |count| count as usize), Strand::of(vm, this));
         let found = match old.get(vm) {
+            old if old == new.get(vm) => 0,
             [] => strand.len().saturating_add(1).min(limit),
             old => occurrences(strand.bytes, old).take(limit).count(),
         };

@@ -23,7 +23,10 @@ fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>)
         () if this.is::<Bytes>() => other.is::<Bytes>(),
         () => contents(other.peek(vm)).is_some(),
     };
-    Ok(is_comparable.then(|| op.holds(Strand::of(vm, this).bytes.cmp(Strand::of(vm, other).bytes))))
+    Ok(is_comparable.then(|| match (op, Strand::of(vm, this).bytes, Strand::of(vm, other).bytes) {
+        (Comparison::Eq | Comparison::Ne, a, b) => (this.same(other) || a == b) == (op == Comparison::Eq),
+        (_, a, b) => op.holds(a.cmp(b)),
+    }))
 }
 
 #[cold]

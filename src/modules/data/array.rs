@@ -135,9 +135,20 @@ fn require_text<'h>(vm: &Vm<'h>, array: &ByteArray<'h>, method: &str) -> Res<'h,
 comparison_slots!(COMPARISONS, compare);
 
 fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, Option<bool>> {
-    let Some((a, b)) = as_array(vm, this).zip(as_array(vm, other)) else { return Ok(None) };
-    let (a, b) = (TypedArray::tolist(vm, a)?, TypedArray::tolist(vm, b)?);
-    vm.compare_bool(op, &a, &b).map(Some)
+    let mut index = 0;
+    while let Some((a, b)) = as_array(vm, this).zip(as_array(vm, other)) {
+        let by_length = length(a).cmp(&length(b));
+        if index >= length(a).min(length(b)) || by_length.is_ne() && matches!(op, Comparison::Eq | Comparison::Ne) {
+            return Ok(Some(op.holds(by_length)));
+        }
+        let (x, y) = (item(vm, a, index)?, item(vm, b, index)?);
+        if !vm.compare_bool(Comparison::Eq, &x, &y)? {
+            return vm.compare_bool(op, &x, &y).map(Some);
+        }
+        vm.poll()?;
+        index += 1;
+    }
+    Ok(None)
 }
 
 struct TypedArray;

@@ -19,11 +19,7 @@ const LARGE_READ: usize = 1 << 20;
 /// Makes room in `bytes` for `more`, where the program chose how many.
 pub fn grow<'h>(vm: &mut Vm<'h>, bytes: &mut Vec<u8>, more: usize) -> Res<'h, ()> {
     vm.reserve(bytes.len().saturating_add(more))?;
-    if bytes.try_reserve(more).is_err() {
-        vm.collect_garbage(Depth::Full);
-        bytes.try_reserve_exact(more).map_err(|_| OutOfMemory)?;
-    }
-    Ok(())
+    Ok(bytes.try_reserve(more).map_err(|_| OutOfMemory)?)
 }
 
 /// The bytes of a bytes-like object, where a signal's handler cannot move or change them.

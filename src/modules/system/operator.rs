@@ -143,7 +143,7 @@ impl<'h> Functions {
 
     /// The argument as a plain int, if it can stand for one without loss.
     fn index(vm: &mut Vm<'h>, a: &Obj<'h>) -> Res<'h> {
-        if a.as_int().is_some() { Ok(a.own(vm)) } else { crate::builtins::range::read_integer(vm, a).into_obj(vm) }
+        vm.index(a).and_then(|index| crate::builtins::int::plain(vm, &index))
     }
 
     fn contains(vm: &mut Vm<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, bool> {

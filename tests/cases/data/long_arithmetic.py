@@ -15,6 +15,7 @@ for n in 10**4096 - 1, 10**4096, 10**8192 + 7, -(10**20_000), bits(100_000):
     text = str(n)
     print(len(text), text[:9], text[-9:], text.count("0"), int(text) == n == int("0" * 9000 + text.lstrip("-")) * (1 if n > 0 else -1))
 print(int("z" * 9000, 36) % P)
+print(a > 1e308, -a < -1e308, a < math.inf, a == math.nan, 2**1023 == 2.0**1023, 2**1024 - 1 > sys.float_info.max)
 values = [0, 1, 255, -1, -256, 2**64, 2**64 - 1, -(2**64), 2**200 + 12345, -(2**200) - 5, 2**640 - 1]
 print(hash(tuple(x & y for x in values for y in values)), hash(tuple(divmod(x, y) + (x // y, x % y) for x in values for y in values if y)))
 print(hash(tuple(x >> n for x in values for n in (0, 1, 63, 64, 65, 199, 640, 10**6, 10**30))), hash(tuple(map(abs, values))))

@@ -17,4 +17,6 @@ print(hash(tree))
 print(len({hash(tuple(range(n, n + 200))) for n in range(3000)}), hash(tuple(range(500))))
 print({5, Counted.calls}.difference(dict.fromkeys(range(100))), hash(""), hash(b""), hash(b"ab") == hash(memoryview(b"ab")))
 text = "\u20ac" * 1000
-print("%s" % text is text, "%s" % (text,) is text)
+print("%s" % text is text, "%s" % (text,) is text, "{}".format(text) is text, text + "" is text, "" + text is text)
+data = text.encode()
+print(data + b"" is data, b"" + data is data, data.replace(b"a", b"a") == data)

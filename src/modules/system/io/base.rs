@@ -97,7 +97,7 @@ pub fn read_raw<'h>(vm: &mut Vm<'h>, raw: &Obj<'h>, count: usize) -> Res<'h, Opt
     if let Some(file) = super::plain::<FileIo>(vm, raw) {
         return FileIo::fetch(vm, file, count);
     }
-    vm.reserve(count)?;
+    vm.reserve_in_heap(count)?;
     let room = vm.new_padded_bytearray(&[], count)?;
     let filled = vm.call_method(raw, "readinto", &[&room])?;
     let Some(filled) = (!filled.is_none()).then(|| vm.to_i64(&filled)).transpose()? else { return Ok(None) };

@@ -100,7 +100,7 @@ impl<'h> Memory<'h> {
         if let Some(shared) = this.get(vm).storage().view::<Bytes>().filter(|shared| shared.bytes().len() == length) {
             return Ok(vm.root(shared));
         }
-        vm.reserve(length)?;
+        vm.reserve_in_heap(length)?;
         let whole = Self::with_items(vm, this, 0..this.get(vm).length.get(), |vm, bytes| vm.new_bytes(bytes))??;
         if !this.get(vm).storage().view::<ByteArray>().is_some_and(|array| array.is_viewed(vm)) {
             this.get(vm).storage().set(vm, &whole);
@@ -125,7 +125,7 @@ impl<'h> Memory<'h> {
             }
             let used = view.bytes_of(0..view.length.get()).end;
             let room = if size > used { size.max(used + used / 2).max(64) } else { used };
-            vm.reserve(room)?;
+            vm.reserve_in_heap(room)?;
             // A finalizer may have written meanwhile.
             let view = this.get(vm);
             let kept = contents(view.storage().get()).and_then(|old| old.get(view.bytes_of(0..view.length.get())));

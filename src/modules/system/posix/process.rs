@@ -94,7 +94,7 @@ impl<'h> Process {
     /// Random bytes that are fit for cryptography.
     fn urandom(vm: &mut Vm<'h>, size: i64) -> Res<'h> {
         let size = usize::try_from(size).map_err(|_| vm.value_error("negative argument not allowed"))?;
-        vm.reserve(size)?;
+        vm.reserve_in_heap(size)?;
         let (bytes, mut filled) = (vm.allocate::<Bytes>(vm.class(Builtin::Bytes), size, 0)?, 0);
         while filled < size {
             match rustix::rand::getrandom(&mut vm.bytes_mut(&bytes)[filled..], rustix::rand::GetRandomFlags::empty()) {
