@@ -186,6 +186,9 @@ import itertools, math, re, signal, sys
 sys.set_int_max_str_digits(0)
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 huge, large, long, other = (1 << 10**8) // 7, (1 << 10**8 // 2) // 11, 3**1_000_000, 5**600_000
+def tree(leaf):
+    for _ in range(60): leaf = (leaf, leaf)
+    return leaf
 ";
     let expressions = [
         "huge * huge",
@@ -200,6 +203,8 @@ huge, large, long, other = (1 << 10**8) // 7, (1 << 10**8 // 2) // 11, 3**1_000_
         "math.comb(40_000_000, 20_000_000)",
         "math.isqrt(huge)",
         "math.gcd(long, other)",
+        "tree(1) == tree(1)",
+        "isinstance(1, tree(str))",
         "sum(itertools.repeat(1))",
         "None in itertools.count()",
         "re.search('a.*b', 'a' * 5_000_000)",

@@ -94,6 +94,8 @@ impl<'h> Vm<'h> {
             return Ok(Handle::bool(answer));
         }
         self.check_stack(" in comparison")?;
+        // Containers that share their parts can take exponential time.
+        self.handle_signals()?;
         let (slot, reflected, symbol) = slots_for(op);
         let mut attempts = [(slot, a, b), (reflected, b, a)];
         if !self.type_of(a).same(self.type_of(b)) && self.type_of(b).is_subtype(self.type_of(a)) {

@@ -198,6 +198,7 @@ impl<'h> Vm<'h> {
         }
         self.check_stack(" in __instancecheck__")?;
         if let Some(tuple) = classes.cast::<Tuple>() {
+            self.handle_signals()?;
             for index in 0..tuple.get(self).len() {
                 if again(self, value, &tuple.get(self).items().at(index).root(self))? {
                     return Ok(true);

@@ -323,6 +323,12 @@ impl<'h> Heap<'h> {
         }
     }
 
+    /// Takes back a [`register_finalizer`](Self::register_finalizer), for good.
+    pub fn cancel_finalizer(&self, value: Ref<'_, 'h>) {
+        self.cancel_cleanup(value);
+        value.object().into_iter().for_each(|object| _ = self.parts().1.lifetimes.serials.remove(&object));
+    }
+
     #[inline(always)]
     fn register(&self, value: impl AsValue<'h>, is_ordered: bool) {
         // SAFETY: the value is live, and collectors keep the list up to date.

@@ -60,6 +60,13 @@ pub fn without_finalizer<'h, T: Layout<'h>>(vm: &Vm<'h>, class: &Obj<'h, Type<'h
     if class.get(vm).is_heap_type() { vm.instantiate(class, 0) } else { Ok(vm.allocate(class, 0, members)?) }
 }
 
+/// Spares the collector, and the end of the run, the finalizer of a built-in stream that has been closed.
+pub fn disarm<'h>(vm: &Vm<'h>, stream: &Obj<'h>) {
+    if !vm.type_of(stream).is_heap_type() {
+        vm.cancel_finalizer(stream.peek(vm));
+    }
+}
+
 /// The buffer and the file that `stream` is, or that it wraps through built-in streams.
 fn layers<'a, 'h>(stream: Ref<'a, 'h>) -> (Option<&'a Buffered<'h>>, Option<&'a FileIo<'h>>) {
     let binary = stream.view::<TextWrapper>().map_or(stream, |text| text.buffer().get());

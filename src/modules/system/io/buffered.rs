@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell, RefMut};
 
 use tenure_gc::{External, OutOfMemory};
 
-use super::base::{bytes_or_none, check_able, read_fully, read_raw, set_wrapped, stream};
+use super::base::{bytes_or_none, check_able, disarm, read_fully, read_raw, set_wrapped, stream};
 use super::file::FileIo;
 use super::{DEFAULT_BUFFER_SIZE, delegations, is_closed, limit, plain, unsupported, would_block};
 use crate::builtins::bytes::Bytes;
@@ -129,7 +129,7 @@ pub fn close_wrapper<'h>(vm: &mut Vm<'h>, wrapper: &Obj<'h>, inner: &Obj<'h>) ->
         return Ok(());
     }
     let flushed = vm.call_method(wrapper, "flush", &[]);
-    vm.call_method(inner, "close", &[]).and(flushed).map(drop)
+    vm.call_method(inner, "close", &[]).and(flushed).map(|_| disarm(vm, wrapper))
 }
 
 /// ` name=...` and the like, for those of the `attributes` that `stream` has.
@@ -162,6 +162,10 @@ impl<'h> Buffered<'h> {
         self.raw().set(vm, raw);
         self.capacity.set(capacity);
         self.needs_listing.set(self.file().and_then(FileIo::id).is_some());
+        // It has been closed, and is being initialized again.
+        if vm.is_finalized(self.as_any()) {
+            self.note_dropped();
+        }
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use rustix::fs::{FileType, OFlags, Stat};
 use rustix::io::Errno;
 use tenure_gc::External;
 
-use super::base::{stream, without_finalizer};
+use super::base::{disarm, stream, without_finalizer};
 use super::writers::FileId;
 use super::{read_into, unsupported};
 use crate::modules::system::descriptor::{Fd, FsPath, copy_of, fspath, unless_blocked};
@@ -284,6 +284,7 @@ impl<'h> FileIo<'h> {
         }
         let (closed, id) = (this.get(vm).state().close(), this.get(vm).id());
         id.into_iter().for_each(|id| vm.forget_closed_writers(id));
+        disarm(vm, this);
         closed.map_err(|errno| vm.os_error(&errno.into(), &[]))?;
         flushed.map(drop)
     }
