@@ -233,3 +233,30 @@ fn special_functions_are_those_of_the_c_library() {
         assert_eq!(printed, Vec::from_iter((7..200).map(|n| function.unwrap()(f64::from(n) / 7.0))), "{name:?}");
     }
 }
+
+#[test]
+fn the_n_format_follows_the_locale() {
+    let folder = tempfile::tempdir().unwrap();
+    let characters: String = (0..128).map(|code| format!("<U{code:04X}> \\x{code:02x}\n")).collect();
+    let numeric = "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \"'\"\ngrouping 3;2\nEND LC_NUMERIC\n";
+    std::fs::write(folder.path().join("map"), format!("<code_set_name> ASCII\nCHARMAP\n{characters}END CHARMAP\n"))
+        .unwrap();
+    std::fs::write(folder.path().join("numeric"), numeric).unwrap();
+    let source = "
+import locale
+print(f'{1234567:n} {1234.5:n}', locale.strxfrm('a') < locale.strxfrm('b'), locale.strcoll('b', 'a') > 0)
+locale.setlocale(locale.LC_NUMERIC, 'odd')
+print(f'{1234567:n} {-1234.5:012n} {1234.5j:n} {1234567:,} {1e999:05n}', locale.localeconv()['grouping'], locale.atof('1,5'))
+try: locale.setlocale(locale.LC_ALL, 'absent')
+except locale.Error as error: print(error)
+";
+    // It warns of the categories that are left out.
+    let run = run_after(
+        "localedef -c -f ./map -i ./numeric ./odd 2> /dev/null; export LOCPATH=$PWD",
+        folder.path(),
+        &[],
+        source,
+    );
+    let local = "12'34'567 -00'01'234,5 0+1'234,5j 1,234,567 00inf [3, 2, 0] 1.5";
+    assert_eq!(run.printed(), format!("1234567 1234.5 True True\n{local}\nunsupported locale setting\n"));
+}

@@ -1,5 +1,7 @@
 //! Numbers under a format specification.
 
+use smallvec::SmallVec;
+
 use super::Spec;
 use crate::builtins::complex::{Complex, Pair};
 use crate::builtins::float::text::{Style, is_negative};
@@ -7,16 +9,27 @@ use crate::builtins::int::text::digits;
 use crate::object::as_i64;
 use crate::prelude::*;
 
-/// `digits` in groups of `size`, after enough zeros to make them `width` long.
-fn grouped(digits: &str, separator: char, size: usize, width: usize) -> String {
-    let count = digits.len().max(width - width.saturating_sub(1) / (size + 1));
-    let padded = std::iter::repeat_n('0', count - digits.len()).chain(digits.chars());
-    let mut text = String::with_capacity(count + count / size);
-    for (index, digit) in padded.enumerate() {
-        text.extend((index > 0 && (count - index).is_multiple_of(size)).then_some(separator));
-        text.push(digit);
+/// What stands between the digits of a number.
+pub struct Punctuation {
+    pub point: String,
+    pub separator: String,
+    /// Those of the groups, from the point leftwards. The last repeats.
+    pub sizes: Vec<usize>,
+}
+
+/// `digits` in groups of these `sizes`, after enough zeros to make them `width` long.
+fn grouped(digits: &str, separator: &str, sizes: &[usize], width: usize) -> String {
+    let mut sizes = sizes.iter().chain(sizes.last().into_iter().cycle()).copied();
+    let (mut digits, mut backwards, mut room) = (digits.chars(), SmallVec::<[char; 32]>::new(), sizes.next());
+    while !digits.as_str().is_empty() || backwards.len() < width {
+        if room == Some(0) {
+            backwards.extend(separator.chars().rev());
+            room = sizes.next();
+        }
+        backwards.push(digits.next_back().unwrap_or('0'));
+        room = room.map(|room| room - 1);
     }
-    text
+    backwards.iter().rev().collect()
 }
 
 impl Spec {
@@ -35,16 +48,32 @@ impl Spec {
         let align = self.align.unwrap_or(if self.zero { '=' } else { '>' });
         if let Some(separator) = self.fraction_grouping.filter(|_| body[whole..].starts_with('.')) {
             let fraction = whole + 1..whole + 1 + leading_digits(&body[whole + 1..]);
-            let backwards = grouped(&body[fraction.clone()].chars().rev().collect::<String>(), separator, 3, 0);
+            let backwards = grouped(
+                &body[fraction.clone()].chars().rev().collect::<String>(),
+                separator.encode_utf8(&mut [0]),
+                &[3],
+                0,
+            );
             body.replace_range(fraction, &backwards.chars().rev().collect::<String>());
         }
-        if let Some(separator) = self.grouping.filter(|_| whole > 0) {
-            let size = if matches!(self.kind, Some('b' | 'o' | 'x' | 'X')) { 4 } else { 3 };
-            let width = if align == '=' && self.filler() == '0' { self.width } else { 0 };
-            let width = width.saturating_sub(head.len() + body.len() - whole);
-            body.replace_range(..whole, &grouped(&body[..whole], separator, size, width));
-        }
-        self.pad(out, align, &head, body.as_text(), head.len() + body.len());
+        let group = |body: &mut String, separator: &str, sizes: &[usize]| {
+            let width = if align == '=' && self.filler() == '0' && whole > 0 { self.width } else { 0 };
+            let width = width.saturating_sub(head.len() + body[whole..].chars().count());
+            body.replace_range(..whole, &grouped(&body[..whole], separator, sizes, width));
+        };
+        let length = if self.kind == Some('n') {
+            let local = crate::modules::data::locale::punctuation();
+            body = body.replacen('.', &local.point, 1);
+            group(&mut body, &local.separator, &local.sizes);
+            body.chars().count()
+        } else {
+            if let Some(separator) = self.grouping {
+                let size = if matches!(self.kind, Some('b' | 'o' | 'x' | 'X')) { 4 } else { 3 };
+                group(&mut body, separator.encode_utf8(&mut [0]), &[size]);
+            }
+            body.len()
+        };
+        self.pad(out, align, &head, body.as_text(), head.len() + length);
     }
 
     /// The radix that the type asks for, and the prefix to show.
@@ -152,6 +181,6 @@ pub fn complex<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, spec: &Spec, out: &mut Wtf8
     }
     part.write_float(&mut body, style, imag);
     body.push_str(if has_parentheses { "j)" } else { "j" });
-    spec.pad(out, spec.align.unwrap_or('>'), "", &body, body.len());
+    spec.pad(out, spec.align.unwrap_or('>'), "", &body, body.code_points().count());
     Ok(())
 }

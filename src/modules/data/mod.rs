@@ -8,6 +8,7 @@ mod codecs;
 mod csv;
 pub mod hashes;
 mod json;
+pub mod locale;
 mod math;
 mod pickle;
 pub mod random;
@@ -26,6 +27,7 @@ pub static MODULES: &[(&str, Initializer)] = &[
     ("_blake2", hashes::initialize),
     ("_bz2", bz2::initialize),
     ("_json", json::initialize),
+    ("_locale", locale::initialize),
     ("_md5", hashes::initialize),
     ("_random", random::initialize),
     ("_sha1", hashes::initialize),

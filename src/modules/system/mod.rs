@@ -37,7 +37,7 @@ pub static MODULES: &[(&str, Initializer)] = &[
 macro_rules! c_constants {
     ($($name:ident)*) => { [$((stringify!($name), libc::$name)),*] };
 }
-use c_constants;
+pub(super) use c_constants;
 
 /// The attribute that `sys` has once the exit callbacks have run.
 const FINALIZING: &str = "_finalizing";
