@@ -1,5 +1,10 @@
 """The gamma functions to the last digit, and complex functions at the edges of the plane."""
-import cmath, itertools, math, zlib
+import cmath
+import itertools
+import math
+import zlib
+
+
 def outcome(function, *args):
     try: return repr(function(*args))
     except (ValueError, OverflowError) as error: return type(error).__name__

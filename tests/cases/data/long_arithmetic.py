@@ -1,5 +1,8 @@
 """Integers so long that they are worked on in pieces, and results that need only a part of an operand."""
-import math, random, sys
+import math
+import random
+import sys
+
 sys.set_int_max_str_digits(0)
 bits = random.Random(1).getrandbits
 a, b, c = bits(2_300_000), bits(2_200_000), bits(5000)

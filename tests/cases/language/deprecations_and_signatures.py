@@ -1,5 +1,13 @@
 """What is deprecated says so, and a built-in's signature shows its true defaults or nothing."""
-import array, codecs, inspect, io, math, re, warnings
+import array
+import codecs
+import inspect
+import io
+import math
+import re
+import warnings
+
+
 class Loose:
     def __int__(self): return True
     def __complex__(self): return type("Sub", (complex,), {})(1)

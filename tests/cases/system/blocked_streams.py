@@ -1,5 +1,9 @@
 """A stream that would block says how much it took, and loses and repeats nothing."""
-import io, os, tempfile
+import io
+import os
+import tempfile
+
+
 class Valve(io.RawIOBase):
     def __init__(self): self.room, self.passed = 0, b""
     def writable(self): return True

@@ -1,5 +1,15 @@
 """What a dropped file buffers comes before each later use of that file, and a live file's stays buffered."""
-import bz2, gc, gzip, importlib, os, pathlib, sys, tempfile, warnings, zipfile
+import bz2
+import gc
+import gzip
+import importlib
+import os
+import pathlib
+import sys
+import tempfile
+import warnings
+import zipfile
+
 sys.dont_write_bytecode = True
 def read(path):
     with open(path) as file: return file.read()

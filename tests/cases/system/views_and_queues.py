@@ -1,5 +1,11 @@
 """Streams in memory under views, loans that outlast a view, and waiting with one thread."""
-import gc, io, queue, signal, threading
+import gc
+import io
+import queue
+import signal
+import threading
+
+
 def refused(action, *args):
     try: action(*args)
     except BufferError: return True
