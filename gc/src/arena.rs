@@ -49,6 +49,8 @@ pub struct Arena {
     alarm: usize,
     pub(crate) probe: Option<Probe>,
     copy_reserve: usize,
+    /// The part of the headroom that the heap's tables call for.
+    pub(crate) table_reserve: usize,
     /// The bytes lent or charged since the system was last asked for headroom.
     unchecked: usize,
     /// What the system would then have granted besides the headroom, as far as is known.
@@ -61,6 +63,9 @@ pub struct Arena {
 
 impl Arena {
     pub(crate) fn new(shared: *const Shared, limit: usize) -> Self {
+        if system::address_space_limit().is_some() {
+            system::conserve_address_space();
+        }
         let (mapped, warm, cold) = Default::default();
         let mut arena = Self {
             shared,
@@ -74,6 +79,7 @@ impl Arena {
             alarm: 0,
             probe: None,
             copy_reserve: 0,
+            table_reserve: 0,
             unchecked: 0,
             granted: 0,
             is_starved: false,
@@ -223,7 +229,7 @@ impl Arena {
 
     /// Room for the work lists of a collection: a word or two for each object, in a growing vector.
     fn headroom(&self) -> usize {
-        LEAST_HEADROOM_BYTES + self.used / 2
+        LEAST_HEADROOM_BYTES + self.used / 2 + self.table_reserve
     }
 
     #[cold]
@@ -234,7 +240,10 @@ impl Arena {
 
     /// Whether the system would grant `bytes`, if need be in exchange for the free runs.
     fn can_get(&mut self, bytes: usize) -> bool {
-        system::would_grant(bytes) || self.unmap_free_runs() && system::would_grant(bytes)
+        system::would_grant(bytes) || {
+            self.unmap_free_runs();
+            system::would_grant(bytes)
+        }
     }
 
     fn map(&mut self, bytes: usize) -> Option<()> {
@@ -270,10 +279,11 @@ impl Arena {
         system::trim_work_lists();
     }
 
-    /// Gives back the address space of every free run. Returns whether there was any.
+    /// Gives back the address space of every free run, and of past work lists.
     #[cold]
-    fn unmap_free_runs(&mut self) -> bool {
-        let (mapped, mut free) = (self.mapped.bytes(), std::mem::take(&mut self.cold));
+    fn unmap_free_runs(&mut self) {
+        system::trim_work_lists();
+        let mut free = std::mem::take(&mut self.cold);
         std::iter::from_fn(|| self.warm.pop_longest()).for_each(|run| free.insert(run));
         while let Some(run) = free.pop_longest() {
             let pages = system::whole_pages(run.clone(), system::page_bytes());
@@ -284,7 +294,6 @@ impl Arena {
                 self.mapped.remove(pages);
             }
         }
-        self.mapped.bytes() < mapped
     }
 }
 

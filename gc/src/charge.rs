@@ -6,6 +6,9 @@ use std::ptr::NonNull;
 use crate::handle::Brand;
 use crate::{Context, Heap};
 
+/// A table may double, and a collection may queue and sort a notice for each of its entries.
+const TABLE_RESERVE_FACTOR: usize = 4;
+
 /// Bytes that the runtime holds for itself, such as its stack. They count until this is dropped.
 /// What an object owns goes in an [`External`](crate::External) instead.
 pub struct Charge<'h> {
@@ -44,6 +47,7 @@ impl<'h> Heap<'h> {
     pub(crate) fn charge_tables(&self) {
         let cx = self.parts().1;
         let bytes = cx.lifetimes.table_bytes() + self.shared.root_bytes();
+        cx.arena.table_reserve = TABLE_RESERVE_FACTOR * bytes;
         cx.arena.recharge(std::mem::replace(&mut cx.table_bytes, bytes), bytes);
     }
 }

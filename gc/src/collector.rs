@@ -25,6 +25,12 @@ pub unsafe trait Language: 'static {
         Self::traverse(object, |slot| slot.object().into_iter().for_each(&mut release));
     }
 
+    /// Whether [`dealloc`](Self::dealloc) starts with the last field of such an object.
+    #[inline(always)]
+    fn releases_backwards(_descriptor: Descriptor) -> bool {
+        false
+    }
+
     /// Whether programs know such an object as one that can be in a cycle. The array behind a list is
     /// no container, but part of one.
     #[inline(always)]

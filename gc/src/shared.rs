@@ -48,7 +48,7 @@ impl Shared {
     #[inline(never)]
     pub(crate) fn defer_release(&self, object: Object) {
         // SAFETY: the list is borrowed only in this function and the next three, and none calls out.
-        unsafe { (*self.pending.get()).push(object) };
+        crate::space::push_work(unsafe { &mut *self.pending.get() }, object);
     }
 
     #[inline(always)]

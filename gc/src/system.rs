@@ -84,6 +84,17 @@ pub(crate) fn trim_work_lists() {
     }
 }
 
+/// Keeps the C library from reserving 64 MiB for each marking thread, and from leaving holes as a work
+/// list grows.
+pub(crate) fn conserve_address_space() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: these only tune the allocator.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::whole_pages;

@@ -25,12 +25,10 @@ fn subtype_traverse(object: Object, mut visit: impl FnMut(Slot)) {
     traverse_fields(object, visit);
 }
 
-/// Releases what an object holds, its class aside. Tuples and lists let go of their last item
-/// first, as in CPython.
+/// Releases what an object holds, its class aside.
 #[inline(always)]
 fn subtype_clear(object: Object, mut release: impl FnMut(Object)) {
-    let (kind, words) = (object.descriptor().kind(), object.field_words());
-    let is_backwards = kind == Builtin::Tuple as u8 || kind == Builtin::Array as u8;
+    let (words, is_backwards) = (object.field_words(), Python::releases_backwards(object.descriptor()));
     let (mut word, step) = if is_backwards { (words.end - 1, usize::MAX) } else { (words.start, 1) };
     for _ in words {
         if let Some(child) = object.word(word).object() {
@@ -73,6 +71,12 @@ unsafe impl Language for Python {
     #[inline(always)]
     fn dealloc(object: Object, release: impl FnMut(Object)) {
         subtype_dealloc(object, release);
+    }
+
+    /// Tuples and lists do, as in CPython.
+    #[inline(always)]
+    fn releases_backwards(descriptor: Descriptor) -> bool {
+        descriptor.kind() == Builtin::Tuple as u8 || descriptor.kind() == Builtin::Array as u8
     }
 
     #[inline(always)]

@@ -7,6 +7,10 @@ use super::{Generator, Traceback};
 use crate::object::Exception;
 use crate::prelude::*;
 
+const ALWAYS_TRACED_FRAMES: usize = 1000;
+/// About what a frame takes in a traceback, with its variables.
+const TRACED_FRAME_BYTES: usize = 256;
+
 /// An exception in a frame.
 pub(super) enum Thrown<'h> {
     /// It has just been raised here, or has come from a callee.
@@ -122,6 +126,13 @@ impl<'h> Vm<'h> {
     }
 
     fn add_traceback(&self, exception: &Exception<'h>, index: usize) -> Res<'h, ()> {
+        // If the stack is what filled the heap, a record of all its frames would keep the heap full.
+        if self.depth() > ALWAYS_TRACED_FRAMES
+            && !self.has_room(self.depth() * TRACED_FRAME_BYTES)
+            && self.is_a(exception, Builtin::MemoryError)
+        {
+            return Ok(());
+        }
         let traceback = self.alloc::<Traceback>(0)?;
         let view = traceback.get(self);
         view.index.set(index as u32);

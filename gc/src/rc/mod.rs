@@ -21,8 +21,8 @@ use std::marker::PhantomData;
 
 use crate::journal::Line;
 use crate::lifetimes::Task;
-use crate::space::{LargeSpace, MAX_CELL_BYTES, Pools};
-use crate::{Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings};
+use crate::space::{Block, LargeSpace, MAX_CELL_BYTES, Pools};
+use crate::{Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings, Value};
 use policy::Policy;
 
 /// With neither of these, an object is young.
@@ -40,6 +40,7 @@ const NEEDS_CARE: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::
 /// A cascade is timed once it has released so many references, or comes to a large object. Timing
 /// shorter ones would cost more than they do.
 const LONG_CASCADE: usize = 1024;
+const SLICE_WORDS: usize = 4096;
 
 /// The `rc` collector.
 pub struct RefCount<L> {
@@ -87,23 +88,52 @@ impl<L: Language> RefCount<L> {
             #[inline(always)]
             |child| {
                 *released += 1;
-                if dying.is_some() && !is_silent(child) {
-                    cx.lifetimes.queue(Task::Release, child);
-                } else if child.release_shared() {
-                } else if child.has(NEEDS_CARE) || child.descriptor().holds_references() || LargeSpace::holds(child) {
-                    match dying {
-                        None => dying = Some(child),
-                        Some(_) => cx.lifetimes.queue(Task::Release, child),
-                    }
-                } else {
-                    self.free(cx, child, false);
-                }
+                self.release_in_turn(cx, child, &mut dying);
             },
         );
         if dying.is_some() {
             cx.lifetimes.order_queue(floor);
         }
         self.free(cx, object, is_large);
+        dying
+    }
+
+    /// Gives up a dead object's count of `child`, or queues that if it must wait for `dying` to be freed.
+    #[inline(always)]
+    fn release_in_turn(&mut self, cx: &mut Context, child: Object, dying: &mut Option<Object>) {
+        if dying.is_some() && !is_silent(child) {
+            cx.lifetimes.queue(Task::Release, child);
+        } else if child.release_shared() {
+        } else if child.has(NEEDS_CARE) || child.descriptor().holds_references() || LargeSpace::holds(child) {
+            match dying {
+                None => *dying = Some(child),
+                Some(_) => cx.lifetimes.queue(Task::Release, child),
+            }
+        } else {
+            self.free(cx, child, false);
+        }
+    }
+
+    /// As [`dismantle`](Self::dismantle), a slice at a time, so that the queue stays short however long
+    /// an array is. Until its last slice, `object` goes back into the queue.
+    #[inline(never)]
+    fn dismantle_large(&mut self, cx: &mut Context, object: Object) -> Option<Object> {
+        let (words, mut block) = (object.field_words(), Block::of(object));
+        let start = block.used as usize * SLICE_WORDS;
+        if words.len() <= start + SLICE_WORDS {
+            return self.dismantle(cx, object, true, &mut 0);
+        }
+        block.used += 1;
+        cx.lifetimes.queue(Task::Release, object);
+        let (mut dying, floor, is_backwards) = (None, cx.lifetimes.queued(), L::releases_backwards(object.descriptor()));
+        for index in start..start + SLICE_WORDS {
+            let slot = object.word(if is_backwards { words.end - 1 - index } else { words.start + index });
+            if let Some(child) = slot.object() {
+                slot.set(Value::EMPTY);
+                self.release_in_turn(cx, child, &mut dying);
+            }
+        }
+        cx.lifetimes.order_queue(floor);
         dying
     }
 
@@ -120,7 +150,10 @@ impl<L: Language> RefCount<L> {
             } else if !is_timed && (released >= LONG_CASCADE || LargeSpace::holds(object)) {
                 return Some(object);
             } else if !object.has(NEEDS_CARE) || cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
-                next = self.dismantle(cx, object, is_timed && LargeSpace::holds(object), &mut released);
+                next = match is_timed && LargeSpace::holds(object) {
+                    true => self.dismantle_large(cx, object),
+                    false => self.dismantle(cx, object, false, &mut released),
+                };
             } else {
                 return None;
             }

@@ -42,7 +42,7 @@ pub(crate) struct Header {
     /// A free cell has a zero first word, and the next free cell in its second.
     pub(super) free: Option<Object>,
     run_bytes: usize,
-    /// Cells in use or, in a swept space, marked.
+    /// Cells in use or, in a swept space, marked. For a dead large object: the slices already released.
     pub(crate) used: i32,
     /// The use at which a pool wants to hear of this block again.
     pub(super) notify_at: i32,

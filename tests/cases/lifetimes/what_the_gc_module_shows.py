@@ -32,9 +32,9 @@ def saved(action, generation=2):
 def below_a_ring(): ring().load = [Thing(), {}]
 def above_a_ring(): [ring()]
 events = []
-class Mortal:
+class Mortal(Thing):
     def __del__(self): events.append("finalized")
-class Phoenix:
+class Phoenix(Thing):
     def __del__(self): events.append(self)
 def ring_of(kind):
     thing = kind(); thing.me = thing
