@@ -37,3 +37,42 @@ new-style order: ['Both', 'Left', 'Right', 'Top', 'object'] saves with Right
         assert_eq!(tenure(&["--gc", collector, "examples/python2_classes.py"]).printed(), expected);
     }
 }
+
+#[test]
+fn callbacks_fall_silent_before_modules_are_torn_down() {
+    let source = "
+import gc, json
+class Last:
+    def __del__(self): gc.collect(); print('finalized')
+last = Last()
+gc.collect()
+gc.callbacks.append(lambda phase, info: print(json.dumps(phase), info['generation']))
+";
+    for collector in COLLECTORS {
+        assert_eq!(tenure(&["--gc", collector, "-c", source]).printed(), "\"start\" 2\n\"stop\" 2\nfinalized\n");
+    }
+}
+
+/// CPython has these figures from 3.15 on.
+#[test]
+fn callbacks_hear_what_the_statistics_add_up() {
+    let source = "
+import gc
+gc.collect()
+before, heard = gc.get_stats()[2], []
+gc.callbacks.append(lambda phase, info: heard.append(info))
+rings = [[] for _ in range(500)]
+for ring in rings: ring.append(ring)
+del rings, ring
+gc.collect()
+gc.callbacks.clear()
+after, (start, stop) = gc.get_stats()[2], heard[-2:]
+print(start, after['collections'] - before['collections'], stop['candidates'] > stop['collected'] >= 500, stop['duration'] > 0)
+print([abs(after[key] - before[key] - stop[key]) < 1e-9 for key in ('collected', 'candidates', 'duration')])
+";
+    let expected = "{'generation': 2, 'collected': 0, 'uncollectable': 0, 'candidates': 0, 'duration': 0.0} 1 True True\n\
+                    [True, True, True]\n";
+    for collector in COLLECTORS {
+        assert_eq!(tenure(&["--gc", collector, "-c", source]).printed(), expected, "{collector}");
+    }
+}

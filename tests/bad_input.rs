@@ -210,3 +210,14 @@ open('dropped', 'w').write('c')
         assert_eq!(sizes, [10, 20_000, 1], "{collector}, {ending}");
     }
 }
+
+#[test]
+fn hostile_calls_of_native_code_only_raise() {
+    let program = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hostile_calls.py");
+    for (collector, seed) in COLLECTORS.into_iter().zip(["1", "2", "3"]) {
+        let run =
+            tenure_in(tempfile::tempdir().unwrap(), &["--gc", collector, "--heap-limit", "128M", program, seed, "20"]);
+        let answered = run.out.rsplit(' ').nth(2).and_then(|count| count.parse::<u32>().ok());
+        assert!(run.status == Some(0) && answered > Some(10_000), "{collector}: {:?}", run.err.lines().last());
+    }
+}

@@ -58,7 +58,7 @@ fn main() -> ExitCode {
         // Only counting promises the moment at which an object dies.
         let collectors: &[_] = if group == "prompt" { &["rc"] } else { COLLECTORS };
         let variants: &[&[_]] = match group.as_str() {
-            "programs" => &[&[]],
+            "programs" | "reported" => &[&[]],
             "hard" => &[&["--heap-limit", "400M"]],
             "object_model" | "language" | "prompt" => &[&[], &["--gc-stress", "200", "--gc-verify"]],
             "lifetimes" => &[&[], &["--gc-stress", "2000", "--gc-verify"]],

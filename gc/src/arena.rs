@@ -5,6 +5,8 @@
 //! whether the system would still grant some *headroom*, and treats a lack of that as it treats the
 //! limit: first a full collection, then an error for the program.
 
+use std::collections::BTreeSet;
+
 use crate::meter::Probe;
 use crate::range_set::RangeSet;
 use crate::shared::Shared;
@@ -43,6 +45,8 @@ pub struct Arena {
     used: usize,
     /// How many runs are lent.
     runs: usize,
+    /// The length and start of each that is long enough to matter to the headroom.
+    huge_runs: BTreeSet<(usize, usize)>,
     peak: usize,
     limit: usize,
     /// The use above which a full collection is due.
@@ -74,6 +78,7 @@ impl Arena {
             cold,
             used: 0,
             runs: 0,
+            huge_runs: BTreeSet::new(),
             peak: 0,
             limit,
             alarm: 0,
@@ -97,6 +102,9 @@ impl Arena {
             Some(start) => start,
             None => self.map(bytes).and_then(|()| self.cold.take(bytes))?,
         };
+        if bytes >= CHECK_PERIOD_BYTES {
+            self.huge_runs.insert((bytes, start));
+        }
         self.charge(bytes);
         self.runs += 1;
         let run = Run { start: start as *mut u8, bytes };
@@ -112,6 +120,9 @@ impl Arena {
     pub fn release(&mut self, run: Run) {
         self.refund(run.bytes);
         self.runs -= 1;
+        if run.bytes >= CHECK_PERIOD_BYTES {
+            self.huge_runs.remove(&(run.bytes, run.start as usize));
+        }
         self.warm.insert(run.start as usize..run.start as usize + run.bytes);
         if self.warm.bytes() > 2 * SPARE_BYTES.max(self.used) {
             self.trim();
@@ -227,9 +238,11 @@ impl Arena {
         }
     }
 
-    /// Room for the work lists of a collection: a word or two for each object, in a growing vector.
+    /// Room for the work lists of a collection, which have a word or two for each object; or for the
+    /// runtime to copy the largest object into a growing vector.
     fn headroom(&self) -> usize {
-        LEAST_HEADROOM_BYTES + self.used / 2 + self.table_reserve
+        let largest = self.huge_runs.last().map_or(0, |&(bytes, _)| bytes);
+        LEAST_HEADROOM_BYTES + (self.used / 2).max(2 * largest) + self.table_reserve
     }
 
     #[cold]

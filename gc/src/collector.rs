@@ -154,6 +154,7 @@ pub struct Context {
     pub(crate) previously_allocated: (u64, u64),
     /// Those of them that earlier collections found dead.
     pub(crate) buried: (u64, u64),
+    pub(crate) is_heap_fixed: bool,
     /// What the arena had in use after the last collection.
     pub(crate) survived_bytes: usize,
     /// The sum of the runtime's [`Charge`](crate::Charge)s.
@@ -331,7 +332,7 @@ pub unsafe trait Collector: Sized + 'static {
     /// Hears that an object has come to own `bytes` more outside the heap. Only its death frees those,
     /// so they should bring a collection nearer, as if they had been allocated.
     fn note_external(&mut self, cx: &mut Context, _bytes: usize) {
-        if !Self::COUNTS && cx.arena.used() > 2 * cx.survived_bytes.max(LEAST_GROWTH_BYTES) {
+        if !Self::COUNTS && !cx.is_heap_fixed && cx.arena.used() > 2 * cx.survived_bytes.max(LEAST_GROWTH_BYTES) {
             cx.request(Depth::Full);
         }
     }
@@ -347,7 +348,7 @@ pub unsafe trait Collector: Sized + 'static {
     }
 
     /// Collects, and queues the finalizers and callbacks of the dead. `None` if it declines. A
-    /// finalizer may cause another call before [`conclude`](Self::conclude).
+    /// finalizer may cause another collection, which is concluded before this one is.
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome>;
 
     /// Runs after the finalizers and callbacks that `collect` queued, to free what they did not

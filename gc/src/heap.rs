@@ -62,6 +62,7 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         allocated: (0, 0),
         previously_allocated: (0, 0),
         buried: (0, 0),
+        is_heap_fixed: settings.is_heap_fixed,
         survived_bytes: 0,
         charged: 0,
         table_bytes: 0,

@@ -1,8 +1,8 @@
 //! One collection, as a program sees it: callbacks, finalizers, tallies and the debug flags.
 //!
 //! A collection runs Python code, and that code allocates. It may then need another collection, to
-//! empty a nursery or to stay under the limit. Such a *nested* collection only frees memory. No callback
-//! hears of it, and its finalizers wait for the collection around it, so that none of this recurses.
+//! empty a nursery or to stay under the limit. No callback hears of such a *nested* collection. Unless
+//! the heap is at its limit, its finalizers wait for the collection around it, so that they do not recurse.
 
 use std::time::{Duration, Instant};
 
@@ -88,7 +88,7 @@ impl<'h> Vm<'h> {
             self.report_unraisable(error, "while saving garbage", &Handle::none());
             0
         });
-        let Outcome { visited, candidates, dead, .. } = self.collect_and_finalize(request, floor).unwrap_or_default();
+        let Outcome { visited, candidates, dead, .. } = self.collect_and_finalize(request).unwrap_or_default();
         let (collected, candidates) = (saved + dead, candidates.unwrap_or(visited + dead));
         let tally = Tally { collections: 1, collected, candidates, duration: start.elapsed() };
         self.collections.tallies[generation as usize] += tally;
@@ -117,39 +117,29 @@ impl<'h> Vm<'h> {
     }
 
     fn run_nested_collection(&mut self, asked: Request) {
-        // Counting frees most garbage with no collection, so it can wait for its turn, as in CPython.
-        if (asked.cause == Cause::Limit || !self.counts())
-            && let Some(request) = self.plan_collection(asked)
-        {
-            self.heap.collect(request, &self.stack.memory);
+        match self.plan_collection(asked) {
+            Some(request) if request.cause == Cause::Limit => _ = self.collect_and_finalize(request),
+            // Counting frees most garbage with no collection, so it waits for its turn, as in CPython.
+            Some(request) if !self.counts() => _ = self.heap.collect(request, &self.stack.memory),
+            _ => {}
         }
     }
 
-    fn collect_and_finalize(&mut self, request: Request, floor: Floor) -> Option<Outcome> {
+    fn collect_and_finalize(&mut self, request: Request) -> Option<Outcome> {
         self.profile(|profiler, vm| _ = profiler.catch_up(vm, false));
         if request.depth == Depth::Full {
             self.stack.trim();
         }
+        let floor = self.floor();
         let outcome = self.heap.collect(request, &self.stack.memory);
         self.profile(Profiler::sample_cycles);
-        self.finalize_garbage(request, floor);
-        self.profile(|profiler, vm| profiler.end_collection(vm, outcome));
-        outcome
-    }
-
-    /// Runs all that is queued above `floor`, and frees what that did not revive.
-    fn finalize_garbage(&mut self, request: Request, floor: Floor) {
-        while self.heap.needs_conclusion(floor) {
+        if self.heap.needs_conclusion(floor) {
             self.run_notices(floor);
             self.heap.conclude(request, &self.stack.memory);
             self.run_notices(floor);
         }
-    }
-
-    /// Finishes what nested collections, and dropped handles, have left above `floor`.
-    fn finish_nested(&mut self, floor: Floor) {
-        self.run_notices(floor);
-        self.finalize_garbage(Request { depth: Depth::Young, cause: Cause::Policy }, floor);
+        self.profile(|profiler, vm| profiler.end_collection(vm, outcome));
+        outcome
     }
 
     fn run_callbacks(&mut self, phase: &str, generation: Depth, tally: Tally, floor: Floor) {
@@ -168,7 +158,7 @@ impl<'h> Vm<'h> {
             index += 1;
         }
         drop(shared_info);
-        self.finish_nested(floor);
+        self.run_notices(floor);
     }
 
     fn is_debugging(&self, flags: i32) -> bool {
@@ -218,7 +208,7 @@ impl<'h> Vm<'h> {
         }
 
         // What the finalizers revive is garbage no more.
-        self.finish_nested(floor);
+        self.run_notices(floor);
         drop(held);
         self.run_notices(floor);
         let (garbage, list) = (self.cyclic_garbage(depth), self.collections.garbage.get(self));

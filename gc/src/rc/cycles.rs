@@ -26,6 +26,7 @@ fn is_suspect(object: Object) -> bool {
 
 impl<L: Language> RefCount<L> {
     pub(super) fn detect_cycles(&mut self, cx: &mut Context, depth: Depth) -> Outcome {
+        self.nested_limbo.extend(Some(self.limbo.len()).filter(|&held| held > 0));
         cx.phase("gather");
         let (suspects, candidates) = self.generations(depth);
         cx.phase("trial deletion");
@@ -46,7 +47,10 @@ impl<L: Language> RefCount<L> {
                 object.retain();
                 object.change_flags(EXAMINED | SUSPECT, OLD);
             }
-            self.limbo.extend(garbage);
+            match self.limbo.is_empty() {
+                true => self.limbo = garbage,
+                false => self.limbo.extend(garbage),
+            }
         }
         let kind = ["young", "middle", "full"][depth as usize];
         Outcome { kind, visited, candidates: Some(candidates), dead, freed_bytes, promoted_bytes }
@@ -54,7 +58,10 @@ impl<L: Language> RefCount<L> {
 
     /// Frees what the finalizers did not revive.
     pub(super) fn free_limbo(&mut self, cx: &mut Context) -> Option<Outcome> {
-        let suspects = std::mem::take(&mut self.limbo);
+        let suspects = match self.nested_limbo.pop() {
+            Some(start) => self.limbo.split_off(start),
+            None => std::mem::take(&mut self.limbo),
+        };
         let visited = (!suspects.is_empty()).then_some(suspects.len())?;
         for &object in &suspects {
             object.set_state(object.state() - 1);

@@ -22,7 +22,9 @@ use std::marker::PhantomData;
 use crate::journal::Line;
 use crate::lifetimes::Task;
 use crate::space::{Block, LargeSpace, MAX_CELL_BYTES, Pools};
-use crate::{Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings, Value};
+use crate::{
+    Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings, Value,
+};
 use policy::Policy;
 
 /// With neither of these, an object is young.
@@ -49,6 +51,8 @@ pub struct RefCount<L> {
     policy: Policy,
     /// Garbage whose finalizers are running. The list owns a count of each.
     limbo: Vec<Object>,
+    /// Where the garbage starts of each collection that one of those finalizers has caused.
+    nested_limbo: Vec<usize>,
     language: PhantomData<L>,
 }
 
@@ -125,7 +129,8 @@ impl<L: Language> RefCount<L> {
         }
         block.used += 1;
         cx.lifetimes.queue(Task::Release, object);
-        let (mut dying, floor, is_backwards) = (None, cx.lifetimes.queued(), L::releases_backwards(object.descriptor()));
+        let (mut dying, floor, is_backwards) =
+            (None, cx.lifetimes.queued(), L::releases_backwards(object.descriptor()));
         for index in start..start + SLICE_WORDS {
             let slot = object.word(if is_backwards { words.end - 1 - index } else { words.start + index });
             if let Some(child) = slot.object() {
@@ -198,7 +203,14 @@ unsafe impl<L: Language> Collector for RefCount<L> {
 
     fn new(settings: &Settings, _cx: &mut Context) -> Self {
         let (pools, large) = Default::default();
-        Self { pools, large, policy: Policy::new(settings), limbo: Vec::new(), language: PhantomData }
+        Self {
+            pools,
+            large,
+            policy: Policy::new(settings),
+            limbo: Vec::new(),
+            nested_limbo: Vec::new(),
+            language: PhantomData,
+        }
     }
 
     #[inline(always)]

@@ -16,9 +16,9 @@ use clap::Args;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
-use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
 
 use super::child::Child;
 use super::{format_bytes, progress_bar};
@@ -122,6 +122,7 @@ struct Failure {
 struct Trial<'a> {
     subjects: &'a [Subject],
     period: u64,
+    hash_seed: u32,
     timeout: Duration,
     shrinks: usize,
 }
@@ -131,7 +132,7 @@ impl Trial<'_> {
         let options = ["--gc", &subject.name, "--gc-verify", "--gc-stress", &self.period.to_string()].map(String::from);
         let child =
             subject.command.as_ref().map_or_else(|| Child::tenure(&options), |command| Ok(Child::other(command)))?;
-        Ok(child.program(file, &[]).timeout(Some(self.timeout)))
+        Ok(child.program(file, &[]).hash_seed(self.hash_seed).timeout(Some(self.timeout)))
     }
 
     fn source(cases: &[Case]) -> String {
@@ -279,11 +280,12 @@ pub fn run(collectors: &Collectors, options: &Options) -> Result<ExitCode, Strin
             && !is_over.load(Ordering::Relaxed)
         {
             let numbers = start..options.cases.min(start + BATCH);
-            let period =
-                STRESS_PERIODS.choose(&mut StdRng::seed_from_u64(seed ^ start.rotate_left(32))).copied().unwrap_or(1);
+            let mut schedule = StdRng::seed_from_u64(seed ^ start.rotate_left(32));
+            let period = STRESS_PERIODS.choose(&mut schedule).copied().unwrap_or(1);
             let mut trial = Trial {
                 subjects: &subjects,
                 period,
+                hash_seed: schedule.random(),
                 timeout: Duration::from_secs(options.timeout),
                 shrinks: options.shrinks,
             };
