@@ -34,6 +34,13 @@ pub struct Run {
     pub bytes: usize,
 }
 
+/// Leave to pass the limit by an eighth; see [`Heap::begin_overdraft`](crate::Heap::begin_overdraft).
+#[must_use]
+pub struct Overdraft {
+    was_open: bool,
+    alarm: usize,
+}
+
 /// Maps memory, lends it to spaces, and holds the heap to its limit.
 pub struct Arena {
     shared: *const Shared,
@@ -61,6 +68,8 @@ pub struct Arena {
     granted: usize,
     /// The system has refused the headroom since the last full collection.
     is_starved: bool,
+    /// Finalizers are running, and the garbage that they are for cannot be freed yet.
+    has_overdraft: bool,
     /// A collection is in progress, and may use up the headroom.
     pub(crate) is_collecting: bool,
 }
@@ -88,9 +97,10 @@ impl Arena {
             unchecked: 0,
             granted: 0,
             is_starved: false,
+            has_overdraft: false,
             is_collecting: false,
         };
-        arena.rearm();
+        arena.lower_alarm();
         arena
     }
 
@@ -217,7 +227,7 @@ impl Arena {
     /// The use that a full collection must get under. The rest is for the allocations between
     /// the alarm and the next safe point.
     pub(crate) fn capacity(&self) -> usize {
-        self.limit - self.limit / 32
+        self.limit - self.limit / 32 + if self.has_overdraft { self.limit / 8 } else { 0 }
     }
 
     /// Sets the alarm after a full collection, and tells whether that made room. If not, the alarm
@@ -225,10 +235,21 @@ impl Arena {
     pub(crate) fn rearm(&mut self) -> bool {
         let is_within_limit = self.used <= self.capacity();
         self.alarm = if is_within_limit { self.capacity() } else { self.used + 8 * BLOCK_BYTES };
-        self.unchecked = 0;
+        (self.unchecked, self.is_starved) = (0, false);
         // With no margin, every period would bring another full collection.
-        let wanted = self.headroom() + self.copy_reserve + 2 * CHECK_PERIOD_BYTES;
-        (!std::mem::take(&mut self.is_starved) || self.can_get(wanted)) && is_within_limit
+        is_within_limit && self.can_get(self.headroom() + self.copy_reserve + 2 * CHECK_PERIOD_BYTES)
+    }
+
+    /// Raises the capacity for a collection's finalizers. Returns what ends that.
+    pub(crate) fn begin_overdraft(&mut self) -> Overdraft {
+        let before = Overdraft { was_open: std::mem::replace(&mut self.has_overdraft, true), alarm: self.alarm };
+        (self.alarm, self.unchecked, self.is_starved) = (self.alarm.max(self.capacity()), 0, false);
+        before
+    }
+
+    pub(crate) fn end_overdraft(&mut self, before: Overdraft) {
+        (self.has_overdraft, self.alarm) = (before.was_open, before.alarm);
+        self.lower_alarm();
     }
 
     /// Lowers the alarm to the capacity, if the use is below that again.

@@ -40,7 +40,7 @@ pub mod system;
 mod value;
 mod verify;
 
-pub use arena::{Arena, BLOCK_BYTES, Run};
+pub use arena::{Arena, BLOCK_BYTES, Overdraft, Run};
 pub use census::Census;
 pub use charge::Charge;
 pub use collector::{Cause, Collector, Context, Depth, Language, Outcome, Request, Roots, Uniform};

@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering;
 use crate::collector::DynCollector;
 use crate::lifetimes::Task;
 use crate::meter::Probe;
-use crate::{Cause, Context, Depth, Handle, Heap, Observer, OutOfMemory, Outcome, Request, Roots, Settings};
+use crate::{Cause, Context, Depth, Handle, Heap, Observer, OutOfMemory, Outcome, Overdraft, Request, Roots, Settings};
 
 /// Releases that wait their turn, as after `del items[:]`, are timed as one cascade from so many on.
 const MANY_RELEASES: usize = 64;
@@ -99,6 +99,17 @@ impl<'h> Heap<'h> {
     pub fn collect(&mut self, request: Request, roots: &dyn Roots) -> Option<Outcome> {
         self.parts().1.lifetimes.trim_queue();
         self.pause(request, roots, |collector, cx| collector.collect(cx, request))
+    }
+
+    /// Lets a collection's finalizers pass the limit a little. Their garbage is not freed until they have
+    /// run, so in a full heap they would otherwise fail.
+    pub fn begin_overdraft(&mut self) -> Overdraft {
+        self.parts().1.arena.begin_overdraft()
+    }
+
+    /// Ends that.
+    pub fn end_overdraft(&mut self, overdraft: Overdraft) {
+        self.parts().1.arena.end_overdraft(overdraft);
     }
 
     /// Ends a collection whose notices have been acted on.

@@ -134,9 +134,11 @@ impl<'h> Vm<'h> {
         let outcome = self.heap.collect(request, &self.stack.memory);
         self.profile(Profiler::sample_cycles);
         if self.heap.needs_conclusion(floor) {
+            let overdraft = self.heap.begin_overdraft();
             self.run_notices(floor);
             self.heap.conclude(request, &self.stack.memory);
             self.run_notices(floor);
+            self.heap.end_overdraft(overdraft);
         }
         self.profile(|profiler, vm| profiler.end_collection(vm, outcome));
         outcome

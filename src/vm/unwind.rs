@@ -88,11 +88,12 @@ impl<'h> Vm<'h> {
             Thrown::Fresh(raised) => (raised.into_exception(self), true),
             Thrown::Again(raised) => (raised.into_exception(self), false),
         };
+        let traced_frames = self.traced_frames(exception.get(self));
         loop {
             let activation = self.activation();
             let index = activation.index(self);
             let was_fresh = std::mem::replace(&mut is_fresh, true);
-            if was_fresh {
+            if was_fresh && self.depth() <= traced_frames {
                 // With no memory for it, the traceback does without this frame.
                 _ = self.add_traceback(exception.get(self), index);
             }
@@ -125,14 +126,21 @@ impl<'h> Vm<'h> {
         }
     }
 
-    fn add_traceback(&self, exception: &Exception<'h>, index: usize) -> Res<'h, ()> {
-        // If the stack is what filled the heap, a record of all its frames would keep the heap full.
-        if self.depth() > ALWAYS_TRACED_FRAMES
-            && !self.has_room(self.depth() * TRACED_FRAME_BYTES)
-            && self.is_a(exception, Builtin::MemoryError)
-        {
-            return Ok(());
+    /// How many frames, from the outermost, the traceback of `exception` is to record. If the stack has
+    /// taken the last of the memory, a record of all of it would leave none for the handler.
+    fn traced_frames(&self, exception: &Exception<'h>) -> usize {
+        let is_exhaustion =
+            || [Builtin::MemoryError, Builtin::RecursionError].iter().any(|&class| self.is_a(exception, class));
+        let fits = |bytes| self.has_room(bytes) && self.system_has(2 * bytes);
+        match self.depth() {
+            depth if depth > ALWAYS_TRACED_FRAMES && is_exhaustion() && !fits(depth * TRACED_FRAME_BYTES) => {
+                ALWAYS_TRACED_FRAMES
+            }
+            depth => depth,
         }
+    }
+
+    fn add_traceback(&self, exception: &Exception<'h>, index: usize) -> Res<'h, ()> {
         let traceback = self.alloc::<Traceback>(0)?;
         let view = traceback.get(self);
         view.index.set(index as u32);
