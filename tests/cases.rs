@@ -55,10 +55,10 @@ fn main() -> ExitCode {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     for folder in programs(&tests.join("cases")).into_iter().chain([tests.join("programs")]) {
         let group = folder.file_name().unwrap().to_str().unwrap().to_owned();
-        // Only counting promises the moment at which an object dies.
-        let collectors: &[_] = if group == "prompt" { &["rc"] } else { COLLECTORS };
+        // Only counting promises the moment at which an object dies, and has a cycle detector.
+        let collectors: &[_] = if matches!(&*group, "prompt" | "detector") { &["rc"] } else { COLLECTORS };
         let variants: &[&[_]] = match group.as_str() {
-            "programs" | "reported" => &[&[]],
+            "programs" | "reported" | "detector" => &[&[]],
             "hard" => &[&["--heap-limit", "400M"]],
             "object_model" | "language" | "prompt" => &[&[], &["--gc-stress", "200", "--gc-verify"]],
             "lifetimes" => &[&[], &["--gc-stress", "2000", "--gc-verify"]],

@@ -30,6 +30,8 @@ def code(): grow(lambda: compile(repr('x' * 50_000), '', 'eval'))
 def compiler(): compile('[' + 'a, ' * 3_000_000 + ']', '', 'eval')
 def stack(): stack()
 def one_object(): b'x' * (2 << 30)
+def escapes(): grow(lambda size=[1 << 20]: size.append(size[-1] * 2) or repr(bytes(size[-1])))
+def digits(): bin(1 << (200 << 20))
 sys.setrecursionlimit(10**9)
 for name in sys.argv[1:]:
     try: globals()[name]()
@@ -38,7 +40,7 @@ for name in sys.argv[1:]:
 print(next(int(line.split()[1]) for line in open('/proc/self/status') if line.startswith('VmHWM')) >> 10)
 ";
 
-const WAYS: [&str; 10] = [
+const WAYS: [&str; 12] = [
     "lists",
     "cycles",
     "chain",
@@ -49,6 +51,8 @@ const WAYS: [&str; 10] = [
     "compiler",
     "stack",
     "one_object",
+    "escapes",
+    "digits",
 ];
 
 /// The most MiB that were resident, in a run that survived so many `ways`.

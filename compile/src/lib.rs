@@ -95,7 +95,9 @@ pub fn max_working_bytes(text: &str) -> usize {
 
 /// About how much memory it takes to [`compile`] `text`.
 pub fn working_bytes(text: &str) -> usize {
-    tokens(text).count() * BYTES_PER_TOKEN + text.len() * BYTES_PER_BYTE
+    // The lexer keeps each error, so it must not go on through what is no Python at all.
+    let count = tokens(text).try_fold(0, |count, token| (token != TokenKind::Unknown).then_some(count + 1));
+    count.map_or(max_working_bytes(text), |count| count * BYTES_PER_TOKEN + text.len() * BYTES_PER_BYTE)
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = TokenKind> {

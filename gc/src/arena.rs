@@ -34,10 +34,10 @@ pub struct Run {
     pub bytes: usize,
 }
 
-/// Leave to pass the limit by an eighth; see [`Heap::begin_overdraft`](crate::Heap::begin_overdraft).
+/// Leave to pass the limit; see [`Heap::begin_overdraft`](crate::Heap::begin_overdraft).
 #[must_use]
 pub struct Overdraft {
-    was_open: bool,
+    outer: usize,
     alarm: usize,
 }
 
@@ -68,8 +68,8 @@ pub struct Arena {
     granted: usize,
     /// The system has refused the headroom since the last full collection.
     is_starved: bool,
-    /// Finalizers are running, and the garbage that they are for cannot be freed yet.
-    has_overdraft: bool,
+    /// What running finalizers may add to the capacity, since their garbage cannot be freed yet.
+    overdraft: usize,
     /// A collection is in progress, and may use up the headroom.
     pub(crate) is_collecting: bool,
 }
@@ -97,7 +97,7 @@ impl Arena {
             unchecked: 0,
             granted: 0,
             is_starved: false,
-            has_overdraft: false,
+            overdraft: 0,
             is_collecting: false,
         };
         arena.lower_alarm();
@@ -227,7 +227,7 @@ impl Arena {
     /// The use that a full collection must get under. The rest is for the allocations between
     /// the alarm and the next safe point.
     pub(crate) fn capacity(&self) -> usize {
-        self.limit - self.limit / 32 + if self.has_overdraft { self.limit / 8 } else { 0 }
+        self.limit - self.limit / 32 + self.overdraft
     }
 
     /// Sets the alarm after a full collection, and tells whether that made room. If not, the alarm
@@ -242,13 +242,15 @@ impl Arena {
 
     /// Raises the capacity for a collection's finalizers. Returns what ends that.
     pub(crate) fn begin_overdraft(&mut self) -> Overdraft {
-        let before = Overdraft { was_open: std::mem::replace(&mut self.has_overdraft, true), alarm: self.alarm };
+        let before = Overdraft { outer: self.overdraft, alarm: self.alarm };
+        // A nested collection has less to add, so that all together stay under a quarter of the limit.
+        self.overdraft += (self.limit / 4 - self.overdraft) / 2;
         (self.alarm, self.unchecked, self.is_starved) = (self.alarm.max(self.capacity()), 0, false);
         before
     }
 
     pub(crate) fn end_overdraft(&mut self, before: Overdraft) {
-        (self.has_overdraft, self.alarm) = (before.was_open, before.alarm);
+        (self.overdraft, self.alarm) = (before.outer, before.alarm);
         self.lower_alarm();
     }
 

@@ -9,7 +9,8 @@ use syn::{Attribute, Error, Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, 
 /// function of the block, for a `TypeSpec` or a module.
 ///
 /// A function takes `vm: &Vm<'h>` or, if it may run Python code, `vm: &mut Vm<'h>`. It returns
-/// anything that is `IntoObj`. The latter kind is guarded against endless recursion. Its other parameters are Python's, a method's receiver first:
+/// anything that is `IntoObj`. The latter kind is guarded against endless recursion. Its other
+/// parameters are Python's, a method's receiver first:
 ///
 /// | Parameter | Meaning |
 /// | --- | --- |

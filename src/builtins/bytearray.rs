@@ -267,10 +267,11 @@ impl<'h> ByteArray<'h> {
     }
 
     #[slot]
-    fn __repr__(&self, vm: &Vm<'h>) -> String {
-        let literal = bytes::repr(self.contents());
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+        let literal = bytes::repr(vm, this)?;
+        vm.reserve(literal.len())?;
         let literal = if literal.ends_with('"') { literal.replace('\'', "\\'") } else { literal };
-        format!("{}({literal})", vm.type_name(self))
+        Ok(format!("{}({literal})", vm.type_name(this)))
     }
 
     #[slot]

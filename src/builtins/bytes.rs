@@ -130,8 +130,11 @@ pub fn initial<'h>(
     }
 }
 
-pub fn repr(bytes: &[u8]) -> String {
-    format!("b{}", literal(bytes, bytes.iter().map(|&byte| byte.into()), |_| false))
+/// The literal for the contents of a `bytes` or `bytearray`.
+pub fn repr<'h>(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h, String> {
+    vm.reserve_escaped(this)?;
+    let bytes = Strand::of(vm, this).bytes;
+    Ok(literal("b", bytes, bytes.iter().map(|&byte| byte.into()), |_| false))
 }
 
 /// Two digits for each byte, with `sep` between groups of `size`, counted from the right if that is positive.
@@ -207,13 +210,13 @@ impl<'h> Bytes<'h> {
     }
 
     #[slot]
-    fn __repr__(&self, _vm: &Vm<'h>) -> String {
-        repr(self.bytes())
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+        repr(vm, this)
     }
 
     #[slot]
-    fn __str__(&self, _vm: &Vm<'h>) -> String {
-        repr(self.bytes())
+    fn __str__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+        repr(vm, this)
     }
 
     #[slot]

@@ -122,12 +122,20 @@ impl<'h> Vm<'h> {
 
     /// `repr(value)`, for a message.
     pub fn repr_string(&mut self, value: &Obj<'h>) -> Res<'h, String> {
-        Ok(self.repr(value)?.get(self).to_string())
+        let text = self.repr(value)?;
+        self.copy_out(&text)
+    }
+
+    /// A copy of `text`, with room for the message that it is to be copied into.
+    fn copy_out(&mut self, text: &Obj<'h, Str<'h>>) -> Res<'h, String> {
+        self.reserve(2 * text.get(self).as_bytes().len())?;
+        Ok(text.get(self).to_string())
     }
 
     /// `str(value)`, for a message.
     pub fn to_string(&mut self, value: &Obj<'h>) -> Res<'h, String> {
-        Ok(self.str(value)?.get(self).to_string())
+        let text = self.str(value)?;
+        self.copy_out(&text)
     }
 
     /// `ascii(value)`.
@@ -138,6 +146,7 @@ impl<'h> Vm<'h> {
         if repr.get(self).is_ascii() {
             Ok(repr)
         } else {
+            self.reserve_escaped(&repr)?;
             self.new_str(repr.get(self).text().code_points().map(escape).collect::<String>())
         }
     }

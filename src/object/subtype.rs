@@ -73,10 +73,11 @@ unsafe impl Language for Python {
         subtype_dealloc(object, release);
     }
 
-    /// Tuples and lists do, as in CPython.
+    /// Tuples, lists and frames do, as in CPython.
     #[inline(always)]
     fn releases_backwards(descriptor: Descriptor) -> bool {
-        descriptor.kind() == Builtin::Tuple as u8 || descriptor.kind() == Builtin::Array as u8
+        let is = |builtin: Builtin| descriptor.kind() == builtin as u8;
+        is(Builtin::Tuple) | is(Builtin::Array) | is(Builtin::Generator)
     }
 
     #[inline(always)]

@@ -101,7 +101,7 @@ impl<'h> Generator<'h> {
     /// Ends it for good, and lets go of all that its frame held.
     pub fn finish(&self, vm: &Vm<'h>) {
         if self.state.replace(GeneratorState::Finished as u8) != GeneratorState::Running as u8 {
-            (0..self.items().len()).for_each(|index| self.items().at(index).clear(vm));
+            self.items().fill(vm, Ref::EMPTY);
         }
         vm.cancel_cleanup(self);
         [self.function(), self.handled(), self.frame()].into_iter().for_each(|field| field.clear(vm));

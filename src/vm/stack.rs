@@ -304,9 +304,10 @@ impl<'h> Row<'h> {
         unsafe { std::ptr::swap(self.slot(a), self.slot(b)) }
     }
 
+    /// Empties the registers, the last first, as CPython does.
     #[inline]
     pub fn clear(self, vm: &Vm<'h>) {
-        (0..self.len).for_each(|index| self.set(vm, index, Ref::EMPTY));
+        (0..self.len).rev().for_each(|index| self.set(vm, index, Ref::EMPTY));
     }
 
     /// Exchanges contents with as many `fields`.

@@ -98,7 +98,10 @@ impl<'a> Unit<'a> {
             unit.add_local(&Name::new_static(".namespace"), false);
             scope.implicit_cells.iter().for_each(|name| _ = unit.add_local(name, true));
         } else {
-            for (name, symbol) in scope.symbols.iter().filter(|(_, symbol)| symbol.is_local()) {
+            // As in CPython, cells come last and by name. That decides the order in which variables die.
+            let mut locals: Vec<_> = scope.symbols.iter().filter(|(_, symbol)| symbol.is_local()).collect();
+            locals.sort_by_key(|&(name, symbol)| (symbol.is_cell && !symbol.is_parameter).then_some(name));
+            for (name, symbol) in locals {
                 let register = unit.add_local(name, symbol.is_cell);
                 unit.set_bound(register, symbol.is_parameter && !symbol.is_deleted);
             }

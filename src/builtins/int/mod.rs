@@ -37,7 +37,10 @@ pub fn big<'h>(vm: &Vm<'h>, int: &Obj<'h>) -> BigInt {
 /// An argument with `__index__`, of any size.
 impl<'h> FromArg<'_, 'h> for BigInt {
     fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, _: &Site) -> Res<'h, Self> {
-        vm.index(arg).map(|index| big(vm, &index))
+        let index = vm.index(arg)?;
+        // Arithmetic on it takes a few more copies.
+        vm.reserve(3 * index.peek(vm).size())?;
+        Ok(big(vm, &index))
     }
 }
 

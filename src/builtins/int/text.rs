@@ -55,6 +55,7 @@ pub fn digits<'h>(vm: &mut Vm<'h>, int: &Obj<'h>, radix: u32) -> Res<'h, (bool, 
     }
     let check = |vm: &Vm<'h>, count| if radix == 10 { check_digits(vm, count, false) } else { Ok(()) };
     check(vm, bit_length(int.peek(vm)) as usize * 3 / 10)?;
+    vm.reserve(2 * (bit_length(int.peek(vm)) / u64::from(radix.ilog2())) as usize)?;
     let n = big(vm, int);
     let digits = long::to_digits(vm, n.magnitude(), radix)?;
     check(vm, digits.len())?;

@@ -12,7 +12,8 @@ const MIN_RUN: usize = 32;
 
 /// Sorts `list`, which looks empty to the code that this runs.
 pub fn sort<'h>(vm: &mut Vm<'h>, list: &Obj<'h, List<'h>>, key: Option<&Obj<'h>>, reverse: bool) -> Res<'h, ()> {
-    vm.reserve(list.get(vm).len() * 8)?;
+    // The order, half of it again for merging, and the sorted items.
+    vm.reserve(list.get(vm).len() * 20)?;
     let items = vm.alloc::<List>(0)?;
     items.get(vm).swap(vm, list.get(vm));
     let sorted = sort_detached(vm, &items, key, reverse);
@@ -52,7 +53,7 @@ fn sort_detached<'h>(vm: &mut Vm<'h>, items: &Obj<'h, List<'h>>, key: Option<&Ob
     Ok(())
 }
 
-/// Sorts `order` if the keys are all of one simple type, whose order is total.
+/// Sorts `order` if the keys are all of one simple type, whose order is total, and there is room to copy them.
 fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, order: &mut [usize]) -> bool {
     fn by<K>(order: &mut [usize], key: impl Fn(usize) -> Option<K>, compare: impl Fn(&K, &K) -> Ordering) -> bool {
         let Some(mut pairs) = order.iter().map(|&at| Some((key(at)?, at))).collect::<Option<SmallVec<[_; 16]>>>()
@@ -62,6 +63,11 @@ fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, order: &mut [usize]) -> b
         pairs.sort_by(|a, b| compare(&a.0, &b.0));
         order.iter_mut().zip(pairs).for_each(|(place, (_, at))| *place = at);
         true
+    }
+    // It takes up to three words for each key, and as many again for merging.
+    let bytes = order.len() * 48;
+    if !vm.has_room(bytes) || !vm.system_has(2 * bytes) {
+        return false;
     }
     // Adding zero makes the two zeros one.
     let float = |key| as_f64(key).filter(|x| !x.is_nan() && vm.is_exact(key, Builtin::Float)).map(|x| x + 0.0);

@@ -51,9 +51,10 @@ pub fn push_escape(out: &mut String, code: u32) {
 }
 
 /// A literal for `units`, which are those of `bytes`. Beyond ASCII, `is_shown` picks those to leave unescaped.
-pub fn literal(bytes: &[u8], units: impl Iterator<Item = u32>, is_shown: fn(char) -> bool) -> String {
+pub fn literal(prefix: &str, bytes: &[u8], units: impl Iterator<Item = u32>, is_shown: fn(char) -> bool) -> String {
     let quote = if bytes.contains(&b'\'') && !bytes.contains(&b'"') { '"' } else { '\'' };
     let mut out = String::with_capacity(bytes.len() + 3);
+    out.push_str(prefix);
     out.push(quote);
     for unit in units {
         match char::from_u32(unit) {
@@ -132,8 +133,10 @@ impl<'h> Str<'h> {
     }
 
     #[slot]
-    fn __repr__(&self, _vm: &Vm<'h>) -> String {
-        literal(self.as_bytes(), self.text().code_points().map(CodePoint::to_u32), classify::is_repr_printable)
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+        vm.reserve_escaped(this)?;
+        let this = this.get(vm);
+        Ok(literal("", this.as_bytes(), this.text().code_points().map(CodePoint::to_u32), classify::is_repr_printable))
     }
 
     #[slot]

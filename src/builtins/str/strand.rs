@@ -139,6 +139,24 @@ impl<'a, 'h> Strand<'a, 'h> {
     }
 }
 
+impl<'h> Vm<'h> {
+    /// Reserves room for `text`, a `str` or bytes, with escapes for all but its printable ASCII.
+    #[inline]
+    pub fn reserve_escaped(&mut self, text: &Obj<'h>) -> Res<'h, ()> {
+        const SHORT_BYTES: usize = 4096;
+        let width = |byte: &u8| match byte {
+            b'\\' | b'\'' | b'"' => 2,
+            b' '..=b'~' => 1,
+            0x80.. => 4,
+            _ => "\\u0000".len(),
+        };
+        match Strand::of(self, text).bytes {
+            bytes if bytes.len() < SHORT_BYTES => Ok(()),
+            bytes => self.reserve(bytes.iter().map(width).sum()),
+        }
+    }
+}
+
 /// An argument of a method of `this`: a `str` for a `str`, and otherwise anything bytes-like.
 /// `complaint` starts the error for the former.
 #[inline]

@@ -127,7 +127,7 @@ impl<'h> Decompressor<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw] data: BytesLike<'_, 'h>,
-        max_length: Option<i64>,
+        #[default = "-1"] max_length: Option<i64>,
     ) -> Res<'h, Output> {
         if this.get(vm).eof(vm) {
             return Err(vm.error(Builtin::EOFError, "End of stream already reached"));

@@ -295,16 +295,19 @@ impl<'h> Codecs {
         })
     }
 
-    fn unicode_escape_encode(vm: &Vm<'h>, text: &Str<'h>, _errors: Nullable<String>) -> Encoded<'h> {
-        Escapes::Text.encode(vm, text.text().code_points().map(CodePoint::to_u32))
+    fn unicode_escape_encode(vm: &mut Vm<'h>, text: &Obj<'h, Str<'h>>, _errors: Nullable<String>) -> Encoded<'h> {
+        vm.reserve_escaped(text)?;
+        Escapes::Text.encode(vm, text.get(vm).text().code_points().map(CodePoint::to_u32))
     }
 
-    fn raw_unicode_escape_encode(vm: &Vm<'h>, text: &Str<'h>, _errors: Nullable<String>) -> Encoded<'h> {
-        Escapes::Raw.encode(vm, text.text().code_points().map(CodePoint::to_u32))
+    fn raw_unicode_escape_encode(vm: &mut Vm<'h>, text: &Obj<'h, Str<'h>>, _errors: Nullable<String>) -> Encoded<'h> {
+        vm.reserve_escaped(text)?;
+        Escapes::Raw.encode(vm, text.get(vm).text().code_points().map(CodePoint::to_u32))
     }
 
-    fn escape_encode(vm: &Vm<'h>, data: &Bytes<'h>, _errors: Nullable<String>) -> Encoded<'h> {
-        Escapes::Bytes.encode(vm, data.bytes().iter().map(|&byte| byte.into()))
+    fn escape_encode(vm: &mut Vm<'h>, data: &Obj<'h, Bytes<'h>>, _errors: Nullable<String>) -> Encoded<'h> {
+        vm.reserve_escaped(data)?;
+        Escapes::Bytes.encode(vm, data.get(vm).bytes().iter().map(|&byte| byte.into()))
     }
 
     fn unicode_escape_decode(
@@ -336,6 +339,7 @@ impl<'h> Codecs {
 
     fn escape_decode(vm: &mut Vm<'h>, data: &Obj<'h>, errors: Nullable<String>) -> Encoded<'h> {
         let (bytes, mut out, mut at) = (escaped_input(vm, data)?, Wtf8Buf::new(), 0);
+        vm.reserve(2 * bytes.len())?;
         let mut invalid = None;
         while at < bytes.len() {
             at += match (Escapes::Bytes.take_noting(&bytes[at..], &mut out, &mut invalid), policy(&errors)) {

@@ -178,8 +178,8 @@ macro_rules! constructors {
         impl<'h> Hash<'h> {$(
             fn $name(
                 vm: &mut Vm<'h>,
-                #[kw] data: Option<&Obj<'h>>,
-                #[kw_only] _usedforsecurity: Option<bool>,
+                #[kw] #[default = "b''"] data: Option<&Obj<'h>>,
+                #[kw_only] #[default = "True"] _usedforsecurity: Option<bool>,
                 string: Option<&Obj<'h>>,
             ) -> Res<'h, Handle<'h, Self>> {
                 let algorithm: Box<dyn Algorithm> = Box::new($algorithm);

@@ -107,7 +107,7 @@ impl<'h> Compressor<'h> {
         Self::run(vm, this, Some(data), DeflateFlush::NoFlush as i32)
     }
 
-    fn flush(vm: &mut Vm<'h>, this: &Obj<'h, Self>, mode: Option<i32>) -> Res<'h, Output> {
+    fn flush(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "4"] mode: Option<i32>) -> Res<'h, Output> {
         Self::run(vm, this, None, mode.unwrap_or(DeflateFlush::Finish as i32))
     }
 }
@@ -220,14 +220,16 @@ impl<'h> Decompressor<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         data: BytesLike<'_, 'h>,
-        #[kw] max_length: Option<i64>,
+        #[kw]
+        #[default = "0"]
+        max_length: Option<i64>,
     ) -> Res<'h, Output> {
         let limit =
             usize::try_from(max_length.unwrap_or(0)).map_err(|_| vm.value_error("max_length must be non-negative"))?;
         Self::run(vm, this, Some(data), false, if limit == 0 { usize::MAX } else { limit })
     }
 
-    fn flush(vm: &mut Vm<'h>, this: &Obj<'h, Self>, length: Option<i64>) -> Res<'h, Output> {
+    fn flush(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "16384"] length: Option<i64>) -> Res<'h, Output> {
         if length.is_some_and(|length| length <= 0) {
             return Err(vm.value_error("length must be greater than zero"));
         }
@@ -246,7 +248,9 @@ impl<'h> Decompressor<'h> {
     fn __new__(
         vm: &Vm<'h>,
         _cls: &Obj<'h>,
-        #[kw] wbits: Option<i32>,
+        #[kw]
+        #[default = "15"]
+        wbits: Option<i32>,
         zdict: Option<BytesLike<'_, 'h>>,
     ) -> Res<'h, Handle<'h, Self>> {
         Self::new(vm, Builtin::BufferedDecompressor, wbits, zdict)
@@ -257,7 +261,7 @@ impl<'h> Decompressor<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw] data: BytesLike<'_, 'h>,
-        max_length: Option<i64>,
+        #[default = "-1"] max_length: Option<i64>,
     ) -> Res<'h, Output> {
         if this.get(vm).eof(vm) {
             return Err(vm.error(Builtin::EOFError, "End of stream already reached"));
@@ -276,7 +280,7 @@ struct Zlib;
 
 #[natives(CRC32)]
 impl<'h> Zlib {
-    fn crc32(vm: &Vm<'h>, data: BytesLike<'_, 'h>, value: Option<i64>) -> u32 {
+    fn crc32(vm: &Vm<'h>, data: BytesLike<'_, 'h>, #[default = "0"] value: Option<i64>) -> u32 {
         let mut hasher = crc32fast::Hasher::new_with_initial(value.unwrap_or(0) as u32);
         hasher.update(data.get(vm));
         hasher.finalize()
@@ -285,15 +289,17 @@ impl<'h> Zlib {
 
 #[natives(FUNCTIONS)]
 impl<'h> Zlib {
-    fn adler32(vm: &Vm<'h>, data: BytesLike<'_, 'h>, value: Option<i64>) -> u32 {
+    fn adler32(vm: &Vm<'h>, data: BytesLike<'_, 'h>, #[default = "1"] value: Option<i64>) -> u32 {
         zlib_rs::adler32::adler32(value.unwrap_or(1) as u32, data.get(vm))
     }
 
     fn compress(
         vm: &mut Vm<'h>,
         data: BytesLike<'_, 'h>,
-        #[kw] level: Option<i32>,
-        wbits: Option<i32>,
+        #[kw]
+        #[default = "-1"]
+        level: Option<i32>,
+        #[default = "15"] wbits: Option<i32>,
     ) -> Res<'h, Output> {
         vm.reserve(data.get(vm).len())?;
         let out = deflater(level, wbits, None, None)
@@ -304,8 +310,10 @@ impl<'h> Zlib {
     fn decompress(
         vm: &mut Vm<'h>,
         data: BytesLike<'_, 'h>,
-        #[kw] wbits: Option<i32>,
-        bufsize: Option<i64>,
+        #[kw]
+        #[default = "15"]
+        wbits: Option<i32>,
+        #[default = "16384"] bufsize: Option<i64>,
     ) -> Res<'h, Output> {
         if bufsize.is_some_and(i64::is_negative) {
             return Err(vm.value_error("bufsize must be non-negative"));
@@ -320,12 +328,14 @@ impl<'h> Zlib {
     #[expect(non_snake_case, reason = "the parameters have Python's names")]
     fn compressobj(
         vm: &Vm<'h>,
-        #[kw] level: Option<i32>,
-        method: Option<i32>,
-        wbits: Option<i32>,
-        memLevel: Option<i32>,
-        strategy: Option<i32>,
-        zdict: Option<BytesLike<'_, 'h>>,
+        #[kw]
+        #[default = "-1"]
+        level: Option<i32>,
+        #[default = "8"] method: Option<i32>,
+        #[default = "15"] wbits: Option<i32>,
+        #[default = "8"] memLevel: Option<i32>,
+        #[default = "0"] strategy: Option<i32>,
+        #[default = "b''"] zdict: Option<BytesLike<'_, 'h>>,
     ) -> Res<'h, Handle<'h, Compressor<'h>>> {
         let stream = deflater(level, wbits, memLevel, strategy)
             .filter(|_| method.is_none_or(|method| Method::try_from(method).is_ok()));
@@ -341,8 +351,10 @@ impl<'h> Zlib {
 
     fn decompressobj(
         vm: &Vm<'h>,
-        #[kw] wbits: Option<i32>,
-        zdict: Option<BytesLike<'_, 'h>>,
+        #[kw]
+        #[default = "15"]
+        wbits: Option<i32>,
+        #[default = "b''"] zdict: Option<BytesLike<'_, 'h>>,
     ) -> Res<'h, Handle<'h, Decompressor<'h>>> {
         Decompressor::new(vm, Builtin::Decompressor, wbits, zdict)
     }

@@ -26,7 +26,12 @@ struct Functions;
 #[natives(FUNCTIONS)]
 impl<'h> Functions {
     /// Collects down to `generation`, and returns the number of objects found dead.
-    fn collect(vm: &mut Vm<'h>, #[kw] generation: Option<i64>) -> Res<'h, usize> {
+    fn collect(
+        vm: &mut Vm<'h>,
+        #[kw]
+        #[default = "2"]
+        generation: Option<i64>,
+    ) -> Res<'h, usize> {
         let depth = usize::try_from(generation.unwrap_or(2))
             .ok()
             .and_then(|index| [Depth::Young, Depth::Middle, Depth::Full].get(index).copied());

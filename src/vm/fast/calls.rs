@@ -307,7 +307,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             _ if exit & !Exit::TO_NATIVE == Exit::GENERATOR => return self.exhaust(src),
             _ => return Err(Stop::Slow),
         };
-        for n in 0..frame.locals {
+        for n in (0..frame.locals).rev() {
             self.assign(self.slot(Reg(opaque(n))), Value::EMPTY);
         }
         self.release(function);

@@ -33,7 +33,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 return self.poll();
             }
             this.set(Value::EMPTY);
-            (0..count).for_each(|n| self.assign(self.slot(callee.plus(2 + opaque(n) as u16)), Value::EMPTY));
+            (0..count).rev().for_each(|n| self.assign(self.slot(callee.plus(2 + opaque(n) as u16)), Value::EMPTY));
         }
         self.finish(dst, self.take(callee))?;
         self.poll()

@@ -142,7 +142,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         require(self.vm.handled.is_none() && generator.frame().filled().is_none())?;
         let value = src.map_or(Value::NONE, |src| self.own(src));
         self.vm.cancel_cleanup(generator);
-        for n in 0..self.frame().locals {
+        for n in (0..self.frame().locals).rev() {
             self.assign(self.slot(Reg(opaque(n))), Value::EMPTY);
         }
         generator.state.set(GeneratorState::Finished as u8);

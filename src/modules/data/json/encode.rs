@@ -8,9 +8,10 @@ use crate::modules::data::locate;
 use crate::object::{NativeFunction, as_f64, is_int, sequence_items};
 use crate::prelude::*;
 
-fn quote(text: &Wtf8, is_ascii: bool, out: &mut Wtf8Buf) {
+fn quote<'h>(vm: &mut Vm<'h>, text: &Obj<'h, Str<'h>>, is_ascii: bool, out: &mut Wtf8Buf) -> Res<'h, ()> {
+    vm.reserve_escaped(text)?;
     let is_escaped = |&byte: &u8| byte < b' ' || byte == b'"' || byte == b'\\' || is_ascii && byte > b'~';
-    let mut rest = text;
+    let mut rest = text.get(vm).text();
     out.push_char('"');
     while let Some(at) = rest.as_bytes().iter().position(is_escaped) {
         let first = rest.as_bytes()[at];
@@ -24,6 +25,7 @@ fn quote(text: &Wtf8, is_ascii: bool, out: &mut Wtf8Buf) {
     }
     out.push_wtf8(rest);
     out.push_char('"');
+    Ok(())
 }
 
 /// The options of a `JSONEncoder`, and its output.
@@ -71,7 +73,7 @@ impl<'h> Writer<'h> {
     fn string(&mut self, vm: &mut Vm<'h>, text: &Obj<'h, Str<'h>>) -> Res<'h, ()> {
         let native = self.quoter.view::<NativeFunction>(vm).map(NativeFunction::def);
         match native.and_then(|native| FUNCTIONS[..2].iter().position(|def| std::ptr::eq(def, native))) {
-            Some(index) => quote(text.get(vm).text(), index == 1, &mut self.out),
+            Some(index) => quote(vm, text, index == 1, &mut self.out)?,
             None => {
                 let quoted = vm.call(&self.quoter, &[text])?.downcast::<Str>();
                 let quoted = quoted.map_err(|other| {
@@ -217,16 +219,14 @@ impl<'h> Encoder {
 /// [`Writer::string`] knows the first two by their places.
 #[natives(FUNCTIONS)]
 impl<'h> Encoder {
-    fn encode_basestring(_vm: &Vm<'h>, string: &Str<'h>) -> Wtf8Buf {
+    fn encode_basestring(vm: &mut Vm<'h>, string: &Obj<'h, Str<'h>>) -> Res<'h, Wtf8Buf> {
         let mut out = Wtf8Buf::new();
-        quote(string.text(), false, &mut out);
-        out
+        quote(vm, string, false, &mut out).map(|()| out)
     }
 
-    fn encode_basestring_ascii(_vm: &Vm<'h>, string: &Str<'h>) -> Wtf8Buf {
+    fn encode_basestring_ascii(vm: &mut Vm<'h>, string: &Obj<'h, Str<'h>>) -> Res<'h, Wtf8Buf> {
         let mut out = Wtf8Buf::new();
-        quote(string.text(), true, &mut out);
-        out
+        quote(vm, string, true, &mut out).map(|()| out)
     }
 
     fn make_encoder(vm: &Vm<'h>, options: &[Obj<'h>]) -> Res<'h> {

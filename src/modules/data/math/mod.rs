@@ -139,6 +139,7 @@ fn logarithm<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, log: fn(f64) -> f64) -> Res<'
         let x = vm.to_f64(value)?;
         return if x <= 0.0 { Err(unexpected(vm, "a positive input", x)) } else { Ok(log(x)) };
     }
+    vm.reserve(3 * value.peek(vm).size())?;
     let n = int::big(vm, value);
     if !n.is_positive() {
         return Err(vm.value_error("expected a positive input"));

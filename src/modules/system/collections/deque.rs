@@ -23,8 +23,21 @@ fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>)
     if matches!(op, Comparison::Eq | Comparison::Ne) && this.len() != other.len() {
         return Ok(Answer(Some(Handle::bool(op == Comparison::Ne))));
     }
-    let (this, other) = (vm.new_list(this.iter())?, vm.new_list(other.iter())?);
-    Ok(Answer(Some(vm.compare(op, &this, &other)?)))
+    let (these, others) = (vm.root(this), vm.root(other));
+    let (mut these, mut others) = (vm.iterate(&these)?, vm.iterate(&others)?);
+    loop {
+        match (these.next(vm)?, others.next(vm)?) {
+            (Some(a), Some(b)) if vm.equals(&a, &b)? => {}
+            (Some(_), Some(_)) if matches!(op, Comparison::Eq | Comparison::Ne) => {
+                return Ok(Answer(Some(Handle::bool(op == Comparison::Ne))));
+            }
+            (Some(a), Some(b)) => return Ok(Answer(Some(vm.compare(op, &a, &b)?))),
+            // The one that has an item left is the greater.
+            (a, b) => {
+                return Ok(Answer(Some(vm.compare(op, &Handle::bool(a.is_some()), &Handle::bool(b.is_some()))?)));
+            }
+        }
+    }
 }
 
 comparisons!(ORDER, Order, compare);

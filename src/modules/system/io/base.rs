@@ -95,6 +95,7 @@ pub fn check_able<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>, ability: &str) -> Res<'
 
 /// What `stream.method(count)` returns, as bytes.
 pub fn call_reader<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>, method: &str, count: usize) -> Res<'h, Option<Vec<u8>>> {
+    vm.poll()?;
     let returned = vm.call_method(stream, method, &[&*count.into_obj(vm)?])?;
     returned_bytes(vm, &returned)
 }
