@@ -89,7 +89,7 @@ impl<L: Language> Copier<L> {
             .to
             .bump(size)
             .or_else(|| self.to.extend(arena, size))
-            .expect("the system has no memory left to copy into");
+            .expect("the system had granted the copy reserve");
         object.copy_to(copy, size);
         copy.set_state(self.epoch);
         object.change_flags(Flags::NONE, FORWARDED);
@@ -174,6 +174,7 @@ unsafe impl<L: Language> Collector for Semispace<L> {
             if self.growth.is_due(cx.arena.used() + size) {
                 cx.request(Depth::Full);
             }
+            cx.arena.set_copy_reserve(cx.arena.used() + size);
             self.space.extend(&mut cx.arena, size)
         })?;
         object.initialize(descriptor, self.epoch);
