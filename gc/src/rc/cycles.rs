@@ -102,14 +102,14 @@ impl<L: Language> RefCount<L> {
         (suspects, containers)
     }
 
-    /// Whether `object` is, and will stay, a container of nothing that can be in a cycle.
-    #[inline(always)]
-    fn can_untrack(object: Object) -> bool {
+    /// Whether every field of `object` is filled, and with nothing that can be in a cycle.
+    #[inline(never)]
+    fn holds_only_atoms(object: Object) -> bool {
         let is_atom = |slot: Slot| match slot.object() {
             Some(item) => item.flags(TRACKING) == UNTRACKED || item.is_visible() && !L::is_container(item.descriptor()),
             None => slot.get() != Value::EMPTY,
         };
-        L::is_immutable(object.descriptor()) && object.fields().all(is_atom)
+        object.fields().all(is_atom)
     }
 
     /// Returns the garbage among `suspects`, still flagged, and the bytes of the others, which join
@@ -156,7 +156,8 @@ impl<L: Language> RefCount<L> {
         suspects.retain(|&object| {
             let is_garbage = object.has(SUSPECT);
             if !is_garbage {
-                object.change_flags(EXAMINED, if Self::can_untrack(object) { UNTRACKED } else { generation });
+                let can_untrack = L::is_immutable(object.descriptor()) && Self::holds_only_atoms(object);
+                object.change_flags(EXAMINED, if can_untrack { UNTRACKED } else { generation });
                 surviving_bytes += object.size();
             }
             is_garbage
