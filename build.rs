@@ -36,8 +36,8 @@ fn compile(path: &Path) -> io::Result<[Vec<u8>; 2]> {
 /// What tells this compiler from any other.
 fn compiler_digest() -> io::Result<[u8; 32]> {
     let (mut files, mut digest) = (BTreeMap::new(), Sha256::new());
-    gather(Path::new("compile"), "", ".rs", &mut files)?;
-    for path in files.values().map(PathBuf::as_path).chain([Path::new("compile/Cargo.toml")]) {
+    gather(Path::new("src/compile"), "", ".rs", &mut files)?;
+    for path in files.values().map(PathBuf::as_path).chain([Path::new("src/compile/Cargo.toml")]) {
         digest.update(fs::read(path)?);
     }
     Ok(digest.finalize().into())
