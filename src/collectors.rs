@@ -1,9 +1,9 @@
 //! The collectors that a build of the interpreter offers.
 
-use tenure_gc::generational::Generational;
-use tenure_gc::marksweep::MarkSweep;
-use tenure_gc::nogc::NoGc;
-use tenure_gc::rc::RefCount;
+use tenure_collectors::generational::Generational;
+use tenure_collectors::marksweep::MarkSweep;
+use tenure_collectors::nogc::NoGc;
+use tenure_collectors::rc::RefCount;
 use tenure_gc::{Collector, Config, OutOfMemory, Setting, Settings};
 
 use crate::Python;

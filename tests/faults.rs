@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 
 use libtest_mimic::{Arguments, Trial};
 use tenure::{Collectors, Python};
-use tenure_gc::generational::Generational;
-use tenure_gc::rc::RefCount;
+use tenure_collectors::generational::Generational;
+use tenure_collectors::rc::RefCount;
 use tenure_gc::{
     Arena, Cause, Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Scope, Setting,
     Settings, Slot, Tracer, Value,

@@ -170,8 +170,9 @@ impl Arena {
         self.copy_reserve = bytes;
     }
 
-    /// Runs `work` with leave to use the reserves, as a collection has.
-    pub(crate) fn with_reserves<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+    /// Runs `work`, which may use up the headroom and the copy reserve, as a collection may. It is for
+    /// an allocation that must not fail, such as a promotion.
+    pub fn with_reserves<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         let was_collecting = std::mem::replace(&mut self.is_collecting, true);
         let result = work(self);
         self.is_collecting = was_collecting;

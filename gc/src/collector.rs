@@ -191,6 +191,15 @@ impl Context {
         self.phase_starts.clear();
     }
 
+    /// For a counting collector: runs `free`, and reports it as a pause of the kind [`CASCADE`] if it
+    /// takes long. That reads the clock twice, so it is for a chain of frees that is known to be long.
+    #[inline]
+    pub fn time_cascade(&mut self, free: impl FnOnce(&mut Self)) {
+        let pause = self.begin_cascade();
+        free(self);
+        pause.into_iter().for_each(|pause| self.end_cascade(pause));
+    }
+
     /// As [`begin_pause`](Self::begin_pause), unless a cascade of frees is already being timed.
     #[cold]
     pub(crate) fn begin_cascade(&mut self) -> Option<(Instant, usize)> {
@@ -279,8 +288,9 @@ impl Context {
 /// # Safety
 /// A collector keeps every reachable object intact, frees and moves objects only in `reclaim`,
 /// `collect` and `conclude`, and updates every slot when it moves one. It leaves objects flagged
-/// [`Flags::IMMORTAL`] alone. A counting collector never moves an object, and allocates from
-/// [`Pools`](crate::space::Pools) and [`LargeSpace`](crate::space::LargeSpace).
+/// [`Flags::IMMORTAL`] alone. A counting collector never moves an object, allocates from
+/// [`Pools`](crate::space::Pools) and [`LargeSpace`](crate::space::LargeSpace), and calls
+/// [`Context::record_death`] for each object that it frees while [`Context::is_journaling`].
 pub unsafe trait Collector: Sized + 'static {
     /// The language whose objects it manages.
     type Language: Language;

@@ -63,12 +63,12 @@ impl<C: Collector> Direct<C> {
     pub unsafe fn reclaim(heap: &mut Heap<'_>, objects: &[Object]) -> Option<Floor> {
         // SAFETY: the type's contract.
         let (collector, cx) = unsafe { Self::parts(heap) };
-        let (floor, mut rest) = (cx.lifetimes.queued(), objects);
+        let (floor, mut rest) = (cx.lifetimes.floor(), objects);
         while let Some(&object) = rest.split_off_first() {
             collector.reclaim(cx, object);
-            if cx.lifetimes.queued() > floor {
+            if cx.lifetimes.floor() > floor {
                 cx.lifetimes.queue_below(floor, rest);
-                return Some(Floor(floor));
+                return Some(floor);
             }
         }
         None

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::{Heap, Object, Ref};
+use crate::{Context, Heap, Object, Ref};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Line {
@@ -28,6 +28,23 @@ pub enum Vital<'a, 'h> {
         /// As for its birth.
         identity: u64,
     },
+}
+
+impl Context {
+    /// Whether a profiler has [started the journal](Heap::start_journal). If so, a counting collector records
+    /// each death, and holds all cyclic garbage until [`conclude`](crate::Collector::conclude).
+    #[inline(always)]
+    pub fn is_journaling(&self) -> bool {
+        self.journal.is_some()
+    }
+
+    /// Notes in the journal, if there is one, that `object` is being freed.
+    #[inline]
+    pub fn record_death(&mut self, object: Object) {
+        if let Some(journal) = &mut self.journal {
+            journal.push(Line::Died(object));
+        }
+    }
 }
 
 impl<'h> Heap<'h> {

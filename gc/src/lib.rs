@@ -2,7 +2,7 @@
 //!
 //! The crate has two faces. A language runtime sees [`Heap`], [`Handle`], [`Obj`], [`Ref`] and
 //! [`layout!`], all safe. A collector sees [`Collector`], [`Context`] and [`Object`], and builds
-//! on the [`space`]s.
+//! on the [`space`]s. The built-in collectors are in the crate `tenure-collectors`.
 //!
 //! One rule joins them: **objects die or move only under `&mut Heap`**. Allocating and storing
 //! take `&Heap`; when they find that work is due they raise a flag, and the runtime answers it at
@@ -15,21 +15,17 @@ mod charge;
 mod collector;
 mod direct;
 mod field;
-pub mod generational;
 mod handle;
 mod heap;
 mod immortal;
 mod journal;
 mod layout;
 mod lifetimes;
-pub mod marksweep;
 mod meter;
-pub mod nogc;
 mod object;
 #[cfg(feature = "properties")]
 pub mod properties;
 mod range_set;
-pub mod rc;
 mod safepoint;
 mod settings;
 mod shared;
@@ -50,17 +46,13 @@ pub use handle::{Any, AsValue, Handle, Obj, Ref, Shape};
 pub use heap::{Config, Heap, MAX_HEAP_BYTES, OutOfMemory, with_heap};
 pub use journal::Vital;
 pub use layout::{ByteItems, Head, Layout, Plain, PlainItems, RawSlot, ValueItems};
-pub use lifetimes::{External, Lifetimes, Scope, Tracer, WeakKind, WeakLink};
+pub use lifetimes::{External, Floor, Lifetimes, Scope, Tracer, WeakKind, WeakLink};
 pub use meter::{CASCADE, Event, Observer, Totals};
 pub use object::{Descriptor, Flags, Items, Object, Slot};
-pub use safepoint::{Floor, Notice};
+pub use safepoint::Notice;
 pub use settings::{Setting, Settings, Unit, parse_size};
 pub use survey::Reachability;
 pub use value::Value;
 
 #[cfg(feature = "properties")]
 layout_kinds!();
-
-#[cfg(doctest)]
-#[doc = include_str!("../tests/misuse.md")]
-struct Misuse;

@@ -12,7 +12,9 @@ use std::sync::atomic::Ordering;
 use crate::collector::DynCollector;
 use crate::lifetimes::Task;
 use crate::meter::Probe;
-use crate::{Cause, Context, Depth, Handle, Heap, Observer, OutOfMemory, Outcome, Overdraft, Request, Roots, Settings};
+use crate::{
+    Cause, Context, Depth, Floor, Handle, Heap, Observer, OutOfMemory, Outcome, Overdraft, Request, Roots, Settings,
+};
 
 /// Releases that wait their turn, as after `del items[:]`, are timed as one cascade from so many on.
 const MANY_RELEASES: usize = 64;
@@ -25,16 +27,11 @@ pub enum Notice<'h> {
     Callback(Handle<'h>),
 }
 
-/// A height of the stack of queued work. What lies below belongs to a cascade of frees that is
-/// waiting for a finalizer to return.
-#[derive(Clone, Copy)]
-pub struct Floor(pub(crate) usize);
-
 impl<'h> Heap<'h> {
     /// The present height of the queue.
     #[inline]
     pub fn floor(&self) -> Floor {
-        Floor(self.parts().1.lifetimes.queued())
+        self.parts().1.lifetimes.floor()
     }
 
     /// Frees what has lost its last count, up to the next finalizer or callback above `floor`.
@@ -58,14 +55,13 @@ impl<'h> Heap<'h> {
             let (task, object) = match self.shared.take_pending() {
                 Some(mut oldest) => {
                     while let Some(older) = self.shared.take_pending() {
-                        cx.lifetimes.queue(Task::Release, std::mem::replace(&mut oldest, older));
+                        cx.lifetimes.queue_release(std::mem::replace(&mut oldest, older));
                         count(cx);
                     }
                     (Task::Release, oldest)
                 }
-                None => cx.lifetimes.dequeue(floor.0).inspect(|_| count(cx))?,
+                None => cx.lifetimes.dequeue(floor).inspect(|_| count(cx))?,
             };
-            // SAFETY (both): the queue owned a count of the object, or was its root.
             match task {
                 Task::Release if object.release_shared() => {}
                 Task::Release => collector.reclaim(cx, object),
@@ -119,7 +115,7 @@ impl<'h> Heap<'h> {
 
     /// Whether the collection that began at `floor` has queued work, or holds garbage.
     pub fn needs_conclusion(&self, floor: Floor) -> bool {
-        self.floor().0 > floor.0 || !self.parts().0.garbage().is_empty()
+        self.floor() > floor || !self.parts().0.garbage().is_empty()
     }
 
     /// Has `observer` hear of each pause from now on.

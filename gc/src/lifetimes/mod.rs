@@ -4,28 +4,24 @@
 //! and the callbacks of those that are themselves alive are queued. Then the finalizers are
 //! queued. The other weak references are cleared last, once it is known what was revived.
 
+mod counting;
 mod external;
+mod queue;
 mod weak;
 
 pub use external::External;
+pub use queue::Floor;
+pub(crate) use queue::Task;
 pub use weak::{WeakKind, WeakLink};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Arena, AsValue, Flags, Heap, Object, Ref, Slot, Value};
+use crate::{Arena, AsValue, Flags, Heap, Object, Ref, Value};
 use external::Externals;
 use weak::WeakTable;
 
 /// A table keeps room for so many more entries when it shrinks.
 const KEPT_ENTRIES: usize = 1 << 16;
-
-/// What is to be done with a queued object.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Task {
-    Release,
-    Finalize,
-    Callback,
-}
 
 /// Which registrations a tracing collection can have changed.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -79,55 +75,6 @@ impl Lifetimes {
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn queued(&self) -> usize {
-        self.queue.len()
-    }
-
-    #[inline(always)]
-    pub(crate) fn queue(&mut self, task: Task, object: Object) {
-        crate::space::push_work(&mut self.queue, (object.value(), task));
-    }
-
-    pub(crate) fn queued_tasks(&self) -> impl Iterator<Item = (Task, Object)> {
-        // SAFETY: each entry keeps its object alive.
-        self.queue.iter().filter_map(|&(value, task)| Some((task, unsafe { value.object() }?)))
-    }
-
-    #[inline(always)]
-    pub(crate) fn dequeue(&mut self, floor: usize) -> Option<(Task, Object)> {
-        let (value, task) = if self.queue.len() > floor { self.queue.pop()? } else { return None };
-        // SAFETY: the entry kept its object alive.
-        unsafe { value.object() }.map(|object| (task, object))
-    }
-
-    /// Queues the release of `objects`, in order, for after all that is above `floor`.
-    #[cold]
-    pub(crate) fn queue_below(&mut self, floor: usize, objects: &[Object]) {
-        self.queue.splice(floor..floor, objects.iter().rev().map(|object| (object.value(), Task::Release)));
-    }
-
-    /// Makes what was queued above `floor` come out in the order it went in.
-    #[inline(always)]
-    pub(crate) fn order_queue(&mut self, floor: usize) {
-        if self.queue.len() > floor + 1 {
-            self.queue[floor..].reverse();
-        }
-    }
-
-    /// Gives back the room that the death of something huge has left in the queue.
-    pub(crate) fn trim_queue(&mut self) {
-        if self.queue.capacity() > (1 << 18).max(4 * self.queue.len()) {
-            self.queue.shrink_to_fit();
-            crate::system::trim_work_lists();
-        }
-    }
-
-    pub(crate) fn queued_slots(&mut self) -> impl Iterator<Item = Slot> {
-        // SAFETY: the entries hold live objects, and the queue rests while roots are traced.
-        self.queue.iter_mut().map(|(value, _)| unsafe { Slot::at(value) })
-    }
-
     pub(crate) fn external_bytes(&self) -> usize {
         self.externals.bytes()
     }
@@ -170,7 +117,7 @@ impl Lifetimes {
     /// If `thorough`, a second collection will follow any finalizers and callbacks, and so weak
     /// references without callbacks keep their targets until then.
     pub fn settle(&mut self, arena: &mut Arena, tracer: &mut impl Tracer, scope: Scope, thorough: bool) {
-        let floor = self.queued();
+        let floor = self.floor();
         for holder in self.weak.clear_callbacks_of_dead(tracer, scope) {
             self.queue_notice(Task::Callback, holder);
         }
@@ -179,7 +126,7 @@ impl Lifetimes {
         for object in dead {
             self.queue_notice(Task::Finalize, tracer.keep(arena, object));
         }
-        if thorough && self.queued() > floor {
+        if thorough && self.floor() > floor {
             self.weak.keep_targets(arena, tracer, scope);
         }
         self.order_queue(floor);
@@ -218,47 +165,10 @@ impl Lifetimes {
         self.externals.update(arena, tracer, scope);
     }
 
-    /// For counting: takes the next step in the death of `object`, whose last count the caller
-    /// owns. Returns whether it may now be freed; if not, the queue has taken that count.
-    #[cold]
-    pub(crate) fn prepare_to_free(&mut self, arena: &mut Arena, object: Object) -> bool {
-        if object.has(Flags::FINALIZABLE) {
-            self.queue(Task::Release, object);
-            self.queue_notice(Task::Finalize, object);
-            return false;
-        }
-        // A dying weak reference must not be found again. What an object owns stays until it is freed.
-        if object.has(Flags::ANNEXED) && object.word(2).get().as_int().is_some() {
-            self.detach(arena, object);
-        }
-        let floor = self.queued();
-        self.queue(Task::Release, object);
-        self.clear_weak_references(object, |_| true, |_| true);
-        if self.queued() > floor + 1 {
-            self.order_queue(floor + 1);
-            return false;
-        }
-        self.queue.pop();
-        self.detach(arena, object);
-        true
-    }
-
-    /// The first steps in the death of a cycle.
-    pub(crate) fn announce(&mut self, garbage: &[Object], is_garbage: impl Fn(Object) -> bool) {
-        let floor = self.queued();
-        for &object in garbage {
-            self.clear_weak_references(object, |has_callback| has_callback, |holder| !is_garbage(holder));
-        }
-        let mut finalizable: Vec<_> = garbage.iter().copied().filter(|object| object.has(Flags::FINALIZABLE)).collect();
-        finalizable.sort_by_cached_key(|object| self.serials.get(object).copied());
-        finalizable.into_iter().for_each(|object| self.queue_notice(Task::Finalize, object));
-        self.order_queue(floor);
-    }
-
     /// Clears the weak references to `object` that `select` picks, newest first, and queues the
     /// callbacks of those that `is_alive` accepts.
     #[inline]
-    pub(crate) fn clear_weak_references(
+    fn clear_weak_references(
         &mut self,
         object: Object,
         select: impl Fn(bool) -> bool,
@@ -276,19 +186,6 @@ impl Lifetimes {
                 queue.push((holder.value(), Task::Callback));
             }
         });
-    }
-
-    /// For counting: forgets the dead `object` as a weak reference or as an owner.
-    #[inline]
-    pub(crate) fn detach(&mut self, arena: &mut Arena, object: Object) {
-        if object.has(Flags::ANNEXED) {
-            object.change_flags(Flags::ANNEXED, Flags::NONE);
-            let annex = object.word(2).get();
-            match annex.as_int() {
-                Some(link) => self.weak.remove(link as u32),
-                None => self.externals.remove_at(arena, annex.bits() as *const usize),
-            }
-        }
     }
 }
 
@@ -352,7 +249,7 @@ impl<'h> Heap<'h> {
     pub fn announce_deaths(&self, garbage: &[Ref<'_, 'h>], is_final: bool) {
         let objects: Vec<_> = garbage.iter().filter_map(|value| value.object()).collect();
         let (members, lifetimes) = (FxHashSet::from_iter(objects.iter().copied()), &mut self.parts().1.lifetimes);
-        lifetimes.announce(&objects, |object| members.contains(&object));
+        lifetimes.announce_deaths(&objects, |object| members.contains(&object));
         for &object in objects.iter().filter(|_| is_final) {
             lifetimes.clear_weak_references(object, |_| true, |_| false);
         }
@@ -368,7 +265,7 @@ impl<'h> Heap<'h> {
     /// oldest first.
     pub fn queue_all_finalizers(&self) {
         let lifetimes = &mut self.parts().1.lifetimes;
-        let floor = lifetimes.queued();
+        let floor = lifetimes.floor();
         lifetimes.prune_finalizable(Scope::All);
         lifetimes.finalizable.clone().into_iter().for_each(|object| lifetimes.queue_notice(Task::Finalize, object));
         lifetimes.order_queue(floor);

@@ -42,8 +42,8 @@ pub(crate) struct Header {
     /// A free cell has a zero first word, and the next free cell in its second.
     pub(super) free: Option<Object>,
     run_bytes: usize,
-    /// Cells in use or, in a swept space, marked. For a dead large object: the slices already released.
-    pub(crate) used: i32,
+    /// Cells in use or, in a swept space, marked. For a large object, see `LargeSpace::slices_done`.
+    pub(super) used: i32,
     /// The use at which a pool wants to hear of this block again.
     pub(super) notify_at: i32,
     /// Zero in a large object's run.
@@ -130,6 +130,7 @@ impl Block {
         unsafe { AtomicI32::from_ptr(&raw mut (*block.0).used) }.fetch_add(marked, Ordering::Relaxed);
     }
 
+    #[inline]
     pub(crate) fn run(self) -> Run {
         Run { start: self.0.cast(), bytes: self.run_bytes }
     }

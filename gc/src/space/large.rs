@@ -61,6 +61,20 @@ impl LargeSpace {
         std::iter::from_fn(|| self.recent.pop()).map(Block::first_cell).collect()
     }
 
+    /// For a collector that works through a large object a slice at a time: how often it has called
+    /// [`finish_slice`](Self::finish_slice) for `object`. Not for the objects of a
+    /// [`MarkSpace`](super::MarkSpace), which keeps its own count in the same place.
+    #[inline]
+    pub fn slices_done(object: Object) -> usize {
+        Block::of(object).used as usize
+    }
+
+    /// Adds one to [`slices_done`](Self::slices_done).
+    #[inline]
+    pub fn finish_slice(object: Object) {
+        Block::of(object).used += 1;
+    }
+
     /// The cards that cover `words` of an object.
     #[inline]
     pub fn cards_over(words: Range<usize>) -> Range<usize> {
@@ -68,6 +82,7 @@ impl LargeSpace {
     }
 
     /// The words that `card` covers.
+    #[inline]
     pub fn words_under(card: usize) -> Range<usize> {
         card * CARD_WORDS..(card + 1) * CARD_WORDS
     }

@@ -13,9 +13,10 @@ pub use large::LargeSpace;
 pub use mark::{Growth, MarkSpace};
 pub use pools::Pools;
 
-/// Pushes onto a work list. One that has an entry for most objects of a heap cannot afford to double.
+/// Pushes onto a work list, such as a mark stack. A long list grows by an eighth, where `Vec::push`
+/// would double it: it may have an entry for most objects of the heap.
 #[inline(always)]
-pub(crate) fn push_work<T>(list: &mut Vec<T>, entry: T) {
+pub fn push_work<T>(list: &mut Vec<T>, entry: T) {
     #[cold]
     fn grow<T>(list: &mut Vec<T>) {
         list.reserve_exact(list.len().clamp(16, 1 << 16).max(list.len() / 8));

@@ -1,6 +1,6 @@
 //! When the cycle detector runs, and how deep: CPython's rules.
 
-use crate::{Cause, Depth, Request, Setting, Settings, Unit};
+use tenure_gc::{Cause, Depth, Request, Setting, Settings, Unit};
 
 const fn threshold(name: &'static str, default: usize, help: &'static str) -> Setting {
     Setting { name, unit: Unit::Count, default, least: 0, help }

@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 
 use rustc_hash::FxHashMap;
+use tenure_gc::space::MarkSpace;
+use tenure_gc::{Arena, Flags, Language, Object, Slot, Tracer};
 
 use super::{FORWARDED, OLD, PLACED};
-use crate::space::MarkSpace;
-use crate::{Arena, Flags, Language, Object, Slot, Tracer};
 
 /// A cell that promotion cannot do without. It may take the heap past its limit, which the next
 /// safe point then reports. The nursery's copy reserve keeps the system from refusing it.

@@ -25,12 +25,12 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-
-use crate::space::{Growth, MAX_CELL_BYTES, MarkSpace};
-use crate::{
+use tenure_gc::space::{Growth, MAX_CELL_BYTES, MarkSpace};
+use tenure_gc::{
     Cause, Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Scope, Setting, Settings,
     Slot, Unit, Value,
 };
+
 use nursery::Nursery;
 use remembered::RememberedSet;
 use scavenge::Scavenger;

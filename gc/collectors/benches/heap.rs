@@ -5,10 +5,10 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
-use tenure_gc::generational::Generational;
-use tenure_gc::marksweep::MarkSweep;
-use tenure_gc::nogc::NoGc;
-use tenure_gc::rc::RefCount;
+use tenure_collectors::generational::Generational;
+use tenure_collectors::marksweep::MarkSweep;
+use tenure_collectors::nogc::NoGc;
+use tenure_collectors::rc::RefCount;
 use tenure_gc::{
     Cause, Collector, Config, Depth, Direct, Handle, Heap, Layout, Ref, Request, Settings, Uniform, Value, layout,
     with_heap,

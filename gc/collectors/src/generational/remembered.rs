@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
-
-use crate::space::LargeSpace;
-use crate::{Context, Depth, Flags, Object, Slot};
+use tenure_gc::space::LargeSpace;
+use tenure_gc::{Context, Depth, Flags, Object, Slot};
 
 /// So many entries call for a young collection, even if the program allocates nothing.
 const MAX_ENTRIES: usize = 1 << 17;

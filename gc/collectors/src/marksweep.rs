@@ -6,8 +6,8 @@
 
 use std::marker::PhantomData;
 
-use crate::space::{Growth, MarkSpace};
-use crate::{Collector, Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings};
+use tenure_gc::space::{Growth, MarkSpace};
+use tenure_gc::{Collector, Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings};
 
 /// The `marksweep` collector.
 pub struct MarkSweep<L> {

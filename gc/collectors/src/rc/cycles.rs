@@ -4,10 +4,10 @@
 //! count left is held from outside, and all that it reaches is alive. The rest is garbage. The
 //! counts are changed in place, and put back as each object's fate is settled.
 
+use tenure_gc::space::{LargeSpace, push_work};
+use tenure_gc::{Context, Depth, Flags, Language, Object, Outcome, Slot, Value};
+
 use super::{MIDDLE, OLD, RefCount, SUSPECT, TRACKING, UNTRACKED};
-use crate::lifetimes::Task;
-use crate::space::{LargeSpace, push_work};
-use crate::{Context, Depth, Flags, Language, Object, Outcome, Slot, Value};
 
 /// An object is under examination while it has `SUSPECT`, until it is known to be alive; and while
 /// it has both of these, until its count has been put back.
@@ -37,10 +37,10 @@ impl<L: Language> RefCount<L> {
         self.policy.note_collection(depth, candidates - dead);
 
         cx.phase("free");
-        let floor = cx.lifetimes.queued();
-        cx.lifetimes.announce(&garbage, is_suspect);
+        let floor = cx.lifetimes.floor();
+        cx.lifetimes.announce_deaths(&garbage, is_suspect);
         let mut freed_bytes = 0;
-        if cx.lifetimes.queued() == floor && cx.journal.is_none() {
+        if cx.lifetimes.floor() == floor && !cx.is_journaling() {
             freed_bytes = self.free_garbage(cx, &garbage);
         } else {
             for &object in &garbage {
@@ -168,13 +168,12 @@ impl<L: Language> RefCount<L> {
     /// Frees `garbage` all at once, so that no program can meet a half-cleared object. What it
     /// held outside itself is released after. Returns the bytes freed.
     fn free_garbage(&mut self, cx: &mut Context, garbage: &[Object]) -> usize {
-        let floor = cx.lifetimes.queued();
+        let floor = cx.lifetimes.floor();
         for &object in garbage {
-            cx.lifetimes.detach(&mut cx.arena, object);
-            cx.lifetimes.clear_weak_references(object, |_| true, |holder| !is_suspect(holder));
+            cx.lifetimes.unregister_garbage(&mut cx.arena, object, is_suspect);
             L::dealloc(object, |child| {
                 if !is_suspect(child) && !child.release_shared() {
-                    cx.lifetimes.queue(Task::Release, child);
+                    cx.lifetimes.queue_release(child);
                 }
             });
         }

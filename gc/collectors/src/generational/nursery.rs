@@ -1,6 +1,6 @@
 //! The space in which small objects are born.
 
-use crate::{Arena, Object, Run};
+use tenure_gc::{Arena, Object, Run};
 
 /// One run that is reused after every collection, and overflow runs for the allocations between
 /// its filling up and the next safe point.

@@ -8,8 +8,7 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 
 use bumpalo::Bump;
-
-use crate::{Collector, Context, Descriptor, Language, Object, Outcome, Request, Settings};
+use tenure_gc::{Collector, Context, Descriptor, Language, Object, Outcome, Request, Settings};
 
 /// How many bytes are charged to the arena at a time.
 const CHARGE_BYTES: usize = 256 << 10;

@@ -19,12 +19,12 @@ mod policy;
 
 use std::marker::PhantomData;
 
-use crate::journal::Line;
-use crate::lifetimes::Task;
-use crate::space::{Block, LargeSpace, MAX_CELL_BYTES, Pools};
-use crate::{
-    Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings, Value,
+use tenure_gc::space::{LargeSpace, MAX_CELL_BYTES, Pools};
+use tenure_gc::{
+    Collector, Context, Depth, Descriptor, Flags, Floor, Language, Lifetimes, Object, Outcome, Request, Setting,
+    Settings, Value,
 };
+
 use policy::Policy;
 
 /// With neither of these, an object is young.
@@ -37,7 +37,7 @@ const FROZEN: Flags = OLD.and(SUSPECT);
 /// Can be in no cycle, and is never examined. Immortals have the same bits.
 const UNTRACKED: Flags = SUSPECT;
 const TRACKING: Flags = MIDDLE.and(OLD).and(SUSPECT);
-const NEEDS_CARE: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::ANNEXED).and(Flags::IMMORTAL);
+const NEEDS_CARE: Flags = Lifetimes::NEEDS_PREPARING.and(Flags::IMMORTAL);
 
 /// A cascade is timed once it has released so many references, or comes to a large object. Timing
 /// shorter ones would cost more than they do.
@@ -62,7 +62,7 @@ impl<L: Language> RefCount<L> {
         if L::is_container(object.descriptor()) {
             self.policy.note_free();
         }
-        if cx.poison | cx.journal.is_some() | is_large {
+        if cx.poison | cx.is_journaling() | is_large {
             self.free_with_care(cx, object);
         } else {
             self.pools.free(&mut cx.arena, object);
@@ -71,7 +71,7 @@ impl<L: Language> RefCount<L> {
 
     #[cold]
     fn free_with_care(&mut self, cx: &mut Context, object: Object) {
-        cx.journal.iter_mut().for_each(|journal| journal.push(Line::Died(object)));
+        cx.record_death(object);
         if cx.poison {
             object.poison(object.size());
         }
@@ -86,7 +86,7 @@ impl<L: Language> RefCount<L> {
     /// after that death are queued. It adds the references that `object` held to `released`.
     #[inline(always)]
     fn dismantle(&mut self, cx: &mut Context, object: Object, is_large: bool, released: &mut usize) -> Option<Object> {
-        let (mut dying, floor) = (None, cx.lifetimes.queued());
+        let (mut dying, floor) = (None, cx.lifetimes.floor());
         L::dealloc(
             object,
             #[inline(always)]
@@ -106,12 +106,12 @@ impl<L: Language> RefCount<L> {
     #[inline(always)]
     fn release_in_turn(&mut self, cx: &mut Context, child: Object, dying: &mut Option<Object>) {
         if dying.is_some() && !is_silent(child) {
-            cx.lifetimes.queue(Task::Release, child);
+            cx.lifetimes.queue_release(child);
         } else if child.release_shared() {
         } else if child.has(NEEDS_CARE) || child.descriptor().holds_references() || LargeSpace::holds(child) {
             match dying {
                 None => *dying = Some(child),
-                Some(_) => cx.lifetimes.queue(Task::Release, child),
+                Some(_) => cx.lifetimes.queue_release(child),
             }
         } else {
             self.free(cx, child, false);
@@ -122,15 +122,13 @@ impl<L: Language> RefCount<L> {
     /// an array is. Until its last slice, `object` goes back into the queue.
     #[inline(never)]
     fn dismantle_large(&mut self, cx: &mut Context, object: Object) -> Option<Object> {
-        let (words, mut block) = (object.field_words(), Block::of(object));
-        let start = block.used as usize * SLICE_WORDS;
+        let (words, start) = (object.field_words(), LargeSpace::slices_done(object) * SLICE_WORDS);
         if words.len() <= start + SLICE_WORDS {
             return self.dismantle(cx, object, true, &mut 0);
         }
-        block.used += 1;
-        cx.lifetimes.queue(Task::Release, object);
-        let (mut dying, floor, is_backwards) =
-            (None, cx.lifetimes.queued(), L::releases_backwards(object.descriptor()));
+        LargeSpace::finish_slice(object);
+        cx.lifetimes.queue_release(object);
+        let (mut dying, floor, is_backwards) = (None, cx.lifetimes.floor(), L::releases_backwards(object.descriptor()));
         for index in start..start + SLICE_WORDS {
             let slot = object.word(if is_backwards { words.end - 1 - index } else { words.start + index });
             if let Some(child) = slot.object() {
@@ -145,7 +143,7 @@ impl<L: Language> RefCount<L> {
     /// Frees `object` and what only it held, up to the first finalizer. Unless it `is_timed`, it
     /// stops where the cascade turns out to be long, and returns the next to be freed.
     #[inline(always)]
-    fn cascade(&mut self, cx: &mut Context, mut object: Object, floor: usize, is_timed: bool) -> Option<Object> {
+    fn cascade(&mut self, cx: &mut Context, mut object: Object, floor: Floor, is_timed: bool) -> Option<Object> {
         let mut released = 0;
         loop {
             let mut next = None;
@@ -163,25 +161,25 @@ impl<L: Language> RefCount<L> {
                 return None;
             }
             while next.is_none() {
-                next = Some(cx.lifetimes.dequeue(floor)?.1).filter(|queued| !queued.release_shared());
+                next = Some(cx.lifetimes.next_release(floor)?).filter(|queued| !queued.release_shared());
             }
             object = next?;
         }
     }
 
     #[inline(never)]
-    fn go_on(&mut self, cx: &mut Context, object: Object, floor: usize) {
+    fn go_on(&mut self, cx: &mut Context, object: Object, floor: Floor) {
         if let Some(next) = self.cascade(cx, object, floor, false) {
             self.long_cascade(cx, next, floor);
         }
     }
 
     #[inline(never)]
-    fn long_cascade(&mut self, cx: &mut Context, object: Object, floor: usize) {
-        let pause = cx.begin_cascade();
-        self.cascade(cx, object, floor, true);
-        cx.lifetimes.trim_queue();
-        pause.into_iter().for_each(|pause| cx.end_cascade(pause));
+    fn long_cascade(&mut self, cx: &mut Context, object: Object, floor: Floor) {
+        cx.time_cascade(|cx| {
+            self.cascade(cx, object, floor, true);
+            cx.lifetimes.trim_queue();
+        });
     }
 }
 
@@ -192,7 +190,7 @@ fn is_silent(object: Object) -> bool {
 }
 
 // SAFETY: an object is freed when its count runs out, or when trial deletion shows that only
-// garbage refers to it. Cells come from `Pools` and `LargeSpace`.
+// garbage refers to it. Cells come from `Pools` and `LargeSpace`, and `free` records each death.
 unsafe impl<L: Language> Collector for RefCount<L> {
     type Language = L;
     const NAME: &'static str = "rc";
@@ -229,7 +227,7 @@ unsafe impl<L: Language> Collector for RefCount<L> {
 
     #[inline(always)]
     fn reclaim(&mut self, cx: &mut Context, object: Object) {
-        let floor = cx.lifetimes.queued();
+        let floor = cx.lifetimes.floor();
         // Most deaths end with the one object.
         let is_plain = !object.has(NEEDS_CARE) && !LargeSpace::holds(object);
         let next = if is_plain { self.dismantle(cx, object, false, &mut 0) } else { Some(object) };

@@ -1,10 +1,10 @@
 //! Every built-in collector against the model heap.
 
-use tenure_gc::generational::Generational;
-use tenure_gc::marksweep::MarkSweep;
-use tenure_gc::nogc::NoGc;
+use tenure_collectors::generational::Generational;
+use tenure_collectors::marksweep::MarkSweep;
+use tenure_collectors::nogc::NoGc;
+use tenure_collectors::rc::RefCount;
 use tenure_gc::properties::check;
-use tenure_gc::rc::RefCount;
 use tenure_gc::{Collector, Uniform};
 
 fn holds<C: Collector>(cases: u32) {

@@ -1,0 +1,73 @@
+//! The steps of a death under a counting collector, which learns of deaths one object or one cycle at a time.
+
+use super::{Lifetimes, Task};
+use crate::{Arena, Flags, Object};
+
+impl Lifetimes {
+    /// An object with none of these flags can be freed without [`prepare_to_free`](Self::prepare_to_free).
+    pub const NEEDS_PREPARING: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::ANNEXED);
+
+    /// Takes the next step in the death of `object`, whose last count the caller owns: queues its
+    /// finalizer, or else clears the weak references to it and queues their callbacks.
+    ///
+    /// Returns whether it may now be freed. If not, the queue has taken that count and the caller must
+    /// stop freeing. The object comes back to [`reclaim`](crate::Collector::reclaim) after the queued
+    /// code has run, unless that revives it.
+    #[cold]
+    pub fn prepare_to_free(&mut self, arena: &mut Arena, object: Object) -> bool {
+        if object.has(Flags::FINALIZABLE) {
+            self.queue_release(object);
+            self.queue_notice(Task::Finalize, object);
+            return false;
+        }
+        // A dying weak reference must not be found again. What an object owns stays until it is freed.
+        if object.has(Flags::ANNEXED) && object.word(2).get().as_int().is_some() {
+            self.detach(arena, object);
+        }
+        self.queue_release(object);
+        let floor = self.floor();
+        self.clear_weak_references(object, |_| true, |_| true);
+        if self.floor() > floor {
+            self.order_queue(floor);
+            return false;
+        }
+        self.queue.pop();
+        self.detach(arena, object);
+        true
+    }
+
+    /// The first step in the death of cyclic `garbage`, whose members `is_garbage` accepts: queues the
+    /// callbacks of the live weak references to it, then its finalizers. If that raises the
+    /// [`floor`](Self::floor), the garbage must stay intact until they have run.
+    pub fn announce_deaths(&mut self, garbage: &[Object], is_garbage: impl Fn(Object) -> bool) {
+        let floor = self.floor();
+        for &object in garbage {
+            self.clear_weak_references(object, |has_callback| has_callback, |holder| !is_garbage(holder));
+        }
+        let mut finalizable: Vec<_> = garbage.iter().copied().filter(|object| object.has(Flags::FINALIZABLE)).collect();
+        finalizable.sort_by_cached_key(|object| self.serials.get(object).copied());
+        finalizable.into_iter().for_each(|object| self.queue_notice(Task::Finalize, object));
+        self.order_queue(floor);
+    }
+
+    /// The last step for a member of cyclic garbage that was not revived: drops what it owns outside
+    /// the heap, and clears the remaining weak references from and to it. It may then be freed.
+    #[inline]
+    pub fn unregister_garbage(&mut self, arena: &mut Arena, object: Object, is_garbage: impl Fn(Object) -> bool) {
+        self.detach(arena, object);
+        self.clear_weak_references(object, |_| true, |holder| !is_garbage(holder));
+    }
+
+    /// Removes the dead `object` from the table of weak references or of externals, if it is in one.
+    #[inline]
+    fn detach(&mut self, arena: &mut Arena, object: Object) {
+        if object.has(Flags::ANNEXED) {
+            object.change_flags(Flags::ANNEXED, Flags::NONE);
+            let entry = object.word(2).get();
+            match entry.as_int() {
+                Some(link) => self.weak.remove(link as u32),
+                None => self.externals.remove_at(arena, entry.bits() as *const usize),
+            }
+        }
+    }
+}
