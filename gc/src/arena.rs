@@ -7,7 +7,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::meter::Probe;
+use crate::meter::ObserverState;
 use crate::range_set::RangeSet;
 use crate::shared::Shared;
 use crate::system;
@@ -21,7 +21,7 @@ const FIRST_REGION_BYTES: usize = 8 << 20;
 const REGION_BYTES: usize = 64 << 20;
 /// Free memory that is kept resident however small the heap is.
 const SPARE_BYTES: usize = 16 << 20;
-/// The system is asked for headroom each time so many bytes have been lent or charged.
+/// The system is asked for headroom each time this many bytes have been lent or charged.
 const CHECK_PERIOD_BYTES: usize = 2 << 20;
 const LEAST_HEADROOM_BYTES: usize = 16 << 20;
 
@@ -34,11 +34,11 @@ pub struct Run {
     pub bytes: usize,
 }
 
-/// Leave to pass the limit; see [`Heap::begin_overdraft`](crate::Heap::begin_overdraft).
+/// Permission to pass the limit; see [`Heap::begin_overdraft`](crate::Heap::begin_overdraft).
 #[must_use]
 pub struct Overdraft {
     outer: usize,
-    alarm: usize,
+    trigger: usize,
 }
 
 /// Maps memory, lends it to spaces, and holds the heap to its limit.
@@ -52,13 +52,13 @@ pub struct Arena {
     used: usize,
     /// How many runs are lent.
     runs: usize,
-    /// The length and start of each that is long enough to matter to the headroom.
+    /// The length and start of each lent run that is long enough to matter to the headroom.
     huge_runs: BTreeSet<(usize, usize)>,
     peak: usize,
     limit: usize,
     /// The use above which a full collection is due.
-    alarm: usize,
-    pub(crate) probe: Option<Probe>,
+    trigger: usize,
+    pub(crate) observer: Option<ObserverState>,
     copy_reserve: usize,
     /// The part of the headroom that the heap's tables call for.
     pub(crate) table_reserve: usize,
@@ -67,7 +67,7 @@ pub struct Arena {
     /// What the system would then have granted besides the headroom, as far as is known.
     granted: usize,
     /// The system has refused the headroom since the last full collection.
-    is_starved: bool,
+    lacks_headroom: bool,
     /// What running finalizers may add to the capacity, since their garbage cannot be freed yet.
     overdraft: usize,
     /// A collection is in progress, and may use up the headroom.
@@ -90,17 +90,17 @@ impl Arena {
             huge_runs: BTreeSet::new(),
             peak: 0,
             limit,
-            alarm: 0,
-            probe: None,
+            trigger: 0,
+            observer: None,
             copy_reserve: 0,
             table_reserve: 0,
             unchecked: 0,
             granted: 0,
-            is_starved: false,
+            lacks_headroom: false,
             overdraft: 0,
             is_collecting: false,
         };
-        arena.lower_alarm();
+        arena.lower_trigger();
         arena
     }
 
@@ -119,7 +119,7 @@ impl Arena {
         self.runs += 1;
         let run = Run { start: start as *mut u8, bytes };
         // The program may have a quarter of the headroom, to reach a safe point and handle the error.
-        if self.is_starved && !self.is_collecting && !self.can_get(self.headroom() / 4 * 3 + self.copy_reserve) {
+        if self.lacks_headroom && !self.is_collecting && !self.can_get(self.headroom() / 4 * 3 + self.copy_reserve) {
             self.release(run);
             return None;
         }
@@ -143,20 +143,20 @@ impl Arena {
     pub fn charge(&mut self, bytes: usize) {
         self.used += bytes;
         self.peak = self.peak.max(self.used);
-        self.probe.iter_mut().for_each(|probe| probe.note_size(self.used - bytes, self.used));
+        self.observer.iter_mut().for_each(|observer| observer.note_size(self.used - bytes, self.used));
         self.unchecked += bytes;
         if self.unchecked >= CHECK_PERIOD_BYTES {
             self.check_headroom();
         }
-        if self.is_tight() {
-            self.shared().call_attention();
+        if self.needs_full_collection() {
+            self.shared().request_safe_point();
         }
     }
 
     /// Undoes a [`charge`](Self::charge).
     pub fn refund(&mut self, bytes: usize) {
         self.used -= bytes;
-        self.probe.iter_mut().for_each(|probe| probe.note_size(self.used + bytes, self.used));
+        self.observer.iter_mut().for_each(|observer| observer.note_size(self.used + bytes, self.used));
     }
 
     /// Turns a charge of `old` bytes into one of `new`.
@@ -204,13 +204,13 @@ impl Arena {
         unsafe { &*self.shared }
     }
 
-    pub(crate) fn is_tight(&self) -> bool {
-        self.used > self.alarm || self.is_starved
+    pub(crate) fn needs_full_collection(&self) -> bool {
+        self.used > self.trigger || self.lacks_headroom
     }
 
-    /// Whether `bytes` more would stay clear of the alarm.
+    /// Whether `bytes` more would stay below the trigger of a full collection.
     pub(crate) fn has_room(&self, bytes: usize) -> bool {
-        bytes <= self.alarm.saturating_sub(self.used)
+        bytes <= self.trigger.saturating_sub(self.used)
     }
 
     /// Whether the system would grant `bytes`, and the headroom too.
@@ -218,7 +218,7 @@ impl Arena {
         if bytes <= self.granted.max(CHECK_PERIOD_BYTES) {
             return true;
         }
-        // Asking for more spares a buffer that keeps growing most of its later questions.
+        // Ask for a quarter more first, so that a growing buffer does not cause a system call at each step.
         let spare = self.headroom() + self.copy_reserve;
         let mut amounts = [bytes.saturating_add(bytes / 4), bytes].into_iter();
         self.granted = amounts.find(|amount| self.can_get(amount.saturating_add(spare))).unwrap_or(0);
@@ -226,39 +226,39 @@ impl Arena {
     }
 
     /// The use that a full collection must get under. The rest is for the allocations between
-    /// the alarm and the next safe point.
+    /// the trigger and the next safe point.
     pub(crate) fn capacity(&self) -> usize {
         self.limit - self.limit / 32 + self.overdraft
     }
 
-    /// Sets the alarm after a full collection, and tells whether that made room. If not, the alarm
+    /// Sets the trigger after a full collection, and tells whether that made room. If not, the trigger
     /// moves a little past the present use, so that the program can handle the error.
-    pub(crate) fn rearm(&mut self) -> bool {
+    pub(crate) fn reset_trigger(&mut self) -> bool {
         let is_within_limit = self.used <= self.capacity();
-        self.alarm = if is_within_limit { self.capacity() } else { self.used + 8 * BLOCK_BYTES };
-        (self.unchecked, self.is_starved) = (0, false);
-        // With no margin, every period would bring another full collection.
+        self.trigger = if is_within_limit { self.capacity() } else { self.used + 8 * BLOCK_BYTES };
+        (self.unchecked, self.lacks_headroom) = (0, false);
+        // Require a margin, or the next check of the headroom would fail and cause another full collection.
         is_within_limit && self.can_get(self.headroom() + self.copy_reserve + 2 * CHECK_PERIOD_BYTES)
     }
 
-    /// Raises the capacity for a collection's finalizers. Returns what ends that.
+    /// Raises the capacity for a collection's finalizers. Returns the state to restore afterwards.
     pub(crate) fn begin_overdraft(&mut self) -> Overdraft {
-        let before = Overdraft { outer: self.overdraft, alarm: self.alarm };
+        let before = Overdraft { outer: self.overdraft, trigger: self.trigger };
         // A nested collection has less to add, so that all together stay under a quarter of the limit.
         self.overdraft += (self.limit / 4 - self.overdraft) / 2;
-        (self.alarm, self.unchecked, self.is_starved) = (self.alarm.max(self.capacity()), 0, false);
+        (self.trigger, self.unchecked, self.lacks_headroom) = (self.trigger.max(self.capacity()), 0, false);
         before
     }
 
     pub(crate) fn end_overdraft(&mut self, before: Overdraft) {
-        (self.overdraft, self.alarm) = (before.outer, before.alarm);
-        self.lower_alarm();
+        (self.overdraft, self.trigger) = (before.outer, before.trigger);
+        self.lower_trigger();
     }
 
-    /// Lowers the alarm to the capacity, if the use is below that again.
-    pub(crate) fn lower_alarm(&mut self) {
+    /// Lowers the trigger to the capacity, if the use is below that again.
+    pub(crate) fn lower_trigger(&mut self) {
         if self.used <= self.capacity() {
-            self.alarm = self.capacity();
+            self.trigger = self.capacity();
         }
     }
 
@@ -272,7 +272,7 @@ impl Arena {
     #[cold]
     fn check_headroom(&mut self) {
         (self.unchecked, self.granted) = (0, 0);
-        self.is_starved |= !self.can_get(self.headroom() + self.copy_reserve);
+        self.lacks_headroom |= !self.can_get(self.headroom() + self.copy_reserve);
     }
 
     /// Whether the system would grant `bytes`, if need be in exchange for the free runs.
@@ -292,8 +292,8 @@ impl Arena {
             map_aligned(bytes.max(CHECK_PERIOD_BYTES), BLOCK_BYTES)
         });
         let Some(pages) = mapped else {
-            self.is_starved = true;
-            self.shared().call_attention();
+            self.lacks_headroom = true;
+            self.shared().request_safe_point();
             return None;
         };
         if !is_first {

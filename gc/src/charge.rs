@@ -6,7 +6,8 @@ use std::ptr::NonNull;
 use crate::handle::Brand;
 use crate::{Context, Heap};
 
-/// A table may double, and a collection may queue and sort a notice for each of its entries.
+/// The headroom kept for each byte of the heap's tables: a table may double, and a collection may queue
+/// and sort a notice for each of its entries.
 const TABLE_RESERVE_FACTOR: usize = 4;
 
 /// Bytes that the runtime holds for itself, such as its stack. They count until this is dropped.
@@ -20,7 +21,7 @@ pub struct Charge<'h> {
 impl Charge<'_> {
     /// Changes the amount. If that passes the limit, the next safe point deals with it.
     pub fn set(&mut self, bytes: usize) {
-        // SAFETY: the brand keeps a charge from outliving its heap, and from a collector's hands, so
+        // SAFETY: the brand keeps a charge from outliving its heap. No collector can hold one, so
         // nothing else borrows the context now.
         let cx = unsafe { self.cx.as_mut() };
         cx.charged = cx.charged - self.bytes + bytes;

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::time::Instant;
 
 use crate::immortal::Immortals;
-use crate::journal::Line;
+use crate::journal::Record;
 use crate::meter::SHORTEST_CASCADE;
 use crate::{Arena, CASCADE, Descriptor, Event, Flags, Lifetimes, Object, Scope, Setting, Settings, Slot, Value};
 
-/// For a collector with no policy of its own on memory outside the heap.
+/// The default [`Collector::note_external`] treats a smaller heap as having this size.
 const LEAST_GROWTH_BYTES: usize = 2 << 20;
 
 /// How a language's objects refer to others.
@@ -31,8 +31,8 @@ pub unsafe trait Language: 'static {
         false
     }
 
-    /// Whether programs know such an object as one that can be in a cycle. The array behind a list is
-    /// no container, but part of one.
+    /// Whether such an object is a container in CPython's sense: one that programs can see, and that can be
+    /// in a cycle. The array behind a list is not one, but part of one.
     #[inline(always)]
     fn is_container(descriptor: Descriptor) -> bool {
         descriptor.holds_references()
@@ -145,15 +145,15 @@ pub struct Context {
     pub poison: bool,
     pub(crate) immortals: Immortals,
     pub(crate) phase_starts: Vec<(&'static str, Instant)>,
-    pub(crate) journal: Option<Vec<Line>>,
+    pub(crate) journal: Option<Vec<Record>>,
     pub(crate) runtime_roots: Option<*const dyn Roots>,
     pub(crate) due: Option<Depth>,
     /// The objects and bytes allocated so far, as of this collection.
     pub(crate) allocated: (u64, u64),
     /// The same, as of the collection before.
     pub(crate) previously_allocated: (u64, u64),
-    /// Those of them that earlier collections found dead.
-    pub(crate) buried: (u64, u64),
+    /// The objects and bytes that earlier collections found dead.
+    pub(crate) found_dead: (u64, u64),
     pub(crate) is_heap_fixed: bool,
     /// What the arena had in use after the last collection.
     pub(crate) survived_bytes: usize,
@@ -167,26 +167,26 @@ impl Context {
     /// Asks for a collection at the next safe point.
     pub fn request(&mut self, depth: Depth) {
         self.due = self.due.max(Some(depth));
-        self.arena.shared().call_attention();
+        self.arena.shared().request_safe_point();
     }
 
     /// Marks the start of a phase of this collection, for whoever is measuring.
     pub fn phase(&mut self, name: &'static str) {
-        if self.arena.probe.is_some() {
+        if self.arena.observer.is_some() {
             self.phase_starts.push((name, Instant::now()));
         }
     }
 
     /// The time and the heap's size, if anyone is measuring pauses.
     pub(crate) fn begin_pause(&self) -> Option<(Instant, usize)> {
-        self.arena.probe.as_ref().map(|_| (Instant::now(), self.arena.used()))
+        self.arena.observer.as_ref().map(|_| (Instant::now(), self.arena.used()))
     }
 
     #[cold]
     pub(crate) fn end_pause(&mut self, (start, heap_before): (Instant, usize), cause: Cause, outcome: Outcome) {
         let (pause, heap_after, phase_starts) = (start.elapsed(), self.arena.used(), &self.phase_starts);
-        self.arena.probe.iter_mut().for_each(|probe| {
-            probe.observer.paused(&Event { cause, outcome, start, pause, heap_before, heap_after, phase_starts })
+        self.arena.observer.iter_mut().for_each(|observer| {
+            observer.paused(&Event { cause, outcome, start, pause, heap_before, heap_after, phase_starts })
         });
         self.phase_starts.clear();
     }
@@ -203,13 +203,13 @@ impl Context {
     /// As [`begin_pause`](Self::begin_pause), unless a cascade of frees is already being timed.
     #[cold]
     pub(crate) fn begin_cascade(&mut self) -> Option<(Instant, usize)> {
-        let is_nested = std::mem::replace(&mut self.arena.probe.as_mut()?.in_cascade, true);
+        let is_nested = std::mem::replace(&mut self.arena.observer.as_mut()?.in_cascade, true);
         if is_nested { None } else { self.begin_pause() }
     }
 
     #[cold]
     pub(crate) fn end_cascade(&mut self, pause: (Instant, usize)) {
-        self.arena.probe.iter_mut().for_each(|probe| probe.in_cascade = false);
+        self.arena.observer.iter_mut().for_each(|observer| observer.in_cascade = false);
         if pause.0.elapsed() >= SHORTEST_CASCADE {
             self.end_pause(pause, Cause::Policy, Outcome { kind: CASCADE, ..Outcome::default() });
         }
@@ -218,8 +218,9 @@ impl Context {
     /// The figures of a whole-heap trace that reached `reachable` objects from the roots, and kept
     /// `objects` of `bytes` in all. What died follows from what has been allocated.
     pub fn survived(&mut self, reachable: usize, objects: usize, bytes: usize) -> Outcome {
-        let before = ((self.allocated.0 - self.buried.0) as usize, (self.allocated.1 - self.buried.1) as usize);
-        self.buried = (self.allocated.0.saturating_sub(objects as u64), self.allocated.1.saturating_sub(bytes as u64));
+        let before = ((self.allocated.0 - self.found_dead.0) as usize, (self.allocated.1 - self.found_dead.1) as usize);
+        self.found_dead =
+            (self.allocated.0.saturating_sub(objects as u64), self.allocated.1.saturating_sub(bytes as u64));
         let (dead, freed_bytes) = (before.0.saturating_sub(reachable), before.1.saturating_sub(bytes));
         Outcome { visited: objects, dead, freed_bytes, ..Outcome::default() }
     }
@@ -229,7 +230,7 @@ impl Context {
     pub fn promoted(&mut self, objects: usize, bytes: usize) -> Outcome {
         let dead = (self.allocated.0 - self.previously_allocated.0).saturating_sub(objects as u64);
         let freed = (self.allocated.1 - self.previously_allocated.1).saturating_sub(bytes as u64);
-        self.buried = (self.buried.0 + dead, self.buried.1 + freed);
+        self.found_dead = (self.found_dead.0 + dead, self.found_dead.1 + freed);
         let (dead, freed_bytes) = (dead as usize, freed as usize);
         Outcome { visited: objects, dead, freed_bytes, promoted_bytes: bytes, ..Outcome::default() }
     }
@@ -385,7 +386,7 @@ pub unsafe trait Collector: Sized + 'static {
         Ok(())
     }
 
-    /// Takes up settings that have changed.
+    /// Applies settings that have changed.
     fn configure(&mut self, _settings: &Settings) {}
 
     /// How far each generation is on its way to a collection, the youngest first.

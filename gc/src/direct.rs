@@ -19,12 +19,12 @@ impl<C: Collector> Direct<C> {
         unsafe { (heap.collector.cast().as_mut(), &mut *heap.cx.as_ptr()) }
     }
 
-    /// A new object of `size` bytes, below a block's, with only its first word written. The caller
+    /// A new object of `size` bytes, fewer than a block has, with only its first word written. The caller
     /// writes the rest before the next safe point, and owns its one count.
     #[inline(always)]
     pub unsafe fn allocate(heap: &Heap<'_>, descriptor: Descriptor, size: usize) -> Option<Object> {
         if heap.meter.tick(size) {
-            return heap.allocate_interrupted(descriptor, size);
+            return heap.allocate_slow(descriptor, size);
         }
         // SAFETY: the type's contract.
         let (collector, cx) = unsafe { Self::parts(heap) };
@@ -54,7 +54,7 @@ impl<C: Collector> Direct<C> {
     #[inline(always)]
     pub unsafe fn release(value: Value) -> Option<Object> {
         // SAFETY: the type's contract.
-        if C::COUNTS { unsafe { value.object() }.filter(|object| !object.release_shared()) } else { None }
+        if C::COUNTS { unsafe { value.object() }.filter(|object| !object.release_unless_last()) } else { None }
     }
 
     /// Frees `objects`, in order, and what only they held. If that stops at a finalizer or callback,
@@ -87,7 +87,7 @@ impl<C: Collector> Direct<C> {
         C::is_notable(None)
     }
 
-    /// Comes before a store of `new` into `slot` of `holder`.
+    /// Runs the write barrier. Call it before a store of `new` into `slot` of `holder`.
     #[inline(always)]
     pub unsafe fn barrier(heap: &Heap<'_>, holder: Object, slot: Slot, new: Value) {
         if C::WATCHES && holder.has(Flags::WATCHED) {
@@ -97,7 +97,7 @@ impl<C: Collector> Direct<C> {
         }
     }
 
-    /// Comes before `words` of the watched `holder` are overwritten.
+    /// Runs the bulk barrier. Call it before `words` of the watched `holder` are overwritten.
     #[inline(always)]
     pub unsafe fn bulk_barrier(heap: &Heap<'_>, holder: Object, words: Range<usize>) {
         // SAFETY: the type's contract.

@@ -228,14 +228,14 @@ impl<'h, T> Obj<'h, T> {
         unsafe { &*slot.cast() }
     }
 
-    /// The everlasting root of an immortal, which is the word before it.
+    /// The permanent root of an immortal, which is the word before it.
     ///
     /// # Safety
     /// `value` is an immortal of the heap `'h`, with the layout `T`.
     #[inline(always)]
     pub unsafe fn of_immortal(value: Value) -> &'h Self {
         let slot = (value.bits() as *const Value).wrapping_sub(1);
-        // SAFETY: that word points to the object for good. Saying so spares reading it back.
+        // SAFETY: that word points to the object permanently. The hint saves loading it again.
         unsafe {
             std::hint::assert_unchecked(*slot == value);
             Self::at(slot)
@@ -269,7 +269,7 @@ impl<'h, T> Obj<'h, T> {
         self.peek(heap).view()
     }
 
-    /// A root of one's own.
+    /// A new, owned root for the same value.
     #[inline(always)]
     pub fn own(&self, heap: &Heap<'h>) -> Handle<'h, T> {
         heap.root(self).retype()
@@ -419,7 +419,7 @@ impl<T> Drop for Handle<'_, T> {
 fn release_word(word: Value) {
     // SAFETY: the dropped handle's count kept the cell until now.
     let counter = unsafe { Object::at((word.bits() & !7) as *mut u8) };
-    if counter.release_shared() {
+    if counter.release_unless_last() {
     } else if word.is_object() {
         Shared::of(counter).defer_release(counter);
     } else {

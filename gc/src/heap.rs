@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::collector::DynCollector;
 use crate::handle::Brand;
-use crate::journal::Line;
+use crate::journal::Record;
 use crate::layout::{byte_items, object_of};
-use crate::meter::{Meter, Probe};
+use crate::meter::{Meter, ObserverState};
 use crate::shared::Shared;
-use crate::verify::Ledger;
+use crate::verify::Verifier;
 use crate::{
     Arena, AsValue, ByteItems, Collector, Context, Depth, Descriptor, Flags, Handle, Items, Layout, Lifetimes, Obj,
     Object, Observer, Ref, Settings, Slot, Totals, Value,
@@ -21,7 +21,7 @@ use crate::{
 /// The largest heap. It holds too few references to overflow a 32-bit count.
 pub const MAX_HEAP_BYTES: usize = 32 << 30;
 
-/// Under stress, one collection in so many is a full one.
+/// Under stress, every this many collections one is full.
 const STRESS_FULL_PERIOD: u64 = 1000;
 
 /// The heap cannot hold what was asked for.
@@ -39,7 +39,7 @@ pub struct Config {
     pub stress: Option<u64>,
     /// Check the heap around each collection, and poison freed memory.
     pub verify: bool,
-    /// Hears of each collection.
+    /// Is told of each collection.
     pub observer: Option<Box<dyn Observer>>,
 }
 
@@ -61,13 +61,13 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         due: None,
         allocated: (0, 0),
         previously_allocated: (0, 0),
-        buried: (0, 0),
+        found_dead: (0, 0),
         is_heap_fixed: settings.is_heap_fixed,
         survived_bytes: 0,
         charged: 0,
         table_bytes: 0,
     };
-    cx.arena.probe = config.observer.map(Probe::new);
+    cx.arena.observer = config.observer.map(ObserverState::new);
     let mut collector = C::new(&settings, &mut cx);
     let heap = Heap {
         shared: &shared,
@@ -81,7 +81,7 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         stress: config.stress.map(|period| period.max(1)),
         stress_due: Cell::new(None),
         verify: config.verify,
-        ledger: Ledger::default(),
+        verifier: Verifier::default(),
         brand: PhantomData,
     };
     heap.restart_meter();
@@ -101,7 +101,7 @@ pub struct Heap<'h> {
     stress: Option<u64>,
     pub(crate) stress_due: Cell<Option<Depth>>,
     pub(crate) verify: bool,
-    pub(crate) ledger: Ledger,
+    pub(crate) verifier: Verifier,
     brand: Brand<'h>,
 }
 
@@ -172,31 +172,31 @@ impl<'h> Heap<'h> {
 
     /// The flag that asks for a safe point. The runtime may raise it too, from a signal handler.
     #[inline(always)]
-    pub fn attention(&self) -> &'h AtomicBool {
-        &self.shared.attention
+    pub fn safe_point_flag(&self) -> &'h AtomicBool {
+        &self.shared.safe_point_requested
     }
 
     /// Asks for a safe point.
     pub fn request_safe_point(&self) {
-        self.shared.call_attention();
+        self.shared.request_safe_point();
     }
 
     /// Whether a safe point has been asked for.
     #[inline(always)]
-    pub fn is_summoned(&self) -> bool {
-        self.shared.attention.load(Ordering::Relaxed)
+    pub fn is_safe_point_requested(&self) -> bool {
+        self.shared.safe_point_requested.load(Ordering::Relaxed)
     }
 
     /// Whether a handle or a field has given up a last count since the last safe point.
     #[inline(always)]
-    pub fn has_deferred(&self) -> bool {
+    pub fn has_pending_releases(&self) -> bool {
         self.shared.has_pending()
     }
 
     /// Whether a safe point would have anything to do.
     #[inline(always)]
-    pub fn needs_attention(&self) -> bool {
-        self.is_summoned() | self.has_deferred()
+    pub fn needs_safe_point(&self) -> bool {
+        self.is_safe_point_requested() | self.has_pending_releases()
     }
 
     /// `value`, for as long as the heap is borrowed.
@@ -262,7 +262,7 @@ impl<'h> Heap<'h> {
         if self.counts
             // SAFETY: callers pass a value whose count they own.
             && let Some(object) = unsafe { value.object() }
-            && !object.release_shared()
+            && !object.release_unless_last()
         {
             self.shared.defer_release(object);
         }
@@ -323,7 +323,7 @@ impl<'h> Heap<'h> {
         Ok(handle)
     }
 
-    /// Compiled once for each layout, which leaves little of the size and the blanking to run time.
+    /// Not inlined, but generic: with the layout known, the size and the clearing are mostly constant.
     #[inline(never)]
     fn allocate_as<T: Layout<'h>>(
         &self,
@@ -333,14 +333,14 @@ impl<'h> Heap<'h> {
     ) -> Result<Handle<'h, T>, OutOfMemory> {
         let descriptor = T::DESCRIPTOR.extended(extra);
         let size = T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)) + extra * 8;
-        if T::DESCRIPTOR.items() != Items::None && size > crate::BLOCK_BYTES && self.is_hopeless(size) {
+        if T::DESCRIPTOR.items() != Items::None && size > crate::BLOCK_BYTES && self.can_never_fit(size) {
             return Err(OutOfMemory);
         }
         // SAFETY: the class is a live value.
         let mortal_class = unsafe { class.object() }.is_some_and(|class| !class.has(Flags::IMMORTAL));
         let descriptor = if mortal_class { descriptor.with(Flags::MORTAL_CLASS) } else { descriptor };
         let object = if self.meter.tick(size) {
-            self.allocate_interrupted(descriptor, size)
+            self.allocate_slow(descriptor, size)
         } else {
             let (collector, cx) = self.parts();
             collector.allocate(cx, descriptor, size)
@@ -356,14 +356,15 @@ impl<'h> Heap<'h> {
 
     /// Whether no collection could make room for `size` bytes: they exceed the limit on their own,
     /// or so does what has been allocated since the last safe point.
-    fn is_hopeless(&self, size: usize) -> bool {
+    fn can_never_fit(&self, size: usize) -> bool {
         let arena = &self.parts().1.arena;
         size > arena.limit() || arena.used() + size > 2 * arena.limit()
     }
 
-    /// The allocation that ends a period of the meter.
+    /// The slow path of allocation, taken when a period of the [`Meter`] ends. It does the periodic work:
+    /// stress collections, recounting the tables, and the journal.
     #[cold]
-    pub(crate) fn allocate_interrupted(&self, descriptor: Descriptor, size: usize) -> Option<Object> {
+    pub(crate) fn allocate_slow(&self, descriptor: Descriptor, size: usize) -> Option<Object> {
         let (allocations, _) = self.meter.read();
         if let Some(period) = self.stress
             && allocations.is_multiple_of(period)
@@ -371,15 +372,15 @@ impl<'h> Heap<'h> {
             let depth =
                 if (allocations / period).is_multiple_of(STRESS_FULL_PERIOD) { Depth::Full } else { Depth::Young };
             self.stress_due.set(self.stress_due.get().max(Some(depth)));
-            self.shared.call_attention();
+            self.shared.request_safe_point();
         }
         self.restart_meter();
         self.charge_tables();
-        let (is_hopeless, (collector, cx)) = (self.is_hopeless(0), self.parts());
-        let object = (!is_hopeless).then(|| collector.allocate(cx, descriptor, size))??;
+        let (can_never_fit, (collector, cx)) = (self.can_never_fit(0), self.parts());
+        let object = (!can_never_fit).then(|| collector.allocate(cx, descriptor, size))??;
         if let Some(journal) = &mut cx.journal {
-            journal.push(Line::Born(object, descriptor.kind(), size));
-            self.shared.call_attention();
+            journal.push(Record::Born(object, descriptor.kind(), size));
+            self.shared.request_safe_point();
         }
         Some(object)
     }
@@ -416,7 +417,7 @@ impl<'h> Heap<'h> {
         Ok(object)
     }
 
-    /// The everlasting root of `value`, if it is an immortal object.
+    /// The permanent root of `value`, if it is an immortal object.
     #[inline]
     pub fn immortal(&self, value: impl AsValue<'h>) -> Option<&'h Obj<'h>> {
         // SAFETY: the value is live.
@@ -464,7 +465,7 @@ impl<'h> Heap<'h> {
         let (collector, cx) = self.parts();
         let mut objects = cx.immortals.all().to_vec();
         collector.walk(&mut |object| objects.push(object));
-        // SAFETY: an object not yet found dead refers only to others of its sort.
+        // SAFETY: an object not yet found dead is intact, and so is all that it refers to.
         objects.into_iter().map(|object| unsafe { Ref::new(object.value()) }).collect()
     }
 
@@ -492,7 +493,7 @@ fn blank(object: Object, descriptor: Descriptor, class: Value, count: usize, siz
     }
 }
 
-/// Sets `words` of `object`. Up to eight take no loop, which spares most objects a call to `memset`.
+/// Sets `words` of `object`. Up to eight are written without a loop, so most objects need no `memset`.
 #[inline(always)]
 pub(crate) fn fill(object: Object, words: Range<usize>, value: Value) {
     let Range { start, end } = words;

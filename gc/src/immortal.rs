@@ -18,7 +18,7 @@ impl Immortals {
         if self.cursor + 8 + size > self.end {
             let block = arena.with_reserves(|arena| Block::acquire(arena, 8 + size))?;
             self.cursor = block.first_cell().address() as usize;
-            // Masking must lead from each object to the header, so only the first block is filled.
+            // An object's header is found by masking its address, so only the first block of a run is used.
             self.end = block.run().start as usize + crate::BLOCK_BYTES;
         }
         // SAFETY: the word at the cursor and the `size` bytes after it are unused arena memory.

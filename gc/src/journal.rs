@@ -4,14 +4,16 @@ use rustc_hash::FxHashSet;
 
 use crate::{Context, Heap, Object, Ref};
 
+/// An entry as it is stored. Its object may have been freed since.
 #[derive(Clone, Copy)]
-pub(crate) enum Line {
+pub(crate) enum Record {
+    /// With its kind and size.
     Born(Object, u8, usize),
     Died(Object),
 }
 
-/// Something that has happened to the object with this `identity`.
-pub enum Vital<'a, 'h> {
+/// The birth or death of an object, as [`Heap::read_journal`] reports it.
+pub enum JournalEntry<'a, 'h> {
     /// It was allocated.
     Born {
         /// What [`Heap::identity`] gives while it lives.
@@ -25,7 +27,7 @@ pub enum Vital<'a, 'h> {
     },
     /// It was freed.
     Died {
-        /// As for its birth.
+        /// The identity that it was born with.
         identity: u64,
     },
 }
@@ -42,7 +44,7 @@ impl Context {
     #[inline]
     pub fn record_death(&mut self, object: Object) {
         if let Some(journal) = &mut self.journal {
-            journal.push(Line::Died(object));
+            journal.push(Record::Died(object));
         }
     }
 }
@@ -58,33 +60,34 @@ impl<'h> Heap<'h> {
     }
 
     /// Visits, in order, what has happened since the last call.
-    pub fn read_journal<'a>(&'a self, mut visit: impl FnMut(Vital<'a, 'h>)) {
-        let Some(mut lines) = self.parts().1.journal.as_mut().map(std::mem::take) else { return };
+    pub fn read_journal<'a>(&'a self, mut visit: impl FnMut(JournalEntry<'a, 'h>)) {
+        let Some(mut records) = self.parts().1.journal.as_mut().map(std::mem::take) else { return };
         let (mut freed, mut dead_births) = (FxHashSet::default(), Vec::new());
-        let first_birth = lines.iter().position(|line| matches!(line, Line::Born(..))).unwrap_or(lines.len());
-        for (index, line) in lines.iter().enumerate().skip(first_birth).rev() {
-            match *line {
-                Line::Died(object) => _ = freed.insert(object),
-                Line::Born(object, ..) => dead_births.extend(freed.remove(&object).then_some(index)),
+        let first_birth = records.iter().position(|record| matches!(record, Record::Born(..))).unwrap_or(records.len());
+        for (index, record) in records.iter().enumerate().skip(first_birth).rev() {
+            match *record {
+                Record::Died(object) => _ = freed.insert(object),
+                Record::Born(object, ..) => dead_births.extend(freed.remove(&object).then_some(index)),
             }
         }
-        for (index, line) in lines.drain(..).enumerate() {
-            visit(match line {
-                Line::Died(object) => Vital::Died { identity: object.value().bits() },
-                Line::Born(object, kind, size) => {
+        for (index, record) in records.drain(..).enumerate() {
+            visit(match record {
+                Record::Died(object) => JournalEntry::Died { identity: object.value().bits() },
+                Record::Born(object, kind, size) => {
                     let is_alive = dead_births.pop_if(|dead| *dead == index).is_none();
-                    // SAFETY: no later line tells of its death, and counting moves nothing.
+                    // SAFETY: no later record tells of its death, and counting moves nothing.
                     let alive = is_alive.then(|| unsafe { Ref::new(object.value()) });
-                    Vital::Born { identity: object.value().bits(), kind, size, object: alive }
+                    JournalEntry::Born { identity: object.value().bits(), kind, size, object: alive }
                 }
             });
         }
+        // Reuse the buffer, unless `visit` has allocated and so started another.
         self.parts()
             .1
             .journal
             .iter_mut()
             .filter(|journal| journal.is_empty())
-            .for_each(|journal| *journal = std::mem::take(&mut lines));
+            .for_each(|journal| *journal = std::mem::take(&mut records));
     }
 
     /// The garbage that a collection has found, and holds until it is concluded.

@@ -44,7 +44,7 @@ pub use direct::Direct;
 pub use field::{Field, Fields};
 pub use handle::{Any, AsValue, Handle, Obj, Ref, Shape};
 pub use heap::{Config, Heap, MAX_HEAP_BYTES, OutOfMemory, with_heap};
-pub use journal::Vital;
+pub use journal::JournalEntry;
 pub use layout::{ByteItems, Head, Layout, Plain, PlainItems, RawSlot, ValueItems};
 pub use lifetimes::{External, Floor, Lifetimes, Scope, Tracer, WeakKind, WeakLink};
 pub use meter::{CASCADE, Event, Observer, Totals};

@@ -1,4 +1,4 @@
-//! What the heap counts, and whom it tells.
+//! Statistics: the counts of allocation, and the observer that is told of pauses.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use crate::{Cause, Outcome};
 /// The kind of a pause in which counting frees a long chain of objects.
 pub const CASCADE: &str = "cascade";
 
-/// A cascade that is over sooner than this is no pause.
+/// A cascade shorter than this is not reported as a pause.
 pub(crate) const SHORTEST_CASCADE: Duration = Duration::from_micros(20);
 
 /// One pause: a collection, or a long cascade of frees.
@@ -47,18 +47,22 @@ pub trait Observer {
     fn resized(&mut self, before: usize, after: usize);
 }
 
-/// An observer, with the state that exists only for its sake.
-pub(crate) struct Probe {
-    pub(crate) observer: Box<dyn Observer>,
+/// An observer, with the state that the heap keeps only while it has one.
+pub(crate) struct ObserverState {
+    observer: Box<dyn Observer>,
     /// The heap's size as the observer last heard it.
     reported_bytes: usize,
     /// Whether a cascade is being timed. One that starts inside it is part of it.
     pub(crate) in_cascade: bool,
 }
 
-impl Probe {
+impl ObserverState {
     pub(crate) fn new(observer: Box<dyn Observer>) -> Self {
         Self { observer, reported_bytes: 0, in_cascade: false }
+    }
+
+    pub(crate) fn paused(&mut self, event: &Event<'_>) {
+        self.observer.paused(event);
     }
 
     pub(crate) fn note_size(&mut self, before: usize, after: usize) {
@@ -95,7 +99,7 @@ pub(crate) struct Meter {
 const OBJECT_SHIFT: u32 = 48;
 
 impl Meter {
-    /// The longest period. So many objects cannot carry out of the byte count.
+    /// The longest period. The bytes of this many objects cannot overflow into the count of objects.
     pub(crate) const MAX_PERIOD: u64 = 1 << 12;
 
     /// Counts an allocation. Returns whether the period is over.

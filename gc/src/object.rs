@@ -33,8 +33,8 @@ impl Flags {
     pub const FINALIZED: Self = Self(1 << 11);
     /// Has been the target of a weak reference.
     pub const WEAKLY_HELD: Self = Self(1 << 12);
-    /// Is a weak reference, or owns something outside the heap.
-    pub const ANNEXED: Self = Self(1 << 13);
+    /// Has an entry in a table of the heap: it is a weak reference, or owns an [`External`](crate::External).
+    pub const HAS_TABLE_ENTRY: Self = Self(1 << 13);
     /// Stores into this object go to [`Collector::barrier`](crate::Collector::barrier).
     /// A counting collector has no barrier, and may use the bit as it likes.
     pub const WATCHED: Self = Self(1 << 14);
@@ -165,7 +165,7 @@ impl Descriptor {
 pub struct Object(NonNull<u64>);
 
 impl Object {
-    /// The state of an immortal: a count that does not run out, and later than every mark.
+    /// The state of an immortal: as a count it is far from zero, and as a mark it is later than every epoch.
     pub const IMMORTAL_STATE: u32 = 1 << 31;
 
     /// The object or cell at `address`.
@@ -253,7 +253,7 @@ impl Object {
     /// Takes a count away, unless it is the last. Returns whether it did.
     #[inline(always)]
     #[must_use]
-    pub fn release_shared(self) -> bool {
+    pub fn release_unless_last(self) -> bool {
         let count = self.state();
         if count != 1 {
             self.set_state(count.wrapping_sub(1));
@@ -329,7 +329,7 @@ impl Object {
     pub fn copy_to(self, to: Self, size: usize) {
         let (from, to) = (self.address(), to.address());
         // SAFETY: both cells have `size` bytes, and a collector copies between spaces. Two
-        // overlapping moves of a constant length spare small objects the call to `memcpy`.
+        // overlapping moves of a constant length copy a small object without calling `memcpy`.
         unsafe {
             match size {
                 ..=32 => {

@@ -11,12 +11,12 @@ use std::sync::atomic::Ordering;
 
 use crate::collector::DynCollector;
 use crate::lifetimes::Task;
-use crate::meter::Probe;
+use crate::meter::ObserverState;
 use crate::{
     Cause, Context, Depth, Floor, Handle, Heap, Observer, OutOfMemory, Outcome, Overdraft, Request, Roots, Settings,
 };
 
-/// Releases that wait their turn, as after `del items[:]`, are timed as one cascade from so many on.
+/// A run of at least this many queued releases, as after `del items[:]`, is timed as one cascade.
 const MANY_RELEASES: usize = 64;
 
 /// Code that the runtime is to run.
@@ -63,7 +63,7 @@ impl<'h> Heap<'h> {
                 None => cx.lifetimes.dequeue(floor).inspect(|_| count(cx))?,
             };
             match task {
-                Task::Release if object.release_shared() => {}
+                Task::Release if object.release_unless_last() => {}
                 Task::Release => collector.reclaim(cx, object),
                 // SAFETY: the task held a count of the object, which is live.
                 Task::Finalize => return Some(Notice::Finalize(unsafe { self.adopt(object.value()) })),
@@ -73,13 +73,13 @@ impl<'h> Heap<'h> {
         }
     }
 
-    /// Lowers the attention flag, and tells which collection is due, if any.
+    /// Clears the request for a safe point, and tells which collection is due, if any.
     #[inline]
     pub fn due(&mut self) -> Option<Request> {
-        self.shared.attention.store(false, Ordering::Relaxed);
+        self.shared.safe_point_requested.store(false, Ordering::Relaxed);
         let cx = self.parts().1;
         match (cx.due.take(), self.stress_due.take()) {
-            _ if cx.arena.is_tight() => Some(Request { depth: Depth::Full, cause: Cause::Limit }),
+            _ if cx.arena.needs_full_collection() => Some(Request { depth: Depth::Full, cause: Cause::Limit }),
             (policy, Some(depth)) if Some(depth) > policy => Some(Request { depth, cause: Cause::Stress }),
             (policy, _) => policy.map(|depth| Request { depth, cause: Cause::Policy }),
         }
@@ -103,7 +103,7 @@ impl<'h> Heap<'h> {
         self.parts().1.arena.begin_overdraft()
     }
 
-    /// Ends that.
+    /// Ends what [`begin_overdraft`](Self::begin_overdraft) began.
     pub fn end_overdraft(&mut self, overdraft: Overdraft) {
         self.parts().1.arena.end_overdraft(overdraft);
     }
@@ -118,9 +118,9 @@ impl<'h> Heap<'h> {
         self.floor() > floor || !self.parts().0.garbage().is_empty()
     }
 
-    /// Has `observer` hear of each pause from now on.
+    /// Reports each pause to `observer` from now on.
     pub fn observe(&mut self, observer: Box<dyn Observer>) {
-        self.parts().1.arena.probe = Some(Probe::new(observer));
+        self.parts().1.arena.observer = Some(ObserverState::new(observer));
     }
 
     fn pause(
@@ -148,7 +148,7 @@ impl<'h> Heap<'h> {
         cx.survived_bytes = cx.arena.used();
         cx.previously_allocated = cx.allocated;
         pause.into_iter().for_each(|pause| cx.end_pause(pause, request.cause, outcome));
-        cx.arena.lower_alarm();
+        cx.arena.lower_trigger();
         self.verify_if_asked(roots, "after");
         Some(outcome)
     }
@@ -176,7 +176,11 @@ impl<'h> Heap<'h> {
     pub fn check_room(&mut self, bytes: usize) -> Result<(), OutOfMemory> {
         self.charge_tables();
         let arena = &mut self.parts().1.arena;
-        if arena.rearm() && arena.used().saturating_add(bytes) <= arena.capacity() { Ok(()) } else { Err(OutOfMemory) }
+        if arena.reset_trigger() && arena.used().saturating_add(bytes) <= arena.capacity() {
+            Ok(())
+        } else {
+            Err(OutOfMemory)
+        }
     }
 
     /// Changes the collector's settings.

@@ -24,7 +24,7 @@ const ROOT_BYTES: usize = 16;
 #[derive(Default)]
 pub(crate) struct Shared {
     /// Asks for a safe point. Atomic, so that a signal handler can set it.
-    pub(crate) attention: AtomicBool,
+    pub(crate) safe_point_requested: AtomicBool,
     free_root: Cell<Option<Object>>,
     root_chunks: RefCell<Vec<*mut u8>>,
     /// Objects whose last count was given up under `&Heap`, oldest first. The list owns that count.
@@ -41,8 +41,8 @@ impl Shared {
     }
 
     #[inline(always)]
-    pub(crate) fn call_attention(&self) {
-        self.attention.store(true, Ordering::Relaxed);
+    pub(crate) fn request_safe_point(&self) {
+        self.safe_point_requested.store(true, Ordering::Relaxed);
     }
 
     #[inline(never)]
@@ -114,7 +114,7 @@ impl Shared {
         }
     }
 
-    /// Frees unused chunks, so that a past crowd of handles does not slow every later collection.
+    /// Frees unused chunks, so that a past peak in the number of handles does not slow every later collection.
     pub(crate) fn shrink_roots(&self) {
         let mut chunks = self.root_chunks.borrow_mut();
         if chunks.len() <= 1 {

@@ -7,7 +7,7 @@ use crate::lifetimes::Task;
 use crate::side_table::SideTable;
 use crate::{Context, Depth, Flags, Heap, Object, Ref, Roots, Scope};
 
-/// How an object stands to the program.
+/// Whether the program can reach an object, and if not, why it still exists.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Reachability {
     /// Reachable, and held by a field or by one of the runtime's own roots.
@@ -28,7 +28,7 @@ const STORED: u32 = 1 << 29;
 /// The rest of an object's entry counts the references to it, up to this many.
 const REFERENCES: u32 = STORED - 1;
 
-/// No two objects start within the same two words.
+/// An entry for each object. One for every 16 bytes is enough, since no object is smaller.
 #[derive(Default)]
 struct Marks(SideTable<16>);
 
@@ -113,7 +113,7 @@ impl<'h> Heap<'h> {
         marks.trace(grey, REACHED);
         marks.trace(dying, DYING);
         marks.release_acyclic(&objects);
-        // SAFETY: an object not yet freed refers only to others of its sort.
+        // SAFETY: an object not yet freed is intact, and so is all that it refers to.
         objects.into_iter().map(|object| (unsafe { Ref::new(object.value()) }, marks.reachability(object))).collect()
     }
 }

@@ -89,7 +89,7 @@ impl Value {
     /// The result must not be used after the object has died or moved.
     #[inline(always)]
     pub unsafe fn object(self) -> Option<Object> {
-        // SAFETY: the caller vouches for the object, and no value is zero. Saying so spares a second test.
+        // SAFETY: the caller vouches for the object, and no value is zero. The hint saves a test for null.
         unsafe {
             std::hint::assert_unchecked(self.0 != 0);
             self.is_object().then(|| Object::at(self.0 as *mut u8))

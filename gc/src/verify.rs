@@ -5,15 +5,15 @@ use crate::{Context, Flags, Heap, Object, Roots, Slot};
 
 /// What the verifier keeps between checks, so that each costs only a walk of the mortal objects.
 #[derive(Default)]
-pub(crate) struct Ledger {
-    /// Zero where no object is, and else one more than the references seen.
+pub(crate) struct Verifier {
+    /// For each address: zero if no object is there, or else one plus the references seen to it.
     references: SideTable<8>,
-    /// The immortals, which are never taken out, that have been entered.
+    /// How many immortals are already in `references`. They stay there between checks.
     immortals: usize,
     mortals: Vec<Object>,
 }
 
-impl Ledger {
+impl Verifier {
     #[inline(always)]
     fn entry(&mut self, object: Object) -> &mut u32 {
         self.references.entry(object)
@@ -67,16 +67,17 @@ impl Heap<'_> {
     /// below the references to its object, and the collector's own invariants.
     pub fn verify(&mut self, roots: &dyn Roots) -> Result<(), String> {
         self.parts().0.verify()?;
-        let mut ledger = std::mem::take(&mut self.ledger);
-        let ((collector, cx), mut mortals) = (self.parts(), std::mem::take(&mut ledger.mortals));
+        let mut verifier = std::mem::take(&mut self.verifier);
+        let ((collector, cx), mut mortals) = (self.parts(), std::mem::take(&mut verifier.mortals));
         collector.walk(&mut |object| mortals.extend(Some(object).filter(|object| !object.has(Flags::IMMORTAL))));
-        let newly_immortal = &cx.immortals.all()[std::mem::replace(&mut ledger.immortals, cx.immortals.all().len())..];
-        mortals.iter().chain(newly_immortal).for_each(|&object| *ledger.entry(object) = 1);
+        let newly_immortal =
+            &cx.immortals.all()[std::mem::replace(&mut verifier.immortals, cx.immortals.all().len())..];
+        mortals.iter().chain(newly_immortal).for_each(|&object| *verifier.entry(object) = 1);
 
         let roots = cx.with_roots(roots, Context::roots);
-        let verdict = ledger.check(cx, &roots, &mortals, self.counts());
-        mortals.drain(..).for_each(|object| *ledger.entry(object) = 0);
-        self.ledger = Ledger { mortals, ..ledger };
+        let verdict = verifier.check(cx, &roots, &mortals, self.counts());
+        mortals.drain(..).for_each(|object| *verifier.entry(object) = 0);
+        self.verifier = Verifier { mortals, ..verifier };
         verdict
     }
 }

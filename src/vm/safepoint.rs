@@ -58,14 +58,14 @@ impl<'h> Vm<'h> {
     /// A safe point. Native code that loops for long without calling anything should pass one.
     #[inline(always)]
     pub fn poll(&mut self) -> Res<'h, ()> {
-        if self.needs_attention() { self.attend() } else { Ok(()) }
+        if self.needs_safe_point() { self.attend() } else { Ok(()) }
     }
 
     #[inline(never)]
     fn attend(&mut self) -> Res<'h, ()> {
         self.update_profile();
         self.settle();
-        if !self.is_summoned() {
+        if !self.is_safe_point_requested() {
             return Ok(());
         }
         let due = self.heap.due();

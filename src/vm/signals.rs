@@ -64,7 +64,7 @@ pub struct Listener<'h>(std::marker::PhantomData<&'h AtomicBool>);
 
 impl<'h> Listener<'h> {
     pub fn new(vm: &Vm<'h>) -> std::io::Result<Self> {
-        LISTENER.store(std::ptr::from_ref(vm.attention()).cast_mut(), Ordering::SeqCst);
+        LISTENER.store(std::ptr::from_ref(vm.safe_point_flag()).cast_mut(), Ordering::SeqCst);
         let listener = Self(std::marker::PhantomData);
         // Then a write past the limit on a file's size fails, as one to a closed pipe does.
         set_disposition(libc::SIGXFSZ, Disposition::Ignore)?;
@@ -87,7 +87,7 @@ impl<'h> Vm<'h> {
     #[inline]
     pub fn handle_signals(&mut self) -> Res<'h, ()> {
         while let pending @ 1.. = PENDING.load(Ordering::Relaxed)
-            && std::ptr::eq(LISTENER.load(Ordering::Relaxed), self.attention())
+            && std::ptr::eq(LISTENER.load(Ordering::Relaxed), self.safe_point_flag())
         {
             PENDING.fetch_and(!(1 << pending.trailing_zeros()), Ordering::SeqCst);
             crate::modules::system::signal::deliver(self, pending.trailing_zeros() as i32 + 1)?;

@@ -26,7 +26,7 @@ const BATCH: usize = (1 << 20) / 40;
 
 #[inline(always)]
 fn safe_point(heap: &mut Heap<'_>) {
-    if heap.needs_attention() {
+    if heap.needs_safe_point() {
         assert!(heap.next_notice(heap.floor()).is_none());
         heap.due().and_then(|request| heap.plan(request)).map(|request| heap.collect(request, &()));
     }

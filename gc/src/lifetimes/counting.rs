@@ -5,7 +5,7 @@ use crate::{Arena, Flags, Object};
 
 impl Lifetimes {
     /// An object with none of these flags can be freed without [`prepare_to_free`](Self::prepare_to_free).
-    pub const NEEDS_PREPARING: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::ANNEXED);
+    pub const NEEDS_PREPARING: Flags = Flags::FINALIZABLE.and(Flags::WEAKLY_HELD).and(Flags::HAS_TABLE_ENTRY);
 
     /// Takes the next step in the death of `object`, whose last count the caller owns: queues its
     /// finalizer, or else clears the weak references to it and queues their callbacks.
@@ -21,8 +21,8 @@ impl Lifetimes {
             return false;
         }
         // A dying weak reference must not be found again. What an object owns stays until it is freed.
-        if object.has(Flags::ANNEXED) && object.word(2).get().as_int().is_some() {
-            self.detach(arena, object);
+        if object.has(Flags::HAS_TABLE_ENTRY) && object.word(2).get().as_int().is_some() {
+            self.remove_table_entry(arena, object);
         }
         self.queue_release(object);
         let floor = self.floor();
@@ -32,7 +32,7 @@ impl Lifetimes {
             return false;
         }
         self.queue.pop();
-        self.detach(arena, object);
+        self.remove_table_entry(arena, object);
         true
     }
 
@@ -45,7 +45,7 @@ impl Lifetimes {
             self.clear_weak_references(object, |has_callback| has_callback, |holder| !is_garbage(holder));
         }
         let mut finalizable: Vec<_> = garbage.iter().copied().filter(|object| object.has(Flags::FINALIZABLE)).collect();
-        finalizable.sort_by_cached_key(|object| self.serials.get(object).copied());
+        finalizable.sort_by_cached_key(|object| self.finalizer_order.get(object).copied());
         finalizable.into_iter().for_each(|object| self.queue_notice(Task::Finalize, object));
         self.order_queue(floor);
     }
@@ -54,15 +54,15 @@ impl Lifetimes {
     /// the heap, and clears the remaining weak references from and to it. It may then be freed.
     #[inline]
     pub fn unregister_garbage(&mut self, arena: &mut Arena, object: Object, is_garbage: impl Fn(Object) -> bool) {
-        self.detach(arena, object);
+        self.remove_table_entry(arena, object);
         self.clear_weak_references(object, |_| true, |holder| !is_garbage(holder));
     }
 
     /// Removes the dead `object` from the table of weak references or of externals, if it is in one.
     #[inline]
-    fn detach(&mut self, arena: &mut Arena, object: Object) {
-        if object.has(Flags::ANNEXED) {
-            object.change_flags(Flags::ANNEXED, Flags::NONE);
+    fn remove_table_entry(&mut self, arena: &mut Arena, object: Object) {
+        if object.has(Flags::HAS_TABLE_ENTRY) {
+            object.change_flags(Flags::HAS_TABLE_ENTRY, Flags::NONE);
             let entry = object.word(2).get();
             match entry.as_int() {
                 Some(link) => self.weak.remove(link as u32),

@@ -61,7 +61,7 @@ impl Externals {
     }
 
     pub(super) fn remove_at(&mut self, arena: &mut Arena, boxed: *const usize) {
-        // SAFETY: the pointer is the annex of an owner, and a `Boxed` starts with its index.
+        // SAFETY: the pointer comes from the `External` of an owner, and a `Boxed` starts with its index.
         self.remove(arena, unsafe { *boxed });
     }
 
@@ -93,7 +93,7 @@ impl<'h> Heap<'h> {
     /// If the field is in use or misplaced.
     pub fn attach<L: Layout<'h>, T: 'static>(&self, owner: &L, field: &External<T>, value: T, bytes: usize) {
         let (owner, cx) = (object_of(owner), self.parts().1);
-        super::annex(owner, field.0.as_ptr().cast());
+        super::flag_table_entry(owner, field.0.as_ptr().cast());
         let table = &mut cx.lifetimes.externals;
         let index = table.free.pop().unwrap_or_else(|| {
             table.entries.push(None);

@@ -20,7 +20,7 @@ use crate::{Arena, AsValue, Flags, Heap, Object, Ref, Value};
 use external::Externals;
 use weak::WeakTable;
 
-/// A table keeps room for so many more entries when it shrinks.
+/// The spare entries that a table keeps when it shrinks.
 const KEPT_ENTRIES: usize = 1 << 16;
 
 /// Which registrations a tracing collection can have changed.
@@ -48,13 +48,14 @@ pub struct Lifetimes {
     externals: Externals,
     /// Kept only for tracing; counting sees the flag when it frees.
     finalizable: Vec<Object>,
+    /// How many of those, from the start, have survived a collection.
     old_finalizable: usize,
     /// Kept only for counting: the order in which the same objects were registered. A cycle is
     /// finalized in that order, so that an object can still use the parts that it made.
-    serials: FxHashMap<Object, u64>,
+    finalizer_order: FxHashMap<Object, u64>,
     last_serial: u64,
     /// The finalizers that have been registered and not yet queued.
-    armed: usize,
+    pending_finalizers: usize,
     /// A stack of work. An entry owns a count of its object, or is a root.
     queue: Vec<(Value, Task)>,
 }
@@ -68,9 +69,9 @@ impl Lifetimes {
             externals,
             finalizable: Vec::new(),
             old_finalizable: 0,
-            serials: FxHashMap::default(),
+            finalizer_order: FxHashMap::default(),
             last_serial: 0,
-            armed: 0,
+            pending_finalizers: 0,
             queue: Vec::new(),
         }
     }
@@ -81,14 +82,14 @@ impl Lifetimes {
 
     /// The bytes of the entries in use. A hash table is taken to be half full.
     pub(crate) fn table_bytes(&self) -> usize {
-        let finalizers = size_of_val(&*self.finalizable) + 2 * self.serials.len() * size_of::<(Object, u64)>();
+        let finalizers = size_of_val(&*self.finalizable) + 2 * self.finalizer_order.len() * size_of::<(Object, u64)>();
         self.weak.table_bytes() + self.externals.table_bytes() + finalizers
     }
 
-    /// Gives back the room that a past crowd has left in the tables.
+    /// Shrinks the tables that were once much fuller than they are now.
     pub(crate) fn shrink_tables(&mut self) {
         self.finalizable.shrink_to(2 * self.finalizable.len() + KEPT_ENTRIES);
-        self.serials.shrink_to(2 * self.serials.len() + KEPT_ENTRIES);
+        self.finalizer_order.shrink_to(2 * self.finalizer_order.len() + KEPT_ENTRIES);
         self.weak.shrink();
     }
 
@@ -100,9 +101,9 @@ impl Lifetimes {
     fn queue_notice(&mut self, task: Task, object: Object) {
         if task == Task::Finalize {
             object.change_flags(Flags::FINALIZABLE, Flags::FINALIZED);
-            self.armed = self.armed.saturating_sub(1);
+            self.pending_finalizers = self.pending_finalizers.saturating_sub(1);
             if self.counts {
-                self.serials.remove(&object);
+                self.finalizer_order.remove(&object);
             }
         }
         if self.counts {
@@ -189,11 +190,12 @@ impl Lifetimes {
     }
 }
 
-/// Flags `holder` as having `annex`, which must be unused and its first plain field.
-fn annex(holder: Object, annex: *const u64) {
-    assert!(holder.word(2).address().cast_const().cast() == annex, "the annex is the first plain field");
-    assert!(!holder.has(Flags::ANNEXED | Flags::IMMORTAL), "the object can have no annex, or has one");
-    holder.change_flags(Flags::NONE, Flags::ANNEXED);
+/// Flags `holder` as having an entry in the table of weak references or of externals. `field` is to
+/// lead to that entry. It must be the first plain field, where the entry is looked up at death.
+fn flag_table_entry(holder: Object, field: *const u64) {
+    assert!(holder.word(2).address().cast_const().cast() == field, "the field is not the object's first plain one");
+    assert!(!holder.has(Flags::HAS_TABLE_ENTRY | Flags::IMMORTAL), "the object is immortal, or its field is in use");
+    holder.change_flags(Flags::NONE, Flags::HAS_TABLE_ENTRY);
 }
 
 impl<'h> Heap<'h> {
@@ -211,19 +213,19 @@ impl<'h> Heap<'h> {
         self.register(value, false);
     }
 
-    /// Takes back a [`register_cleanup`](Self::register_cleanup), for good.
+    /// Undoes a [`register_cleanup`](Self::register_cleanup). The object cannot be registered again.
     #[inline]
     pub fn cancel_cleanup(&self, value: impl AsValue<'h>) {
         if let Some(object) = self.peek(value).object().filter(|object| object.has(Flags::FINALIZABLE)) {
             object.change_flags(Flags::FINALIZABLE, Flags::FINALIZED);
-            self.parts().1.lifetimes.armed -= 1;
+            self.parts().1.lifetimes.pending_finalizers -= 1;
         }
     }
 
-    /// Takes back a [`register_finalizer`](Self::register_finalizer), for good.
+    /// Undoes a [`register_finalizer`](Self::register_finalizer). The object cannot be registered again.
     pub fn cancel_finalizer(&self, value: Ref<'_, 'h>) {
         self.cancel_cleanup(value);
-        value.object().into_iter().for_each(|object| _ = self.parts().1.lifetimes.serials.remove(&object));
+        value.object().into_iter().for_each(|object| _ = self.parts().1.lifetimes.finalizer_order.remove(&object));
     }
 
     #[inline(always)]
@@ -234,12 +236,12 @@ impl<'h> Heap<'h> {
         {
             object.change_flags(Flags::NONE, Flags::FINALIZABLE);
             let lifetimes = &mut self.parts().1.lifetimes;
-            lifetimes.armed += 1;
+            lifetimes.pending_finalizers += 1;
             if !lifetimes.counts {
                 lifetimes.finalizable.push(object);
             } else if is_ordered {
                 lifetimes.last_serial += 1;
-                lifetimes.serials.insert(object, lifetimes.last_serial);
+                lifetimes.finalizer_order.insert(object, lifetimes.last_serial);
             }
         }
     }
@@ -258,7 +260,7 @@ impl<'h> Heap<'h> {
     /// How many finalizers and weak-reference callbacks may yet be handed out.
     pub fn pending_notices(&self) -> usize {
         let lifetimes = &self.parts().1.lifetimes;
-        lifetimes.armed + lifetimes.weak.pending_callbacks()
+        lifetimes.pending_finalizers + lifetimes.weak.pending_callbacks()
     }
 
     /// For the end of a run under a collector that neither counts nor collects: queues every finalizer, the

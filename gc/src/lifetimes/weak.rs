@@ -112,10 +112,10 @@ impl WeakTable {
                 if self.young.is_some() {
                     self.clear(index);
                 } else {
-                    // Counting has no collection that would give the entry back.
+                    // Under counting no later collection sweeps the table, so the entry is freed now.
                     self.remove(index);
                     holder.word(2).set(Value::from_bits(0));
-                    holder.change_flags(Flags::ANNEXED, Flags::NONE);
+                    holder.change_flags(Flags::HAS_TABLE_ENTRY, Flags::NONE);
                 }
                 if link.has_callback() {
                     call_back(holder);
@@ -205,7 +205,7 @@ impl WeakTable {
                 self.clear(index);
             }
         }
-        // Old keys all go before new ones come, for one object may move to where another was.
+        // Remove every old key before inserting any new one: an object may move to where another was.
         let mut moved = Vec::new();
         for &index in &indices {
             let link = &mut self.links[index as usize];
@@ -227,7 +227,7 @@ impl<'h> Heap<'h> {
     /// If the link is in use or misplaced, or the target is an immediate.
     pub fn link_weak<T: Layout<'h>>(&self, holder: &T, link: &WeakLink, target: Ref<'_, 'h>, kind: WeakKind) {
         let (holder, target) = (object_of(holder), target.object().expect("an immediate never dies"));
-        super::annex(holder, link.0.as_ptr());
+        super::flag_table_entry(holder, link.0.as_ptr());
         target.change_flags(Flags::NONE, Flags::WEAKLY_HELD);
         let index = self.parts().1.lifetimes.weak.add(holder, target, kind);
         link.0.set(Value::wrapping_int(index.into()).bits());

@@ -44,7 +44,7 @@ pub(crate) struct Header {
     run_bytes: usize,
     /// Cells in use or, in a swept space, marked. For a large object, see `LargeSpace::slices_done`.
     pub(super) used: i32,
-    /// The use at which a pool wants to hear of this block again.
+    /// For a pool: when `used` falls to this, the block becomes reusable or is released.
     pub(super) notify_at: i32,
     /// Zero in a large object's run.
     pub(super) cell_bytes: u32,

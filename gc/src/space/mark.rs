@@ -23,7 +23,7 @@ impl Growth {
         least: 1,
         help: "percent by which the heap grows between full collections",
     };
-    /// The least growth that calls for one.
+    /// The least growth, in bytes, that calls for a full collection.
     pub const FLOOR: Setting = Setting {
         name: "min_growth",
         unit: Unit::Bytes,
@@ -49,21 +49,21 @@ impl Growth {
     }
 }
 
-/// Objects, and their bytes.
+/// How many objects have been marked, and their bytes.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Census {
+pub(super) struct MarkStats {
     objects: usize,
     bytes: usize,
 }
 
-impl Census {
+impl MarkStats {
     #[inline(always)]
     pub(super) fn of(object: Object) -> Self {
         Self { objects: 1, bytes: object.size() }
     }
 }
 
-impl std::ops::AddAssign for Census {
+impl std::ops::AddAssign for MarkStats {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         self.objects += other.objects;
@@ -79,7 +79,7 @@ pub struct MarkSpace {
     epoch: u32,
     threads: usize,
     parallel_from: usize,
-    /// What the last collection left, which is the best guess at the next one's work.
+    /// The bytes that survived the last collection: an estimate of the next one's work.
     live_bytes: usize,
 }
 
@@ -94,7 +94,7 @@ impl MarkSpace {
         least: 1,
         help: "threads that mark a large heap; at most one for each core",
     };
-    /// How large a heap must be to be worth starting them.
+    /// The live bytes from which marking uses more than one thread.
     pub const PARALLEL_FROM: Setting = Setting {
         name: "parallel_from",
         unit: Unit::Bytes,
@@ -160,14 +160,14 @@ impl MarkSpace {
         self.epoch += 1;
         self.small.begin_marking();
         let mut marker =
-            Marker::<L> { epoch: self.epoch, stack: Vec::new(), census: Census::default(), language: PhantomData };
+            Marker::<L> { epoch: self.epoch, stack: Vec::new(), stats: MarkStats::default(), language: PhantomData };
         marker.stack.extend(cx.roots().into_iter().filter_map(|slot| slot.object()));
         if self.threads > 1 && self.live_bytes >= self.parallel_from {
             let threads = self.threads.min(std::thread::available_parallelism().map_or(1, usize::from));
-            marker.census = parallel::mark::<L>(std::mem::take(&mut marker.stack), self.epoch, threads);
+            marker.stats = parallel::mark::<L>(std::mem::take(&mut marker.stack), self.epoch, threads);
         }
         marker.drain();
-        let reachable = marker.census;
+        let reachable = marker.stats;
         cx.phase("weak");
         cx.lifetimes.settle(&mut cx.arena, &mut marker, Scope::All, request.is_thorough());
 
@@ -176,8 +176,8 @@ impl MarkSpace {
         for object in self.large.objects().filter(|object| object.state() != self.epoch).collect::<Vec<_>>() {
             self.large.free(&mut cx.arena, object);
         }
-        self.live_bytes = marker.census.bytes;
-        Outcome { kind: "full", ..cx.survived(reachable.objects, marker.census.objects, marker.census.bytes) }
+        self.live_bytes = marker.stats.bytes;
+        Outcome { kind: "full", ..cx.survived(reachable.objects, marker.stats.objects, marker.stats.bytes) }
     }
 }
 
@@ -185,23 +185,23 @@ struct Marker<L> {
     epoch: u32,
     /// Objects reached, which may have been marked since.
     stack: Vec<Object>,
-    census: Census,
+    stats: MarkStats,
     language: PhantomData<L>,
 }
 
 impl<L: Language> Marker<L> {
     fn drain(&mut self) {
-        let (epoch, mut census) = (self.epoch, self.census);
+        let (epoch, mut stats) = (self.epoch, self.stats);
         while let Some(object) = self.stack.pop() {
             if object.state() >= epoch {
                 continue;
             }
             object.set_state(epoch);
             Block::of(object).used += 1;
-            census += Census::of(object);
+            stats += MarkStats::of(object);
             L::traverse(object, |slot| self.stack.extend(slot.object().filter(|child| child.state() < epoch)));
         }
-        self.census = census;
+        self.stats = stats;
     }
 }
 

@@ -9,13 +9,13 @@ use crossbeam_deque::{Steal, Stealer, Worker};
 use crossbeam_utils::Backoff;
 
 use super::Block;
-use super::mark::Census;
+use super::mark::MarkStats;
 use crate::{Language, Object};
 
 /// Objects reached, which may have been marked since.
 struct Packet(Vec<Object>);
 
-// SAFETY: the program is stopped. Markers only read an object, but for its state and its block's
+// SAFETY: the program is stopped. Markers only read an object, except for its state and its block's
 // count, which they change atomically.
 unsafe impl Send for Packet {}
 
@@ -27,8 +27,8 @@ struct Team {
 }
 
 impl Team {
-    fn mark<L: Language>(&self, deque: &Worker<Packet>, Packet(mut stack): Packet) -> Census {
-        let (mut census, mut run) = (Census::default(), None::<(Block, i32)>);
+    fn mark<L: Language>(&self, deque: &Worker<Packet>, Packet(mut stack): Packet) -> MarkStats {
+        let (mut stats, mut run) = (MarkStats::default(), None::<(Block, i32)>);
         loop {
             while let Some(object) = stack.pop() {
                 // Most are marked already, and a plain load is the cheaper way to see that.
@@ -38,8 +38,8 @@ impl Team {
                 {
                     continue;
                 }
-                census += Census::of(object);
-                // Neighbours are marked together, so their block hears of them together.
+                stats += MarkStats::of(object);
+                // Consecutive objects often share a block, so its count is updated once for all of them.
                 match &mut run {
                     Some((block, marked)) if *block == Block::of(object) => *marked += 1,
                     _ => run.replace((Block::of(object), 1)).into_iter().for_each(Block::count_marked),
@@ -54,7 +54,7 @@ impl Team {
             stack = packet.0;
         }
         run.into_iter().for_each(Block::count_marked);
-        census
+        stats
     }
 
     /// Waits as an idle marker until there is a packet to take, or all are idle.
@@ -76,7 +76,7 @@ impl Team {
 }
 
 /// Marks all that `roots` reach, on this thread and up to `threads - 1` more.
-pub(super) fn mark<L: Language>(roots: Vec<Object>, epoch: u32, threads: usize) -> Census {
+pub(super) fn mark<L: Language>(roots: Vec<Object>, epoch: u32, threads: usize) -> MarkStats {
     let (own, others): (_, Vec<_>) = (Worker::new_lifo(), (1..threads).map(|_| Worker::new_lifo()).collect());
     let stealers = others.iter().chain([&own]).map(Worker::stealer).collect();
     let team = &Team { epoch, stealers, busy: AtomicUsize::new(1) };
@@ -90,8 +90,8 @@ pub(super) fn mark<L: Language>(roots: Vec<Object>, epoch: u32, threads: usize) 
             std::thread::Builder::new().spawn_scoped(scope, work).ok()
         };
         let helpers: Vec<_> = others.into_iter().filter_map(help).collect();
-        let mut census = team.mark::<L>(&own, Packet(roots));
-        helpers.into_iter().for_each(|helper| census += helper.join().expect("a marker does not panic"));
-        census
+        let mut stats = team.mark::<L>(&own, Packet(roots));
+        helpers.into_iter().for_each(|helper| stats += helper.join().expect("a marker does not panic"));
+        stats
     })
 }

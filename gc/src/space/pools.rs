@@ -3,8 +3,8 @@
 use super::block::{Block, BlockList, CLASSES, Header, class_of, is_occupied};
 use crate::{Arena, Object};
 
-/// The `notify_at` of a block that is being allocated from. Its use is not counted meanwhile, for it
-/// gives up that place only when it is full.
+/// The `notify_at` of a block that is being allocated from. Its `used` is not kept up meanwhile: it stays
+/// current until it is full, and then the count is known.
 const CURRENT: i32 = -1;
 
 /// Cells with a free list for each block, so that a block goes back to the arena when it empties.
@@ -68,13 +68,14 @@ impl Pools {
         if block.notify_at != CURRENT {
             block.used -= 1;
             if block.used <= block.notify_at {
-                self.reconsider(arena, block);
+                self.relist(arena, block);
             }
         }
     }
 
+    /// Offers `block` for allocation again, or releases it if it is empty.
     #[cold]
-    fn reconsider(&mut self, arena: &mut Arena, mut block: Block) {
+    fn relist(&mut self, arena: &mut Arena, mut block: Block) {
         let partial = &mut self.partial[usize::from(block.class)];
         if block.used > 0 {
             block.notify_at = 0;
@@ -101,7 +102,7 @@ impl Pools {
         blocks.flat_map(|block| block.cells()).filter(|&cell| is_occupied(cell)).for_each(visit);
     }
 
-    /// Makes each block of at most `age` one older than that, and forgets those that pass `oldest`.
+    /// Sets the age of each block of at most `age` to `age + 1`. A block older than `oldest` is no longer recent.
     pub fn age(&mut self, age: u8, oldest: u8) {
         for mut block in self.recent.blocks().to_vec() {
             if block.age <= age && self.current[usize::from(block.class)] != block {

@@ -48,7 +48,7 @@ impl SweptSpace {
         self.all.iter_mut().for_each(|block| block.used = 0);
     }
 
-    /// Releases the blocks with no marked cell, unread, and lines the others up for sweeping.
+    /// Releases the blocks with no marked cell, without reading them, and queues the others for sweeping.
     pub(super) fn end_marking(&mut self, arena: &mut Arena, epoch: u32, poison: bool) {
         self.current.fill(Block::from_header(&mut self.placeholder));
         self.unswept.iter_mut().for_each(Vec::clear);

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tenure_compile::Source;
-use tenure_gc::{Outcome, Vital};
+use tenure_gc::{JournalEntry, Outcome};
 
 use super::paths::Search;
 use crate::prelude::*;
@@ -86,8 +86,8 @@ impl Profiler {
     /// Catches up with the heap's journal. Returns the bytes that have died.
     pub fn catch_up(&mut self, vm: &Vm<'_>, in_collection: bool) -> u64 {
         let (mut place, mut died) = (None, 0);
-        vm.read_journal(|vital| match vital {
-            Vital::Born { identity, kind, size, object } => {
+        vm.read_journal(|entry| match entry {
+            JournalEntry::Born { identity, kind, size, object } => {
                 let Some((source, line)) = *place.get_or_insert_with(|| vm.allocation_place()) else { return };
                 let class = object
                     .and_then(|object| object.class_word().filled())
@@ -99,7 +99,7 @@ impl Profiler {
                 self.alive
                     .insert(identity, Birth { site, size: size.try_into().unwrap_or(u32::MAX), clock: self.clock });
             }
-            Vital::Died { identity } => {
+            JournalEntry::Died { identity } => {
                 let Some(birth) = self.alive.remove(&identity) else { return };
                 let (site, size) = (&mut self.profile.sites[birth.site as usize], u64::from(birth.size));
                 let bucket = (self.clock - birth.clock).next_power_of_two().ilog2() as usize;

@@ -190,7 +190,7 @@ pub(super) fn bury<C: Collector>(vm: &mut Vm<'_>) {
     };
     if let Some(floor) = paused {
         vm.finish_cascade(floor);
-    } else if vm.has_deferred() && vm.in_flight.is_none() {
+    } else if vm.has_pending_releases() && vm.in_flight.is_none() {
         vm.finish_cascade(vm.floor());
     }
 }

@@ -458,11 +458,11 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     /// Ends an instruction that may have allocated or called out.
     #[inline(always)]
     pub fn poll(&mut self) -> Step {
-        if self.vm.is_summoned() {
+        if self.vm.is_safe_point_requested() {
             std::hint::cold_path();
             return Err(Stop::Poll);
         }
-        self.has_dying |= C::COUNTS && self.vm.has_deferred();
+        self.has_dying |= C::COUNTS && self.vm.has_pending_releases();
         Ok(())
     }
 

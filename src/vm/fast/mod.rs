@@ -70,7 +70,7 @@ impl Instruction {
 
 /// Runs the innermost frame, and those that it calls, until one returns to native code.
 pub(super) fn run<'h, C: Collector>(vm: &mut Vm<'h>) -> Res<'h> {
-    if C::COUNTS && vm.has_deferred() {
+    if C::COUNTS && vm.has_pending_releases() {
         vm.settle();
     }
     let mut fuel = FUEL;
@@ -89,7 +89,7 @@ pub(super) fn run<'h, C: Collector>(vm: &mut Vm<'h>) -> Res<'h> {
         }
         // A loop that stops in every turn would never spend its fuel, so a safe point that is still
         // due comes at the next unit. Never twice running, for a safe point can itself ask for another.
-        fuel = if vm.is_summoned() && !matches!(stop, Stop::Refuel) { 1 } else { FUEL };
+        fuel = if vm.is_safe_point_requested() && !matches!(stop, Stop::Refuel) { 1 } else { FUEL };
     }
 }
 
@@ -112,7 +112,7 @@ fn recover<'h>(vm: &mut Vm<'h>, stop: Stop) -> Option<Res<'h>> {
         Ok(Flow::Exit(value)) => return Some(Ok(value)),
         Err(thrown) => vm.unwind(thrown),
     };
-    if outcome.is_ok() && vm.needs_attention() {
+    if outcome.is_ok() && vm.needs_safe_point() {
         vm.update_profile();
         vm.settle();
         vm.make_deferred_stores();

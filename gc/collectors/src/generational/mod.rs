@@ -38,8 +38,8 @@ use scavenge::Scavenger;
 const OLD: Flags = Flags::WATCHED;
 /// A young object that has been copied. Its class word points to the copy.
 const FORWARDED: Flags = Flags::PRIVATE_A;
-/// A young object whose old-space cell is settled: it is large, or it has a shadow.
-const PLACED: Flags = Flags::PRIVATE_B;
+/// A young object whose old-space cell is already chosen: it is large, or it has a shadow.
+const HAS_OLD_CELL: Flags = Flags::PRIVATE_B;
 
 const NURSERY: Setting = Setting {
     name: "nursery",
@@ -56,7 +56,7 @@ const PATIENCE: Setting = Setting {
     least: 1,
     help: "times the heap's size that may be allocated before a full collection, if the heap does not grow",
 };
-/// Patience takes a smaller heap to be this large, since it has little to give back.
+/// `PATIENCE` treats a smaller heap as having this size, since collecting it would free little.
 const SMALL_HEAP_BYTES: usize = 16 << 20;
 
 /// The `gen` collector.
@@ -69,7 +69,7 @@ pub struct Generational<L> {
     growth: Growth,
     patience: usize,
     /// The bytes that have passed through a full nursery since the last full collection.
-    turnover: usize,
+    allocated_since_full: usize,
     language: PhantomData<L>,
 }
 
@@ -78,9 +78,9 @@ impl<L: Language> Generational<L> {
     fn allocate_slow(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
         if size > MAX_CELL_BYTES {
             let object = self.old.large.allocate(&mut cx.arena, size)?;
-            object.initialize(descriptor.with(PLACED), 0);
+            object.initialize(descriptor.with(HAS_OLD_CELL), 0);
             self.nursery.count_large(size);
-            if self.nursery.is_spent() {
+            if self.nursery.is_over_budget() {
                 cx.request(Depth::Young);
             }
             return Some(object);
@@ -135,7 +135,7 @@ unsafe impl<L: Language> Collector for Generational<L> {
             shadows: FxHashMap::default(),
             growth: Growth::new(settings),
             patience: if settings.is_heap_fixed { usize::MAX } else { settings.of(&PATIENCE) },
-            turnover: 0,
+            allocated_since_full: 0,
             language: PhantomData,
         }
     }
@@ -175,14 +175,14 @@ unsafe impl<L: Language> Collector for Generational<L> {
 
     fn note_external(&mut self, cx: &mut Context, bytes: usize) {
         self.nursery.count_external(bytes);
-        if self.nursery.is_spent() {
+        if self.nursery.is_over_budget() {
             cx.request(Depth::Young);
         }
     }
 
     fn choose_depth(&self, cx: &Context, request: Request) -> Option<Depth> {
         let old_bytes = cx.arena.used().saturating_sub(self.nursery.bytes() + self.nursery.external_bytes());
-        let is_overdue = self.turnover / self.patience > old_bytes.max(SMALL_HEAP_BYTES);
+        let is_overdue = self.allocated_since_full / self.patience > old_bytes.max(SMALL_HEAP_BYTES);
         let full = request.depth == Depth::Full || self.growth.is_due(old_bytes) || is_overdue;
         Some(if full { Depth::Full } else { Depth::Young })
     }
@@ -193,7 +193,7 @@ unsafe impl<L: Language> Collector for Generational<L> {
 
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
         if request.cause == Cause::Policy {
-            self.turnover += self.nursery.bytes();
+            self.allocated_since_full += self.nursery.bytes();
         }
         let full = request.depth == Depth::Full;
         let (objects, promoted_bytes) = self.scavenge(cx, full);
@@ -202,7 +202,7 @@ unsafe impl<L: Language> Collector for Generational<L> {
         }
         let outcome = self.old.collect::<L>(cx, request);
         self.growth.restart(cx.arena.used() - self.nursery.bytes());
-        self.turnover = 0;
+        self.allocated_since_full = 0;
         Some(Outcome { promoted_bytes, ..outcome })
     }
 
@@ -212,7 +212,7 @@ unsafe impl<L: Language> Collector for Generational<L> {
             return object.address() as usize;
         }
         let shadow = self.shadows.entry(object).or_insert_with(|| {
-            object.change_flags(Flags::NONE, PLACED);
+            object.change_flags(Flags::NONE, HAS_OLD_CELL);
             let cell = scavenge::old_cell(&mut self.old, &mut cx.arena, object.size());
             // Marked, so that no sweep takes it, but with no descriptor, so that no walk finds it.
             cell.set_state(self.old.epoch());

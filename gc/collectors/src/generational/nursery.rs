@@ -37,7 +37,7 @@ impl Nursery {
         !self.runs.is_empty()
     }
 
-    /// Goes on in a new run, with a cell of `size` bytes.
+    /// Starts a new run, and allocates a cell of `size` bytes from it.
     pub(super) fn extend(&mut self, arena: &mut Arena, size: usize) -> Option<Object> {
         let first = !self.is_started();
         let bytes = if first { self.budget.max(size) } else { size };
@@ -69,7 +69,7 @@ impl Nursery {
         self.large_bytes == 0 && self.used_ranges().all(|(_, bytes)| bytes == 0)
     }
 
-    pub(super) fn is_spent(&self) -> bool {
+    pub(super) fn is_over_budget(&self) -> bool {
         self.large_bytes + self.external_bytes > self.budget
     }
 
@@ -105,7 +105,7 @@ impl Nursery {
     }
 }
 
-/// What promoting every object in so many `bytes` can take. The largest size class wastes a third of a cell.
+/// The most old space that promoting `bytes` of objects can take: up to a third of a cell is wasted.
 fn copy_reserve(bytes: usize) -> usize {
     bytes + bytes / 2
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use tenure_gc::space::LargeSpace;
 use tenure_gc::{Context, Depth, Flags, Object, Slot};
 
-/// So many entries call for a young collection, even if the program allocates nothing.
+/// This many entries call for a young collection, even if the program allocates nothing.
 const MAX_ENTRIES: usize = 1 << 17;
 
 /// Single slots for small objects; cards for large ones, so that moving a long array's contents
@@ -14,8 +14,8 @@ const MAX_ENTRIES: usize = 1 << 17;
 #[derive(Default)]
 pub(super) struct RememberedSet {
     slots: Vec<Slot>,
-    /// Stretches of small objects that were written in bulk.
-    stretches: Vec<(Object, Range<usize>)>,
+    /// Ranges of small objects that were written in bulk.
+    ranges: Vec<(Object, Range<usize>)>,
     dirty_cards: Vec<(Object, usize)>,
 }
 
@@ -41,11 +41,11 @@ impl RememberedSet {
         } else if LargeSpace::holds(holder) {
             let clean = LargeSpace::cards_over(words).filter(|&card| !LargeSpace::set_card(holder, card, true));
             self.dirty_cards.extend(clean.map(|card| (holder, card)));
-        } else if let Some((_, last)) = self.stretches.iter_mut().rev().take(4).find(|(object, _)| *object == holder) {
+        } else if let Some((_, last)) = self.ranges.iter_mut().rev().take(4).find(|(object, _)| *object == holder) {
             *last = last.start.min(words.start)..last.end.max(words.end);
         } else {
-            self.stretches.push((holder, words));
-            if self.stretches.len() == MAX_ENTRIES / 16 {
+            self.ranges.push((holder, words));
+            if self.ranges.len() == MAX_ENTRIES / 16 {
                 cx.request(Depth::Young);
             }
         }
@@ -53,7 +53,7 @@ impl RememberedSet {
 
     fn for_each(&self, mut visit: impl FnMut(Slot)) {
         self.slots.iter().copied().for_each(&mut visit);
-        for (holder, words) in &self.stretches {
+        for (holder, words) in &self.ranges {
             words.clone().for_each(|word| visit(holder.word(word)));
         }
         for &(holder, card) in &self.dirty_cards {
@@ -66,7 +66,7 @@ impl RememberedSet {
     pub(super) fn drain(&mut self, visit: impl FnMut(Slot)) {
         self.for_each(visit);
         self.slots.clear();
-        self.stretches.clear();
+        self.ranges.clear();
         self.dirty_cards.drain(..).for_each(|(holder, card)| _ = LargeSpace::set_card(holder, card, false));
     }
 

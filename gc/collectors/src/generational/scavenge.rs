@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use tenure_gc::space::MarkSpace;
 use tenure_gc::{Arena, Flags, Language, Object, Slot, Tracer};
 
-use super::{FORWARDED, OLD, PLACED};
+use super::{FORWARDED, HAS_OLD_CELL, OLD};
 
-/// A cell that promotion cannot do without. It may take the heap past its limit, which the next
+/// An old-space cell for a promotion, which cannot fail. It may take the heap past its limit, which the next
 /// safe point then reports. The nursery's copy reserve keeps the system from refusing it.
 #[inline(always)]
 pub(super) fn old_cell(old: &mut MarkSpace, arena: &mut Arena, size: usize) -> Object {
@@ -47,7 +47,7 @@ impl<'a, L: Language> Scavenger<'a, L> {
             return forwarding_address(object);
         }
         let (descriptor, size) = (object.descriptor(), object.size());
-        let copy = if object.has(PLACED) {
+        let copy = if object.has(HAS_OLD_CELL) {
             self.shadows.get(&object).copied().unwrap_or(object)
         } else {
             old_cell(self.old, arena, size)

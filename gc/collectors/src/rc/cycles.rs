@@ -9,8 +9,8 @@ use tenure_gc::{Context, Depth, Flags, Language, Object, Outcome, Slot, Value};
 
 use super::{MIDDLE, OLD, RefCount, SUSPECT, TRACKING, UNTRACKED};
 
-/// An object is under examination while it has `SUSPECT`, until it is known to be alive; and while
-/// it has both of these, until its count has been put back.
+/// Both generation bits at once mark an object whose count trial deletion has changed. It also has
+/// `SUSPECT` until it is known to be reachable.
 const EXAMINED: Flags = MIDDLE.and(OLD);
 
 #[inline(always)]
@@ -26,9 +26,9 @@ fn is_suspect(object: Object) -> bool {
 
 impl<L: Language> RefCount<L> {
     pub(super) fn detect_cycles(&mut self, cx: &mut Context, depth: Depth) -> Outcome {
-        self.nested_limbo.extend(Some(self.limbo.len()).filter(|&held| held > 0));
+        self.nested_starts.extend(Some(self.unreachable.len()).filter(|&held| held > 0));
         cx.phase("gather");
-        let (suspects, candidates) = self.generations(depth);
+        let (suspects, candidates) = self.gather_suspects(depth);
         cx.phase("trial deletion");
         let visited = suspects.len();
         let (garbage, promoted_bytes) = Self::find_garbage(suspects, if depth == Depth::Young { MIDDLE } else { OLD });
@@ -47,9 +47,9 @@ impl<L: Language> RefCount<L> {
                 object.retain();
                 object.change_flags(EXAMINED | SUSPECT, OLD);
             }
-            match self.limbo.is_empty() {
-                true => self.limbo = garbage,
-                false => self.limbo.extend(garbage),
+            match self.unreachable.is_empty() {
+                true => self.unreachable = garbage,
+                false => self.unreachable.extend(garbage),
             }
         }
         let kind = ["young", "middle", "full"][depth as usize];
@@ -57,10 +57,10 @@ impl<L: Language> RefCount<L> {
     }
 
     /// Frees what the finalizers did not revive.
-    pub(super) fn free_limbo(&mut self, cx: &mut Context) -> Option<Outcome> {
-        let suspects = match self.nested_limbo.pop() {
-            Some(start) => self.limbo.split_off(start),
-            None => std::mem::take(&mut self.limbo),
+    pub(super) fn free_unrevived(&mut self, cx: &mut Context) -> Option<Outcome> {
+        let suspects = match self.nested_starts.pop() {
+            Some(start) => self.unreachable.split_off(start),
+            None => std::mem::take(&mut self.unreachable),
         };
         let visited = (!suspects.is_empty()).then_some(suspects.len())?;
         for &object in &suspects {
@@ -78,7 +78,7 @@ impl<L: Language> RefCount<L> {
 
     /// The objects down to `depth` that hold references, flagged as suspects, and how many of them are
     /// containers.
-    fn generations(&mut self, depth: Depth) -> (Vec<Object>, usize) {
+    fn gather_suspects(&mut self, depth: Depth) -> (Vec<Object>, usize) {
         let exempt = [TRACKING, OLD | SUSPECT, SUSPECT][depth as usize];
         let (mut suspects, mut containers) = (Vec::with_capacity(4096), 0);
         let mut consider = |object: Object| {
@@ -128,8 +128,8 @@ impl<L: Language> RefCount<L> {
             });
         }
 
-        // A suspect's count rises only as it is cleared, so one that is still flagged and has a
-        // count is held from outside.
+        // Mark what is reachable, restoring counts on the way. An object loses `SUSPECT` as soon as a
+        // count is restored to it, so a suspect with a count is held from outside.
         let mut alive = Vec::new();
         for &root in &suspects {
             if root.has(SUSPECT) && root.state() > 0 {
@@ -172,7 +172,7 @@ impl<L: Language> RefCount<L> {
         for &object in garbage {
             cx.lifetimes.unregister_garbage(&mut cx.arena, object, is_suspect);
             L::dealloc(object, |child| {
-                if !is_suspect(child) && !child.release_shared() {
+                if !is_suspect(child) && !child.release_unless_last() {
                     cx.lifetimes.queue_release(child);
                 }
             });

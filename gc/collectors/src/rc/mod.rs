@@ -32,16 +32,19 @@ const MIDDLE: Flags = Flags::PRIVATE_A;
 const OLD: Flags = Flags::PRIVATE_B;
 /// Under examination by the cycle detector, and not yet known to be reachable.
 const SUSPECT: Flags = Flags::WATCHED;
-/// Older than old: never examined.
+/// Exempted by `gc.freeze`, and never examined.
 const FROZEN: Flags = OLD.and(SUSPECT);
 /// Can be in no cycle, and is never examined. Immortals have the same bits.
 const UNTRACKED: Flags = SUSPECT;
+/// The bits that together give one of the states above.
 const TRACKING: Flags = MIDDLE.and(OLD).and(SUSPECT);
-const NEEDS_CARE: Flags = Lifetimes::NEEDS_PREPARING.and(Flags::IMMORTAL);
+/// With any of these, an object's death takes more than releasing its fields and its cell.
+const NEEDS_SLOW_FREE: Flags = Lifetimes::NEEDS_PREPARING.and(Flags::IMMORTAL);
 
-/// A cascade is timed once it has released so many references, or comes to a large object. Timing
+/// A cascade is timed once it has released this many references, or comes to a large object. Timing
 /// shorter ones would cost more than they do.
 const LONG_CASCADE: usize = 1024;
+/// How many fields of a large object are released at a time.
 const SLICE_WORDS: usize = 4096;
 
 /// The `rc` collector.
@@ -50,9 +53,9 @@ pub struct RefCount<L> {
     large: LargeSpace,
     policy: Policy,
     /// Garbage whose finalizers are running. The list owns a count of each.
-    limbo: Vec<Object>,
-    /// Where the garbage starts of each collection that one of those finalizers has caused.
-    nested_limbo: Vec<usize>,
+    unreachable: Vec<Object>,
+    /// A finalizer may cause a nested collection. For each: where its garbage starts in `unreachable`.
+    nested_starts: Vec<usize>,
     language: PhantomData<L>,
 }
 
@@ -63,14 +66,14 @@ impl<L: Language> RefCount<L> {
             self.policy.note_free();
         }
         if cx.poison | cx.is_journaling() | is_large {
-            self.free_with_care(cx, object);
+            self.free_slow(cx, object);
         } else {
             self.pools.free(&mut cx.arena, object);
         }
     }
 
     #[cold]
-    fn free_with_care(&mut self, cx: &mut Context, object: Object) {
+    fn free_slow(&mut self, cx: &mut Context, object: Object) {
         cx.record_death(object);
         if cx.poison {
             object.poison(object.size());
@@ -85,14 +88,14 @@ impl<L: Language> RefCount<L> {
     /// Frees `object`. Returns the first of its referents to die; the releases that are to come
     /// after that death are queued. It adds the references that `object` held to `released`.
     #[inline(always)]
-    fn dismantle(&mut self, cx: &mut Context, object: Object, is_large: bool, released: &mut usize) -> Option<Object> {
+    fn dealloc(&mut self, cx: &mut Context, object: Object, is_large: bool, released: &mut usize) -> Option<Object> {
         let (mut dying, floor) = (None, cx.lifetimes.floor());
         L::dealloc(
             object,
             #[inline(always)]
             |child| {
                 *released += 1;
-                self.release_in_turn(cx, child, &mut dying);
+                self.release_in_order(cx, child, &mut dying);
             },
         );
         if dying.is_some() {
@@ -104,11 +107,11 @@ impl<L: Language> RefCount<L> {
 
     /// Gives up a dead object's count of `child`, or queues that if it must wait for `dying` to be freed.
     #[inline(always)]
-    fn release_in_turn(&mut self, cx: &mut Context, child: Object, dying: &mut Option<Object>) {
-        if dying.is_some() && !is_silent(child) {
+    fn release_in_order(&mut self, cx: &mut Context, child: Object, dying: &mut Option<Object>) {
+        if dying.is_some() && !is_release_unobservable(child) {
             cx.lifetimes.queue_release(child);
-        } else if child.release_shared() {
-        } else if child.has(NEEDS_CARE) || child.descriptor().holds_references() || LargeSpace::holds(child) {
+        } else if child.release_unless_last() {
+        } else if child.has(NEEDS_SLOW_FREE) || child.descriptor().holds_references() || LargeSpace::holds(child) {
             match dying {
                 None => *dying = Some(child),
                 Some(_) => cx.lifetimes.queue_release(child),
@@ -118,13 +121,13 @@ impl<L: Language> RefCount<L> {
         }
     }
 
-    /// As [`dismantle`](Self::dismantle), a slice at a time, so that the queue stays short however long
+    /// As [`dealloc`](Self::dealloc), a slice at a time, so that the queue stays short however long
     /// an array is. Until its last slice, `object` goes back into the queue.
     #[inline(never)]
-    fn dismantle_large(&mut self, cx: &mut Context, object: Object) -> Option<Object> {
+    fn dealloc_large(&mut self, cx: &mut Context, object: Object) -> Option<Object> {
         let (words, start) = (object.field_words(), LargeSpace::slices_done(object) * SLICE_WORDS);
         if words.len() <= start + SLICE_WORDS {
-            return self.dismantle(cx, object, true, &mut 0);
+            return self.dealloc(cx, object, true, &mut 0);
         }
         LargeSpace::finish_slice(object);
         cx.lifetimes.queue_release(object);
@@ -133,7 +136,7 @@ impl<L: Language> RefCount<L> {
             let slot = object.word(if is_backwards { words.end - 1 - index } else { words.start + index });
             if let Some(child) = slot.object() {
                 slot.set(Value::EMPTY);
-                self.release_in_turn(cx, child, &mut dying);
+                self.release_in_order(cx, child, &mut dying);
             }
         }
         cx.lifetimes.order_queue(floor);
@@ -147,28 +150,28 @@ impl<L: Language> RefCount<L> {
         let mut released = 0;
         loop {
             let mut next = None;
-            if object.has(NEEDS_CARE) && object.has(Flags::IMMORTAL) {
-                // Its count has wrapped around.
+            if object.has(NEEDS_SLOW_FREE) && object.has(Flags::IMMORTAL) {
+                // An immortal's count has drifted down to its last. Let it wrap, and free nothing.
                 object.set_state(0);
             } else if !is_timed && (released >= LONG_CASCADE || LargeSpace::holds(object)) {
                 return Some(object);
-            } else if !object.has(NEEDS_CARE) || cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
+            } else if !object.has(NEEDS_SLOW_FREE) || cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
                 next = match is_timed && LargeSpace::holds(object) {
-                    true => self.dismantle_large(cx, object),
-                    false => self.dismantle(cx, object, false, &mut released),
+                    true => self.dealloc_large(cx, object),
+                    false => self.dealloc(cx, object, false, &mut released),
                 };
             } else {
                 return None;
             }
             while next.is_none() {
-                next = Some(cx.lifetimes.next_release(floor)?).filter(|queued| !queued.release_shared());
+                next = Some(cx.lifetimes.next_release(floor)?).filter(|queued| !queued.release_unless_last());
             }
             object = next?;
         }
     }
 
     #[inline(never)]
-    fn go_on(&mut self, cx: &mut Context, object: Object, floor: Floor) {
+    fn continue_cascade(&mut self, cx: &mut Context, object: Object, floor: Floor) {
         if let Some(next) = self.cascade(cx, object, floor, false) {
             self.long_cascade(cx, next, floor);
         }
@@ -183,10 +186,10 @@ impl<L: Language> RefCount<L> {
     }
 }
 
-/// Whether no program can tell when `object` is released, so that it need not wait its turn.
+/// Whether no program can tell when `object` is released, so that it may be released out of order.
 #[inline(always)]
-fn is_silent(object: Object) -> bool {
-    object.has(Flags::IMMORTAL) || !object.has(NEEDS_CARE) && !object.descriptor().holds_references()
+fn is_release_unobservable(object: Object) -> bool {
+    object.has(Flags::IMMORTAL) || !object.has(NEEDS_SLOW_FREE) && !object.descriptor().holds_references()
 }
 
 // SAFETY: an object is freed when its count runs out, or when trial deletion shows that only
@@ -205,8 +208,8 @@ unsafe impl<L: Language> Collector for RefCount<L> {
             pools,
             large,
             policy: Policy::new(settings),
-            limbo: Vec::new(),
-            nested_limbo: Vec::new(),
+            unreachable: Vec::new(),
+            nested_starts: Vec::new(),
             language: PhantomData,
         }
     }
@@ -228,11 +231,11 @@ unsafe impl<L: Language> Collector for RefCount<L> {
     #[inline(always)]
     fn reclaim(&mut self, cx: &mut Context, object: Object) {
         let floor = cx.lifetimes.floor();
-        // Most deaths end with the one object.
-        let is_plain = !object.has(NEEDS_CARE) && !LargeSpace::holds(object);
-        let next = if is_plain { self.dismantle(cx, object, false, &mut 0) } else { Some(object) };
+        // Usually nothing else dies with the object, so that case is inline.
+        let is_plain = !object.has(NEEDS_SLOW_FREE) && !LargeSpace::holds(object);
+        let next = if is_plain { self.dealloc(cx, object, false, &mut 0) } else { Some(object) };
         if let Some(next) = next {
-            self.go_on(cx, next, floor);
+            self.continue_cascade(cx, next, floor);
         }
     }
 
@@ -245,11 +248,11 @@ unsafe impl<L: Language> Collector for RefCount<L> {
     }
 
     fn conclude(&mut self, cx: &mut Context, _request: Request) -> Option<Outcome> {
-        self.free_limbo(cx)
+        self.free_unrevived(cx)
     }
 
     fn garbage(&self) -> &[Object] {
-        &self.limbo
+        &self.unreachable
     }
 
     fn walk(&self, visit: &mut dyn FnMut(Object)) {

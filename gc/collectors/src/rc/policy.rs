@@ -17,7 +17,7 @@ pub(super) struct Policy {
     /// Net new containers, young collections, and middle collections, since the next deeper one.
     counts: [usize; 3],
     thresholds: [usize; 3],
-    /// `thresholds[0]`, or out of reach when automatic collection is off.
+    /// `thresholds[0]`, or `usize::MAX` when automatic collection is off.
     trigger: usize,
     /// The survivors of the last full collection, and the objects that have grown old since.
     long_lived: usize,
