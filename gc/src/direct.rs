@@ -37,7 +37,8 @@ impl<C: Collector> Direct<C> {
         crate::heap::fill(object, words, Value::EMPTY);
     }
 
-    /// Adds a count to `value`, and returns it.
+    /// Adds a count to `value`, and returns it. Overflow is not checked: the caller must keep each count
+    /// with a reference in memory, and leak none.
     #[inline(always)]
     pub unsafe fn retain(value: Value) -> Value {
         if C::COUNTS

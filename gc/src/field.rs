@@ -176,7 +176,7 @@ impl<'a, 'h> Fields<'a, 'h> {
     pub fn copy_from(self, heap: &Heap<'h>, source: Fields<'_, 'h>) {
         assert_eq!(self.len(), source.len());
         if heap.counts() {
-            source.iter().filter_map(Ref::object).for_each(Object::retain);
+            source.iter().filter_map(Ref::object).for_each(Object::checked_retain);
             self.iter().for_each(|old| heap.release(old.value()));
         }
         self.overwrite(heap, |first| {

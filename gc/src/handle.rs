@@ -297,6 +297,7 @@ impl<'h, T: Layout<'h>> Deref for Obj<'h, T> {
 /// An owned root, in one word: an immediate, a counted pointer, or a pointer to a root slot.
 ///
 /// Dropping a handle never frees. The last count goes to a list that only `&mut Heap` drains.
+/// A count has 32 bits: cloning a handle, rooting or storing panics rather than overflow it.
 #[repr(transparent)]
 pub struct Handle<'h, T = Any>(Word, PhantomData<Obj<'h, T>>);
 
@@ -399,7 +400,7 @@ impl<T> Clone for Handle<'_, T> {
     #[inline(always)]
     fn clone(&self) -> Self {
         if let Some(counter) = self.counter() {
-            counter.retain();
+            counter.checked_retain();
         }
         Self::from_word(self.0.get())
     }

@@ -253,7 +253,7 @@ impl<'h> Heap<'h> {
             // SAFETY: callers pass live values.
             && let Some(object) = unsafe { value.object() }
         {
-            object.retain();
+            object.checked_retain();
         }
     }
 
@@ -308,7 +308,8 @@ impl<'h> Heap<'h> {
         self.allocate_as(class.value(), count, extra)
     }
 
-    /// As [`allocate`](Self::allocate), with the bytes written by `fill`.
+    /// As [`allocate`](Self::allocate), with the bytes written by `fill`. Until that returns, the object
+    /// has [`Descriptor::UNFILLED_KIND`].
     #[inline]
     pub fn allocate_bytes<T: ByteItems<'h>>(
         &self,
@@ -319,7 +320,7 @@ impl<'h> Heap<'h> {
     ) -> Result<Handle<'h, T>, OutOfMemory> {
         let handle = self.allocate::<T>(class, count, extra)?;
         // SAFETY: the object is new, so nothing else views its bytes.
-        fill(unsafe { &mut *byte_items(handle.get(self)) });
+        unsafe { fill_bytes(handle.get(self), fill) };
         Ok(handle)
     }
 
@@ -339,16 +340,22 @@ impl<'h> Heap<'h> {
         // SAFETY: the class is a live value.
         let mortal_class = unsafe { class.object() }.is_some_and(|class| !class.has(Flags::IMMORTAL));
         let descriptor = if mortal_class { descriptor.with(Flags::MORTAL_CLASS) } else { descriptor };
+        if mortal_class {
+            // This may panic, so it comes before there is a half-written object.
+            self.retain(class);
+        }
         let object = if self.meter.tick(size) {
             self.allocate_slow(descriptor, size)
         } else {
             let (collector, cx) = self.parts();
             collector.allocate(cx, descriptor, size)
         };
-        let object = object.ok_or(OutOfMemory)?;
-        if mortal_class {
-            self.retain(class);
-        }
+        let Some(object) = object else {
+            if mortal_class {
+                self.release(class);
+            }
+            return Err(OutOfMemory);
+        };
         blank(object, T::DESCRIPTOR, class, count, size);
         // SAFETY: a new object has one count, which is ours.
         Ok(unsafe { self.adopt(object.value()) }.retype())
@@ -398,6 +405,9 @@ impl<'h> Heap<'h> {
     ) -> Result<&'h Obj<'h, T>, OutOfMemory> {
         assert!(!class.value().is_object() || self.immortal(&class).is_some(), "an immortal's class is immortal");
         let (size, cx) = (T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)), self.parts().1);
+        if size > MAX_HEAP_BYTES {
+            return Err(OutOfMemory);
+        }
         let object = cx.immortals.allocate(&mut cx.arena, T::DESCRIPTOR, size).ok_or(OutOfMemory)?;
         blank(object, T::DESCRIPTOR, class.value(), count, size);
         // SAFETY: it has just been made one.
@@ -413,7 +423,7 @@ impl<'h> Heap<'h> {
     ) -> Result<&'h Obj<'h, T>, OutOfMemory> {
         let object = self.allocate_immortal::<T>(class, count)?;
         // SAFETY: the object is new, so nothing else views its bytes.
-        fill(unsafe { &mut *byte_items(object.get(self)) });
+        unsafe { fill_bytes(object.get(self), fill) };
         Ok(object)
     }
 
@@ -478,6 +488,29 @@ impl<'h> Heap<'h> {
         }
         referents
     }
+}
+
+/// Lends the bytes of `new` to `fill`, which may find the object again, as through [`Heap::objects`].
+/// So the object has a kind that no layout has meanwhile, and `fill` can get no second view of them.
+///
+/// # Safety
+/// Nothing views the bytes yet.
+#[inline(always)]
+unsafe fn fill_bytes<'h, T: ByteItems<'h>>(new: &T, fill: impl FnOnce(&mut [u8])) {
+    /// Puts the kind back even if `fill` panics, so that no collection meets the reserved one.
+    struct RestoreKind(Object, u8);
+
+    impl Drop for RestoreKind {
+        #[inline(always)]
+        fn drop(&mut self) {
+            self.0.set_kind(self.1);
+        }
+    }
+
+    let _restore = RestoreKind(object_of(new), T::DESCRIPTOR.kind());
+    object_of(new).set_kind(Descriptor::UNFILLED_KIND);
+    // SAFETY: the caller's promise; and a new view needs the layout, which the kind now hides.
+    fill(unsafe { &mut *byte_items(new) });
 }
 
 /// Writes everything but the first word of a new object.

@@ -33,6 +33,7 @@ mod side_table;
 pub mod space;
 mod survey;
 pub mod system;
+mod unwind;
 mod value;
 mod verify;
 

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use crate::unwind::abort_on_panic;
 use crate::{Cause, Outcome};
 
 /// The kind of a pause in which counting frees a long chain of objects.
@@ -37,7 +38,7 @@ impl Event<'_> {
     }
 }
 
-/// Listens to a heap.
+/// Listens to a heap. It is called in the middle of collections, so if it panics the process aborts.
 pub trait Observer {
     /// Hears of a pause that has just ended.
     fn paused(&mut self, event: &Event<'_>);
@@ -62,13 +63,13 @@ impl ObserverState {
     }
 
     pub(crate) fn paused(&mut self, event: &Event<'_>) {
-        self.observer.paused(event);
+        abort_on_panic(|| self.observer.paused(event));
     }
 
     pub(crate) fn note_size(&mut self, before: usize, after: usize) {
         if after.abs_diff(self.reported_bytes) >= (after / 64).max(128 << 10) {
             self.reported_bytes = after;
-            self.observer.resized(before, after);
+            abort_on_panic(|| self.observer.resized(before, after));
         }
     }
 }

@@ -77,11 +77,15 @@ pub struct Descriptor(u32);
 impl Descriptor {
     /// The most words that an object can have besides its items.
     pub const MAX_FIXED_WORDS: usize = 1023;
+    /// The kind of an object while [`Heap::allocate_bytes`](crate::Heap::allocate_bytes) is filling it.
+    /// No layout may have it.
+    pub const UNFILLED_KIND: u8 = 254;
     const RAW_SHIFT: u32 = 19;
     const FIXED_SHIFT: u32 = 22;
 
     /// A shape of `fixed` words, header included, of which `raw` follow the header as plain data.
     pub const fn new(kind: u8, items: Items, raw: usize, fixed: usize) -> Self {
+        assert!(kind != Self::UNFILLED_KIND, "this kind is reserved");
         assert!(raw < 8 && 2 + raw <= fixed && fixed <= Self::MAX_FIXED_WORDS);
         Self(kind as u32 | items as u32 | (raw as u32) << Self::RAW_SHIFT | (fixed as u32) << Self::FIXED_SHIFT)
     }
@@ -244,10 +248,29 @@ impl Object {
         unsafe { AtomicU32::from_ptr(self.0.cast::<u32>().add(1).as_ptr()) }
     }
 
-    /// Adds a count.
+    /// Adds a count, which may wrap.
     #[inline(always)]
     pub fn retain(self) {
         self.set_state(self.state().wrapping_add(1));
+    }
+
+    /// Adds a count on behalf of safe code, which can leak any number of them.
+    ///
+    /// # Panics
+    /// If the count would wrap, unless the object is immortal and so is never freed.
+    #[inline(always)]
+    pub(crate) fn checked_retain(self) {
+        self.retain();
+        if self.state() == 0 && !self.has(Flags::IMMORTAL) {
+            self.count_overflowed();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn count_overflowed(self) -> ! {
+        self.set_state(u32::MAX);
+        panic!("too many references to one object");
     }
 
     /// Takes a count away, unless it is the last. Returns whether it did.
@@ -277,6 +300,14 @@ impl Object {
     #[inline(always)]
     pub fn change_flags(self, clear: Flags, set: Flags) {
         let descriptor = Descriptor(self.descriptor().0 & !clear.0 | set.0);
+        // SAFETY: see the type's documentation.
+        unsafe { self.0.cast().write(descriptor) }
+    }
+
+    /// Replaces the kind, and leaves the flags and the shape.
+    #[inline(always)]
+    pub(crate) fn set_kind(self, kind: u8) {
+        let descriptor = Descriptor(self.descriptor().0 & !0xFF | u32::from(kind));
         // SAFETY: see the type's documentation.
         unsafe { self.0.cast().write(descriptor) }
     }

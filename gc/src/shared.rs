@@ -17,8 +17,8 @@ const CHUNK: Layout = match Layout::from_size_align(BLOCK_BYTES, BLOCK_BYTES) {
 };
 
 /// A root slot looks like a bare header: its state counts the handles that share it, so a handle
-/// is cloned and dropped by the same instructions under every collector. The class word holds
-/// the value, or, tagged as an integer, the next free slot.
+/// is cloned and dropped by the same instructions under every collector. Its descriptor is zero.
+/// The class word holds the value, or, tagged as an integer, the next free slot.
 const ROOT_BYTES: usize = 16;
 
 #[derive(Default)]
@@ -91,7 +91,7 @@ impl Shared {
     #[cold]
     fn add_root_chunk(&self) -> Object {
         // SAFETY: the layout is not empty.
-        let chunk = unsafe { alloc::alloc(CHUNK) };
+        let chunk = unsafe { alloc::alloc_zeroed(CHUNK) };
         if chunk.is_null() {
             alloc::handle_alloc_error(CHUNK);
         }

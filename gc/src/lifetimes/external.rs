@@ -5,10 +5,12 @@ use std::cell::Cell;
 
 use super::{Scope, Tracer};
 use crate::layout::object_of;
+use crate::unwind::abort_on_panic;
 use crate::{Arena, Heap, Layout, Object, Plain};
 
 /// Owns a `T` outside the heap, which is dropped when the object is freed. It must be the first
-/// plain field of a fixed-size layout. Being `'static`, a `T` can hold no handle.
+/// plain field of a fixed-size layout. Being `'static`, a `T` can hold no handle. If its
+/// destructor panics, the process aborts.
 #[repr(transparent)]
 pub struct External<T>(Cell<*const Boxed<T>>);
 
@@ -69,6 +71,7 @@ impl Externals {
         if let Some(entry) = self.entries[index].take() {
             arena.refund(entry.bytes);
             self.free.push(index);
+            abort_on_panic(|| drop(entry.boxed));
         }
     }
 

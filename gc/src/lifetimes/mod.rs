@@ -16,6 +16,7 @@ pub use weak::{WeakKind, WeakLink};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::unwind::abort_on_panic;
 use crate::{Arena, AsValue, Flags, Heap, Object, Ref, Value};
 use external::Externals;
 use weak::WeakTable;
@@ -107,7 +108,7 @@ impl Lifetimes {
             }
         }
         if self.counts {
-            object.retain();
+            retain_for_queue(object);
         }
         self.queue(task, object);
     }
@@ -182,12 +183,18 @@ impl Lifetimes {
         self.weak.clear_where(object, select, |holder| {
             if is_alive(holder) {
                 if counts {
-                    holder.retain();
+                    retain_for_queue(holder);
                 }
                 queue.push((holder.value(), Task::Callback));
             }
         });
     }
+}
+
+/// Adds the count that a queued notice owns. This happens in the middle of a death, so an overflow cannot unwind.
+#[inline]
+fn retain_for_queue(object: Object) {
+    abort_on_panic(|| object.checked_retain());
 }
 
 /// Flags `holder` as having an entry in the table of weak references or of externals. `field` is to
@@ -269,7 +276,10 @@ impl<'h> Heap<'h> {
         let lifetimes = &mut self.parts().1.lifetimes;
         let floor = lifetimes.floor();
         lifetimes.prune_finalizable(Scope::All);
-        lifetimes.finalizable.clone().into_iter().for_each(|object| lifetimes.queue_notice(Task::Finalize, object));
+        lifetimes.old_finalizable = 0;
+        for object in std::mem::take(&mut lifetimes.finalizable) {
+            lifetimes.queue_notice(Task::Finalize, object);
+        }
         lifetimes.order_queue(floor);
     }
 

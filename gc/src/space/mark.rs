@@ -157,7 +157,7 @@ impl MarkSpace {
     /// Marks from the roots and frees the rest. Every mortal object must be in this space.
     pub fn collect<L: Language>(&mut self, cx: &mut Context, request: Request) -> Outcome {
         cx.phase("mark");
-        self.epoch += 1;
+        self.epoch = next_epoch(self.epoch);
         self.small.begin_marking();
         let mut marker =
             Marker::<L> { epoch: self.epoch, stack: Vec::new(), stats: MarkStats::default(), language: PhantomData };
@@ -179,6 +179,12 @@ impl MarkSpace {
         self.live_bytes = marker.stats.bytes;
         Outcome { kind: "full", ..cx.survived(reachable.objects, marker.stats.objects, marker.stats.bytes) }
     }
+}
+
+/// Marking skips immortals because their state is later than every epoch, so epochs must stay below it.
+fn next_epoch(epoch: u32) -> u32 {
+    assert!(epoch + 1 < Object::IMMORTAL_STATE, "too many full collections");
+    epoch + 1
 }
 
 struct Marker<L> {
@@ -214,5 +220,16 @@ impl<L: Language> Tracer for Marker<L> {
         self.stack.push(object);
         self.drain();
         object
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Object, next_epoch};
+
+    #[test]
+    #[should_panic(expected = "too many full collections")]
+    fn no_epoch_is_the_state_of_an_immortal() {
+        next_epoch(Object::IMMORTAL_STATE - 1);
     }
 }
