@@ -3,7 +3,7 @@
 use ruff_python_ast::token::TokenKind::{Lbrace, Lpar, Lsqb, Rbrace, Rpar, Rsqb};
 use ruff_text_size::TextRange;
 
-use crate::{Fault, MAX_NESTING};
+use crate::{CompileError, MAX_NESTING};
 
 const CHUNK_BYTES: usize = 1024;
 
@@ -19,8 +19,9 @@ fn first_deeper_than(limit: usize, mut steps: impl Iterator<Item = i16>) -> Opti
     })
 }
 
-pub(crate) fn check(text: &str) -> Result<(), Fault> {
-    // Counting characters is quick. Only if that finds many must those in strings be told apart.
+pub(crate) fn check(text: &str) -> Result<(), CompileError> {
+    // Counting bracket characters is quick. Only if they nest deeply is the lexer needed, to leave out those
+    // in strings and comments.
     let chunks = text.as_bytes().chunks(CHUNK_BYTES).map(|chunk| chunk.iter().map(step).sum());
     if first_deeper_than(MAX_NESTING - CHUNK_BYTES, chunks).is_none() {
         return Ok(());
@@ -34,5 +35,5 @@ pub(crate) fn check(text: &str) -> Result<(), Fault> {
         return Ok(());
     }
     let offset = first_deeper_than(MAX_NESTING, text.as_bytes().iter().map(step)).unwrap_or(0) as u32;
-    Err(Fault(format!("brackets are nested more than {MAX_NESTING} deep"), TextRange::empty(offset.into())))
+    Err(CompileError(format!("brackets are nested more than {MAX_NESTING} deep"), TextRange::empty(offset.into())))
 }

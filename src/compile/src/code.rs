@@ -113,7 +113,7 @@ pub struct Code {
     /// The cells of the closure.
     pub free: Vec<(Box<str>, Capture)>,
     pub ops: Vec<Op>,
-    /// The source bytes of each instruction.
+    /// The byte range in the source of each instruction.
     pub spans: Vec<(u32, u32)>,
     /// In order, and disjoint.
     pub handlers: Vec<Handler>,
@@ -138,7 +138,7 @@ impl Code {
         size_of::<Self>() + tables + names + self.constants.iter().map(Constant::bytes).sum::<usize>()
     }
 
-    /// The same with its children, and theirs.
+    /// As [`own_bytes`](Self::own_bytes), with all the code nested in it.
     pub fn bytes(&self) -> usize {
         self.own_bytes() + self.children.iter().map(|child| child.bytes()).sum::<usize>()
     }

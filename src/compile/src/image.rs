@@ -14,13 +14,13 @@ pub fn to_image(code: &Code) -> Vec<u8> {
 
 /// The code in `image`, as if it had been compiled from `filename`.
 pub fn from_image(image: &[u8], filename: &str) -> Option<Rc<Code>> {
-    fn adopt(code: &mut Code, source: &Rc<Source>) {
+    fn set_source(code: &mut Code, source: &Rc<Source>) {
         code.source = Rc::clone(source);
-        code.children.iter_mut().for_each(|child| adopt(Rc::make_mut(child), source));
+        code.children.iter_mut().for_each(|child| set_source(Rc::make_mut(child), source));
     }
     crate::with_stack(|| {
         let (line_starts, mut code) = postcard::from_bytes(image).ok()?;
-        adopt(&mut code, &Rc::new(Source { filename: filename.into(), line_starts }));
+        set_source(&mut code, &Rc::new(Source { filename: filename.into(), line_starts }));
         Some(Rc::new(code))
     })
 }

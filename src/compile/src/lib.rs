@@ -70,15 +70,15 @@ pub struct SyntaxError {
     pub text: String,
 }
 
-/// An error whose place has yet to be turned into lines and columns.
-struct Fault(String, TextRange);
+/// A [`SyntaxError`] whose byte range has yet to be turned into lines and columns.
+struct CompileError(String, TextRange);
 
 /// Compiles `text`, whose lines may end in any of the usual ways.
 pub fn compile(text: &str, filename: &str, options: Options) -> Result<Rc<Code>, SyntaxError> {
     let normalized = text.contains('\r').then(|| text.replace("\r\n", "\n").replace('\r', "\n"));
     let text = normalized.as_deref().unwrap_or(text);
     let source = Rc::new(Source::new(filename, text));
-    with_stack(|| translate(text, &source, options)).map_err(|Fault(message, range)| {
+    with_stack(|| translate(text, &source, options)).map_err(|CompileError(message, range)| {
         let (start, end) = (source.position(range.start().into()), source.position(range.end().into()));
         let line_start = usize::from(range.start()).min(text.len()) - start.column as usize;
         let is_about_tabs = message.contains("indent") && mixes_tabs(&text[..line_start], &text[line_start..]);
@@ -88,14 +88,14 @@ pub fn compile(text: &str, filename: &str, options: Options) -> Result<Rc<Code>,
     })
 }
 
-/// The most that [`working_bytes`] could give, which takes no time to tell.
+/// An upper bound on [`working_bytes`] that does not read the text.
 pub fn max_working_bytes(text: &str) -> usize {
     text.len() * (BYTES_PER_TOKEN + BYTES_PER_BYTE)
 }
 
 /// About how much memory it takes to [`compile`] `text`.
 pub fn working_bytes(text: &str) -> usize {
-    // The lexer keeps each error, so it must not go on through what is no Python at all.
+    // The lexer stores every error, so stop at the first: text that is not Python would fill memory with them.
     let count = tokens(text).try_fold(0, |count, token| (token != TokenKind::Unknown).then_some(count + 1));
     count.map_or(max_working_bytes(text), |count| count * BYTES_PER_TOKEN + text.len() * BYTES_PER_BYTE)
 }
@@ -139,7 +139,7 @@ pub fn is_unfinished(text: &str) -> bool {
     breaks_off || text.ends_with("\\\n") || text.lines().any(starts_block) && !text.ends_with("\n\n")
 }
 
-fn translate(text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Code>, Fault> {
+fn translate(text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Code>, CompileError> {
     brackets::check(text)?;
     let parser_mode = if options.mode == Mode::Eval {
         ruff_python_parser::Mode::Expression
@@ -147,8 +147,9 @@ fn translate(text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Cod
         ruff_python_parser::Mode::Module
     };
     let parsed = parse_unchecked(text, ParseOptions::from(parser_mode).with_target_version(PythonVersion::PY314));
-    let invalid = parsed.errors().first().map(|error| Fault(error.error.to_string(), error.range()));
-    let too_new = || parsed.unsupported_syntax_errors().first().map(|error| Fault(error.to_string(), error.range()));
+    let invalid = parsed.errors().first().map(|error| CompileError(error.error.to_string(), error.range()));
+    let too_new =
+        || parsed.unsupported_syntax_errors().first().map(|error| CompileError(error.to_string(), error.range()));
     let result = invalid.or_else(too_new).map_or_else(|| generate(parsed.syntax(), text, source, options), Err);
     if result.is_err() {
         drop_deep(parsed);
@@ -156,12 +157,12 @@ fn translate(text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Cod
     result
 }
 
-/// An unchecked tree may be as deep as it has tokens, and dropping it recurses.
+/// Drops a tree whose depth has not been checked. That recurses, perhaps once for each token.
 fn drop_deep(tree: Parsed<Mod>) {
     let bytes = tree.tokens().len() * 256;
     stacker::maybe_grow(bytes, STACK_BYTES + bytes, || drop(tree));
 }
 
-fn generate(tree: &Mod, text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Code>, Fault> {
+fn generate(tree: &Mod, text: &str, source: &Rc<Source>, options: Options) -> Result<Rc<Code>, CompileError> {
     codegen::generate(tree, &scope::analyze(tree, options.annotations_are_text)?, text, source, options)
 }

@@ -184,7 +184,7 @@ pub enum Intrinsic {
     SetHandled,
     /// (original, list): what is left to raise after `except*` clauses, or `None`.
     MergeGroups,
-    /// (subject, any will do?): its length if it is a sequence, or else -1.
+    /// (subject, whether any length matches?): its length if it is a sequence, or else -1.
     SequenceLength,
     /// (subject, keys): a tuple of the values, or `None`.
     MatchMapping,
@@ -230,7 +230,7 @@ pub enum Callee {
     Shortcut,
     /// Any other built-in function.
     Native,
-    /// The same as an attribute, such as a module's.
+    /// A built-in function that was loaded as an attribute, such as a module's.
     NativeMember,
     /// A built-in method that the interpreter does itself.
     MethodShortcut,
@@ -251,7 +251,8 @@ impl Callee {
 /// `name` indexes [`Code::names`](crate::Code::names), and `to` is relative to the next
 /// instruction. `version`, `index` and `guard` are an inline cache, zero until the interpreter
 /// fills them. A call's registers are the callee, `self` or a spare one, then the arguments; the
-/// call takes them all.
+/// call takes them all. The compiler emits no specialized form: the interpreter rewrites an
+/// instruction into one as it runs.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Op {
@@ -276,13 +277,13 @@ pub enum Op {
         dst: Reg,
         constant: u32,
     },
-    /// What the interpreter makes of a `LoadConst` whose value neither dies nor moves.
+    /// The specialized form of a `LoadConst` whose value neither dies nor moves.
     LoadWord {
         dst: Reg,
         word: u64,
     },
 
-    /// Wraps the register's value, or its emptiness, in a new cell.
+    /// Replaces the register's value with a new cell that holds it. An empty register gives an empty cell.
     MakeCell {
         reg: Reg,
     },
@@ -303,7 +304,7 @@ pub enum Op {
         cell: u16,
         src: Src,
     },
-    /// The cell itself.
+    /// Loads a cell of the closure itself, and not its content.
     LoadClosure {
         dst: Reg,
         cell: u16,
@@ -364,7 +365,7 @@ pub enum Op {
         name: u32,
         version: u32,
     },
-    /// What the interpreter makes of a `LoadAttr` or `LoadMethod` that finds a plain value in a
+    /// The specialized form of a `LoadAttr` or `LoadMethod` that finds a plain value in a
     /// class's or a real dict.
     LoadHeld {
         holder: Holder,
@@ -395,7 +396,7 @@ pub enum Op {
         obj: Src,
         key: Src,
     },
-    /// What the interpreter makes of a `GetItem` that has met a dict.
+    /// The specialized form of a `GetItem` that has met a dict.
     GetEntry {
         dst: Reg,
         obj: Src,
@@ -624,7 +625,7 @@ pub enum Op {
         callee: Reg,
         count: u16,
     },
-    /// What the interpreter makes of a `Call` or `CallMethod` whose first callee was of this sort.
+    /// The specialized form of a `Call` or `CallMethod` whose first callee was of this sort.
     CallKnown {
         sort: Callee,
         dst: Reg,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::{Code, Constant, Position, Source};
 
-/// Later lines and columns are taken to be these, so that an offset fits in 32 bits.
+/// Lines and columns are clamped to these, so that an offset fits in 32 bits.
 const LAST: Position = Position { line: 1 << 21, column: 1023 };
 
 /// A node of the tree: its bytes in the text, and where it says that it starts and ends.

@@ -4,7 +4,7 @@ use ruff_python_ast::{self as ast, Expr, TypeParam};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::Unit;
-use crate::scope::{PASSED_ANNOTATIONS, ScopeKind, body_annotations_key};
+use crate::scope::{CONDITIONAL_ANNOTATIONS, ScopeKind, body_annotations_key};
 use crate::{Comparison, Constant, Intrinsic, Op, Reg, Src};
 
 /// `annotationlib.Format.VALUE_WITH_FAKE_GLOBALS`, the last format that compiled code supports.
@@ -14,18 +14,25 @@ const LAST_FORMAT: i32 = 2;
 pub(super) struct Annotation<'a> {
     name: &'a str,
     value: &'a Expr,
-    /// It counts only if its statement has run.
+    /// `__annotate__` includes it only if its statement has run.
     is_conditional: bool,
 }
 
 impl<'a> Unit<'a> {
     /// Makes a function of one `format` parameter that returns what `compute` gives.
-    fn lazy(&mut self, node: TextRange, kind: ScopeKind, name: &str, dst: Reg, compute: impl FnOnce(&mut Self, Reg)) {
+    fn lazy_function(
+        &mut self,
+        node: TextRange,
+        kind: ScopeKind,
+        name: &str,
+        dst: Reg,
+        compute: impl FnOnce(&mut Self, Reg),
+    ) {
         self.closure(node, kind, name, dst, |unit| {
             (unit.code.positional, unit.code.positional_only) = (1, 1);
             unit.code.locals[0].name = "format".into();
             let (supported, result) = (unit.label(), unit.temp());
-            let to = unit.to(supported);
+            let to = unit.jump_target(supported);
             unit.emit(Op::JumpIfCompareInt { when: false, op: Comparison::Gt, a: Reg(0).read(), b: LAST_FORMAT, to });
             unit.intrinsic(Intrinsic::NotImplementedError, result, &[]);
             unit.emit(Op::Raise { exception: result.take(), cause: Src::ABSENT });
@@ -37,9 +44,11 @@ impl<'a> Unit<'a> {
 
     fn lazy_value(&mut self, value: &'a Expr, name: &str) -> Src {
         let dst = self.temp();
-        self.lazy(value.range(), ScopeKind::LazyValue, name, dst, |unit, dst| unit.type_expression(value, dst));
-        let defaults = self.loaded(Constant::Tuple([Constant::Int(1)].into()));
-        self.effect(Intrinsic::SetDefaults, &[dst.read(), defaults]);
+        self.lazy_function(value.range(), ScopeKind::LazyValue, name, dst, |unit, dst| {
+            unit.type_expression(value, dst)
+        });
+        let defaults = self.constant_in_temp(Constant::Tuple([Constant::Int(1)].into()));
+        self.intrinsic_for_effect(Intrinsic::SetDefaults, &[dst.read(), defaults]);
         dst.take()
     }
 
@@ -61,20 +70,22 @@ impl<'a> Unit<'a> {
             } else {
                 this.type_expression(annotation.value, value);
             }
-            let key = this.loaded(Constant::Name(this.module.scopes[this.scope].mangle(annotation.name).into()));
+            let key =
+                this.constant_in_temp(Constant::Name(this.module.scopes[this.scope].mangle(annotation.name).into()));
             this.emit(Op::SetItem { obj: dict, key, src: value.take() });
         });
     }
 
     fn annotate(&mut self, node: TextRange, annotations: &[Annotation<'a>]) -> Src {
         let dst = self.temp();
-        self.lazy(node, ScopeKind::Annotations, "__annotate__", dst, |unit, dict| {
+        self.lazy_function(node, ScopeKind::Annotations, "__annotate__", dst, |unit, dict| {
             unit.emit(Op::BuildDict { dst: dict, first: dict, count: 0 });
             for &annotation in annotations {
                 let skip = unit.label();
                 if annotation.is_conditional {
                     unit.scoped(|unit| {
-                        let (item, container) = (unit.loaded(annotation.key()), unit.name_in_temp(PASSED_ANNOTATIONS));
+                        let (item, container) =
+                            (unit.constant_in_temp(annotation.key()), unit.name_in_temp(CONDITIONAL_ANNOTATIONS));
                         unit.emit(Op::Contains { negate: false, dst: item.reg(), item, container });
                         unit.jump_if(item, false, skip);
                     });
@@ -94,7 +105,7 @@ impl<'a> Unit<'a> {
             named.map(|(name, value)| Annotation { name, value, is_conditional: false }).collect();
         if !annotations.is_empty() {
             let annotate = self.annotate(def.range, &annotations);
-            self.effect(Intrinsic::SetAnnotate, &[function.read(), annotate]);
+            self.intrinsic_for_effect(Intrinsic::SetAnnotate, &[function.read(), annotate]);
         }
     }
 
@@ -110,17 +121,17 @@ impl<'a> Unit<'a> {
         let annotation =
             Annotation { name: &name.id, value: &assign.annotation, is_conditional: scope.has_conditional_annotations };
         if self.module.scopes.annotations_are_text {
-            let dict = self.computed(Intrinsic::SetUpAnnotations, &[]);
+            let dict = self.intrinsic_in_temp(Intrinsic::SetUpAnnotations, &[]);
             return self.store_annotation(dict, annotation);
         }
         self.annotations.push(annotation);
         if annotation.is_conditional {
             let set = self.temp();
-            match self.implicit_cell(PASSED_ANNOTATIONS) {
+            match self.implicit_cell(CONDITIONAL_ANNOTATIONS) {
                 Some(cell) => self.emit(Op::LoadCell { dst: set, cell }),
-                None => self.load_name(PASSED_ANNOTATIONS, set),
+                None => self.load_name(CONDITIONAL_ANNOTATIONS, set),
             }
-            let src = self.loaded(annotation.key());
+            let src = self.constant_in_temp(annotation.key());
             self.emit(Op::SetAdd { set, src });
             self.emit(Op::Clear { reg: set });
         }
@@ -130,19 +141,19 @@ impl<'a> Unit<'a> {
     pub(super) fn with_annotations(&mut self, body: impl FnOnce(&mut Self)) {
         let scope = &self.module.scopes[self.scope];
         let (start, define, end) = (self.label(), self.label(), self.label());
-        // The function is defined first, so that it serves while the module is still running, but
-        // can be compiled only last.
+        // A module's `__annotate__` must exist while the module runs, but can be compiled only after the
+        // body. So the module starts with a jump to its definition at the end, which jumps back.
         let early = scope.kind == ScopeKind::Module && scope.has_conditional_annotations;
         if scope.has_conditional_annotations {
             let set = self.temp();
             self.emit(Op::BuildSet { dst: set, first: set, count: 0 });
-            match self.implicit_cell(PASSED_ANNOTATIONS) {
+            match self.implicit_cell(CONDITIONAL_ANNOTATIONS) {
                 Some(cell) => self.emit(Op::StoreCell { cell, src: set.take() }),
-                None => self.store_in_namespace(PASSED_ANNOTATIONS, set.take()),
+                None => self.store_in_namespace(CONDITIONAL_ANNOTATIONS, set.take()),
             }
         }
         if early {
-            self.to(start);
+            self.jump_target(start);
             self.jump(define);
         }
         self.bind(start);
@@ -173,7 +184,7 @@ impl<'a> Unit<'a> {
         define: impl FnOnce(&mut Self, [Option<Src>; 2], Option<Src>, Reg),
     ) {
         let Some(parameters) = parameters else { return define(self, defaults, None, dst) };
-        let arguments = defaults.map(|src| src.unwrap_or_else(|| self.loaded(Constant::None)));
+        let arguments = defaults.map(|src| src.unwrap_or_else(|| self.constant_in_temp(Constant::None)));
         self.call_with(dst, &arguments, |this, callee| {
             this.closure(parameters.range, ScopeKind::TypeParameters, name, callee, |unit| {
                 unit.code.positional = 2;
@@ -198,9 +209,10 @@ impl<'a> Unit<'a> {
 
     fn type_parameter(&mut self, parameter: &'a TypeParam, dst: Reg) {
         let name = parameter.name();
-        let mut operands = vec![self.loaded(Constant::Name(name.as_str().into()))];
+        let mut operands = vec![self.constant_in_temp(Constant::Name(name.as_str().into()))];
         if let Some(bound) = parameter.as_type_var().and_then(|variable| variable.bound.as_deref()) {
-            operands.extend([self.lazy_value(bound, name), self.loaded(Constant::Bool(bound.is_tuple_expr()))]);
+            operands
+                .extend([self.lazy_value(bound, name), self.constant_in_temp(Constant::Bool(bound.is_tuple_expr()))]);
         }
         let which = match parameter {
             TypeParam::TypeVar(_) => Intrinsic::TypeVar,
@@ -210,7 +222,7 @@ impl<'a> Unit<'a> {
         self.intrinsic(which, dst, &operands);
         if let Some(default) = parameter.default() {
             let default = self.lazy_value(default, name);
-            self.effect(Intrinsic::SetTypeParamDefault, &[dst.read(), default]);
+            self.intrinsic_for_effect(Intrinsic::SetTypeParamDefault, &[dst.read(), default]);
         }
         self.store_name(name, dst.read());
     }
@@ -218,8 +230,9 @@ impl<'a> Unit<'a> {
     pub(super) fn type_alias(&mut self, alias: &'a ast::StmtTypeAlias) {
         let (name, dst) = (alias.name.as_name_expr().map_or("", |name| &name.id), self.temp());
         self.generic(alias.type_params.as_deref(), name, [None; 2], dst, |this, _, type_params, dst| {
-            let type_params = type_params.unwrap_or_else(|| this.loaded(Constant::Tuple(Box::default())));
-            let operands = [this.loaded(Constant::Name(name.into())), type_params, this.lazy_value(&alias.value, name)];
+            let type_params = type_params.unwrap_or_else(|| this.constant_in_temp(Constant::Tuple(Box::default())));
+            let operands =
+                [this.constant_in_temp(Constant::Name(name.into())), type_params, this.lazy_value(&alias.value, name)];
             this.intrinsic(Intrinsic::TypeAlias, dst, &operands);
         });
         self.store(&alias.name, dst.take());
@@ -227,7 +240,7 @@ impl<'a> Unit<'a> {
 }
 
 impl Annotation<'_> {
-    /// What stands for the annotation in the set of those that have been passed.
+    /// What stands for the annotation in `__conditional_annotations__`.
     fn key(self) -> Constant {
         Constant::Int(u32::from(self.value.start()).into())
     }

@@ -16,7 +16,7 @@ const MAX_REGISTERS: u16 = 32_000;
 /// `finally` bodies are copied to each way out, so nesting them can multiply code.
 const MAX_OPS: usize = 1 << 23;
 
-/// Most functions have fewer, and so never outgrow their first tables.
+/// The initial capacity of the tables of instructions. Most functions have fewer.
 const USUAL_OPS: usize = 48;
 
 #[derive(Clone, Copy)]
@@ -25,29 +25,32 @@ pub(super) struct Label(usize);
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct HandlerId(usize);
 
-/// The set of the first 128 registers that are certainly bound. Reading the others takes a check.
-type Bound = u128;
+/// A bit for each of the first 128 registers, set if its variable is certainly bound. Reading any other
+/// variable needs a `CheckBound`.
+type BoundRegisters = u128;
 
+/// The control flow emitted so far: labels, exception handlers, and which variables are bound.
 #[derive(Default)]
 pub(super) struct Flow {
-    /// Each label's place, and what is bound on every jump to it.
-    labels: Vec<(u32, Option<Bound>)>,
-    /// `None` where no control reaches.
-    bound: Option<Bound>,
-    /// The last place that is jumped to. No instruction merges with one before it.
+    /// Each label's instruction, and what is bound on every jump to it.
+    labels: Vec<(u32, Option<BoundRegisters>)>,
+    /// What is bound at the next instruction; `None` if that is unreachable.
+    bound: Option<BoundRegisters>,
+    /// The instruction at the latest label. Two moves are not merged across it.
     last_label: usize,
     handlers: Vec<(Label, Reg)>,
     pub(super) handler: Option<HandlerId>,
     /// The handler of each instruction.
-    covering: Vec<Option<HandlerId>>,
+    op_handlers: Vec<Option<HandlerId>>,
 }
 
-fn meet(a: Option<Bound>, b: Option<Bound>) -> Option<Bound> {
+/// What is bound where two paths join.
+fn meet(a: Option<BoundRegisters>, b: Option<BoundRegisters>) -> Option<BoundRegisters> {
     a.zip(b).map(|(a, b)| a & b).or(a).or(b)
 }
 
-fn bit(register: Reg) -> Bound {
-    Bound::checked_shl(1, register.0.into()).unwrap_or(0)
+fn bit(register: Reg) -> BoundRegisters {
+    BoundRegisters::checked_shl(1, register.0.into()).unwrap_or(0)
 }
 
 impl<'a> Unit<'a> {
@@ -90,7 +93,7 @@ impl<'a> Unit<'a> {
             names: IndexSet::with_capacity_and_hasher(14, RandomState::default()),
             top: Reg(0),
             range: TextRange::empty(range.start()),
-            flow: Flow { bound: Some(0), covering: Vec::with_capacity(USUAL_OPS), ..Flow::default() },
+            flow: Flow { bound: Some(0), op_handlers: Vec::with_capacity(USUAL_OPS), ..Flow::default() },
             blocks: Vec::new(),
             annotations: Vec::new(),
         };
@@ -120,14 +123,14 @@ impl<'a> Unit<'a> {
     }
 
     pub(super) fn finish(mut self) -> Rc<Code> {
-        let Flow { labels, handlers, covering, .. } = &self.flow;
+        let Flow { labels, handlers, op_handlers, .. } = &self.flow;
         for (index, op) in self.code.ops.iter_mut().enumerate() {
             if let Some(to) = op.jump_mut() {
                 *to = labels[*to as usize].0 as i32 - (index as i32 + 1);
             }
         }
         let mut start = 0;
-        for run in covering.chunk_by(PartialEq::eq) {
+        for run in op_handlers.chunk_by(PartialEq::eq) {
             let ops = start..start + run.len() as u32;
             start = ops.end;
             if let Some(HandlerId(id)) = run[0] {
@@ -174,7 +177,7 @@ impl<'a> Unit<'a> {
         }
         self.code.ops.push(op);
         self.code.spans.push((self.range.start().into(), self.range.end().into()));
-        self.flow.covering.push(self.flow.handler);
+        self.flow.op_handlers.push(self.flow.handler);
         if let Op::Jump { .. }
         | Op::Loop { .. }
         | Op::Return { .. }
@@ -196,15 +199,15 @@ impl<'a> Unit<'a> {
     }
 
     /// An intrinsic whose result goes to a new temporary.
-    pub(super) fn computed(&mut self, which: Intrinsic, operands: &[Src]) -> Src {
+    pub(super) fn intrinsic_in_temp(&mut self, which: Intrinsic, operands: &[Src]) -> Src {
         let dst = self.temp();
         self.intrinsic(which, dst, operands);
         dst.take()
     }
 
-    /// An intrinsic that returns `None`.
-    pub(super) fn effect(&mut self, which: Intrinsic, operands: &[Src]) {
-        self.scoped(|this| this.computed(which, operands));
+    /// An intrinsic that returns `None`, so that its result needs no `Clear`.
+    pub(super) fn intrinsic_for_effect(&mut self, which: Intrinsic, operands: &[Src]) {
+        self.scoped(|this| this.intrinsic_in_temp(which, operands));
     }
 
     pub(super) fn move_to(&mut self, dst: Reg, src: Src) {
@@ -213,7 +216,7 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// Gives up an operand that no instruction will read.
+    /// Clears an operand that no instruction will read, if it is a temporary.
     pub(super) fn discard(&mut self, src: Src) {
         if src.is_taken() {
             self.emit(Op::Clear { reg: src.reg() });
@@ -230,7 +233,7 @@ impl<'a> Unit<'a> {
     }
 
     /// A constant in a new temporary.
-    pub(super) fn loaded(&mut self, constant: Constant) -> Src {
+    pub(super) fn constant_in_temp(&mut self, constant: Constant) -> Src {
         let dst = self.temp();
         self.load_constant(dst, constant);
         dst.take()
@@ -247,8 +250,9 @@ impl<'a> Unit<'a> {
         Label(self.flow.labels.len() - 1)
     }
 
-    /// Notes that control can go from here to `label`, and returns its stand-in for an offset.
-    pub(super) fn to(&mut self, label: Label) -> i32 {
+    /// Notes that control can go from here to `label`. Returns the `to` operand for that jump, which is the
+    /// number of the label until `finish` makes it an offset.
+    pub(super) fn jump_target(&mut self, label: Label) -> i32 {
         let arriving = &mut self.flow.labels[label.0].1;
         *arriving = meet(*arriving, self.flow.bound);
         label.0 as i32
@@ -256,7 +260,7 @@ impl<'a> Unit<'a> {
 
     pub(super) fn jump(&mut self, label: Label) {
         if self.is_reachable() {
-            let to = self.to(label);
+            let to = self.jump_target(label);
             self.emit(Op::Jump { to });
         }
     }
@@ -281,13 +285,13 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// Runs `emit` so that its exceptions go to `handler`, in the register `exception`.
-    pub(super) fn guarded(&mut self, handler: Label, exception: Reg, emit: impl FnOnce(&mut Self)) {
+    /// Runs `emit`. An exception in the code that it emits jumps to `handler`, in the register `exception`.
+    pub(super) fn with_handler(&mut self, handler: Label, exception: Reg, emit: impl FnOnce(&mut Self)) {
         self.code.registers = self.code.registers.max(exception.0 + 1);
-        self.to(handler);
+        self.jump_target(handler);
         self.flow.handlers.push((handler, exception));
         let outer = self.flow.handler.replace(HandlerId(self.flow.handlers.len() - 1));
-        self.inside(Block::Guarded { outer }, emit);
+        self.inside(Block::Try { outer }, emit);
         self.flow.handler = outer;
     }
 

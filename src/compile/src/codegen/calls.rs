@@ -4,7 +4,7 @@ use ruff_python_ast::{self as ast, Expr, Keyword};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::Unit;
-use super::displays::{MAX_ROW, plain_prefix};
+use super::displays::{MAX_ITEMS_IN_REGISTERS, plain_prefix};
 use super::names::Place;
 use crate::scope::CLASS_CELL;
 use crate::{Constant, Intrinsic, Op, Reg, Src};
@@ -34,14 +34,14 @@ impl<'a> Unit<'a> {
         });
     }
 
-    /// In a chain that spans lines, a fault belongs to the line of the attribute's name.
+    /// In a chain that spans lines, an exception is reported on the line of the attribute's name.
     fn last_line_of(&self, range: TextRange, name: &ast::Identifier) -> TextRange {
         let column = self.module.source.position(name.start().into()).column;
         let is_one_line = u32::from(name.start()) - column <= range.start().into();
         if is_one_line { range } else { TextRange::new(name.start(), range.end()) }
     }
 
-    /// The `N` plain arguments, if `expr` calls the global `super` with just so many.
+    /// The `N` plain arguments, if `expr` calls the global `super` with exactly that many.
     fn super_arguments<const N: usize>(&self, expr: &'a Expr) -> Option<&'a [Expr; N]> {
         let call = expr.as_call_expr().filter(|call| call.arguments.keywords.is_empty())?;
         let is_super = call.func.as_name_expr()?.id == "super" && matches!(self.place("super"), Place::Global);
@@ -58,10 +58,10 @@ impl<'a> Unit<'a> {
     pub(super) fn call(&mut self, call: &'a ast::ExprCall, dst: Reg) {
         let (callee, arguments) = (self.temps(2), &call.arguments);
         match &*call.func {
-            Expr::Attribute(attribute) if fits_in_row(&arguments.args, &arguments.keywords) => {
+            Expr::Attribute(attribute) if fits_in_registers(&arguments.args, &arguments.keywords) => {
                 self.at(attribute.range, |this| this.attribute(attribute, callee, true));
                 self.range = self.last_line_of(self.range, &attribute.attr);
-                self.call_in_row(callee, true, &arguments.args, None, &arguments.keywords, dst);
+                self.call_in_registers(callee, true, &arguments.args, None, &arguments.keywords, dst);
             }
             func => {
                 self.expression(func, callee);
@@ -80,8 +80,8 @@ impl<'a> Unit<'a> {
         keywords: &'a [Keyword],
         dst: Reg,
     ) {
-        if fits_in_row(args, keywords) {
-            return self.call_in_row(callee, false, args, last, keywords, dst);
+        if fits_in_registers(args, keywords) {
+            return self.call_in_registers(callee, false, args, last, keywords, dst);
         }
         let (first, count) = (callee.plus(2), self.top.0.saturating_sub(callee.0 + 2));
         let positional = match args {
@@ -95,7 +95,7 @@ impl<'a> Unit<'a> {
                 let (list, rest) = (self.temp(), self.temp());
                 self.emit(Op::BuildList { dst: list, first, count });
                 self.scoped(|this| this.list(args, rest));
-                self.effect(Intrinsic::ListExtend, &[list.read(), rest.take()]);
+                self.intrinsic_for_effect(Intrinsic::ListExtend, &[list.read(), rest.take()]);
                 last.into_iter().for_each(|src| self.emit(Op::ListAppend { list, src }));
                 list.take()
             }
@@ -115,20 +115,20 @@ impl<'a> Unit<'a> {
             self.scoped(|this| {
                 let mapping = match &keyword.arg {
                     Some(name) => {
-                        let first = this.loaded(Constant::Name(name.as_str().into())).reg();
+                        let first = this.constant_in_temp(Constant::Name(name.as_str().into())).reg();
                         this.in_temp(&keyword.value);
                         this.emit(Op::BuildDict { dst: first, first, count: 1 });
                         first.take()
                     }
                     None => this.operand(&keyword.value),
                 };
-                this.effect(Intrinsic::MergeKeywords, &[dict.read(), mapping, callee.read()]);
+                this.intrinsic_for_effect(Intrinsic::MergeKeywords, &[dict.read(), mapping, callee.read()]);
             });
         }
         dict.take()
     }
 
-    fn call_in_row(
+    fn call_in_registers(
         &mut self,
         callee: Reg,
         method: bool,
@@ -137,12 +137,12 @@ impl<'a> Unit<'a> {
         keywords: &'a [Keyword],
         dst: Reg,
     ) {
-        self.row(args);
+        self.in_temps(args);
         if let Some(src) = last {
             let dst = self.temp();
             self.move_to(dst, src);
         }
-        self.row(keywords.iter().map(|keyword| &keyword.value));
+        self.in_temps(keywords.iter().map(|keyword| &keyword.value));
         let count = self.top.0.saturating_sub(callee.0 + 2);
         let names =
             keywords.iter().filter_map(|keyword| keyword.arg.as_ref()).map(|name| Constant::Name(name.as_str().into()));
@@ -171,8 +171,8 @@ impl<'a> Unit<'a> {
     }
 }
 
-fn fits_in_row(args: &[Expr], keywords: &[Keyword]) -> bool {
+fn fits_in_registers(args: &[Expr], keywords: &[Keyword]) -> bool {
     plain_prefix(args) == args.len()
-        && keywords.len() <= MAX_ROW
+        && keywords.len() <= MAX_ITEMS_IN_REGISTERS
         && keywords.iter().all(|keyword| keyword.arg.is_some())
 }

@@ -39,12 +39,14 @@ impl<'a> Unit<'a> {
                 let (a, right) = (this.operand(&compare.left), &compare.comparators[0]);
                 let is = when == (compare.ops[0] == CmpOp::Is);
                 let op = match (rich(compare.ops[0]), this.small_int(right)) {
-                    (Some(op), Some(b)) => Op::JumpIfCompareInt { when, op, a, b, to: this.to(target) },
-                    (Some(op), None) => Op::JumpIfCompare { when, op, a, b: this.operand(right), to: this.to(target) },
-                    (None, _) if right.is_none_literal_expr() => {
-                        Op::JumpIfNone { when: is, src: a, to: this.to(target) }
+                    (Some(op), Some(b)) => Op::JumpIfCompareInt { when, op, a, b, to: this.jump_target(target) },
+                    (Some(op), None) => {
+                        Op::JumpIfCompare { when, op, a, b: this.operand(right), to: this.jump_target(target) }
                     }
-                    (None, _) => Op::JumpIfIs { when: is, a, b: this.operand(right), to: this.to(target) },
+                    (None, _) if right.is_none_literal_expr() => {
+                        Op::JumpIfNone { when: is, src: a, to: this.jump_target(target) }
+                    }
+                    (None, _) => Op::JumpIfIs { when: is, a, b: this.operand(right), to: this.jump_target(target) },
                 };
                 this.emit(op);
             }
@@ -56,12 +58,12 @@ impl<'a> Unit<'a> {
     }
 
     pub(super) fn jump_if(&mut self, src: Src, when: bool, target: Label) {
-        let to = self.to(target);
+        let to = self.jump_target(target);
         self.emit(Op::JumpIf { when, src, to });
     }
 
     pub(super) fn jump_if_none(&mut self, src: Src, target: Label) {
-        let to = self.to(target);
+        let to = self.jump_target(target);
         self.emit(Op::JumpIfNone { when: true, src, to });
     }
 
@@ -80,10 +82,11 @@ impl<'a> Unit<'a> {
     pub(super) fn comparison(&mut self, compare: &'a ast::ExprCompare, dst: Reg) {
         let mut a = self.operand(&compare.left);
         if let ([op], [right]) = (&*compare.ops, &*compare.comparators) {
-            let b = if matches!(op, CmpOp::In | CmpOp::NotIn) { self.container(right) } else { self.operand(right) };
+            let b =
+                if matches!(op, CmpOp::In | CmpOp::NotIn) { self.iterable_operand(right) } else { self.operand(right) };
             return self.compare(*op, dst, a, b);
         }
-        self.staged(dst, |this, dst| {
+        self.build_in_steps(dst, |this, dst| {
             let (end, shared) = (this.label(), this.temps(2));
             for (index, (&op, right)) in compare.ops.iter().zip(&compare.comparators).enumerate() {
                 if index > 0 {
@@ -99,15 +102,16 @@ impl<'a> Unit<'a> {
         });
     }
 
-    /// An operand that is only searched or iterated, so that a display of constants can be one.
-    pub(super) fn container(&mut self, expr: &'a Expr) -> Src {
+    /// An operand that is only searched or iterated. So a list or set of constants need not be built, and
+    /// becomes a constant tuple or frozenset.
+    pub(super) fn iterable_operand(&mut self, expr: &'a Expr) -> Src {
         let constant = match expr {
             Expr::List(list) => self.fold_all(&list.elts).map(Constant::Tuple),
             Expr::Set(set) => self.fold_all(&set.elts).map(Constant::FrozenSet),
             _ => None,
         };
         match constant {
-            Some(constant) => self.loaded(constant),
+            Some(constant) => self.constant_in_temp(constant),
             None => self.operand(expr),
         }
     }

@@ -34,7 +34,7 @@ impl<'a> Unit<'a> {
     fn qualify(&self, name: &str, kind: ScopeKind) -> String {
         let (scopes, outer) = (self.module.scopes, &self.code.qualname);
         match scopes[scopes.frame_of(self.scope)].kind {
-            // A definition inside its type parameters' scope goes by the name of that scope.
+            // The scope of a definition's type parameters adds nothing to its qualified name.
             ScopeKind::TypeParameters if name == &*self.code.name => outer.to_string(),
             ScopeKind::Module => name.into(),
             _ if kind != ScopeKind::Annotations && scopes[self.scope].symbol(name).is_global => name.into(),
@@ -43,7 +43,7 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// Starts a function's code, which for a generator or coroutine is to suspend at once.
+    /// Starts a function's code, which in a generator or coroutine begins by suspending.
     pub(super) fn begin_function(&mut self) {
         let scope = &self.module.scopes[self.scope];
         self.code.flags |= match (scope.is_generator, scope.is_async) {
@@ -67,7 +67,7 @@ impl<'a> Unit<'a> {
     fn defaults(&mut self, parameters: &'a Parameters) -> [Option<Src>; 2] {
         let positional =
             parameters.posonlyargs.iter().chain(&parameters.args).filter_map(|parameter| parameter.default());
-        let (first, count) = self.row(positional);
+        let (first, count) = self.in_temps(positional);
         let tuple = (count > 0).then(|| {
             self.emit(Op::BuildTuple { dst: first, first, count });
             first.take()
@@ -76,7 +76,7 @@ impl<'a> Unit<'a> {
         for (parameter, default) in
             parameters.kwonlyargs.iter().filter_map(|parameter| Some((parameter, parameter.default()?)))
         {
-            self.loaded(Constant::Name(self.module.scopes[self.scope].mangle(parameter.name()).into()));
+            self.constant_in_temp(Constant::Name(self.module.scopes[self.scope].mangle(parameter.name()).into()));
             self.in_temp(default);
         }
         let count = (self.top.0 - first.0) / 2;
@@ -89,7 +89,7 @@ impl<'a> Unit<'a> {
 
     fn set_defaults(&mut self, function: Reg, defaults: [Option<Src>; 2]) {
         for (which, src) in [Intrinsic::SetDefaults, Intrinsic::SetKeywordDefaults].into_iter().zip(defaults) {
-            src.into_iter().for_each(|src| self.effect(which, &[function.read(), src]));
+            src.into_iter().for_each(|src| self.intrinsic_for_effect(which, &[function.read(), src]));
         }
     }
 
@@ -106,7 +106,7 @@ impl<'a> Unit<'a> {
 
     /// Binds `name` to what `define` makes, with the decorators applied.
     fn decorated(&mut self, decorators: &'a [Decorator], name: &ast::Identifier, define: impl FnOnce(&mut Self, Reg)) {
-        let (first, count) = self.row(decorators.iter().map(|decorator| &decorator.expression));
+        let (first, count) = self.in_temps(decorators.iter().map(|decorator| &decorator.expression));
         let dst = self.temp();
         self.scoped(|this| define(this, dst));
         for (decorator, n) in decorators.iter().zip(0..count).rev() {
@@ -131,7 +131,9 @@ impl<'a> Unit<'a> {
                 });
                 this.set_defaults(dst, defaults);
                 this.annotate_function(def, dst);
-                type_params.into_iter().for_each(|src| this.effect(Intrinsic::SetTypeParams, &[dst.read(), src]));
+                type_params
+                    .into_iter()
+                    .for_each(|src| this.intrinsic_for_effect(Intrinsic::SetTypeParams, &[dst.read(), src]));
             });
         });
     }
@@ -139,12 +141,12 @@ impl<'a> Unit<'a> {
     pub(super) fn class_definition(&mut self, def: &'a ast::StmtClassDef) {
         self.decorated(&def.decorator_list, &def.name, |this, dst| {
             this.generic(def.type_params.as_deref(), &def.name, [None; 2], dst, |this, _, type_params, dst| {
-                let generic_base = type_params.map(|src| this.computed(Intrinsic::GenericBase, &[src]));
+                let generic_base = type_params.map(|src| this.intrinsic_in_temp(Intrinsic::GenericBase, &[src]));
                 let callee = this.temps(3);
                 this.intrinsic(Intrinsic::BuildClass, callee, &[]);
                 this.closure(def.range, ScopeKind::Class, &def.name, callee.plus(2), |unit| unit.class_body(def));
                 this.range = TextRange::new(def.name.start(), def.end());
-                this.loaded(Constant::Name(def.name.as_str().into()));
+                this.constant_in_temp(Constant::Name(def.name.as_str().into()));
                 this.finish_call(callee, def.bases(), generic_base, def.keywords(), dst);
             });
         });
@@ -152,7 +154,7 @@ impl<'a> Unit<'a> {
 
     fn define(&mut self, name: &str, constant: Constant) {
         self.scoped(|this| {
-            let src = this.loaded(constant);
+            let src = this.constant_in_temp(constant);
             this.store_in_namespace(name, src);
         });
     }

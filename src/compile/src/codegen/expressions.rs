@@ -24,8 +24,9 @@ impl<'a> Unit<'a> {
         dst
     }
 
-    /// Has `build` fill a register in several steps, and then gives the value to `dst`.
-    pub(super) fn staged(&mut self, dst: Reg, build: impl FnOnce(&mut Self, Reg)) {
+    /// Has `build` make a value in several instructions, and leaves it in `dst`. If `dst` is a variable, the
+    /// work is done in a temporary, so that the variable never holds an unfinished value.
+    pub(super) fn build_in_steps(&mut self, dst: Reg, build: impl FnOnce(&mut Self, Reg)) {
         let is_variable =
             dst.index() < self.code.locals.len() || self.code.inlined_locals.iter().any(|local| local.register == dst);
         let stage = if is_variable { self.temp() } else { dst };
@@ -71,7 +72,7 @@ impl<'a> Unit<'a> {
                     ast::UnaryOp::Invert => Op::Unary { op: UnaryOp::Invert, dst, src },
                 });
             }
-            Expr::BoolOp(operation) => self.staged(dst, |this, dst| this.short_circuit(operation, dst)),
+            Expr::BoolOp(operation) => self.build_in_steps(dst, |this, dst| this.short_circuit(operation, dst)),
             Expr::Compare(compare) => self.comparison(compare, dst),
             Expr::If(choice) => {
                 let (otherwise, end) = (self.label(), self.label());
@@ -82,7 +83,7 @@ impl<'a> Unit<'a> {
                 self.expression(&choice.orelse, dst);
                 self.bind(end);
             }
-            Expr::Named(named) => self.staged(dst, |this, dst| {
+            Expr::Named(named) => self.build_in_steps(dst, |this, dst| {
                 this.expression(&named.value, dst);
                 this.store(&named.target, dst.read());
             }),
@@ -98,7 +99,7 @@ impl<'a> Unit<'a> {
             Expr::Yield(value) => {
                 let src = match &value.value {
                     Some(value) => self.operand(value),
-                    None => self.loaded(Constant::None),
+                    None => self.constant_in_temp(Constant::None),
                 };
                 self.suspend(false, dst, src);
             }
@@ -144,7 +145,8 @@ impl<'a> Unit<'a> {
         self.emit(op);
     }
 
-    /// Passes values to and from the iterator that `prepare` makes of `src`, until it returns.
+    /// The loop of `yield from` and `await`: passes values to and from the iterator that `prepare` makes of
+    /// `src`, until it returns.
     pub(super) fn delegate(&mut self, prepare: Intrinsic, src: Src, dst: Reg) {
         self.scoped(|this| {
             let iter = if src == Reg(this.top.0.saturating_sub(1)).take() && src.reg() != dst {
@@ -153,14 +155,14 @@ impl<'a> Unit<'a> {
                 this.temp()
             };
             this.intrinsic(prepare, iter, &[src]);
-            let value = this.loaded(Constant::None).reg();
+            let value = this.constant_in_temp(Constant::None).reg();
             let (suspend, send) = (this.label(), this.label());
-            this.to(suspend);
+            this.jump_target(suspend);
             this.jump(send);
             this.bind(suspend);
             this.suspend(true, value, value.take());
             this.bind(send);
-            let to = this.to(suspend);
+            let to = this.jump_target(suspend);
             this.emit(Op::Send { value, iter, to });
             this.emit(Op::Clear { reg: iter });
             this.move_to(dst, value.take());

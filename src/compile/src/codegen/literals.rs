@@ -10,13 +10,13 @@ use ruff_python_ast::{
 use ruff_text_size::{Ranged, TextRange};
 
 use super::Unit;
-use super::displays::MAX_ROW;
+use super::displays::MAX_ITEMS_IN_REGISTERS;
 use crate::{Constant, Conversion, Intrinsic, Op, Reg, Src};
 
-/// Folding looks no deeper, so that a long chain is not searched again from each of its links.
+/// How deep folding looks. It is tried at every node, so without a limit a long chain takes quadratic time.
 const FOLD_DEPTH: usize = 6;
 
-/// A stretch of an f-string or t-string.
+/// A part of an f-string or t-string.
 enum Piece<'a> {
     Text(Vec<u8>),
     Field(&'a ast::InterpolatedElement),
@@ -90,7 +90,8 @@ impl<'a> Unit<'a> {
         })
     }
 
-    /// Interning is for good, so text that is generated and compiled at run time gets none.
+    /// A string that looks like an identifier becomes a name, to be interned. Interned strings are never
+    /// freed, so code from no real file, such as `<string>`, has none: a program may generate it without end.
     fn string(&self, text: Vec<u8>) -> Constant {
         let is_name = text.len() <= 64 && text.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
         match is_name && !self.module.source.filename.starts_with('<') {
@@ -155,7 +156,7 @@ impl<'a> Unit<'a> {
     }
 
     fn concatenate(&mut self, mut pieces: Vec<Piece<'a>>, dst: Reg) {
-        if pieces.len() > MAX_ROW {
+        if pieces.len() > MAX_ITEMS_IN_REGISTERS {
             let (first, second_half) = (self.temps(2), pieces.split_off(pieces.len() / 2));
             self.scoped(|this| this.concatenate(pieces, first));
             self.scoped(|this| this.concatenate(second_half, first.plus(1)));
@@ -206,20 +207,20 @@ impl<'a> Unit<'a> {
         }
         let interpolations = self.temp();
         self.emit(Op::BuildTuple { dst: interpolations, first, count: strings.len() as u16 - 1 });
-        let strings = self.loaded(Constant::Tuple(strings.into()));
+        let strings = self.constant_in_temp(Constant::Tuple(strings.into()));
         self.intrinsic(Intrinsic::Template, dst, &[strings, interpolations.take()]);
     }
 
     fn interpolation(&mut self, field: &'a ast::InterpolatedElement, dst: Reg) {
         let first = self.in_temp(&field.expression);
-        self.loaded(Constant::Str(self.module.text[field.expression.range()].as_bytes().into()));
-        self.loaded(match conversion(field) {
+        self.constant_in_temp(Constant::Str(self.module.text[field.expression.range()].as_bytes().into()));
+        self.constant_in_temp(match conversion(field) {
             Conversion::None => Constant::None,
             Conversion::Str => Constant::Name("s".into()),
             Conversion::Repr => Constant::Name("r".into()),
             Conversion::Ascii => Constant::Name("a".into()),
         });
-        self.format_spec(field).unwrap_or_else(|| self.loaded(Constant::Str(Box::default())));
+        self.format_spec(field).unwrap_or_else(|| self.constant_in_temp(Constant::Str(Box::default())));
         self.emit(Op::BuildTuple { dst, first, count: 4 });
         self.intrinsic(Intrinsic::Interpolation, dst, &[dst.take()]);
     }

@@ -15,7 +15,7 @@ impl<'a> Unit<'a> {
         self.branch(&stmt.test, false, otherwise);
         self.inside(Block::Loop { next, exit, iter: None }, |this| this.body(&stmt.body));
         self.bind(next);
-        let to = self.to(top);
+        let to = self.jump_target(top);
         self.emit(Op::Loop { to });
         self.bind(otherwise);
         self.body(&stmt.orelse);
@@ -26,7 +26,7 @@ impl<'a> Unit<'a> {
         let exit = self.label();
         self.at(stmt.iter.range(), |this| {
             let iter = this.start_loop(&stmt.iter, stmt.is_async);
-            this.repeat(iter, &stmt.target, stmt.is_async, |this, next| {
+            this.loop_over(iter, &stmt.target, stmt.is_async, |this, next| {
                 this.inside(Block::Loop { next, exit, iter: Some(iter) }, |this| this.body(&stmt.body));
             });
         });
@@ -34,11 +34,11 @@ impl<'a> Unit<'a> {
         self.bind(exit);
     }
 
-    /// The registers of a loop over `iterable`.
+    /// Starts a loop over `iterable`. Returns the first of the three registers of its state.
     fn start_loop(&mut self, iterable: &'a Expr, is_async: bool) -> Reg {
         let iter = self.temps(3);
         self.at(iterable.range(), |this| {
-            let src = this.container(iterable);
+            let src = this.iterable_operand(iterable);
             if is_async {
                 this.intrinsic(Intrinsic::AsyncIter, iter, &[src])
             } else {
@@ -49,11 +49,11 @@ impl<'a> Unit<'a> {
     }
 
     /// Runs `body` for each item, and gives it the label that goes on to the next. The test stands
-    /// at the bottom, so that a turn of the loop takes one jump.
-    fn repeat(&mut self, iter: Reg, target: &'a Expr, is_async: bool, body: impl FnOnce(&mut Self, Label)) {
+    /// at the bottom, so that an iteration takes one jump.
+    fn loop_over(&mut self, iter: Reg, target: &'a Expr, is_async: bool, body: impl FnOnce(&mut Self, Label)) {
         let (top, next) = (self.label(), self.label());
         let dst = self.target_register(target).unwrap_or_else(|| self.temp());
-        self.to(top);
+        self.jump_target(top);
         self.jump(next);
         self.bind(top);
         self.store(target, dst.take());
@@ -61,18 +61,18 @@ impl<'a> Unit<'a> {
         self.bind(next);
         if is_async {
             let (stopped, done, exception) = (self.label(), self.label(), self.top);
-            self.guarded(stopped, exception, |this| this.delegate(Intrinsic::AsyncNext, iter.read(), dst));
-            let to = self.to(top);
+            self.with_handler(stopped, exception, |this| this.delegate(Intrinsic::AsyncNext, iter.read(), dst));
+            let to = self.jump_target(top);
             self.emit(Op::Loop { to });
             self.bind(stopped);
             self.temp();
-            let is_end = self.computed(Intrinsic::IsStopAsyncIteration, &[exception.read()]);
+            let is_end = self.intrinsic_in_temp(Intrinsic::IsStopAsyncIteration, &[exception.read()]);
             self.jump_if(is_end, true, done);
             self.emit(Op::Reraise { exception: exception.take() });
             self.bind(done);
             self.emit(Op::Clear { reg: exception });
         } else {
-            let to = self.to(top);
+            let to = self.jump_target(top);
             self.emit(Op::ForIter { dst, iter, to });
         }
         self.emit(Op::Clear { reg: iter });
@@ -81,7 +81,7 @@ impl<'a> Unit<'a> {
     /// The nested loops of a comprehension, of which the first has been started.
     fn clauses(&mut self, iter: Reg, clauses: &'a [Comprehension], produce: &dyn Fn(&mut Self)) {
         let Some((clause, inner)) = clauses.split_first() else { return };
-        self.repeat(iter, &clause.target, clause.is_async, |this, next| {
+        self.loop_over(iter, &clause.target, clause.is_async, |this, next| {
             clause.ifs.iter().for_each(|condition| this.branch(condition, false, next));
             match inner.first() {
                 Some(_) if this.has_failed() => {}
@@ -159,7 +159,7 @@ impl<'a> Unit<'a> {
             });
             unit.emit(Op::ReturnNone);
         });
-        let iterable: Src = self.container(&first.iter);
+        let iterable: Src = self.iterable_operand(&first.iter);
         self.intrinsic(
             if first.is_async { Intrinsic::AsyncIter } else { Intrinsic::Iterable },
             callee.plus(2),

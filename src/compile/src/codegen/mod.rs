@@ -6,8 +6,8 @@ mod calls;
 mod conditions;
 mod definitions;
 mod displays;
+mod exceptions;
 mod expressions;
-mod guards;
 mod literals;
 mod loops;
 mod names;
@@ -25,7 +25,7 @@ use ruff_python_ast::{Mod, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
 use crate::scope::{ScopeId, Scopes};
-use crate::{Code, Constant, Fault, Mode, Op, Options, Reg, Source};
+use crate::{Code, CompileError, Constant, Mode, Op, Options, Reg, Source};
 use annotations::Annotation;
 use builder::{Flow, HandlerId, Label};
 
@@ -37,10 +37,10 @@ struct Module<'a> {
     mode: Mode,
     optimize: u8,
     /// The first error. Generation goes on after one, and its output is dropped.
-    fault: RefCell<Option<Fault>>,
+    error: RefCell<Option<CompileError>>,
 }
 
-/// Something that `break`, `continue` and `return` must undo on their way out.
+/// Something that `break`, `continue` and `return` must undo on their way out: CPython's frame block.
 #[derive(Clone, Copy)]
 enum Block<'a> {
     Loop {
@@ -48,10 +48,10 @@ enum Block<'a> {
         exit: Label,
         iter: Option<Reg>,
     },
-    /// A live temporary.
-    Holding(Reg),
+    /// A temporary to clear, such as the value that a `return` holds while a `finally` body runs.
+    Temporary(Reg),
     /// Code under a handler; `outer` is the handler around it.
-    Guarded {
+    Try {
         outer: Option<HandlerId>,
     },
     Finally(&'a [Stmt]),
@@ -80,7 +80,7 @@ struct Unit<'a> {
     names: IndexSet<Box<str>, RandomState>,
     /// The first unused temporary.
     top: Reg,
-    /// The source of the instructions being emitted.
+    /// The source range that new instructions get.
     range: TextRange,
     flow: Flow,
     blocks: Vec<Block<'a>>,
@@ -94,8 +94,8 @@ pub(crate) fn generate(
     text: &str,
     source: &Rc<Source>,
     Options { mode, optimize, .. }: Options,
-) -> Result<Rc<Code>, Fault> {
-    let module = Module { scopes, text, source, mode, optimize, fault: RefCell::new(None) };
+) -> Result<Rc<Code>, CompileError> {
+    let module = Module { scopes, text, source, mode, optimize, error: RefCell::new(None) };
     let mut unit = Unit::new(&module, 0, "<module>", "<module>".into(), TextRange::empty(tree.start()));
     match tree {
         Mod::Module(tree) => {
@@ -108,19 +108,19 @@ pub(crate) fn generate(
         }
     }
     let code = unit.finish();
-    module.fault.take().map_or(Ok(code), Err)
+    module.error.take().map_or(Ok(code), Err)
 }
 
 impl Unit<'_> {
     fn fail(&self, message: impl Into<String>) {
-        self.module.fault.borrow_mut().get_or_insert(Fault(message.into(), self.range));
+        self.module.error.borrow_mut().get_or_insert(CompileError(message.into(), self.range));
     }
 
     fn has_failed(&self) -> bool {
-        self.module.fault.borrow().is_some()
+        self.module.error.borrow().is_some()
     }
 
-    /// Runs `emit` with `range` as its source, and frees the temporaries that it takes.
+    /// Runs `emit` with `range` as the source range, and then frees the temporaries that it allocated.
     fn at<R>(&mut self, range: TextRange, emit: impl FnOnce(&mut Self) -> R) -> R {
         let outer = (std::mem::replace(&mut self.range, range), self.top);
         let result = emit(self);
@@ -128,7 +128,7 @@ impl Unit<'_> {
         result
     }
 
-    /// Runs `emit`, and frees the temporaries that it takes.
+    /// Runs `emit`, and then frees the temporaries that it allocated.
     fn scoped<R>(&mut self, emit: impl FnOnce(&mut Self) -> R) -> R {
         self.at(self.range, emit)
     }

@@ -29,13 +29,13 @@ impl<'a> Unit<'a> {
         let owner = match symbol {
             _ if symbol.is_global => return Place::Global,
             _ if symbol.is_local() && !has_namespace => return self.place_of(self.scope, &name, symbol),
-            _ if symbol.is_local() || symbol.is_unowned => None,
+            _ if symbol.is_local() || symbol.is_implicit_global => None,
             _ => self.module.scopes.owner(self.scope, &name),
         };
         match owner {
             Some(owner) => self.place_in(owner, &name),
             None if has_namespace => Place::Namespace,
-            // A comprehension sees a module's namespace, as it does not see a class's.
+            // A comprehension at module level sees the module's namespace. One in a class skips the class's.
             None if self.module.scopes.frame_of(self.scope) == 0 && !self.module.scopes[0].symbol(&name).is_global => {
                 Place::Namespace
             }
@@ -71,7 +71,7 @@ impl<'a> Unit<'a> {
     /// The register of `name`, checked to be bound, if an instruction can read it in place.
     pub(super) fn variable_operand(&mut self, name: &str) -> Option<Src> {
         let Place::Register(reg, symbol) = self.place(name) else { return None };
-        (!symbol.is_volatile).then(|| self.checked(reg, symbol))
+        (!symbol.is_walrus_target).then(|| self.checked(reg, symbol))
     }
 
     fn checked(&mut self, reg: Reg, symbol: Symbol) -> Src {
@@ -99,7 +99,7 @@ impl<'a> Unit<'a> {
         if looks_in_class {
             return self.scoped(|this| {
                 let namespace = if in_class { NAMESPACE.read() } else { this.name_in_temp(CLASS_DICT_CELL) };
-                let mut operands = vec![namespace, this.loaded(Constant::Name(mangled.into()))];
+                let mut operands = vec![namespace, this.constant_in_temp(Constant::Name(mangled.into()))];
                 if let (Place::Free(cell), false) = (place, class.is_some_and(Symbol::is_local)) {
                     let dst = this.temp();
                     this.emit(Op::LoadClosure { dst, cell });
@@ -195,11 +195,11 @@ impl<'a> Unit<'a> {
             return targets.iter().for_each(|target| self.store(target, src));
         }
         let count = targets.len() as u16;
-        let is_row = |first: &Reg| {
+        let are_consecutive = |first: &Reg| {
             targets.iter().zip(0..).all(|(target, n)| self.target_register(target) == Some(first.plus(n)))
         };
-        let row = targets.first().and_then(|target| self.target_register(target)).filter(is_row);
-        let first = row.unwrap_or_else(|| self.temps(targets.len()));
+        let in_place = targets.first().and_then(|target| self.target_register(target)).filter(are_consecutive);
+        let first = in_place.unwrap_or_else(|| self.temps(targets.len()));
         match targets.iter().position(Expr::is_starred_expr).map(|star| star as u16) {
             Some(_) if targets.iter().filter(|target| target.is_starred_expr()).count() > 1 => {
                 self.fail("multiple starred expressions in assignment");

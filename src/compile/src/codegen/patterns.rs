@@ -35,7 +35,7 @@ impl<'a> Unit<'a> {
         self.bind(end);
     }
 
-    /// Jumps to `failed` unless `subject` matches. The temporaries that it takes stay taken.
+    /// Jumps to `failed` unless `subject` matches. The caller frees the temporaries that it allocates.
     fn pattern(&mut self, pattern: &'a Pattern, subject: Reg, failed: Label, captures: &mut Captures<'a>) {
         let a = subject.read();
         match pattern {
@@ -43,17 +43,17 @@ impl<'a> Unit<'a> {
                 self.fail("patterns may only match literals and attribute lookups");
             }
             Pattern::MatchValue(value) => self.scoped(|this| {
-                let (b, to) = (this.operand(&value.value), this.to(failed));
+                let (b, to) = (this.operand(&value.value), this.jump_target(failed));
                 this.emit(Op::JumpIfCompare { when: false, op: Comparison::Eq, a, b, to });
             }),
             Pattern::MatchSingleton(singleton) => self.scoped(|this| {
                 let is_true = singleton.value == Singleton::True;
-                let b = this.loaded(if singleton.value == Singleton::None {
+                let b = this.constant_in_temp(if singleton.value == Singleton::None {
                     Constant::None
                 } else {
                     Constant::Bool(is_true)
                 });
-                let to = this.to(failed);
+                let to = this.jump_target(failed);
                 this.emit(Op::JumpIfIs { when: false, a, b, to });
             }),
             Pattern::MatchAs(named) => {
@@ -67,10 +67,10 @@ impl<'a> Unit<'a> {
                 self.check_keys(&mapping.keys);
                 let keys = self.temp();
                 self.scoped(|this| this.tuple(&mapping.keys, keys));
-                let values = self.computed(Intrinsic::MatchMapping, &[a, keys.read()]).reg();
-                self.parts(values, mapping.patterns.iter().collect(), failed, captures);
+                let values = self.intrinsic_in_temp(Intrinsic::MatchMapping, &[a, keys.read()]).reg();
+                self.subpatterns(values, mapping.patterns.iter().collect(), failed, captures);
                 if let Some(name) = &mapping.rest {
-                    let rest = self.computed(Intrinsic::MappingRest, &[a, keys.read()]).reg();
+                    let rest = self.intrinsic_in_temp(Intrinsic::MappingRest, &[a, keys.read()]).reg();
                     self.note_capture(Some(name), rest, captures);
                 }
             }
@@ -83,9 +83,9 @@ impl<'a> Unit<'a> {
                 let names = keywords.iter().map(|keyword| Constant::Name(keyword.attr.as_str().into()));
                 let shape =
                     Constant::Tuple(std::iter::once(Constant::Int(patterns.len() as i64)).chain(names).collect());
-                let operands = [a, self.operand(&class.cls), self.loaded(shape)];
-                let values = self.computed(Intrinsic::MatchClass, &operands).reg();
-                self.parts(
+                let operands = [a, self.operand(&class.cls), self.constant_in_temp(shape)];
+                let values = self.intrinsic_in_temp(Intrinsic::MatchClass, &operands).reg();
+                self.subpatterns(
                     values,
                     patterns.iter().chain(keywords.iter().map(|keyword| &keyword.pattern)).collect(),
                     failed,
@@ -116,7 +116,7 @@ impl<'a> Unit<'a> {
     }
 
     /// Matches the items of the tuple `values`, which is `None` if the match has already failed.
-    fn parts(&mut self, values: Reg, patterns: Vec<&'a Pattern>, failed: Label, captures: &mut Captures<'a>) {
+    fn subpatterns(&mut self, values: Reg, patterns: Vec<&'a Pattern>, failed: Label, captures: &mut Captures<'a>) {
         self.jump_if_none(values.read(), failed);
         let (first, count) = (self.temps(patterns.len()), patterns.len() as u16);
         self.emit(Op::Unpack { first, count, src: values.take() });
@@ -137,12 +137,15 @@ impl<'a> Unit<'a> {
             _ => false,
         };
         let takes_any = matches!(patterns, [only] if only.is_match_star());
-        let any_length = if takes_any { self.loaded(Constant::Bool(true)) } else { Src::ABSENT };
-        let (a, to) = (self.computed(Intrinsic::SequenceLength, &[subject.read(), any_length]), self.to(failed));
+        let any_length = if takes_any { self.constant_in_temp(Constant::Bool(true)) } else { Src::ABSENT };
+        let (a, to) = (
+            self.intrinsic_in_temp(Intrinsic::SequenceLength, &[subject.read(), any_length]),
+            self.jump_target(failed),
+        );
         let (op, b) =
             if star.is_some() { (Comparison::Ge, i32::from(count) - 1) } else { (Comparison::Eq, count.into()) };
         self.emit(Op::JumpIfCompareInt { when: false, op, a, b, to });
-        // With nothing to collect, the items between are not read: there may be very many.
+        // For `*_`, index the items around the star and skip those under it, of which there may be very many.
         if let Some(star) = star.filter(|&star| is_ignored(&patterns[star])) {
             for (index, pattern) in patterns.iter().enumerate().filter(|(_, pattern)| !is_ignored(pattern)) {
                 let dst = self.temp();

@@ -21,7 +21,7 @@ impl<'a> Unit<'a> {
         match stmt {
             Stmt::Expr(stmt) if self.scope == 0 && self.module.mode == Mode::Single => {
                 let value = self.operand(&stmt.value);
-                self.effect(Intrinsic::Display, &[value]);
+                self.intrinsic_for_effect(Intrinsic::Display, &[value]);
             }
             Stmt::Expr(stmt) if stmt.value.is_literal_expr() => {}
             Stmt::Expr(stmt) => {
@@ -64,7 +64,7 @@ impl<'a> Unit<'a> {
             ([Expr::Tuple(left)], Expr::Tuple(right))
                 if left.len() == right.len() && is_plain(left) && is_plain(right) =>
             {
-                let (first, count) = self.row(&right.elts);
+                let (first, count) = self.in_temps(&right.elts);
                 left.iter().zip(0..count).for_each(|(target, n)| self.store(target, first.plus(n).take()));
             }
             ([target], _) if self.target_register(target).is_some() => {
@@ -127,7 +127,7 @@ impl<'a> Unit<'a> {
         self.branch(&assert.test, true, holds);
         let callee = self.temps(2);
         self.intrinsic(Intrinsic::AssertionError, callee, &[]);
-        let (_, count) = self.row(assert.msg.as_deref());
+        let (_, count) = self.in_temps(assert.msg.as_deref());
         self.emit(Op::Call { dst: callee, callee, count });
         self.range = assert.test.range();
         self.emit(Op::Raise { exception: callee.take(), cause: Src::ABSENT });
@@ -160,7 +160,8 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// Leaves the blocks from `depth` up, with `carried` held meanwhile, and then runs `leave`.
+    /// Emits the exits of the blocks from `depth` up, and then has `leave` emit the jump or return. `carried`
+    /// is the temporary with the value to return.
     fn unwind(&mut self, depth: usize, carried: Option<Reg>, leave: impl FnOnce(&mut Self)) {
         let (blocks, handler) = (self.blocks.clone(), self.flow.handler);
         while self.blocks.len() > depth
@@ -168,15 +169,17 @@ impl<'a> Unit<'a> {
         {
             match block {
                 Block::Loop { iter: None, .. } => {}
-                Block::Loop { iter: Some(reg), .. } | Block::Holding(reg) => self.emit(Op::Clear { reg }),
-                Block::Guarded { outer } => self.flow.handler = outer,
+                Block::Loop { iter: Some(reg), .. } | Block::Temporary(reg) => self.emit(Op::Clear { reg }),
+                Block::Try { outer } => self.flow.handler = outer,
                 Block::Finally(body) => match carried {
-                    Some(reg) => self.inside(Block::Holding(reg), |this| this.body(body)),
+                    Some(reg) => self.inside(Block::Temporary(reg), |this| this.body(body)),
                     None => self.body(body),
                 },
                 Block::Handling { exception, name } => self.leave_handler(exception, name),
                 Block::HandlingGroup => self.fail("'break', 'continue' and 'return' cannot appear in an except* block"),
-                Block::With { exit, is_async, range } => self.at(range, |this| this.exit_quietly(exit, is_async)),
+                Block::With { exit, is_async, range } => {
+                    self.at(range, |this| this.call_exit_with_nones(exit, is_async))
+                }
             }
         }
         leave(self);
@@ -187,7 +190,7 @@ impl<'a> Unit<'a> {
         let dst = self.temp();
         self.scoped(|this| {
             let operands = [Constant::Name(name.into()), from_list, Constant::Int(level.into())]
-                .map(|constant| this.loaded(constant));
+                .map(|constant| this.constant_in_temp(constant));
             this.intrinsic(Intrinsic::Import, dst, &operands);
         });
         dst
@@ -198,7 +201,7 @@ impl<'a> Unit<'a> {
         let mut parts = alias.name.split('.');
         let top = parts.next().unwrap_or_default();
         for part in parts.filter(|_| alias.asname.is_some()) {
-            let name = self.loaded(Constant::Name(part.into()));
+            let name = self.constant_in_temp(Constant::Name(part.into()));
             self.intrinsic(Intrinsic::ImportFrom, module, &[module.take(), name]);
         }
         self.store_name(alias.asname.as_deref().unwrap_or(top), module.take());
@@ -212,10 +215,10 @@ impl<'a> Unit<'a> {
         for alias in &import.names {
             self.scoped(|this| {
                 if &alias.name == "*" {
-                    return this.effect(Intrinsic::ImportStar, &[module.read()]);
+                    return this.intrinsic_for_effect(Intrinsic::ImportStar, &[module.read()]);
                 }
-                let name = this.loaded(constant(alias));
-                let value = this.computed(Intrinsic::ImportFrom, &[module.read(), name]);
+                let name = this.constant_in_temp(constant(alias));
+                let value = this.intrinsic_in_temp(Intrinsic::ImportFrom, &[module.read(), name]);
                 this.store_name(alias.asname.as_ref().unwrap_or(&alias.name), value);
             });
         }

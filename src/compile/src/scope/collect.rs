@@ -8,8 +8,10 @@ use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, ExceptHandler, Expr, ExprContext, Mod, Pattern, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
-use super::{CLASS_CELL, CLASS_DICT_CELL, PASSED_ANNOTATIONS, Scope, ScopeId, ScopeKind, Scopes, Symbol, push_new};
-use crate::{Fault, MAX_NESTING};
+use super::{
+    CLASS_CELL, CLASS_DICT_CELL, CONDITIONAL_ANNOTATIONS, Scope, ScopeId, ScopeKind, Scopes, Symbol, push_new,
+};
+use crate::{CompileError, MAX_NESTING};
 
 const FUTURES: &str = "nested_scopes generators division absolute_import with_statement print_function \
     unicode_literals barry_as_FLUFL generator_stop annotations";
@@ -17,29 +19,29 @@ const FUTURES: &str = "nested_scopes generators division absolute_import with_st
 type Nonlocal = (ScopeId, Name, TextRange);
 
 /// Fills `scopes`, and returns the `nonlocal` declarations, which can be checked only afterwards.
-pub fn collect(tree: &Mod, scopes: &mut Scopes) -> Result<Vec<Nonlocal>, Fault> {
+pub fn collect(tree: &Mod, scopes: &mut Scopes) -> Result<Vec<Nonlocal>, CompileError> {
     let mut collector =
-        Collector { scopes, current: 0, depth: 0, conditional: false, nonlocals: Vec::new(), fault: None };
-    collector.within(tree.range(), ScopeKind::Module, |collector| match tree {
+        SymbolCollector { scopes, current: 0, depth: 0, conditional: false, nonlocals: Vec::new(), error: None };
+    collector.in_scope(tree.range(), ScopeKind::Module, |collector| match tree {
         Mod::Module(module) => collector.visit_body(&module.body),
         Mod::Expression(expression) => collector.visit_expr(&expression.body),
     });
-    collector.fault.map_or(Ok(collector.nonlocals), Err)
+    collector.error.map_or(Ok(collector.nonlocals), Err)
 }
 
-struct Collector<'s> {
+struct SymbolCollector<'s> {
     scopes: &'s mut Scopes,
     current: ScopeId,
     depth: usize,
     /// Inside a compound statement of the current scope.
     conditional: bool,
     nonlocals: Vec<Nonlocal>,
-    fault: Option<Fault>,
+    error: Option<CompileError>,
 }
 
-impl Collector<'_> {
+impl SymbolCollector<'_> {
     fn fail(&mut self, message: impl Into<String>, range: TextRange) {
-        self.fault.get_or_insert(Fault(message.into(), range));
+        self.error.get_or_insert(CompileError(message.into(), range));
     }
 
     fn scope(&mut self) -> &mut Scope {
@@ -67,7 +69,7 @@ impl Collector<'_> {
     }
 
     /// Runs `visit` in the scope of `node`, which is opened on first use.
-    fn within(&mut self, node: TextRange, kind: ScopeKind, visit: impl FnOnce(&mut Self)) {
+    fn in_scope(&mut self, node: TextRange, kind: ScopeKind, visit: impl FnOnce(&mut Self)) {
         let Scopes { all, by_node, .. } = &mut *self.scopes;
         let parent = (!all.is_empty()).then_some(self.current);
         let id = *by_node.entry((node, kind)).or_insert_with(|| {
@@ -97,15 +99,15 @@ impl Collector<'_> {
         if self.depth == MAX_NESTING {
             self.fail(format!("too complex to compile: nested or chained more than {MAX_NESTING} deep"), range);
         }
-        if self.fault.is_none() {
+        if self.error.is_none() {
             self.depth += 1;
             visit(self);
             self.depth -= 1;
         }
     }
 
-    fn lazy(&mut self, node: TextRange, kind: ScopeKind, visit: impl FnOnce(&mut Self)) {
-        self.within(node, kind, |this| {
+    fn in_lazy_scope(&mut self, node: TextRange, kind: ScopeKind, visit: impl FnOnce(&mut Self)) {
+        self.in_scope(node, kind, |this| {
             let format = this.scope().symbol_mut(".format");
             (format.is_bound, format.is_parameter) = (true, true);
             visit(this);
@@ -121,7 +123,7 @@ impl Collector<'_> {
     /// Runs `visit` in the scope of the type parameters, if there are any.
     fn generic(&mut self, parameters: Option<&ast::TypeParams>, visit: impl FnOnce(&mut Self)) {
         let Some(parameters) = parameters else { return visit(self) };
-        self.within(parameters.range, ScopeKind::TypeParameters, |this| {
+        self.in_scope(parameters.range, ScopeKind::TypeParameters, |this| {
             this.bind_parameter(".defaults", parameters.range);
             this.bind_parameter(".keyword_defaults", parameters.range);
             this.bind(".type_params", parameters.range);
@@ -132,7 +134,7 @@ impl Collector<'_> {
                 this.bind(parameter.name(), parameter.range());
                 let bound = parameter.as_type_var().and_then(|variable| variable.bound.as_deref());
                 for value in bound.into_iter().chain(parameter.default()) {
-                    this.lazy(value.range(), ScopeKind::LazyValue, |this| this.visit_expr(value));
+                    this.in_lazy_scope(value.range(), ScopeKind::LazyValue, |this| this.visit_expr(value));
                 }
             }
             visit(this);
@@ -161,9 +163,9 @@ impl Collector<'_> {
             for annotation in
                 def.parameters.iter().filter_map(|parameter| parameter.annotation()).chain(def.returns.as_deref())
             {
-                this.lazy(def.range, ScopeKind::Annotations, |this| this.annotation(annotation));
+                this.in_lazy_scope(def.range, ScopeKind::Annotations, |this| this.annotation(annotation));
             }
-            this.within(def.range, ScopeKind::Function, |this| {
+            this.in_scope(def.range, ScopeKind::Function, |this| {
                 this.scope().is_async = def.is_async;
                 this.parameters(&def.parameters);
                 this.visit_body(&def.body);
@@ -176,7 +178,7 @@ impl Collector<'_> {
         self.bind(&def.name, def.range);
         self.generic(def.type_params.as_deref(), |this| {
             def.arguments.iter().for_each(|arguments| this.visit_arguments(arguments));
-            this.within(def.range, ScopeKind::Class, |this| {
+            this.in_scope(def.range, ScopeKind::Class, |this| {
                 this.scope().class_name = Some(def.name.id.clone());
                 if def.type_params.is_some() {
                     this.symbol(".type_params").is_used = true;
@@ -195,9 +197,9 @@ impl Collector<'_> {
         if assign.simple && matches!(kind, ScopeKind::Class | ScopeKind::Module) && !self.scopes.annotations_are_text {
             let conditional = self.conditional || kind == ScopeKind::Module;
             self.scope().has_conditional_annotations |= conditional;
-            self.lazy(super::body_annotations_key(owner), ScopeKind::Annotations, |this| {
+            self.in_lazy_scope(super::body_annotations_key(owner), ScopeKind::Annotations, |this| {
                 if conditional {
-                    this.symbol(PASSED_ANNOTATIONS).is_used = true;
+                    this.symbol(CONDITIONAL_ANNOTATIONS).is_used = true;
                 }
                 this.visit_expr(&assign.annotation);
             });
@@ -238,14 +240,14 @@ impl Collector<'_> {
         results: &[Option<&Expr>],
     ) {
         self.visit_expr(&clauses[0].iter);
-        self.within(range, kind, |this| {
+        self.in_scope(range, kind, |this| {
             if kind == ScopeKind::GeneratorExpression {
                 this.bind_parameter(".0", range);
                 this.scope().is_generator = true;
             }
             for (index, clause) in clauses.iter().enumerate() {
                 if clause.is_async {
-                    this.awaits("asynchronous comprehension outside of an asynchronous function", range);
+                    this.note_await("asynchronous comprehension outside of an asynchronous function", range);
                 }
                 if index > 0 {
                     this.visit_expr(&clause.iter);
@@ -257,16 +259,16 @@ impl Collector<'_> {
         });
     }
 
-    fn awaits(&mut self, complaint: &str, range: TextRange) {
+    fn note_await(&mut self, message: &str, range: TextRange) {
         let frame = self.scopes.frame_of(self.current);
         let frame = &mut self.scopes.all[frame];
         frame.is_async |= frame.kind == ScopeKind::GeneratorExpression;
         if !frame.is_async {
-            self.fail(complaint, range);
+            self.fail(message, range);
         }
     }
 
-    fn yields(&mut self, range: TextRange) {
+    fn note_yield(&mut self, range: TextRange) {
         match self.scope().kind {
             ScopeKind::Function => self.scope().is_generator = true,
             ScopeKind::Module | ScopeKind::Class => self.fail("'yield' outside function", range),
@@ -295,7 +297,7 @@ impl Collector<'_> {
         if self.current != start && self.scope().kind == ScopeKind::Class {
             self.fail("assignment expression within a comprehension cannot be used in a class body", range);
         }
-        self.bind(name, range).is_volatile = true;
+        self.bind(name, range).is_walrus_target = true;
         self.current = start;
     }
 
@@ -314,7 +316,7 @@ impl Collector<'_> {
             Stmt::TypeAlias(alias) => {
                 self.visit_expr(&alias.name);
                 self.generic(alias.type_params.as_deref(), |this| {
-                    this.lazy(alias.value.range(), ScopeKind::LazyValue, |this| this.visit_expr(&alias.value));
+                    this.in_lazy_scope(alias.value.range(), ScopeKind::LazyValue, |this| this.visit_expr(&alias.value));
                 });
             }
             Stmt::ImportFrom(import) if import.level == 0 && import.module.as_deref() == Some("__future__") => {
@@ -328,12 +330,12 @@ impl Collector<'_> {
             Stmt::Global(global) => self.declare(&global.names, true, global.range),
             Stmt::Nonlocal(nonlocal) => self.declare(&nonlocal.names, false, nonlocal.range),
             _ => {
-                let complaint = match stmt {
+                let message = match stmt {
                     Stmt::For(stmt) if stmt.is_async => Some("'async for' outside async function"),
                     Stmt::With(stmt) if stmt.is_async => Some("'async with' outside async function"),
                     _ => None,
                 };
-                complaint.into_iter().for_each(|complaint| self.awaits(complaint, stmt.range()));
+                message.into_iter().for_each(|message| self.note_await(message, stmt.range()));
                 let outer = std::mem::replace(&mut self.conditional, true);
                 visitor::walk_stmt(self, stmt);
                 self.conditional = outer;
@@ -359,7 +361,7 @@ impl Collector<'_> {
             }
             Expr::Lambda(lambda) => {
                 lambda.parameters.iter().for_each(|parameters| self.defaults(parameters));
-                self.within(range, ScopeKind::Function, |this| {
+                self.in_scope(range, ScopeKind::Function, |this| {
                     lambda.parameters.iter().for_each(|parameters| this.parameters(parameters));
                     this.visit_expr(&lambda.body);
                 });
@@ -374,15 +376,15 @@ impl Collector<'_> {
             }
             _ => {
                 match expr {
-                    Expr::Yield(_) => self.yields(range),
+                    Expr::Yield(_) => self.note_yield(range),
                     Expr::YieldFrom(_) if self.scope().is_async => {
                         self.fail("'yield from' inside async function", range)
                     }
-                    Expr::YieldFrom(_) => self.yields(range),
+                    Expr::YieldFrom(_) => self.note_yield(range),
                     Expr::Await(_) if self.scope().kind == ScopeKind::Module => {
                         self.fail("'await' outside function", range)
                     }
-                    Expr::Await(_) => self.awaits("'await' outside async function", range),
+                    Expr::Await(_) => self.note_await("'await' outside async function", range),
                     Expr::Attribute(target)
                         if target.ctx == ExprContext::Store
                             && target.value.as_name_expr().is_some_and(|name| name.id == "self") =>
@@ -397,7 +399,7 @@ impl Collector<'_> {
     }
 }
 
-impl<'a> Visitor<'a> for Collector<'_> {
+impl<'a> Visitor<'a> for SymbolCollector<'_> {
     fn visit_stmt(&mut self, stmt: &'a Stmt) {
         self.nested(stmt.range(), |this| this.statement(stmt));
     }

@@ -11,7 +11,7 @@ use ruff_python_ast::name::Name;
 use ruff_python_ast::{Mod, Stmt};
 use ruff_text_size::{TextRange, TextSize};
 
-use crate::Fault;
+use crate::CompileError;
 
 pub type ScopeId = usize;
 
@@ -32,7 +32,7 @@ pub enum ScopeKind {
 }
 
 impl ScopeKind {
-    /// Whether its code sees the names of a class that it stands directly in.
+    /// Whether its code sees the names of a class whose body it is directly in, as a method does not.
     fn sees_class(self) -> bool {
         matches!(self, Self::TypeParameters | Self::Annotations | Self::LazyValue)
     }
@@ -47,14 +47,14 @@ pub struct Symbol {
     pub is_parameter: bool,
     pub is_global: bool,
     pub is_nonlocal: bool,
-    /// Some other frame refers to it.
+    /// An inner function refers to it, so it lives in a cell.
     pub is_cell: bool,
     /// It may be unbound again after being bound.
     pub is_deleted: bool,
     /// A `:=` may change it in the middle of an expression.
-    pub is_volatile: bool,
-    /// It is used here and bound in no function around, so there is no need to look for an owner.
-    pub is_unowned: bool,
+    pub is_walrus_target: bool,
+    /// It is used here, and bound neither here nor in an enclosing function.
+    pub is_implicit_global: bool,
 }
 
 impl Symbol {
@@ -78,7 +78,7 @@ pub struct Scope {
     pub is_async: bool,
     /// For a class: the names that its methods assign on `self`.
     pub static_attributes: Vec<Name>,
-    /// For a class: whether an annotation stands under a condition.
+    /// For a class: whether an annotation is inside a compound statement, and so may not run.
     pub has_conditional_annotations: bool,
 }
 
@@ -109,8 +109,8 @@ impl Scope {
 
 pub const CLASS_CELL: &str = "__class__";
 pub const CLASS_DICT_CELL: &str = "__classdict__";
-/// The set of the indices of the annotations that have been passed.
-pub const PASSED_ANNOTATIONS: &str = "__conditional_annotations__";
+/// The set of the keys of the annotations whose statements have run.
+pub const CONDITIONAL_ANNOTATIONS: &str = "__conditional_annotations__";
 
 pub struct Scopes {
     all: Vec<Scope>,
@@ -133,7 +133,7 @@ pub fn body_annotations_key(owner: ScopeId) -> TextRange {
     TextRange::empty(TextSize::new(owner as u32))
 }
 
-pub fn analyze(tree: &Mod, annotations_are_text: bool) -> Result<Scopes, Fault> {
+pub fn analyze(tree: &Mod, annotations_are_text: bool) -> Result<Scopes, CompileError> {
     let is_future_annotations = |stmt: &Stmt| {
         stmt.as_import_from_stmt().is_some_and(|import| {
             import.module.as_deref() == Some("__future__")
@@ -145,9 +145,10 @@ pub fn analyze(tree: &Mod, annotations_are_text: bool) -> Result<Scopes, Fault> 
     let mut scopes = Scopes { all: Vec::new(), by_node: HashMap::default(), annotations_are_text };
     let nonlocals = collect::collect(tree, &mut scopes)?;
     if let Some((_, name, range)) = nonlocals.iter().find(|(id, name, _)| scopes.owner(*id, name).is_none()) {
-        return Err(Fault(format!("no binding for nonlocal '{name}' found"), *range));
+        return Err(CompileError(format!("no binding for nonlocal '{name}' found"), *range));
     }
-    // What any scope declares global is so for the module too, whose namespace may be another dict.
+    // A name that any scope declares global is global at module level too. That matters when `exec` is given
+    // separate globals and locals.
     let declared = scopes.all.iter().flat_map(|scope| &scope.symbols).filter(|(_, symbol)| symbol.is_global);
     for name in declared.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
         scopes.all[0].symbol_mut(&name).is_global = true;
@@ -170,7 +171,7 @@ impl Scopes {
         id
     }
 
-    /// The class whose namespace the code of `id` looks in first, though it is not its body.
+    /// For an annotation or type-parameter scope in a class body: that class, whose namespace it searches first.
     pub fn visible_class(&self, mut id: ScopeId) -> Option<ScopeId> {
         while self[id].kind.sees_class() {
             id = self[id].parent?;
@@ -181,11 +182,11 @@ impl Scopes {
         None
     }
 
-    /// The scope around `id` whose variable `name` is; `None` if it is global.
+    /// The enclosing scope that binds `name` for the code of `id`; `None` if the name is global.
     pub fn owner(&self, id: ScopeId, name: &str) -> Option<ScopeId> {
         for outer in std::iter::successors(self[id].parent, |&outer| self[outer].parent) {
             match self[outer].kind {
-                ScopeKind::Class if [CLASS_CELL, CLASS_DICT_CELL, PASSED_ANNOTATIONS].contains(&name) => {
+                ScopeKind::Class if [CLASS_CELL, CLASS_DICT_CELL, CONDITIONAL_ANNOTATIONS].contains(&name) => {
                     return Some(outer);
                 }
                 ScopeKind::Class | ScopeKind::Module => {}
@@ -205,7 +206,7 @@ impl Scopes {
             let outer = self[id].symbols.get_index(index).filter(|(_, symbol)| !symbol.is_local() && !symbol.is_global);
             let Some((name, _)) = outer else { continue };
             let Some(owner) = self.owner(id, name) else {
-                self.all[id].symbols[index].is_unowned = true;
+                self.all[id].symbols[index].is_implicit_global = true;
                 continue;
             };
             let (name, home) = (name.clone(), self.frame_of(owner));

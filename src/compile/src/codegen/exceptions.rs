@@ -1,4 +1,4 @@
-//! `try` and `with`.
+//! Exception handling: `try` and `with`.
 
 use ruff_python_ast::{self as ast, ExceptHandler, WithItem};
 use ruff_text_size::Ranged;
@@ -7,7 +7,7 @@ use super::builder::Label;
 use super::{Block, Unit};
 use crate::{Constant, Intrinsic, Op, Reg, Src};
 
-/// Each level of `try` or `with` takes a few blocks.
+/// The limit on nested [`Block`]s. Each level of `try` or `with` takes a few.
 const MAX_BLOCKS: usize = 300;
 
 impl<'a> Unit<'a> {
@@ -20,7 +20,7 @@ impl<'a> Unit<'a> {
         }
         let (failed, end, exception) = (self.label(), self.label(), self.top);
         self.inside(Block::Finally(&stmt.finalbody), |this| {
-            this.guarded(failed, exception, |this| this.scoped(|this| this.try_except(stmt)));
+            this.with_handler(failed, exception, |this| this.scoped(|this| this.try_except(stmt)));
         });
         self.body(&stmt.finalbody);
         self.jump(end);
@@ -35,14 +35,14 @@ impl<'a> Unit<'a> {
     /// It must not fall through.
     fn handler(&mut self, label: Label, emit: impl FnOnce(&mut Self)) {
         self.bind(label);
-        let (exception, failed, second) = (self.temps(2), self.label(), self.top);
+        let (exception, failed, nested) = (self.temps(2), self.label(), self.top);
         self.emit(Op::EnterExcept { exception });
         self.inside(Block::Handling { exception, name: None }, |this| {
-            this.guarded(failed, second, |this| this.scoped(emit))
+            this.with_handler(failed, nested, |this| this.scoped(emit))
         });
         self.bind(failed);
         self.emit(Op::LeaveExcept { exception });
-        self.emit(Op::Reraise { exception: second.take() });
+        self.emit(Op::Reraise { exception: nested.take() });
     }
 
     pub(super) fn leave_handler(&mut self, exception: Reg, name: Option<&str>) {
@@ -54,7 +54,7 @@ impl<'a> Unit<'a> {
 
     fn unbind(&mut self, name: &str) {
         self.scoped(|this| {
-            let none = this.loaded(Constant::None);
+            let none = this.constant_in_temp(Constant::None);
             this.store_name(name, none);
             this.store_name(name, Src::ABSENT);
         });
@@ -66,7 +66,7 @@ impl<'a> Unit<'a> {
         }
         let [failed, handled, end] = [(); 3].map(|()| self.label());
         let exception = self.top;
-        self.guarded(failed, exception, |this| this.body(&stmt.body));
+        self.with_handler(failed, exception, |this| this.body(&stmt.body));
         self.body(&stmt.orelse);
         self.jump(end);
         self.handler(failed, |this| {
@@ -87,7 +87,7 @@ impl<'a> Unit<'a> {
             self.at(clause.range, |this| {
                 match &clause.type_ {
                     Some(class) => {
-                        let (class, to) = (this.operand(class), this.to(next));
+                        let (class, to) = (this.operand(class), this.jump_target(next));
                         this.emit(Op::JumpUnlessMatch { exception, class, to });
                     }
                     None if index + 1 < clauses.len() => this.fail("default 'except:' must be last"),
@@ -106,17 +106,17 @@ impl<'a> Unit<'a> {
             self.body(&clause.body);
             return self.jump(done);
         };
-        let (failed, second) = (self.label(), self.top);
+        let (failed, nested) = (self.label(), self.top);
         self.store_name(name, exception.read());
         self.inside(Block::Handling { exception, name: Some(name) }, |this| {
-            this.guarded(failed, second, |this| this.body(&clause.body))
+            this.with_handler(failed, nested, |this| this.body(&clause.body))
         });
         self.unbind(name);
         self.jump(done);
         self.bind(failed);
         self.temp();
         self.unbind(name);
-        self.emit(Op::Reraise { exception: second.take() });
+        self.emit(Op::Reraise { exception: nested.take() });
     }
 
     fn group_clauses(&mut self, clauses: &'a [ExceptHandler], exception: Reg, handled: Label) {
@@ -129,17 +129,17 @@ impl<'a> Unit<'a> {
             self.at(clause.range, |this| {
                 this.scoped(|this| {
                     let class = this.optional_operand(clause.type_.as_deref());
-                    let src = this.computed(Intrinsic::SplitGroup, &[rest.take(), class]);
+                    let src = this.intrinsic_in_temp(Intrinsic::SplitGroup, &[rest.take(), class]);
                     this.emit(Op::Unpack { first: matched, count: 2, src });
                 });
                 this.jump_if_none(matched.read(), next);
-                this.effect(Intrinsic::SetHandled, &[matched.read()]);
-                let second = this.top;
+                this.intrinsic_for_effect(Intrinsic::SetHandled, &[matched.read()]);
+                let nested = this.top;
                 this.inside(Block::HandlingGroup, |this| {
-                    this.guarded(failed, second, |this| this.clause_body(clause, matched, next))
+                    this.with_handler(failed, nested, |this| this.clause_body(clause, matched, next))
                 });
                 this.bind(failed);
-                this.emit(Op::ListAppend { list: raised, src: second.take() });
+                this.emit(Op::ListAppend { list: raised, src: nested.take() });
             });
             self.bind(next);
             self.emit(Op::Clear { reg: matched });
@@ -175,7 +175,7 @@ impl<'a> Unit<'a> {
         let [failed, suppressed, end] = [(); 3].map(|()| self.label());
         let exception = entered;
         self.inside(Block::With { exit, is_async, range }, |this| {
-            this.guarded(failed, exception, |this| {
+            this.with_handler(failed, exception, |this| {
                 this.scoped(|this| match (this.temp(), &item.optional_vars) {
                     (entered, Some(target)) => this.store(target, entered.take()),
                     (entered, None) => this.discard(entered.take()),
@@ -183,16 +183,16 @@ impl<'a> Unit<'a> {
                 this.scoped(|this| this.with_statement(stmt, inner));
             });
         });
-        self.exit_quietly(exit, is_async);
+        self.call_exit_with_nones(exit, is_async);
         self.jump(end);
         self.handler(failed, |this| {
-            let verdict = this.call_exit(exit, is_async, |this| {
-                this.computed(Intrinsic::TypeOf, &[exception.read()]);
+            let suppresses = this.call_exit(exit, is_async, |this| {
+                this.intrinsic_in_temp(Intrinsic::TypeOf, &[exception.read()]);
                 let copy = this.temp();
                 this.move_to(copy, exception.read());
-                this.computed(Intrinsic::TracebackOf, &[exception.read()]);
+                this.intrinsic_in_temp(Intrinsic::TracebackOf, &[exception.read()]);
             });
-            this.jump_if(verdict, true, suppressed);
+            this.jump_if(suppresses, true, suppressed);
             this.emit(Op::Reraise { exception: exception.read() });
         });
         self.bind(suppressed);
@@ -200,9 +200,10 @@ impl<'a> Unit<'a> {
         self.bind(end);
     }
 
-    pub(super) fn exit_quietly(&mut self, exit: Reg, is_async: bool) {
+    pub(super) fn call_exit_with_nones(&mut self, exit: Reg, is_async: bool) {
         self.scoped(|this| {
-            let result = this.call_exit(exit, is_async, |this| (0..3).for_each(|_| _ = this.loaded(Constant::None)));
+            let result =
+                this.call_exit(exit, is_async, |this| (0..3).for_each(|_| _ = this.constant_in_temp(Constant::None)));
             this.discard(result);
         });
     }
