@@ -97,7 +97,8 @@ pub fn max_working_bytes(text: &str) -> usize {
 pub fn working_bytes(text: &str) -> usize {
     // The lexer stores every error, so stop at the first: text that is not Python would fill memory with them.
     let count = tokens(text).try_fold(0, |count, token| (token != TokenKind::Unknown).then_some(count + 1));
-    count.map_or(max_working_bytes(text), |count| count * BYTES_PER_TOKEN + text.len() * BYTES_PER_BYTE)
+    // The lexer may add a final newline, and so give more tokens than there are bytes.
+    count.map_or(max_working_bytes(text), |count| count.min(text.len()) * BYTES_PER_TOKEN + text.len() * BYTES_PER_BYTE)
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = TokenKind> {
