@@ -76,3 +76,20 @@ print([abs(after[key] - before[key] - stop[key]) < 1e-9 for key in ('collected',
         assert_eq!(tenure(&["--gc", collector, "-c", source]).printed(), expected, "{collector}");
     }
 }
+
+/// Some threshold has a collection start in the middle of the last check, and take an action that opens accounts.
+#[test]
+fn a_late_collection_does_not_upset_the_accounts() {
+    let source = "
+import gc, sys
+prelude = compile(sys.argv[1], '', 'exec')
+for threshold in range(1, 40):
+    for idle in range(8):
+        exec(prelude, program := {})
+        gc.collect(); gc.set_threshold(threshold)
+        program['waiting']['stop'] += [lambda: program['make_cycles'](3)] + [int] * idle
+        program['close_accounts']()
+";
+    let printed = tenure(&["--gc", "rc", "-c", source, include_str!("../src/lab/stress/watching.py")]).printed();
+    assert!(printed.lines().all(|line| line == "the accounts balance"), "{printed}");
+}

@@ -146,7 +146,8 @@ def close_accounts() -> None:
         gc.set_debug(0)
         gc.garbage.clear()
         gc.collect()
-        if all(entry[0] for entry in accounts) and not any(waiting.values()):
+        # In this order: a collection can start between the two tests, and an action that it takes opens accounts.
+        if not any(waiting.values()) and all(entry[0] for entry in accounts):
             break
     gc.callbacks.remove(monitor)
     gc.unfreeze()
