@@ -21,6 +21,14 @@ with tenure.measure(): time.sleep(.05)",
 }
 
 #[test]
+fn another_pythons_regions_outlast_an_abrupt_exit() {
+    let bench = Bench::with("import os, time, tenure\ntime.sleep(1)\nwith tenure.measure(): pass\nos._exit(0)");
+    bench.run(COMPARE);
+    let run = &bench.runs("results.json")[1][0];
+    assert!(run["wall_seconds"].as_f64().unwrap() < 1.0, "{run}");
+}
+
+#[test]
 fn another_pythons_pauses_are_those_in_the_regions() {
     let bench = Bench::with(
         "import gc, tenure

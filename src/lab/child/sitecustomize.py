@@ -84,6 +84,21 @@ def write_report(path: str, pid: int) -> None:
         )
 
 
+def report_before_exit(path: str, pid: int) -> None:
+    """Has the report written however the program exits. `os._exit` skips `atexit`."""
+    exit_now = os._exit
+
+    def _exit(status: int) -> None:
+        try:
+            write_report(path, pid)
+        finally:
+            exit_now(status)
+
+    for module in os, sys.modules[os.name]:
+        vars(module)["_exit"] = _exit
+    atexit.register(write_report, path, pid)
+
+
 def run_hidden_sitecustomize() -> None:
     """Runs the installation's own module of this name, if it has one."""
     sys.path.remove(os.path.dirname(__file__))
@@ -102,7 +117,7 @@ vars(tenure).update(measure=measure, collector=sys.implementation.name)
 # Not every Python has `gc.callbacks`.
 callbacks = getattr(gc, "callbacks", [])
 if report_path := os.environ.pop("TENURE_REPORT", None):
-    atexit.register(write_report, report_path, os.getpid())
+    report_before_exit(report_path, os.getpid())
     if hasattr(gc, "callbacks"):
         callbacks.append(log.note_collection)
 run_hidden_sitecustomize()
