@@ -55,6 +55,6 @@ pub use numbers::{Float, Int, as_f64, as_i64, is_int, to_bigint};
 pub use protocols::escape_code_point;
 pub use slots::{Slot, SlotTables};
 pub use spec::{Body, Def, NativeFn, TypeSpec};
-pub use str::{Str, Text};
+pub use str::{Str, Text, fill_with_copies};
 pub use subtype::Python;
 pub use weakref::WeakRef;

@@ -63,12 +63,16 @@ fn is_boundary(byte: u8) -> bool {
     byte & 0xC0 != 0x80
 }
 
+/// Fails unless a string of so many bytes, with its index, takes less than 4 GiB.
+#[inline]
+fn check_length(bytes: usize) -> Result<(), OutOfMemory> {
+    if bytes.saturating_add(bytes / 8) < u32::MAX as usize { Ok(()) } else { Err(OutOfMemory) }
+}
+
 /// The code points in `text`, and the bytes that a string of it takes.
 #[inline]
 fn measure(text: &[u8]) -> Result<(usize, usize), OutOfMemory> {
-    if text.len() >= u32::MAX as usize - text.len() / 8 {
-        return Err(OutOfMemory);
-    }
+    check_length(text.len())?;
     if text.is_ascii() {
         return Ok((text.len(), text.len()));
     }
@@ -80,6 +84,11 @@ fn measure(text: &[u8]) -> Result<(usize, usize), OutOfMemory> {
 fn write(text: &[u8], storage: &mut [u8]) {
     let (copy, index) = storage.split_at_mut(text.len());
     copy.copy_from_slice(text);
+    write_index(text, index);
+}
+
+#[inline]
+fn write_index(text: &[u8], index: &mut [u8]) {
     if !index.is_empty() {
         let starts =
             (0..=text.len()).filter(|&at| text.get(at).is_none_or(|&byte| is_boundary(byte))).step_by(STRIDE).skip(1);
@@ -87,6 +96,17 @@ fn write(text: &[u8], storage: &mut [u8]) {
             .chunks_exact_mut(4)
             .zip(starts)
             .for_each(|(entry, start)| entry.copy_from_slice(&(start as u32).to_ne_bytes()));
+    }
+}
+
+/// Fills `storage`, whose length is a multiple of that of `piece`, with copies of it.
+pub fn fill_with_copies(storage: &mut [u8], piece: &[u8]) {
+    let mut filled = piece.len().min(storage.len());
+    storage[..filled].copy_from_slice(&piece[..filled]);
+    while filled < storage.len() {
+        let count = filled.min(storage.len() - filled);
+        storage.copy_within(..count, filled);
+        filled += count;
     }
 }
 
@@ -254,6 +274,20 @@ impl<'h> Vm<'h> {
         let string =
             self.allocate_bytes::<Str>(self.class(Builtin::Str), bytes.len(), 0, |room| room.copy_from_slice(bytes))?;
         string.get(self).chars.set(length);
+        Ok(string)
+    }
+
+    /// At least two copies of `piece`, which is not empty, one after another.
+    pub(crate) fn repeat_str(&self, piece: &Str<'h>, count: usize) -> Res<'h, Handle<'h, Str<'h>>> {
+        let (length, chars) = (piece.as_bytes().len().saturating_mul(count), piece.len().saturating_mul(count));
+        check_length(length)?;
+        let size = if piece.is_ascii() { length } else { length + chars / STRIDE * 4 };
+        let string = self.allocate_bytes::<Str>(self.class(Builtin::Str), size, 0, |storage| {
+            let (text, index) = storage.split_at_mut(length);
+            fill_with_copies(text, piece.as_bytes());
+            write_index(text, index);
+        })?;
+        string.get(self).chars.set(chars as u32);
         Ok(string)
     }
 

@@ -6,7 +6,7 @@ use crate::builtins::bytes::Bytes;
 use crate::builtins::format::percent;
 use crate::builtins::int::slots::comparison_slots;
 use crate::builtins::slice::{Subscript, position};
-use crate::object::Cursor;
+use crate::object::{Cursor, fill_with_copies};
 use crate::prelude::*;
 
 pub static STR_ITERATOR: TypeSpec = TypeSpec::new::<Cursor>("str_iterator").defs(&[&ITERATOR_METHODS]);
@@ -49,15 +49,20 @@ pub fn bad_index<'h>(vm: &Vm<'h>, this: &Obj<'h>, key: Option<&Obj<'h>>) -> Rais
     })
 }
 
-/// The bytes of `count` copies of `this`.
-pub fn repeated<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, count: i64) -> Res<'h, Vec<u8>> {
+fn repeated_size<'h>(vm: &Vm<'h>, this: &Obj<'h>, count: i64) -> Res<'h, usize> {
     let size = (Strand::of(vm, this).bytes.len() as i64).checked_mul(count.max(0));
     let size = size.ok_or_else(|| match () {
         () if this.is::<Str>() => vm.error(Builtin::OverflowError, "repeated string is too long"),
         () if this.is::<Bytes>() => vm.error(Builtin::OverflowError, "repeated bytes are too long"),
         () => tenure_gc::OutOfMemory.into(),
     })?;
-    vm.reserve(size as usize)?;
+    Ok(size as usize)
+}
+
+/// The bytes of `count` copies of `this`.
+pub fn repeated<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, count: i64) -> Res<'h, Vec<u8>> {
+    let size = repeated_size(vm, this, count)?;
+    vm.reserve(size)?;
     Ok(if size == 0 { Vec::new() } else { Strand::of(vm, this).bytes.repeat(count as usize) })
 }
 
@@ -100,8 +105,19 @@ impl<'h> Sequence {
         if count == 1 {
             return Strand::of(vm, this).whole(vm);
         }
-        let bytes = repeated(vm, this, count)?;
-        Strand::of(vm, this).build(vm, &bytes)
+        let size = repeated_size(vm, this, count)?;
+        if size == 0 || !(this.is::<Str>() || this.is::<Bytes>()) {
+            let bytes = repeated(vm, this, count)?;
+            return Strand::of(vm, this).build(vm, &bytes);
+        }
+        // The result is written in place: a copy on the way would double the peak.
+        vm.reserve_in_heap(size)?;
+        let Strand { text, bytes, .. } = Strand::of(vm, this);
+        let fill = |storage: &mut [u8]| fill_with_copies(storage, bytes);
+        Ok(match text {
+            Some(text) => vm.repeat_str(text, count as usize)?.erase(),
+            None => vm.allocate_bytes::<Bytes>(vm.class(Builtin::Bytes), size, 0, fill)?.erase(),
+        })
     }
 
     #[slot]
