@@ -60,7 +60,9 @@ impl<'h> FromArg<'_, 'h> for Format {
                 )));
             }
         };
-        Self::parse(Strand::new(text).bytes).map_err(|complaint| ERROR.raise(vm, complaint))
+        let text = text.root(vm);
+        vm.reserve(Strand::of(vm, &text).bytes.len() * size_of::<Run>())?;
+        Self::parse(Strand::of(vm, &text).bytes).map_err(|complaint| ERROR.raise(vm, complaint))
     }
 }
 
@@ -115,6 +117,11 @@ impl Format {
         let mut out = vec![0; self.size];
         self.places().zip(values).try_for_each(|((run, offset), value)| run.pack(vm, value, &mut out[offset..]))?;
         Ok(out)
+    }
+
+    /// Makes room for unpacking so many `records`: each value and each record has a handle, a root and a field.
+    fn reserve_values<'h>(&self, vm: &mut Vm<'h>, records: usize) -> Res<'h, ()> {
+        vm.reserve((self.values + 1).saturating_mul(records).saturating_mul(3 * size_of::<usize>()))
     }
 
     /// The values in `bytes`, of which there are enough.
@@ -232,6 +239,7 @@ impl<'h> Struct<'h> {
     }
 
     fn unpack(vm: &mut Vm<'h>, this: Format, buffer: BytesLike<'_, 'h>) -> Res<'h> {
+        this.reserve_values(vm, usize::from(this.size == buffer.get(vm).len()))?;
         if buffer.get(vm).len() != this.size {
             return Err(ERROR.raise(vm, format!("unpack requires a buffer of {} bytes", this.size)));
         }
@@ -244,6 +252,7 @@ impl<'h> Struct<'h> {
         #[kw] buffer: BytesLike<'_, 'h>,
         #[default = "0"] offset: Option<i64>,
     ) -> Res<'h> {
+        this.reserve_values(vm, usize::from(this.size <= buffer.get(vm).len()))?;
         let start = this.locate(offset.unwrap_or(0), buffer.get(vm).len(), "unpack_from", "unpack");
         let start = start.map_err(|complaint| ERROR.raise(vm, complaint))?;
         this.unpack(vm, &buffer.get(vm)[start..])
@@ -253,6 +262,7 @@ impl<'h> Struct<'h> {
         if this.size == 0 {
             return Err(ERROR.raise(vm, "cannot iteratively unpack with a struct of length 0"));
         }
+        this.reserve_values(vm, buffer.get(vm).len() / this.size)?;
         if !buffer.get(vm).len().is_multiple_of(this.size) {
             return Err(
                 ERROR.raise(vm, format!("iterative unpacking requires a buffer of a multiple of {} bytes", this.size))

@@ -50,6 +50,16 @@ fn or_default<'h>(vm: &Vm<'h>, value: Option<impl IntoObj<'h>>, default: Option<
     )
 }
 
+/// About how many bytes `text` has in `form`. They can be 11 times as many, so a long text is measured piece by piece.
+fn normalized_size(form: NormalizeForm, text: &Str<'_>) -> usize {
+    const PIECE: usize = 4096;
+    if text.is_ascii() || text.len() <= PIECE {
+        return text.as_bytes().len();
+    }
+    let pieces = (0..text.len()).step_by(PIECE).map(|start| text.slice(start..text.len().min(start + PIECE)));
+    pieces.map(|piece| rustpython_unicode::normalize(form, piece).len()).sum()
+}
+
 impl Database<'_> {
     fn ucd(&self) -> Ucd {
         Ucd::new(self.is_current.get())
@@ -112,8 +122,14 @@ impl<'h> Database<'h> {
         self.ucd().decomposition(chr)
     }
 
-    fn normalize(&self, _vm: &Vm<'h>, form: NormalizeForm, unistr: &Str<'h>) -> Wtf8Buf {
-        rustpython_unicode::normalize(form, unistr.text())
+    fn normalize(
+        vm: &mut Vm<'h>,
+        _this: &Obj<'h, Self>,
+        form: NormalizeForm,
+        unistr: &Obj<'h, Str<'h>>,
+    ) -> Res<'h, Wtf8Buf> {
+        vm.reserve(normalized_size(form, unistr.get(vm)))?;
+        Ok(rustpython_unicode::normalize(form, unistr.get(vm).text()))
     }
 
     fn is_normalized(&self, _vm: &Vm<'h>, form: NormalizeForm, unistr: &Str<'h>) -> bool {

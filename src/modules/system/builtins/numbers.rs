@@ -8,6 +8,7 @@ use crate::prelude::*;
 
 fn in_radix<'h>(vm: &mut Vm<'h>, number: &Obj<'h>, prefix: &str, radix: u32) -> Res<'h, String> {
     let number = read_integer(vm, number)?;
+    vm.reserve(number.bits() as usize / radix.ilog2() as usize)?;
     Ok(format!("{}{prefix}{}", if number.is_negative() { "-" } else { "" }, number.magnitude().to_str_radix(radix)))
 }
 
