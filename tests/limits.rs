@@ -11,7 +11,7 @@ const MIB: u64 = 1 << 20;
 
 /// Each function of `GREEDY` takes memory until it is refused. Then the program must still work.
 const GREEDY: &str = "
-import sys, weakref, zlib
+import struct, sys, unicodedata, weakref, zlib
 class Plain: pass
 class Mortal:
     def __del__(self): pass
@@ -32,6 +32,9 @@ def stack(): stack()
 def one_object(): b'x' * (2 << 30)
 def escapes(): grow(lambda size=[1 << 20]: size.append(size[-1] * 2) or repr(bytes(size[-1])))
 def digits(): bin(1 << (200 << 20))
+def formats(): struct.Struct('bh' * 10_000_000)
+def unpacked(): struct.unpack('30000000B', bytes(30_000_000))
+def normalized(): unicodedata.normalize('NFKD', chr(0xfdfa) * 8_000_000)
 sys.setrecursionlimit(10**9)
 for name in sys.argv[1:]:
     try: globals()[name]()
@@ -40,7 +43,7 @@ for name in sys.argv[1:]:
 print(next(int(line.split()[1]) for line in open('/proc/self/status') if line.startswith('VmHWM')) >> 10)
 ";
 
-const WAYS: [&str; 12] = [
+const WAYS: [&str; 15] = [
     "lists",
     "cycles",
     "chain",
@@ -53,6 +56,9 @@ const WAYS: [&str; 12] = [
     "one_object",
     "escapes",
     "digits",
+    "formats",
+    "unpacked",
+    "normalized",
 ];
 
 /// The most MiB that were resident, in a run that survived so many `ways`.
@@ -82,6 +88,46 @@ fn nothing_escapes_the_heap_limit() {
 fn a_refusal_by_the_system_can_be_survived() {
     for (collector, resource) in COLLECTORS.into_iter().zip([Resource::As, Resource::As, Resource::Data]) {
         peak_of(run_within(resource, 280 * MIB, &[&["--gc", collector, "-c", GREEDY], &WAYS[..]].concat()), WAYS.len());
+    }
+}
+
+#[test]
+fn a_full_heap_can_be_inspected() {
+    let source = "
+import gc, sys, tenure
+def fill():
+    held = []
+    try:
+        while True: held.append([])
+    except MemoryError:
+        for _ in range(100_000): held.pop()
+    return held
+held = fill()
+sys.unraisablehook = id
+for look in (gc.get_objects, lambda: gc.get_referrers(held), lambda: gc.get_referents(held), tenure.heap,
+             lambda: sys.getobjects(0), sys.getallocatedblocks, gc.freeze, gc.get_freeze_count):
+    try: look()
+    except MemoryError: pass
+gc.unfreeze(); gc.set_debug(gc.DEBUG_SAVEALL); held.append(held); del held; gc.collect()
+gc.set_debug(0); gc.garbage.clear(); gc.collect()
+print(8, next(int(line.split()[1]) for line in open('/proc/self/status') if line.startswith('VmHWM')) >> 10)
+";
+    for collector in COLLECTORS {
+        peak_of(run_within(Resource::As, 280 * MIB, &["--gc", collector, "-c", source]), 1);
+        let peak = peak_of(tenure(&["--gc", collector, "--heap-limit", "48M", "-c", source]), 1);
+        // As above, and a survey of the heap takes about half its size.
+        assert!(peak < 120, "{peak} MiB under {collector}");
+    }
+}
+
+#[test]
+fn repetition_makes_no_copy() {
+    for piece in ["b'xy'", "'xy'", "chr(233)"] {
+        let source = format!(
+            "x = {piece} * (50 << 20)
+print(next(int(line.split()[1]) for line in open('/proc/self/status') if line.startswith('VmHWM')) >> 10)"
+        );
+        assert!(peak_of(tenure(&["-c", &source]), 0) < 160, "{piece}");
     }
 }
 

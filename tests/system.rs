@@ -151,14 +151,15 @@ fn no_way_of_ending_loses_a_dropped_file() {
 #[test]
 fn a_loop_over_one_file_causes_few_collections() {
     let source = "
-import gc, os
+import gc, gzip, os
 full = lambda: gc.get_stats()[2]['collections']
-start, ballast = full(), bytes(8 << 20)
-with open('live', 'w') as live:
+start, ballast = full(), bytes(16 << 20)
+with open('live', 'w') as live, gzip.open('packed', 'wb') as packed:
     for n in range(300):
         open('log', 'a').write('x')
         live.write('x')
-        os.stat('live')
+        packed.write(b'x')
+        os.stat('live'), os.stat('packed')
 print(os.path.getsize('log'), full() - start < 40)
 ";
     assert_prints_after(":", &[], source, "300 True\n");

@@ -1,6 +1,6 @@
 //! Where the heap's bytes are, with the same meaning under every collector.
 
-use crate::{Depth, Heap, Reachability, Roots};
+use crate::{Depth, Heap, OutOfMemory, Reachability, Roots};
 
 /// The heap's bytes. The fields add up to [`Totals::heap_bytes`](crate::Totals::heap_bytes).
 #[derive(Clone, Copy, Debug)]
@@ -19,23 +19,24 @@ pub struct Census {
 
 impl Heap<'_> {
     /// Takes a [`survey`](Self::survey), and adds it up.
-    pub fn census(&mut self, roots: &dyn Roots) -> Census {
+    pub fn census(&mut self, roots: &dyn Roots) -> Result<Census, OutOfMemory> {
         self.charge_tables();
         let (mut live, mut garbage) = (0, 0);
-        for (object, reachability) in self.survey(roots, Depth::Full) {
+        self.survey(roots, Depth::Full, |object, reachability| {
             let is_live = matches!(reachability, Reachability::Stored | Reachability::Handled);
             *(if is_live { &mut live } else { &mut garbage }) += object.size();
-        }
+            false
+        })?;
         let cx = self.parts().1;
         live += cx.immortals.all().iter().map(|object| object.size()).sum::<usize>();
         let (external, metadata) =
             (cx.lifetimes.external_bytes() + cx.charged, cx.arena.header_bytes() + cx.table_bytes);
-        Census {
+        Ok(Census {
             live,
             garbage,
             external,
             metadata,
             free: cx.arena.used().saturating_sub(live + garbage + external + metadata),
-        }
+        })
     }
 }

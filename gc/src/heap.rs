@@ -479,6 +479,14 @@ impl<'h> Heap<'h> {
         objects.into_iter().map(|object| unsafe { Ref::new(object.value()) }).collect()
     }
 
+    /// How many [`objects`](Self::objects) there are.
+    pub fn object_count(&self) -> usize {
+        let (collector, cx) = self.parts();
+        let mut count = cx.immortals.all().len();
+        collector.walk(&mut |_| count += 1);
+        count
+    }
+
     /// What `value` refers to, as the collector sees it.
     pub fn referents<'a>(&'a self, value: Ref<'a, 'h>) -> Vec<Ref<'a, 'h>> {
         let mut referents = Vec::new();

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::Object;
+use crate::{Object, OutOfMemory};
 
 /// The addresses that one page of a table covers.
 const PAGE_BYTES: usize = 1 << 20;
@@ -26,6 +26,23 @@ impl<const GRAIN: usize> SideTable<GRAIN> {
             self.recent[place] = (key, self.page_number(key));
         }
         &mut self.pages[self.recent[place].1][address % PAGE_BYTES / GRAIN]
+    }
+
+    /// Makes the page for `object` now, so that [`entry`](Self::entry) need not, which cannot fail.
+    #[inline]
+    pub(crate) fn reserve(&mut self, object: Object) -> Result<(), OutOfMemory> {
+        let page = object.address() as usize / PAGE_BYTES;
+        if self.recent[page % self.recent.len()].0 != page + 1 {
+            if !self.page_numbers.contains_key(&(page + 1)) {
+                let mut entries = Vec::new();
+                entries.try_reserve_exact(PAGE_BYTES / GRAIN).map_err(|_| OutOfMemory)?;
+                entries.resize(PAGE_BYTES / GRAIN, 0);
+                self.page_numbers.insert(page + 1, self.pages.len());
+                self.pages.push(entries.into());
+            }
+            self.entry(object);
+        }
+        Ok(())
     }
 
     #[inline(never)]

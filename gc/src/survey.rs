@@ -2,10 +2,13 @@
 //!
 //! It tells the garbage that counting would have freed by now from the garbage that waits in cycles.
 //! So a program that looks at the heap sees the same objects under every collector.
+//!
+//! It takes four bytes for every 16 of the heap, and a word for each object. That is about the headroom
+//! kept for the work lists of a collection, so it mostly succeeds even when the heap is full.
 
 use crate::lifetimes::Task;
 use crate::side_table::SideTable;
-use crate::{Context, Depth, Flags, Heap, Object, Ref, Roots, Scope};
+use crate::{Context, Depth, Flags, Heap, Object, OutOfMemory, Ref, Roots, Scope};
 
 /// Whether the program can reach an object, and if not, why it still exists.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -43,19 +46,22 @@ impl Marks {
         *entry = (*entry + u32::from(*entry & REFERENCES != REFERENCES)) | flags;
     }
 
-    fn trace(&mut self, mut grey: Vec<Object>, mark: u32) {
-        while let Some(object) = grey.pop() {
-            let entry = self.0.entry(object);
-            if *entry & (REACHED | DYING) == 0 {
-                *entry |= mark;
-                grey.extend(children(object));
-            }
+    /// Marks an object as it joins `grey`, so that none joins twice.
+    fn shade(&mut self, object: Object, mark: u32, grey: &mut Vec<Object>) {
+        if !object.has(Flags::IMMORTAL) && *self.0.entry(object) & (REACHED | DYING) == 0 {
+            *self.0.entry(object) |= mark;
+            grey.push(object);
         }
     }
 
-    /// Takes away the references of the unmarked `objects` that have none left, as counting would.
-    fn release_acyclic(&mut self, objects: &[Object]) {
-        let mut dead: Vec<_> = objects.iter().copied().filter(|&object| *self.0.entry(object) & !STORED == 0).collect();
+    fn trace(&mut self, grey: &mut Vec<Object>, mark: u32) {
+        while let Some(object) = grey.pop() {
+            children(object).for_each(|child| self.shade(child, mark, grey));
+        }
+    }
+
+    /// Takes away the references of the `dead`, and of the objects that this leaves with none, as counting would.
+    fn release_acyclic(&mut self, dead: &mut Vec<Object>) {
         while let Some(object) = dead.pop() {
             for child in children(object) {
                 let entry = self.0.entry(child);
@@ -79,41 +85,63 @@ impl Marks {
 }
 
 impl<'h> Heap<'h> {
-    /// Every mortal object, and how a collection to `depth` would find it. Older ones count as roots.
-    pub fn survey(&self, roots: &dyn Roots, depth: Depth) -> Vec<(Ref<'_, 'h>, Reachability)> {
-        let ((collector, cx), mut marks, mut objects) = (self.parts(), Marks::default(), Vec::new());
-        collector.walk(&mut |object| objects.push(object));
-        objects.iter().flat_map(|&object| children(object)).for_each(|child| marks.add_reference(child, STORED));
+    /// The mortal objects that `select` picks, given how a collection to `depth` would find each. Older ones
+    /// count as roots. It fails if the system refuses the memory for the work.
+    pub fn survey<'a>(
+        &'a self,
+        roots: &dyn Roots,
+        depth: Depth,
+        mut select: impl FnMut(Ref<'a, 'h>, Reachability) -> bool,
+    ) -> Result<Vec<Ref<'a, 'h>>, OutOfMemory> {
+        let ((collector, cx), mut marks) = (self.parts(), Marks::default());
+        let mut count = Ok(0);
+        collector.walk(&mut |object| count = count.and_then(|count| marks.0.reserve(object).map(|()| count + 1)));
+        // Each phase uses this list in turn, and puts no object in it twice.
+        let mut work = Vec::new();
+        work.try_reserve_exact(count?).map_err(|_| OutOfMemory)?;
+        collector.walk(&mut |object| children(object).for_each(|child| marks.add_reference(child, STORED)));
 
-        let mut grey = Vec::new();
         cx.with_roots(roots, |cx: &mut Context| {
-            cx.for_each_stored_root(Scope::All, &mut |slot| grey.extend(slot.object()));
+            cx.for_each_stored_root(Scope::All, &mut |slot| {
+                if let Some(root) = slot.object().filter(|root| !root.has(Flags::IMMORTAL)) {
+                    marks.add_reference(root, STORED);
+                    marks.shade(root, REACHED, &mut work);
+                }
+            });
         });
-        grey.retain(|root| !root.has(Flags::IMMORTAL));
-        grey.iter().for_each(|&root| marks.add_reference(root, STORED));
 
         let mut dying = collector.garbage().to_vec();
         for (task, object) in cx.lifetimes.queued_tasks() {
             // A weak reference is alive when its callback is due.
-            if task == Task::Callback { grey.push(object) } else { dying.push(object) }
+            if task == Task::Callback { marks.shade(object, REACHED, &mut work) } else { dying.push(object) }
         }
         dying.extend(self.shared.pending_releases());
         dying.retain(|object| !object.has(Flags::IMMORTAL));
         dying.iter().for_each(|&object| marks.add_reference(object, 0));
 
-        if self.counts() {
-            // A handle shows only as a count that nothing else accounts for.
-            grey.extend(objects.iter().filter(|&&object| object.state() > *marks.0.entry(object) & REFERENCES));
-        } else {
-            self.shared.for_each_root(Scope::All, &mut |slot| grey.extend(slot.object()));
+        if !self.counts() {
+            self.shared.for_each_root(Scope::All, &mut |slot| {
+                slot.object().into_iter().for_each(|root| marks.shade(root, REACHED, &mut work));
+            });
         }
-        let is_exempt = |object| collector.is_frozen(object) || collector.generation(object) > Some(depth);
-        grey.extend(objects.iter().filter(|&&object| is_exempt(object)));
-        grey.retain(|root| !root.has(Flags::IMMORTAL));
-        marks.trace(grey, REACHED);
-        marks.trace(dying, DYING);
-        marks.release_acyclic(&objects);
+        collector.walk(&mut |object| {
+            // Under counting, a handle shows only as a count that nothing else accounts for.
+            let is_handled = self.counts() && object.state() > *marks.0.entry(object) & REFERENCES;
+            if is_handled || collector.is_frozen(object) || collector.generation(object) > Some(depth) {
+                marks.shade(object, REACHED, &mut work);
+            }
+        });
+        marks.trace(&mut work, REACHED);
+        dying.into_iter().for_each(|object| marks.shade(object, DYING, &mut work));
+        marks.trace(&mut work, DYING);
+        collector.walk(&mut |object| work.extend((*marks.0.entry(object) & !STORED == 0).then_some(object)));
+        marks.release_acyclic(&mut work);
+
+        collector.walk(&mut |object| work.push(object));
         // SAFETY: an object not yet freed is intact, and so is all that it refers to.
-        objects.into_iter().map(|object| (unsafe { Ref::new(object.value()) }, marks.reachability(object))).collect()
+        let view = |object: Object| unsafe { Ref::new(object.value()) };
+        work.retain(|&object| select(view(object), marks.reachability(object)));
+        // The elements keep their size, so the list is reused.
+        Ok(work.into_iter().map(view).collect())
     }
 }

@@ -6,10 +6,14 @@
 
 use std::time::{Duration, Instant};
 
-use tenure_gc::{Cause, Depth, Floor, Outcome, Reachability, Request};
+use rustc_hash::FxHashSet;
+use tenure_gc::{Cause, Depth, Floor, OutOfMemory, Outcome, Reachability, Request};
 
 use crate::lab::lifetimes::Profiler;
 use crate::prelude::*;
+
+/// The most that the debug flags take outside the heap for each object of garbage: a root, a notice, a line of text.
+const DEBUG_BYTES_PER_OBJECT: usize = 128;
 
 /// The bits of `gc.set_debug`.
 pub struct DebugFlags;
@@ -55,6 +59,32 @@ impl<'h> Vm<'h> {
     pub fn collect_garbage(&mut self, depth: Depth) -> usize {
         self.settle();
         if self.collections.in_progress { 0 } else { self.run_collection(Request { depth, cause: Cause::Explicit }) }
+    }
+
+    pub(crate) fn is_collecting(&self) -> bool {
+        self.collections.in_progress
+    }
+
+    /// Has a tracing collector finalize all that counting would have by now, even if it is frozen or a collection
+    /// is in progress.
+    pub(crate) fn finalize_dropped(&mut self) {
+        self.release_dropped_frozen();
+        if self.collections.in_progress {
+            self.collect_and_finalize(Request { depth: Depth::Full, cause: Cause::Explicit });
+        } else {
+            self.collect_garbage(Depth::Full);
+        }
+    }
+
+    /// Lets go of the frozen objects that have lost their last reference. Frozen cycles stay, as under counting.
+    fn release_dropped_frozen(&mut self) {
+        let Some(held) = self.collections.frozen.take() else { return };
+        // While the handles exist, the survey finds all of these reachable.
+        let frozen: Vec<_> = held.into_iter().map(|object| object.peek(self)).collect();
+        let dead = self.heap.survey(&self.stack.memory, Depth::Full, |_, found| found == Reachability::Dead);
+        let dead: FxHashSet<_> = dead.unwrap_or_default().iter().map(|object| object.value()).collect();
+        let kept = frozen.into_iter().filter(|object| !dead.contains(&object.value()));
+        self.collections.frozen = Some(kept.map(|object| object.root(self)).collect());
     }
 
     /// Ends the program's watch over collections, before its modules are torn down. As in CPython, its
@@ -169,7 +199,8 @@ impl<'h> Vm<'h> {
 
     fn describe_generations(&mut self, generation: Depth) {
         let mut counts = [0; 4];
-        for object in self.tracked_objects() {
+        let Ok(tracked) = self.visible_objects(|object| self.is_tracked(object)) else { return };
+        for object in tracked {
             counts[if self.is_frozen(object) { 3 } else { self.generation(object).map_or(2, |age| age as usize) }] += 1;
         }
         let [young, middle, old, frozen] = counts;
@@ -181,10 +212,11 @@ impl<'h> Vm<'h> {
     }
 
     /// The containers that a cycle detector would find dead at `depth`.
-    fn cyclic_garbage(&self, depth: Depth) -> Vec<Ref<'_, 'h>> {
-        let survey = self.heap.survey(&self.stack.memory, depth).into_iter();
-        let cyclic = survey.filter(|&(_, reachability)| reachability == Reachability::Cyclic);
-        cyclic.map(|(object, _)| object).filter(|&object| self.is_tracked(object)).collect()
+    fn cyclic_garbage(&self, depth: Depth) -> Result<Vec<Ref<'_, 'h>>, OutOfMemory> {
+        let is_cyclic = |object, reachability| reachability == Reachability::Cyclic && self.is_tracked(object);
+        let garbage = self.heap.survey(&self.stack.memory, depth, is_cyclic)?;
+        let bytes = garbage.len() * DEBUG_BYTES_PER_OBJECT;
+        (bytes <= self.limit() && self.system_has(bytes)).then_some(garbage).ok_or(OutOfMemory)
     }
 
     /// Does what `DEBUG_COLLECTABLE` and `DEBUG_SAVEALL` ask, and returns how many objects it has saved.
@@ -195,7 +227,7 @@ impl<'h> Vm<'h> {
         }
         let totals = self.totals();
         self.collections.next_debug_bytes = totals.allocated_bytes + totals.heap_bytes as u64;
-        let (garbage, saves) = (self.cyclic_garbage(depth), self.is_debugging(DebugFlags::SAVEALL));
+        let (garbage, saves) = (self.cyclic_garbage(depth)?, self.is_debugging(DebugFlags::SAVEALL));
         let line = |&object: &Ref<'_, 'h>| {
             format!("gc: collectable <{} {:#x}>\n", self.type_name(object), self.identity(object))
         };
@@ -213,7 +245,7 @@ impl<'h> Vm<'h> {
         self.run_notices(floor);
         drop(held);
         self.run_notices(floor);
-        let (garbage, list) = (self.cyclic_garbage(depth), self.collections.garbage.get(self));
+        let (garbage, list) = (self.cyclic_garbage(depth)?, self.collections.garbage.get(self));
         garbage.iter().try_for_each(|&object| list.push(self, object))?;
         self.announce_deaths(&garbage, true);
         let saved = garbage.len();

@@ -1,10 +1,18 @@
 //! What a program may see of the heap. It is the same under every collector, and holds nothing that is
 //! dying, half built, or a part of another object.
 
-use tenure_gc::{Depth, Language, Reachability};
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
+use tenure_gc::{Depth, Language, OutOfMemory, Reachability, Value};
 
 use crate::Python;
+use crate::builtins::set::Set;
+use crate::object::{DictEntries, Function, Module};
 use crate::prelude::*;
+
+/// How many references are followed in a search for objects close to the running code.
+const NEARBY_STEPS: usize = 2048;
 
 fn is_part(value: Ref<'_, '_>) -> bool {
     value.value().is_object() && value.class_word().filled().is_none()
@@ -14,18 +22,80 @@ fn is_container(value: Ref<'_, '_>) -> bool {
     !is_part(value) && value.descriptor().is_some_and(Python::is_container)
 }
 
+fn fields_of<'a, 'h>(object: Ref<'a, 'h>) -> Fields<'a, 'h> {
+    object.fields().unwrap_or(Fields::NONE)
+}
+
 impl<'h> Vm<'h> {
-    /// The objects that the program can reach, and those that wait in cycles of garbage.
-    pub fn visible_objects(&self) -> impl Iterator<Item = Ref<'_, 'h>> {
-        let is_listed = |reachability| matches!(reachability, Reachability::Stored | Reachability::Cyclic);
-        let survey = self.heap.survey(&self.stack.memory, Depth::Full).into_iter();
-        let listed = survey.filter(move |&(object, reachability)| is_listed(reachability) && !is_part(object));
-        listed.map(|(object, _)| object).chain([self.builtins.peek(self)])
+    /// Those that `select` picks of the objects that the program can reach, or that wait in cycles of garbage.
+    pub fn visible_objects<'a>(
+        &'a self,
+        mut select: impl FnMut(Ref<'a, 'h>) -> bool,
+    ) -> Result<Vec<Ref<'a, 'h>>, OutOfMemory> {
+        let mut objects = self.heap.survey(&self.stack.memory, Depth::Full, |object, reachability| {
+            matches!(reachability, Reachability::Stored | Reachability::Cyclic) && !is_part(object) && select(object)
+        })?;
+        objects.extend(Some(self.builtins.peek(self)).filter(|&builtins| select(builtins)));
+        objects.shrink_to_fit();
+        // Most callers copy them to a list.
+        if self.system_has(size_of_val(&*objects)) { Ok(objects) } else { Err(OutOfMemory) }
     }
 
-    /// Those of the [`visible_objects`](Self::visible_objects) that can be in a cycle.
-    pub fn tracked_objects(&self) -> impl Iterator<Item = Ref<'_, 'h>> {
-        self.visible_objects().filter(|&object| self.is_tracked(object))
+    /// Takes out of `objects` those that a short search finds from the variables of the running frames.
+    pub(crate) fn remove_evidently_live(&self, objects: &mut FxHashSet<Value>) {
+        let mut waiting = VecDeque::new();
+        for activation in self.activations() {
+            waiting.extend(activation.registers(self).objects().iter().map(|value| value.peek(self)));
+            waiting.push_back(activation.function(self).globals().get());
+            if waiting.len() > NEARBY_STEPS / 2 {
+                break;
+            }
+        }
+        let (mut seen, mut steps) = (FxHashSet::default(), NEARBY_STEPS);
+        while let Some(object) = waiting.pop_front().filter(|_| !objects.is_empty()) {
+            // These lead to most of the program, and seldom to its data.
+            let is_code = || {
+                object.view::<Module>().is_some()
+                    || object.view::<Function>().is_some()
+                    || object.view::<Type>().is_some()
+            };
+            if object.value().is_object() && !is_code() && seen.insert(object.value()) {
+                objects.remove(&object.value());
+                if let Some(left) = steps.checked_sub(fields_of(object).len()) {
+                    waiting.extend(fields_of(object).iter());
+                    steps = left;
+                }
+            }
+        }
+    }
+
+    /// Shows that no unreachable object with a finalizer, but for those that are `harmless`, leads to any of the
+    /// `targets`. Returns the steps taken, or `None` if one may, or if `most_steps` are too few to tell.
+    pub(crate) fn rule_out_finalizers(
+        &self,
+        targets: &FxHashSet<Value>,
+        harmless: impl Fn(Ref<'_, 'h>) -> bool,
+        most_steps: usize,
+    ) -> Option<usize> {
+        let mut waiting = self.finalizable();
+        let mut steps = waiting.len() + targets.len();
+        waiting.retain(|&object| !harmless(object));
+        // The modules are live, so what they lead to is no garbage.
+        let modules = self.modules.get(self).iter().filter_map(|entry| entry.value.view::<Module>());
+        let mut seen: FxHashSet<_> = modules.map(|module| module.dict().get().value()).collect();
+        while let Some(object) = waiting.pop() {
+            if targets.contains(&object.value()) {
+                return None;
+            }
+            if object.value().is_object() && self.immortal(object).is_none() && seen.insert(object.value()) {
+                steps += 1 + fields_of(object).len();
+                if steps > most_steps {
+                    return None;
+                }
+                waiting.extend(fields_of(object).iter().chain([object.class_word()]));
+            }
+        }
+        (steps <= most_steps).then_some(steps)
     }
 
     /// `gc.is_tracked`. A tracing collector tracks nothing, so there the answer is the one that the cycle
@@ -46,13 +116,16 @@ impl<'h> Vm<'h> {
             // Numbers that a layout keeps for itself, such as hashes, are no referents.
             let dict = holder.view::<Dict>();
             dict.into_iter().flat_map(Dict::iter).flat_map(|entry| [entry.key, entry.value]).for_each(&mut visit);
+            let set = holder.view::<Set>();
+            set.into_iter().flat_map(Set::entries).for_each(|(_, key)| visit(key));
             let inline_end = self.dict_field(holder).map(Field::address);
-            let fields = holder.fields().unwrap_or(Fields::NONE);
+            let fields = fields_of(holder);
             let fields = (0..fields.len()).map(|index| fields.at(index));
             let fields = fields.filter(|field| Some(field.address()) != inline_end || field.get().as_int().is_none());
             let class = holder.class_word().filled().filter(|class| self.immortal(class).is_none());
             for referent in class.into_iter().chain(fields.filter_map(Field::filled)) {
                 match is_part(referent) {
+                    true if set.is_some() && referent.view::<DictEntries>().is_some() => {}
                     true => waiting.extend(dict.is_none().then_some(referent)),
                     false => visit(referent),
                 }

@@ -171,7 +171,7 @@ impl<'h> Vm<'h> {
         self.heap.observe(observer);
     }
 
-    pub fn take_census(&mut self) -> Census {
+    pub fn take_census(&mut self) -> Result<Census, OutOfMemory> {
         self.settle();
         self.heap.census(&self.stack.memory)
     }

@@ -47,7 +47,7 @@ fn bytes_being_filled_cannot_be_viewed() {
     let check = |heap: Heap<'_>| {
         let blob = heap.allocate_bytes::<Blob>(Ref::EMPTY, 3, 0, |bytes| {
             assert_one_unfilled_object(&heap);
-            assert!(heap.survey(&(), Depth::Full)[0].0.view::<Blob>().is_none());
+            assert!(heap.survey(&(), Depth::Full, |_, _| true).unwrap()[0].view::<Blob>().is_none());
             bytes.copy_from_slice(b"abc");
         });
         assert_eq!(blob.unwrap().view::<Blob>(&heap).unwrap().bytes(), b"abc");

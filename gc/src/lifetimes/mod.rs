@@ -264,6 +264,13 @@ impl<'h> Heap<'h> {
         }
     }
 
+    /// Under a tracing collector, the objects whose finalizers are yet to be queued. Some may be unreachable.
+    pub fn finalizable(&self) -> Vec<Ref<'_, 'h>> {
+        let pending = self.parts().1.lifetimes.finalizable.iter().filter(|object| object.has(Flags::FINALIZABLE));
+        // SAFETY: an object not yet found dead is intact, and so is all that it refers to.
+        pending.map(|object| unsafe { Ref::new(object.value()) }).collect()
+    }
+
     /// How many finalizers and weak-reference callbacks may yet be handed out.
     pub fn pending_notices(&self) -> usize {
         let lifetimes = &self.parts().1.lifetimes;

@@ -1,13 +1,15 @@
 //! `gc`.
 
 use rustc_hash::FxHashSet;
-use tenure_gc::Depth;
+use tenure_gc::{Depth, OutOfMemory};
 
 use crate::object::Module;
 use crate::prelude::*;
 use crate::vm::{DebugFlags, Tally};
 
 const THRESHOLDS: [&str; 3] = ["threshold0", "threshold1", "threshold2"];
+/// What holding a frozen object takes: a handle and its root, each in a table that doubles.
+const HELD_BYTES: usize = 32;
 
 pub fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     let module = module.get(vm);
@@ -80,7 +82,7 @@ impl<'h> Functions {
 
     /// The objects that can be in a cycle and are not frozen, of one generation or of all.
     fn get_objects(vm: &Vm<'h>, #[kw] generation: Nullable<i64>) -> Res<'h> {
-        let mut objects = containers(vm, false);
+        let mut objects = containers(vm, false)?;
         match generation.0.unwrap_or(-1) {
             -1 => {}
             wanted @ 0..=2 => objects.retain(|&object| vm.generation(object).unwrap_or(Depth::Full) as i64 == wanted),
@@ -94,24 +96,31 @@ impl<'h> Functions {
     }
 
     /// No collection frees a container that there now is, until `unfreeze`. Counting still does.
-    fn freeze(vm: &mut Vm<'h>) {
+    fn freeze(vm: &mut Vm<'h>) -> Res<'h, ()> {
         vm.settle();
-        let held = if vm.set_frozen(true) { Vec::new() } else { containers(vm, false) };
-        let held: Vec<_> = held.into_iter().map(|object| object.root(vm)).collect();
+        let mut held = Vec::new();
+        if !vm.set_frozen(true) {
+            vm.reserve_in_heap(containers(vm, false)?.len() * HELD_BYTES)?;
+            held = containers(vm, false)?.into_iter().map(|object| object.root(vm)).collect();
+        }
         vm.collections.frozen.get_or_insert_default().extend(held);
+        Ok(())
     }
 
     fn unfreeze(vm: &mut Vm<'h>) {
         vm.unfreeze();
     }
 
-    fn get_freeze_count(vm: &Vm<'h>) -> usize {
-        containers(vm, true).len()
+    fn get_freeze_count(vm: &Vm<'h>) -> Res<'h, usize> {
+        Ok(if vm.collections.frozen.is_some() { containers(vm, true)?.len() } else { 0 })
     }
 
     /// What the `objects` refer to.
-    fn get_referents(vm: &Vm<'h>, objects: &[Obj<'h>]) -> Res<'h> {
-        let mut referents = Vec::new();
+    fn get_referents(vm: &mut Vm<'h>, objects: &[Obj<'h>]) -> Res<'h> {
+        let (mut count, mut referents) = (0, Vec::new());
+        objects.iter().for_each(|object| vm.for_each_referent(object.peek(vm), |_| count += 1));
+        vm.reserve(count * size_of::<usize>())?;
+        referents.reserve_exact(count);
         objects.iter().for_each(|object| vm.for_each_referent(object.peek(vm), |referent| referents.push(referent)));
         referents.into_obj(vm)
     }
@@ -119,12 +128,12 @@ impl<'h> Functions {
     /// The containers that refer to any of the `objects`.
     fn get_referrers(vm: &Vm<'h>, objects: &[Obj<'h>]) -> Res<'h> {
         let wanted: FxHashSet<_> = objects.iter().map(AsValue::value).collect();
-        let refers = |&holder: &Ref<'_, 'h>| {
+        let refers = |holder: Ref<'_, 'h>| {
             let mut is_found = false;
             vm.for_each_referent(holder, |referent| is_found |= wanted.contains(&referent.value()));
             is_found
         };
-        vm.visible_objects().filter(refers).collect::<Vec<_>>().into_obj(vm)
+        vm.visible_objects(refers)?.into_obj(vm)
     }
 
     /// Whether `object` can be in a cycle.
@@ -147,10 +156,10 @@ impl<'h> Functions {
 }
 
 /// The containers that are frozen, or those that are not.
-fn containers<'a, 'h>(vm: &'a Vm<'h>, frozen: bool) -> Vec<Ref<'a, 'h>> {
-    let held: Option<FxHashSet<_>> =
-        vm.collections.frozen.as_ref().map(|held| held.iter().map(|object| object.peek(vm).value()).collect());
-    let is_frozen =
-        |object: Ref<'_, 'h>| held.as_ref().is_some_and(|held| vm.is_frozen(object) || held.contains(&object.value()));
-    vm.tracked_objects().filter(|&object| is_frozen(object) == frozen).collect()
+fn containers<'a, 'h>(vm: &'a Vm<'h>, frozen: bool) -> Result<Vec<Ref<'a, 'h>>, OutOfMemory> {
+    let (handles, mut held) = (vm.collections.frozen.as_ref(), FxHashSet::default());
+    held.try_reserve(handles.map_or(0, Vec::len)).map_err(|_| OutOfMemory)?;
+    held.extend(handles.into_iter().flatten().map(|object| object.peek(vm).value()));
+    let is_frozen = |object: Ref<'_, 'h>| handles.is_some() && (vm.is_frozen(object) || held.contains(&object.value()));
+    vm.visible_objects(|object| vm.is_tracked(object) && is_frozen(object) == frozen)
 }

@@ -55,7 +55,7 @@ impl<'h> Functions {
 
     /// Where the heap's bytes are now. It traces the whole heap, and collects nothing.
     fn heap(vm: &mut Vm<'h>) -> Res<'h> {
-        let (census, totals) = (vm.take_census(), vm.totals());
+        let (census, totals) = (vm.take_census()?, vm.totals());
         let resident = usage::resident().map_err(|error| vm.os_error(&error, &[]))?;
         vm.record(&[
             ("allocated", totals.allocated_bytes as usize),

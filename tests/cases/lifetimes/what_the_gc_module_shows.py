@@ -67,3 +67,5 @@ gc.collect(); del heard[:]
 for n in range(3): gc.collect(n)
 gc.callbacks.clear()
 print(heard)
+
+print("sets", [sorted(gc.get_referents(each)) for each in ({1, 2}, frozenset("ab"), {1, 2, 3} - {2})])

@@ -74,6 +74,15 @@ fn layers<'a, 'h>(stream: Ref<'a, 'h>) -> (Option<&'a Buffered<'h>>, Option<&'a 
     (buffer, buffer.map_or_else(|| binary.view(), Buffered::file))
 }
 
+/// Whether `object` is built-in streams down to a file, so that its finalizer writes only what a flush would.
+pub fn only_flushes<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>) -> bool {
+    let is_built_in = |stream: Ref<'_, 'h>| vm.immortal(stream.class_word()).is_some();
+    let (buffer, file) = layers(object);
+    is_built_in(object)
+        && buffer.is_none_or(|buffer| is_built_in(buffer.as_any()))
+        && file.is_some_and(|file| is_built_in(file.as_any()))
+}
+
 /// Says that `stream` was never closed. Until `warnings` is loaded, the default filter ignores that.
 fn warn_unclosed<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>) -> Res<'h, ()> {
     let is_due = layers(stream.peek(vm)).1.is_some_and(FileIo::take_warning);

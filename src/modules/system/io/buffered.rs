@@ -173,10 +173,6 @@ impl<'h> Buffered<'h> {
         self.raw().view()
     }
 
-    pub fn owns_descriptor(&self) -> bool {
-        self.file().is_some_and(FileIo::owns_descriptor)
-    }
-
     /// Whether it is a file that the program opened, and that nothing has closed or finalized.
     pub fn needs_closing(&self) -> bool {
         !self.is_dropped() && self.file().is_some_and(|file| file.fd().is_some() && file.owns_descriptor())
@@ -215,8 +211,8 @@ impl<'h> Buffered<'h> {
     /// Whether other streams that write to its file may have been dropped.
     #[inline]
     fn has_rivals(&self, vm: &Vm<'h>) -> bool {
-        let listed = || self.file().and_then(FileIo::id).map_or(0, |id| vm.writers.count(id));
-        !vm.writers.is_empty() && !self.is_dropped() && listed() > usize::from(self.is_listed.get())
+        let has_rivals = |file: &FileIo<'h>| file.other_writers(vm) > usize::from(self.is_listed.get());
+        !vm.writers.is_empty() && !self.is_dropped() && self.file().is_some_and(has_rivals)
     }
 
     /// Lets the bytes of dropped streams on the same file go first.
@@ -225,7 +221,7 @@ impl<'h> Buffered<'h> {
         file.map_or(Ok(()), |file| FileIo::flush_dropped(vm, &file))
     }
 
-    pub fn list(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+    fn list(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
         if this.get(vm).needs_listing.take()
             && let Some(id) = this.get(vm).file().and_then(FileIo::id)
         {

@@ -59,6 +59,8 @@ pub struct OpenFile {
     access: Cell<Access>,
     /// Known only where dropped files may linger.
     id: Cell<Option<FileId>>,
+    /// It is among the [`Writers`](super::Writers).
+    is_listed: Cell<bool>,
     has_warned: Cell<bool>,
 }
 
@@ -93,6 +95,7 @@ impl<'h> FileIo<'h> {
             is_owned: true.into(),
             access: access.into(),
             id: None.into(),
+            is_listed: false.into(),
             has_warned: false.into(),
         };
         vm.attach(this.get(vm), &this.get(vm).file, file, size_of::<OpenFile>());
@@ -126,13 +129,21 @@ impl<'h> FileIo<'h> {
         self.owns_descriptor() && !self.state().has_warned.replace(true)
     }
 
+    /// How many streams besides this one are listed for its file.
+    #[inline]
+    pub fn other_writers(&self, vm: &Vm<'h>) -> usize {
+        self.id().map_or(0, |id| vm.writers.count(id)).saturating_sub(self.state().is_listed.get().into())
+    }
+
     /// Call it before the program uses the file's contents.
     pub fn flush_dropped(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
-        vm.flush_dropped(this.get(vm).id(), this.get(vm).fd())
+        let view = this.get(vm);
+        vm.flush_dropped(view.id().filter(|_| view.other_writers(vm) > 0), view.fd())
     }
 
     pub fn adopt(&self, vm: &Vm<'h>, fd: Fd, access: Access, is_owned: bool, name: &Obj<'h>) {
         _ = self.state().close();
+        self.state().is_listed.set(false);
         self.state().fd.set(Some(fd));
         self.state().is_owned.set(is_owned);
         self.state().access.set(access);
@@ -172,11 +183,19 @@ impl<'h> FileIo<'h> {
         }
         this.get(vm).state().is_owned.set(closefd);
         this.get(vm).identify(vm, &status);
+        if closefd && (is_number || opener.is_some()) {
+            vm.unlist_descriptor(fd);
+        }
         if access.purpose == 'a' {
             if is_number {
                 Self::flush_dropped(vm, this)?;
             }
             _ = fd.seek(0, libc::SEEK_END);
+        }
+        // A wrapper may write nothing until it is finalized, and a pipe's reader waits even for an idle writer.
+        if let Some(id) = this.get(vm).id().filter(|_| access.writes()) {
+            vm.list_writer(id, this)?;
+            this.get(vm).state().is_listed.set(true);
         }
         Ok(())
     }

@@ -114,10 +114,6 @@ impl<'h> Open {
             _ => DEFAULT_BUFFER_SIZE,
         };
         let buffer = buffered(vm, &raw, access, capacity)?;
-        // A pipe's reader waits even for a writer that has written nothing.
-        if access.writes() && raw.get(vm).id().is_some_and(|file| file.is_pipe) {
-            Buffered::list(vm, &buffer)?;
-        }
         if mode.contains('b') {
             return Ok(finish(vm, buffer));
         }

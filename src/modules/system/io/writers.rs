@@ -1,29 +1,35 @@
 //! Keeping the writes of dropped files in order, under a collector that does not count.
 //!
-//! Such a collector finalizes a dropped file late, so its bytes would land on top of later ones. Each
-//! buffered stream is therefore listed under its file when it is written to, and any other use of that
-//! file first deals with those listed:
+//! Such a collector finalizes a dropped file late, so its bytes would land on top of later ones. Each raw
+//! stream or bare descriptor is therefore listed under its file when it is opened for writing, and each buffered
+//! stream when it is written to. Any other use of that file first deals with those listed:
 //!
 //! 1. A collection finalizes the ones that were dropped, with whatever wraps them, and leaves the live
 //!    ones alone. That is exactly what counting gives.
-//! 2. Collections would make a loop slow, so each line that writes has an allowance of them. Once that is
-//!    spent, its streams are flushed whether they are live or not.
+//! 2. Collections would make a loop slow, so each line that lists streams has an allowance of them. Once that
+//!    is spent, its streams are flushed whether they are live or not.
+//! 3. A flush misses what a wrapper such as `GzipFile` writes in its finalizer. So it replaces the collection
+//!    only if a search shows that each stream is live, or that no such finalizer can reach it.
 //!
 //! The reader of a pipe also needs its dropped writers closed, so it collects before it would wait.
 
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use rustix::fs::{FileType, OFlags, Stat};
-use tenure_gc::Depth;
+use tenure_gc::Value;
 
+use super::base::only_flushes;
 use super::buffered::Buffered;
+use super::file::FileIo;
 use crate::modules::system::descriptor::Fd;
 use crate::object::WeakRef;
 use crate::prelude::*;
 
 /// How many bytes of heap may be traced on behalf of one line.
 const ALLOWANCE: usize = 64 << 20;
+/// A step of a search takes about as long as a collection does for so many bytes of heap.
+const BYTES_PER_STEP: usize = 64;
 
 /// A file or a pipe, by whatever path or descriptor it is reached.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,27 +48,54 @@ impl FileId {
     }
 }
 
+enum Outlet<'h> {
+    /// A [`FileIo`], or a [`Buffered`] over one.
+    Stream(Handle<'h, WeakRef<'h>>),
+    /// From `os.open`. It may belong to an object whose finalizer writes to it.
+    Descriptor(Fd),
+}
+
 struct Writer<'h> {
-    stream: Handle<'h, WeakRef<'h>>,
-    /// The line that wrote to it first.
+    outlet: Outlet<'h>,
+    /// The line that listed it.
     site: u64,
 }
 
+/// What a writer that is still open writes through.
+struct Opening {
+    fd: Fd,
+    is_owner: bool,
+    /// What a wrapper must hold in order to write: the raw stream, or the descriptor's number.
+    key: Value,
+}
+
 impl<'h> Writer<'h> {
-    /// The stream and its descriptor, while it may have something to write.
-    fn open<'a>(&self, vm: &'a Vm<'h>) -> Option<(&'a Buffered<'h>, Fd)> {
-        let stream = self.stream.get(vm).target(vm)?.view::<Buffered>().filter(|stream| !stream.is_dropped())?;
-        Some((stream, stream.file()?.fd()?))
+    fn stream<'a>(&self, vm: &'a Vm<'h>) -> Option<Ref<'a, 'h>> {
+        if let Outlet::Stream(stream) = &self.outlet { stream.get(vm).target(vm) } else { None }
+    }
+
+    fn buffer<'a>(&self, vm: &'a Vm<'h>) -> Option<&'a Buffered<'h>> {
+        self.stream(vm)?.view::<Buffered>().filter(|stream| !stream.is_dropped())
+    }
+
+    fn open(&self, vm: &Vm<'h>) -> Option<Opening> {
+        if let Outlet::Descriptor(fd) = self.outlet {
+            return Some(Opening { fd, is_owner: true, key: Ref::int(fd.0.into()).value() });
+        }
+        let raw = self.stream(vm)?.view::<FileIo>().or_else(|| self.buffer(vm)?.file())?;
+        Some(Opening { fd: raw.fd()?, is_owner: raw.owns_descriptor(), key: raw.as_any().value() })
     }
 }
 
-/// The streams that have been written to, and may have been dropped since.
+/// The streams that write to files, and may have been dropped.
 #[derive(Default)]
 pub struct Writers<'h> {
-    /// Each list is in the order of first writes.
+    /// The buffered streams of each list are in the order of their first writes.
     by_file: FxHashMap<FileId, Vec<Writer<'h>>>,
     /// How much of its allowance each line has used.
     spent: FxHashMap<u64, usize>,
+    /// The steps that searches have taken since a collection was last run for a file.
+    searched: usize,
     /// While a file's writers are being dealt with: that file, and the bytes written to it meanwhile.
     in_hand: Option<(FileId, usize)>,
 }
@@ -90,23 +123,44 @@ impl Writers<'_> {
 }
 
 impl<'h> Vm<'h> {
-    pub(super) fn list_writer(&mut self, file: FileId, stream: &Obj<'h, Buffered<'h>>) -> Res<'h, ()> {
+    pub(super) fn list_writer(&mut self, file: FileId, stream: &Obj<'h>) -> Res<'h, ()> {
+        let stream = self.new_weak_reference(stream.peek(self))?;
+        self.list_outlet(file, Outlet::Stream(stream));
+        Ok(())
+    }
+
+    /// Call it when the program has opened `fd` with `flags`, and holds it as a number.
+    pub fn list_descriptor(&mut self, fd: Fd, flags: OFlags) {
+        if !self.counts()
+            && flags.intersects(OFlags::WRONLY | OFlags::RDWR)
+            && let Some(file) = fd.borrow().and_then(rustix::fs::fstat).ok().as_ref().and_then(FileId::of)
+        {
+            self.list_outlet(file, Outlet::Descriptor(fd));
+        }
+    }
+
+    /// Call it before `fd` is closed or replaced, or when a stream has taken it over.
+    pub fn unlist_descriptor(&mut self, fd: Fd) {
+        if let Some(file) = self.writers.identify(fd) {
+            self.extract_writers(file, |_, writer| matches!(writer.outlet, Outlet::Descriptor(its) if its == fd));
+        }
+    }
+
+    fn list_outlet(&mut self, file: FileId, outlet: Outlet<'h>) {
         if self.writers.by_file.len() == self.writers.by_file.capacity() {
             let files: Vec<_> = self.writers.by_file.keys().copied().collect();
             files.into_iter().for_each(|file| self.forget_closed_writers(file));
             self.writers.by_file.reserve(self.writers.by_file.len());
         }
         let place = self.allocation_place().map(|(source, line)| (&source.filename, line));
-        let writer =
-            Writer { site: FxBuildHasher.hash_one(place), stream: self.new_weak_reference(stream.peek(self))? };
-        self.writers.by_file.entry(file).or_default().push(writer);
-        Ok(())
+        let site = FxBuildHasher.hash_one(place);
+        self.writers.by_file.entry(file).or_default().push(Writer { outlet, site });
     }
 
     /// Whether a listed stream writes to `fd` without owning it.
     pub(super) fn has_borrower(&self, file: FileId, fd: Option<Fd>) -> bool {
         let mut open = self.writers.by_file.get(&file).into_iter().flatten().filter_map(|writer| writer.open(self));
-        open.any(|(stream, its_fd)| Some(its_fd) == fd && !stream.owns_descriptor())
+        open.any(|opening| Some(opening.fd) == fd && !opening.is_owner)
     }
 
     pub(super) fn forget_closed_writers(&mut self, file: FileId) {
@@ -144,7 +198,7 @@ impl<'h> Vm<'h> {
             && rustix::io::ioctl_fionread(fd) == Ok(0)
             && rustix::fs::fcntl_getfl(fd).is_ok_and(|flags| !flags.contains(OFlags::NONBLOCK))
         {
-            self.collect_garbage(Depth::Full);
+            self.finalize_dropped();
         }
         Ok(())
     }
@@ -152,7 +206,7 @@ impl<'h> Vm<'h> {
     /// Call it before the process ends without finalizing anything.
     pub fn flush_all_dropped(&mut self) {
         if !self.writers.is_empty() {
-            self.collect_garbage(Depth::Full);
+            self.finalize_dropped();
         }
     }
 
@@ -163,20 +217,16 @@ impl<'h> Vm<'h> {
             return Ok(());
         }
         let is_suspect = |vm: &Self, writer: &Writer<'h>| {
-            writer.open(vm).is_some_and(|(stream, fd)| Some(fd) != in_use || !stream.owns_descriptor())
+            writer.open(vm).is_some_and(|opening| Some(opening.fd) != in_use || !opening.is_owner)
         };
         let outer = self.writers.in_hand.replace((file, 0));
         let flushed = if self.collect_suspects(file, is_suspect) {
             Ok(())
         } else {
-            let suspects = self.extract_writers(file, is_suspect);
-            let streams: Vec<_> = suspects.iter().filter_map(|writer| Some(writer.open(self)?.0.root(self))).collect();
-            // Flushed streams leave the list until their next write, or a loop would visit them again and again.
-            if file.is_pipe {
-                self.writers.by_file.entry(file).or_default().extend(suspects);
-            } else {
-                streams.iter().for_each(|stream| stream.get(self).note_unlisted());
-            }
+            // Flushed streams leave the list until their next write, or a loop would flush them again and again.
+            let suspects = self.extract_writers(file, |vm, each| each.buffer(vm).is_some() && is_suspect(vm, each));
+            let streams: Vec<_> = suspects.iter().filter_map(|writer| Some(writer.buffer(self)?.root(self))).collect();
+            streams.iter().for_each(|stream| stream.get(self).note_unlisted());
             streams.iter().try_for_each(|stream| Buffered::flush_for_another(self, stream))
         };
         self.writers.in_hand = outer;
@@ -184,26 +234,43 @@ impl<'h> Vm<'h> {
         flushed
     }
 
-    /// Collects, if the allowances permit. Returns whether the suspects that are left are known to be live.
+    /// Collects, if the allowances permit or a flush may not be enough. Returns whether the suspects that are left
+    /// are known to be live.
     fn collect_suspects(&mut self, file: FileId, is_suspect: impl Fn(&Self, &Writer<'h>) -> bool) -> bool {
-        let suspects = |vm: &Self| -> Vec<(u64, usize)> {
-            let listed = vm.writers.by_file.get(&file).into_iter().flatten().filter(|writer| is_suspect(vm, writer));
-            listed.filter_map(|writer| Some((writer.site, writer.open(vm)?.0.pending_bytes()))).collect()
-        };
-        let collections = |vm: &Self| vm.collections.tallies.iter().map(|tally| tally.collections).sum::<usize>();
-        let (before, earlier) = (suspects(self), collections(self));
-        if before.iter().all(|(site, _)| self.writers.spent.get(site).is_some_and(|&spent| spent >= ALLOWANCE)) {
-            return before.is_empty();
+        let suspects = || self.writers.by_file.get(&file).into_iter().flatten().filter(|each| is_suspect(self, each));
+        let sites: FxHashSet<_> = suspects().map(|writer| writer.site).collect();
+        if sites.is_empty() {
+            return true;
         }
-        self.collect_garbage(Depth::Full);
+        let pending: usize = suspects().filter_map(|writer| writer.buffer(self)).map(Buffered::pending_bytes).sum();
+        let is_spent = |site| self.writers.spent.get(site).is_some_and(|&spent| spent >= ALLOWANCE);
+        // Inside a collection, each of its finalizers could start another.
+        if self.is_collecting() || sites.iter().all(is_spent) {
+            let keys = suspects().filter_map(|writer| Some(writer.open(self)?.key)).collect();
+            if let Some(steps) = self.rule_out_wrappers(keys) {
+                self.writers.searched += steps;
+                return false;
+            }
+        }
+        self.finalize_dropped();
+        self.writers.searched = 0;
         // It is free if no flush could have done as much, because a wrapper's finalizer wrote more.
-        let pending: usize = before.iter().map(|(_, pending)| pending).sum();
-        let was_needed = self.writers.in_hand.is_some_and(|(_, written)| written > pending);
-        let has_run = collections(self) > earlier;
-        if has_run && !was_needed {
+        if self.writers.in_hand.is_none_or(|(_, written)| written <= pending) {
             let cost = self.totals().heap_bytes;
-            before.iter().for_each(|&(site, _)| *self.writers.spent.entry(site).or_default() += cost);
+            sites.into_iter().for_each(|site| *self.writers.spent.entry(site).or_default() += cost);
         }
-        has_run
+        // A collection around this one may have found streams dead, and not yet finalized them.
+        !self.is_collecting()
+    }
+
+    /// Shows that no dropped wrapper holds any of the `keys`, and returns the steps that this took. It gives
+    /// up once the searches have cost as much as a collection, which also shortens the next ones.
+    fn rule_out_wrappers(&self, mut keys: FxHashSet<Value>) -> Option<usize> {
+        self.remove_evidently_live(&mut keys);
+        if keys.is_empty() {
+            return Some(0);
+        }
+        let most_steps = (self.totals().heap_bytes / BYTES_PER_STEP).saturating_sub(self.writers.searched);
+        self.rule_out_finalizers(&keys, |object| only_flushes(self, object), most_steps)
     }
 }

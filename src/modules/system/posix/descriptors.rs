@@ -21,11 +21,15 @@ impl<'h> Descriptors {
         #[default = "511"] mode: Option<u32>,
         #[kw_only] dir_fd: Nullable<Fd>,
     ) -> Res<'h, i32> {
-        Ok(path.open(vm, OFlags::from_bits_retain(flags), mode.unwrap_or(0o777), &dir_fd)?.0)
+        let flags = OFlags::from_bits_retain(flags);
+        let fd = path.open(vm, flags, mode.unwrap_or(0o777), &dir_fd)?;
+        vm.list_descriptor(fd, flags);
+        Ok(fd.0)
     }
 
     fn close(vm: &mut Vm<'h>, #[kw] fd: Fd) -> Res<'h, ()> {
         vm.flush_dropped_on(fd)?;
+        vm.unlist_descriptor(fd);
         fd.close().map_err(|errno| vm.os_error(&errno.into(), &[]))
     }
 
@@ -55,6 +59,7 @@ impl<'h> Descriptors {
     #[expect(unsafe_code, reason = "rustix can only replace a descriptor that Rust owns")]
     fn dup2(vm: &mut Vm<'h>, #[kw] fd: Fd, fd2: Fd, #[default = "True"] inheritable: Option<bool>) -> Res<'h, i32> {
         vm.flush_dropped_on(fd2)?;
+        vm.unlist_descriptor(fd2);
         // SAFETY: no Rust value owns a descriptor while Python code runs.
         if unsafe { libc::dup2(fd.0, fd2.0) } < 0 {
             return Err(vm.os_error(&std::io::Error::last_os_error(), &[]));

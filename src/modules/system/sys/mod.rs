@@ -99,7 +99,7 @@ impl<'h> Sys {
 
     /// The number of objects in the heap.
     fn getallocatedblocks(vm: &Vm<'h>) -> usize {
-        vm.objects().len()
+        vm.object_count()
     }
 
     /// The number of references to the object, or a large constant if they are not counted.
@@ -110,7 +110,7 @@ impl<'h> Sys {
     /// Up to `max` of the objects in the heap, or with 0 all; only those of the type, if one is given.
     fn getobjects(vm: &Vm<'h>, max: usize, r#type: Option<&Obj<'h>>) -> Res<'h, Handle<'h, List<'h>>> {
         let is_wanted = |class: Ref<'_, 'h>| r#type.is_none_or(|wanted| class.same(wanted));
-        let mut objects: Vec<_> = vm.visible_objects().filter(|object| is_wanted(object.class_word())).collect();
+        let mut objects = vm.visible_objects(|object| is_wanted(object.class_word()))?;
         objects.truncate(if max == 0 { usize::MAX } else { max });
         vm.new_list(objects)
     }
