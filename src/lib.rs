@@ -1,31 +1,28 @@
 //! A Python 3.14 interpreter whose memory manager is a plug-in.
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
-mod builtins;
 pub mod cli;
-mod collectors;
-mod import;
-mod lab;
-mod modules;
-mod object;
 mod session;
-mod vm;
 
-pub use collectors::Collectors;
-pub use object::Python;
+use tenure_gc::Collector;
+pub use tenure_runtime::Python;
+use tenure_runtime::{Engine, Library};
 
-tenure_gc::layout_kinds!();
+static LIBRARY: Library = Library(&[&tenure_stdlib::NATIVE, &tenure_lab::PACKAGE, &tenure_stdlib::CPYTHON]);
 
-/// What nearly every file of the library needs.
-mod prelude {
-    pub use rustpython_wtf8::{CodePoint, Wtf8, Wtf8Buf};
-    pub use tenure_compile::{BinaryOp, Comparison};
-    pub use tenure_gc::{AsValue, ByteItems, Field, Fields, Handle, Layout, Obj, Ref, ValueItems, layout};
-    pub use tenure_macros::natives;
+/// The collectors to choose from. The first is the default.
+pub struct Collectors(Vec<Engine>);
 
-    pub use crate::object::{
-        Answer, Args, Builtin, Dict, IntoObj, List, Name, Nullable, Raised, Res, Slot, Str, Text, Tuple, Type,
-        TypeFlags, TypeSpec,
-    };
-    pub use crate::vm::Vm;
+impl Collectors {
+    /// Those that come with Tenure.
+    pub fn built_in() -> Self {
+        Self(tenure_engines::built_in())
+    }
+
+    /// Adds `C`, whose language is [`Python`].
+    #[must_use]
+    pub fn with<C: Collector>(mut self) -> Self {
+        self.0.push(Engine::of::<C>());
+        self
+    }
 }

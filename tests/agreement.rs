@@ -7,7 +7,10 @@ use common::{COLLECTORS, tenure};
 #[test]
 fn generated_programs_get_the_same_answers() {
     let report = tenure(&["stress", "--seed", "1", "--cases", "1000"]).printed();
-    assert!(report.starts_with("1000 cases of seed 1 are clean under rc, gen, marksweep."), "{report}");
+    assert!(
+        report.starts_with("1000 cases of seed 1 are clean under the reference interpreter, rc, gen, marksweep."),
+        "{report}"
+    );
 }
 
 /// Each program in the page ends with a comment for each collector that gives what it prints.
@@ -90,6 +93,6 @@ for threshold in range(1, 40):
         program['waiting']['stop'] += [lambda: program['make_cycles'](3)] + [int] * idle
         program['close_accounts']()
 ";
-    let printed = tenure(&["--gc", "rc", "-c", source, include_str!("../src/lab/stress/watching.py")]).printed();
+    let printed = tenure(&["--gc", "rc", "-c", source, include_str!("../src/lab/src/stress/watching.py")]).printed();
     assert!(printed.lines().all(|line| line == "the accounts balance"), "{printed}");
 }

@@ -1,6 +1,9 @@
 //! Runs each `X.py` under `tests/cases` and `tests/programs`, and compares what it prints with `X.out`, which CPython 3.14 printed.
 //! It also runs the benchmarks of `benches/pyperformance.txt`, which must finish.
 
+#[path = "common/binary.rs"]
+mod binary;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -21,7 +24,7 @@ fn packages() -> Option<OsString> {
 }
 
 fn check(options: &[&str], program: &Path, arguments: &[&str], expected: &str) -> Result<(), Failed> {
-    let mut tenure = Command::new(env!("CARGO_BIN_EXE_tenure"));
+    let mut tenure = Command::new(binary::binary());
     tenure.env("PYTHONPATH", packages().unwrap_or_default()).env("PYTHONDONTWRITEBYTECODE", "1");
     tenure.env("PYTHONHASHSEED", "0");
     let output = tenure.args(options).arg(program).args(arguments).output()?;
@@ -67,10 +70,11 @@ fn main() -> ExitCode {
         for program in
             programs(&folder).into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "py"))
         {
-            for (collector, variant) in
-                collectors.iter().flat_map(|collector| variants.iter().map(move |variant| (*collector, *variant)))
-            {
-                let (options, program) = ([&["--gc", collector], variant].concat(), program.clone());
+            let fast =
+                collectors.iter().flat_map(|gc| variants.iter().map(move |variant| [&["--gc", gc], *variant].concat()));
+            let reference = [&["--gc", "rc", "--reference"], variants[0]].concat();
+            for options in fast.chain([reference]) {
+                let program = program.clone();
                 let name = format!("{group}/{} {}", program.file_stem().unwrap().display(), options.join(" "));
                 let is_ignored = group == "programs" && packages().is_none();
                 let run =

@@ -20,6 +20,8 @@ use tenure_gc::{
 
 static FAULT: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("TENURE_FAULT").ok());
 
+const SWAPPED_STORES: &str = "a fast handler that stores arguments in the wrong fields";
+
 fn is_planted(fault: &str) -> bool {
     FAULT.as_deref() == Some(fault)
 }
@@ -82,6 +84,16 @@ impl<C: Collector> Faulty<C> {
         objects
     }
 
+    /// The handler that constructs instances reads, from a class's sixth plain word, where the first
+    /// arguments of its `__init__` go. The reference interpreter does not.
+    fn swap_opening_stores(&self) {
+        for (class, _) in &self.versions {
+            let mut words = class.word(7).get().bits().to_le_bytes();
+            words[..2].sort_unstable_by_key(|&word| std::cmp::Reverse(word));
+            class.word(7).set(Value::from_bits(u64::from_le_bytes(words)));
+        }
+    }
+
     /// A class's version is the low half of its first plain word, and invalidation zeroes it.
     fn undo_invalidation(&mut self) {
         for (class, last) in &mut self.versions {
@@ -112,7 +124,11 @@ unsafe impl<C: Collector> Collector for Faulty<C> {
     }
 
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
-        self.undo_invalidation();
+        if is_planted(SWAPPED_STORES) {
+            self.swap_opening_stores()
+        } else {
+            self.undo_invalidation()
+        }
         *self.made_by_callbacks.get_mut() += 1;
         self.allocations_left = self.allocations_left.map(|left| left.wrapping_sub(1));
         if self.allocations_left == Some(0) { None } else { self.inner.allocate(cx, descriptor, size) }
@@ -195,7 +211,7 @@ unsafe impl<C: Collector> Collector for Faulty<C> {
 impl<C: Collector> Faulty<C> {
     /// A class is of the same kind as its own class.
     fn find_classes(&mut self) {
-        if is_planted("a cache not invalidated") {
+        if is_planted("a cache not invalidated") || is_planted(SWAPPED_STORES) {
             let is_class = |object: Object| {
                 object.class().object().is_some_and(|class| class.descriptor().kind() == object.descriptor().kind())
             };
@@ -214,22 +230,10 @@ fn run_with(fault: &str, arguments: &[&str]) -> Output {
         .unwrap()
 }
 
-fn stress(fault: &str, collector: &str, cases: &str) -> (bool, String) {
+fn stress(fault: &str, collectors: &str, cases: &str) -> (bool, String) {
     let output = run_with(
         fault,
-        &[
-            "stress",
-            "--seed",
-            "1",
-            "--jobs",
-            "1",
-            "--cases",
-            cases,
-            "--shrinks",
-            "5",
-            "--gc",
-            &format!("marksweep,{collector}"),
-        ],
+        &["stress", "--seed", "1", "--jobs", "1", "--cases", cases, "--shrinks", "5", "--gc", collectors],
     );
     (output.status.success(), String::from_utf8(output.stdout).unwrap())
 }
@@ -287,6 +291,7 @@ fn main() -> ExitCode {
         ("finalizers lost while a callback allocates", "faulty-rc"),
         ("a weak reference not updated after a move", "faulty-gen"),
         ("a cache not invalidated", "faulty-rc"),
+        (SWAPPED_STORES, "faulty-rc"),
     ];
     let trial = |name: String, test: Box<dyn FnOnce() + Send>| {
         Trial::test(name, || {
@@ -299,7 +304,10 @@ fn main() -> ExitCode {
         trials.push(trial(
             format!("catches {fault}"),
             Box::new(move || {
-                let (is_clean, report) = stress(fault, collector, "1000");
+                // With no other collector, only the reference interpreter can disagree.
+                let collectors =
+                    if fault == SWAPPED_STORES { collector.into() } else { format!("marksweep,{collector}") };
+                let (is_clean, report) = stress(fault, &collectors, "1000");
                 assert!(
                     !is_clean && report.starts_with(&format!("{collector} failed")) && report.contains("To replay it"),
                     "{report}"
@@ -310,7 +318,7 @@ fn main() -> ExitCode {
     for collector in ["faulty-rc", "faulty-gen"] {
         trials.push(trial(
             format!("{collector} is sound with no fault planted"),
-            Box::new(move || assert!(stress("none", collector, "100").0)),
+            Box::new(move || assert!(stress("none", &format!("marksweep,{collector}"), "100").0)),
         ));
         trials.push(trial(
             format!("{collector} survives failed allocations"),

@@ -10,7 +10,7 @@ use common::{COLLECTORS, Run, tenure, tenure_in};
 /// Runs `source` in `folder`, from a shell that has run `setup`.
 fn run_after(setup: &str, folder: &Path, options: &[&str], source: &str) -> Run {
     let mut shell = Command::new("sh");
-    shell.args(["-c", &format!("{setup}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_tenure")]);
+    shell.args(["-c", &format!("{setup}; exec \"$@\""), "sh"]).arg(common::binary());
     shell.current_dir(folder).env_remove("PYTHONUNBUFFERED").env_remove("PYTHONHASHSEED");
     shell.args(options).args(["-c", source]).output().unwrap().into()
 }

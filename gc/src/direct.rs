@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::{Collector, Context, Descriptor, Flags, Floor, Heap, Object, Slot, Value};
+use crate::{Collector, Context, Descriptor, Flags, Floor, Heap, Kind, Object, Slot, Value};
 
 /// Direct calls to the collector `C`. Tracing pays here for no count, and counting for no barrier.
 ///
@@ -24,7 +24,7 @@ impl<C: Collector> Direct<C> {
     #[inline(always)]
     pub unsafe fn allocate(heap: &Heap<'_>, descriptor: Descriptor, size: usize) -> Option<Object> {
         if heap.meter.tick(size) {
-            return heap.allocate_slow(descriptor, size);
+            return heap.allocate_slow(descriptor, Kind::Fixed(descriptor.kind()), size);
         }
         // SAFETY: the type's contract.
         let (collector, cx) = unsafe { Self::parts(heap) };

@@ -6,7 +6,7 @@ use std::num::NonZeroU64;
 use std::ops::Deref;
 
 use crate::shared::{ROOT_TAG, Shared};
-use crate::{Descriptor, Fields, Heap, Layout, Object, Value};
+use crate::{Descriptor, Fields, Heap, Kind, Layout, Object, Value};
 
 /// Ties a type to one heap. Invariant, so that two heaps never share a brand; not `Send`.
 pub(crate) type Brand<'h> = PhantomData<*mut &'h ()>;
@@ -35,20 +35,20 @@ pub enum Any {}
 /// What an [`Obj`] can be known to be: [`Any`], or a [`Layout`].
 pub trait Shape<'h>: Sized {
     /// The same place, if its value is of this shape; or else the kind that it should have had.
-    fn check<'a>(obj: &'a Obj<'h>) -> Result<&'a Obj<'h, Self>, u8>;
+    fn check<'a>(obj: &'a Obj<'h>) -> Result<&'a Obj<'h, Self>, Kind>;
 }
 
 impl<'h> Shape<'h> for Any {
     #[inline(always)]
-    fn check<'a>(obj: &'a Obj<'h>) -> Result<&'a Obj<'h>, u8> {
+    fn check<'a>(obj: &'a Obj<'h>) -> Result<&'a Obj<'h>, Kind> {
         Ok(obj)
     }
 }
 
 impl<'h, T: Layout<'h>> Shape<'h> for T {
     #[inline(always)]
-    fn check<'a>(obj: &'a Obj<'h>) -> Result<&'a Obj<'h, T>, u8> {
-        obj.cast().ok_or(T::DESCRIPTOR.kind())
+    fn check<'a>(obj: &'a Obj<'h>) -> Result<&'a Obj<'h, T>, Kind> {
+        obj.cast().ok_or(T::KIND)
     }
 }
 
@@ -94,7 +94,11 @@ pub unsafe trait AsValue<'h> {
     /// Whether this is an object with the layout `T`.
     #[inline(always)]
     fn is<T: Layout<'h>>(&self) -> bool {
-        self.kind() == Some(T::DESCRIPTOR.kind())
+        // SAFETY: the trait's contract.
+        unsafe { self.value().object() }.is_some_and(|object| {
+            object.descriptor().kind() == T::DESCRIPTOR.kind()
+                && (matches!(T::KIND, Kind::Fixed(_)) || Kind::of(object).id() == T::KIND.id())
+        })
     }
 }
 

@@ -14,8 +14,8 @@ use crate::meter::{Meter, ObserverState};
 use crate::shared::Shared;
 use crate::verify::Verifier;
 use crate::{
-    Arena, AsValue, ByteItems, Collector, Context, Depth, Descriptor, Flags, Handle, Items, Layout, Lifetimes, Obj,
-    Object, Observer, Ref, Settings, Slot, Totals, Value,
+    Arena, AsValue, ByteItems, Collector, Context, Depth, Descriptor, Flags, Handle, Items, Kind, Layout, Lifetimes,
+    Obj, Object, Observer, Ref, Settings, Slot, Totals, Value,
 };
 
 /// The largest heap. It holds too few references to overflow a 32-bit count.
@@ -345,7 +345,7 @@ impl<'h> Heap<'h> {
             self.retain(class);
         }
         let object = if self.meter.tick(size) {
-            self.allocate_slow(descriptor, size)
+            self.allocate_slow(descriptor, T::KIND, size)
         } else {
             let (collector, cx) = self.parts();
             collector.allocate(cx, descriptor, size)
@@ -357,6 +357,7 @@ impl<'h> Heap<'h> {
             return Err(OutOfMemory);
         };
         blank(object, T::DESCRIPTOR, class, count, size);
+        T::KIND.stamp(object);
         // SAFETY: a new object has one count, which is ours.
         Ok(unsafe { self.adopt(object.value()) }.retype())
     }
@@ -371,7 +372,7 @@ impl<'h> Heap<'h> {
     /// The slow path of allocation, taken when a period of the [`Meter`] ends. It does the periodic work:
     /// stress collections, recounting the tables, and the journal.
     #[cold]
-    pub(crate) fn allocate_slow(&self, descriptor: Descriptor, size: usize) -> Option<Object> {
+    pub(crate) fn allocate_slow(&self, descriptor: Descriptor, kind: Kind, size: usize) -> Option<Object> {
         let (allocations, _) = self.meter.read();
         if let Some(period) = self.stress
             && allocations.is_multiple_of(period)
@@ -386,7 +387,7 @@ impl<'h> Heap<'h> {
         let (can_never_fit, (collector, cx)) = (self.can_never_fit(0), self.parts());
         let object = (!can_never_fit).then(|| collector.allocate(cx, descriptor, size))??;
         if let Some(journal) = &mut cx.journal {
-            journal.push(Record::Born(object, descriptor.kind(), size));
+            journal.push(Record::Born(object, kind, size));
             self.shared.request_safe_point();
         }
         Some(object)
@@ -410,6 +411,7 @@ impl<'h> Heap<'h> {
         }
         let object = cx.immortals.allocate(&mut cx.arena, T::DESCRIPTOR, size).ok_or(OutOfMemory)?;
         blank(object, T::DESCRIPTOR, class.value(), count, size);
+        T::KIND.stamp(object);
         // SAFETY: it has just been made one.
         Ok(unsafe { Obj::of_immortal(object.value()) })
     }

@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::{Context, Heap, Object, Ref};
+use crate::{Context, Heap, Kind, Object, Ref};
 
 /// An entry as it is stored. Its object may have been freed since.
 #[derive(Clone, Copy)]
 pub(crate) enum Record {
     /// With its kind and size.
-    Born(Object, u8, usize),
+    Born(Object, Kind, usize),
     Died(Object),
 }
 
@@ -18,8 +18,8 @@ pub enum JournalEntry<'a, 'h> {
     Born {
         /// What [`Heap::identity`] gives while it lives.
         identity: u64,
-        /// The number of its layout.
-        kind: u8,
+        /// What its layout is.
+        kind: Kind,
         /// Its bytes.
         size: usize,
         /// The object, unless it has died since.

@@ -46,7 +46,7 @@ pub use field::{Field, Fields};
 pub use handle::{Any, AsValue, Handle, Obj, Ref, Shape};
 pub use heap::{Config, Heap, MAX_HEAP_BYTES, OutOfMemory, with_heap};
 pub use journal::JournalEntry;
-pub use layout::{ByteItems, Head, Layout, Plain, PlainItems, RawSlot, ValueItems};
+pub use layout::{ByteItems, FixedKinds, Head, Kind, Layout, Plain, PlainItems, RawSlot, Tag, UniqueKind, ValueItems};
 pub use lifetimes::{External, Floor, Lifetimes, Scope, Tracer, WeakKind, WeakLink};
 pub use meter::{CASCADE, Event, Observer, Totals};
 pub use object::{Descriptor, Flags, Items, Object, Slot};
@@ -54,6 +54,3 @@ pub use safepoint::Notice;
 pub use settings::{Setting, Settings, Unit, parse_size};
 pub use survey::Reachability;
 pub use value::Value;
-
-#[cfg(feature = "properties")]
-layout_kinds!();

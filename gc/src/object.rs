@@ -80,6 +80,8 @@ impl Descriptor {
     /// The kind of an object while [`Heap::allocate_bytes`](crate::Heap::allocate_bytes) is filling it.
     /// No layout may have it.
     pub const UNFILLED_KIND: u8 = 254;
+    /// The kind of every layout that is told by a [`Tag`](crate::Tag).
+    pub const TAGGED_KIND: u8 = 255;
     const RAW_SHIFT: u32 = 19;
     const FIXED_SHIFT: u32 = 22;
 

@@ -2,7 +2,6 @@
 
 mod run;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -12,8 +11,9 @@ use tenure_compile::Mode;
 use tenure_gc::Unit;
 
 use crate::Collectors;
-use crate::lab::{self, format_bytes};
-pub(crate) use run::MIN_HEAP_BYTES;
+use tenure_lab::console::{complain, print, read};
+use tenure_lab::{self as lab, format_bytes};
+use tenure_runtime::Engine;
 
 /// The exit status for a wrong command line.
 const USAGE: u8 = 2;
@@ -49,6 +49,7 @@ enum Command {
 
 /// Runs the command line of this process, with `collectors` to choose from.
 pub fn main(collectors: &Collectors) -> ExitCode {
+    let collectors = &*collectors.0;
     let mut arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
     let program_arguments = run::split_off_program_arguments(&mut arguments);
     let outcome = match CommandLine::try_parse_from(arguments) {
@@ -78,28 +79,9 @@ pub fn main(collectors: &Collectors) -> ExitCode {
     })
 }
 
-/// Writes to standard output, whose reader may already have left.
-pub(crate) fn print(text: &str) -> Result<ExitCode, String> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write the output: {error}"))
-        }
-        _ => Ok(ExitCode::SUCCESS),
-    }
-}
-
-/// Writes a line to standard error, which may have gone with its terminal.
-pub(crate) fn complain(message: &str) {
-    _ = writeln!(std::io::stderr(), "tenure: {message}");
-}
-
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>, String> {
-    std::fs::read(path).map_err(|error| format!("cannot open '{}': {error}", path.display()))
-}
-
-fn describe(collectors: &Collectors) -> String {
+fn describe(collectors: &[Engine]) -> String {
     let mut text = String::new();
-    for (index, collector) in collectors.all().iter().enumerate() {
+    for (index, collector) in collectors.iter().enumerate() {
         text +=
             &format!("{:<10} {}{}\n", collector.name, collector.summary, if index == 0 { " (default)" } else { "" });
         for setting in collector.settings {

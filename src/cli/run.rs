@@ -7,14 +7,13 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory};
 use tenure_gc::{Config, MAX_HEAP_BYTES, parse_size};
 
-use crate::Collectors;
-use crate::lab::output::Claims;
-use crate::lab::stats::Recorder;
 use crate::session::{self, Ending, Program};
-use crate::vm::signals::{self, Disposition, Listener};
-
-/// Below this, the interpreter's own objects leave a program no room.
-pub const MIN_HEAP_BYTES: usize = 2 << 20;
+use tenure_lab::lifetimes::Profiling;
+use tenure_lab::output::Claims;
+use tenure_lab::stats::Recorder;
+use tenure_runtime::vm::Dispatch;
+use tenure_runtime::vm::signals::{self, Disposition, Listener};
+use tenure_runtime::{Engine, MIN_HEAP_BYTES};
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -36,6 +35,9 @@ pub(super) struct Options {
     /// Check the heap around each collection, and poison freed memory
     #[arg(long)]
     gc_verify: bool,
+    /// Run on the reference interpreter alone, with no fast path or cache
+    #[arg(long)]
+    reference: bool,
     /// Write statistics as JSON at exit; `-` prints a table to standard error
     #[arg(long, value_name = "FILE")]
     gc_stats: Option<PathBuf>,
@@ -109,9 +111,9 @@ fn heap_limit(text: &str) -> Result<usize, String> {
     }
 }
 
-pub(super) fn run(collectors: &Collectors, options: &Options, arguments: &[String]) -> Result<ExitCode, String> {
+pub(super) fn run(collectors: &[Engine], options: &Options, arguments: &[String]) -> Result<ExitCode, String> {
     let name = options.gc.clone().or_else(|| std::env::var("TENURE_GC").ok().filter(|name| !name.is_empty()));
-    let collector = name.map_or(Ok(&collectors.all()[0]), |name| collectors.find(&name))?;
+    let collector = name.map_or(Ok(&collectors[0]), |name| Engine::find(collectors, &name))?;
     let mut settings = collector.settings_from(&options.gc_set)?;
     settings.is_heap_fixed = options.heap_size.is_some();
     let limit = options.heap_limit.as_deref().or(options.heap_size.as_deref()).map(heap_limit).transpose()?;
@@ -123,15 +125,16 @@ pub(super) fn run(collectors: &Collectors, options: &Options, arguments: &[Strin
     let observer = recorder.as_ref().map(Recorder::observer);
     let config =
         Config { settings: Some(settings), limit, stress: options.gc_stress, verify: options.gc_verify, observer };
+    let dispatch = if options.reference { Dispatch::Reference } else { Dispatch::Fast };
     let mut outcome = Ok(Ending::Status(1));
-    let launched = (collector.launch)(config, &mut |vm| {
+    let launched = (collector.launch)(config, crate::LIBRARY, dispatch, &mut |vm| {
         outcome =
             Listener::new(vm).map_err(|error| format!("cannot listen for signals: {error}")).and_then(|_listener| {
-                vm.collections.log = recorder.as_ref().map(Recorder::log);
-                profile.iter().for_each(|_| vm.start_profile());
+                recorder.iter().for_each(|recorder| tenure_lab::attach_log(vm, recorder.log()));
+                let profile = profile.as_ref().map(|output| (output, Profiling::start(vm)));
                 let mut written = Ok(());
                 let ending = session::run(vm, &program, arguments, |vm| {
-                    written = profile.as_ref().map_or(Ok(()), |output| output.write_json(&vm.finish_profile()));
+                    written = profile.map_or(Ok(()), |(output, profiling)| output.write_json(&profiling.finish(vm)));
                 });
                 written?;
                 recorder.take().map_or(Ok(()), |recorder| recorder.finish(vm)).map(|()| ending)

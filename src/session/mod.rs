@@ -1,15 +1,14 @@
 //! One run of a program, from its source to its exit status.
 
 mod prompt;
-mod report;
 mod shutdown;
 
 use std::path::{Path, PathBuf};
 
 use tenure_compile::Mode;
 
-use crate::object::Exception;
-use crate::prelude::*;
+use tenure_runtime::object::Exception;
+use tenure_runtime::prelude::*;
 
 /// What to run.
 pub enum Program {
@@ -35,7 +34,7 @@ pub enum Ending {
 /// Runs `program` as `__main__`, with `arguments` after its name in `sys.argv`. Then calls
 /// `inspect`, while all that the program left is still there, and shuts down.
 pub fn run<'h>(vm: &mut Vm<'h>, program: &Program, arguments: &[String], inspect: impl FnOnce(&mut Vm<'h>)) -> Ending {
-    if let Err(complaint) = crate::object::hash::hash_seed() {
+    if let Err(complaint) = tenure_runtime::object::hash::hash_seed() {
         vm.write_error(&format!("Fatal Python error: {complaint}\n"));
         return Ending::Status(1);
     }
@@ -47,10 +46,10 @@ pub fn run<'h>(vm: &mut Vm<'h>, program: &Program, arguments: &[String], inspect
         Program::Prompt => String::new(),
     };
     let argv: Vec<_> = std::iter::once(name).chain(arguments.iter().cloned()).collect();
-    let started = crate::modules::system::builtins::start(vm, &argv);
+    let started = tenure_stdlib::start(vm, &argv);
     vm.find_shortcuts();
     // What the interpreter has made for itself belongs to no line of the program.
-    vm.update_profile();
+    vm.report_progress();
     let baseline = shutdown::Baseline::take(vm);
     let ending =
         started.and_then(|()| run_main(vm, program)).map_or_else(|error| end_with(vm, error), |()| Ending::Status(0));
@@ -127,7 +126,7 @@ fn exit_status<'h>(vm: &mut Vm<'h>, exit: &Obj<'h, Exception<'h>>) -> u8 {
     let code =
         exit.get(vm).member(vm, "code").filled().or(exit.get(vm).arguments().get(0)).filter(|code| !code.is_none());
     let Some(code) = code.map(|code| code.root(vm)) else { return 0 };
-    crate::object::as_i64(code.peek(vm)).map(|status| status as u8).unwrap_or_else(|| {
+    tenure_runtime::object::as_i64(code.peek(vm)).map(|status| status as u8).unwrap_or_else(|| {
         let message = vm.to_string(&code).unwrap_or_default();
         vm.write_error(&format!("{message}\n"));
         1

@@ -4,8 +4,7 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use tenure_compile::Mode;
 
-use super::shutdown::flush;
-use crate::prelude::*;
+use tenure_runtime::prelude::*;
 
 pub(super) fn run<'h>(vm: &mut Vm<'h>, globals: &Obj<'h, Dict<'h>>) -> Res<'h, ()> {
     let mut editor = DefaultEditor::new().map_err(|error| vm.error(Builtin::OSError, error.to_string()))?;
@@ -15,7 +14,7 @@ pub(super) fn run<'h>(vm: &mut Vm<'h>, globals: &Obj<'h, Dict<'h>>) -> Res<'h, (
     vm.write_error(&format!("Tenure {} (Python 3.14, collector {})\n", env!("CARGO_PKG_VERSION"), vm.collector_name()));
     let mut text = String::new();
     loop {
-        flush(vm, "stdout")?;
+        vm.flush_stream("stdout")?;
         let line = match editor.readline(if text.is_empty() { ">>> " } else { "... " }) {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => {

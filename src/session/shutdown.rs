@@ -3,9 +3,8 @@
 use tenure_gc::Depth;
 
 use super::Ending;
-use crate::modules::system;
-use crate::object::Module;
-use crate::prelude::*;
+use tenure_runtime::object::Module;
+use tenure_runtime::prelude::*;
 
 /// CPython's status when the last output cannot be written.
 const FLUSH_FAILED: u8 = 120;
@@ -27,10 +26,10 @@ impl<'h> Baseline<'h> {
 }
 
 pub(super) fn shut_down<'h>(vm: &mut Vm<'h>, baseline: &Baseline<'h>, ending: Ending) -> Ending {
-    system::shut_down(vm);
+    tenure_stdlib::run_exit_callbacks(vm);
     vm.end_observed_collections();
     vm.unfreeze();
-    vm.settle();
+    vm.release_pending();
     // Freeing the heap piece by piece serves only to run finalizers and callbacks.
     if vm.pending_notices() > baseline.pending {
         if vm.collection_kinds().is_empty() {
@@ -38,12 +37,13 @@ pub(super) fn shut_down<'h>(vm: &mut Vm<'h>, baseline: &Baseline<'h>, ending: En
         } else if let Err(error) = clear_modules(vm, baseline) {
             vm.report_unraisable(error, "while clearing modules", &Handle::none());
         }
-        system::flush_all(vm);
+        tenure_stdlib::flush_all(vm);
     }
-    let flushed =
-        flush(vm, "stdout").map_err(|error| vm.report_unraisable(error, "while flushing sys.stdout", &Handle::none()));
-    let flushed = flushed.and(flush(vm, "stderr").map_err(drop));
-    ["__stdout__", "__stderr__"].into_iter().for_each(|name| drop(flush(vm, name)));
+    let flushed = vm
+        .flush_stream("stdout")
+        .map_err(|error| vm.report_unraisable(error, "while flushing sys.stdout", &Handle::none()));
+    let flushed = flushed.and(vm.flush_stream("stderr").map_err(drop));
+    ["__stdout__", "__stderr__"].into_iter().for_each(|name| drop(vm.flush_stream(name)));
     if flushed.is_err() && ending != Ending::Interrupted { Ending::Status(FLUSH_FAILED) } else { ending }
 }
 
@@ -52,12 +52,6 @@ fn finalize_all(vm: &mut Vm<'_>) {
     let floor = vm.floor();
     vm.queue_all_finalizers();
     vm.finish_cascade(floor);
-}
-
-pub(super) fn flush<'h>(vm: &mut Vm<'h>, stream: &str) -> Res<'h, ()> {
-    let Some(stream) = vm.sys_attribute(stream).filter(|stream| !stream.is_none()) else { return Ok(()) };
-    let closed = vm.get_optional_attr(&stream, vm.name("closed"))?.into_obj(vm)?;
-    if vm.is_true(&closed)? { Ok(()) } else { vm.call_method(&stream, "flush", &[]).map(drop) }
 }
 
 /// Lets go of the modules, so that finalizers still find their globals whole; then empties the
@@ -93,7 +87,7 @@ fn clear_modules<'h>(vm: &mut Vm<'h>, baseline: &Baseline<'h>) -> Res<'h, ()> {
                 .filter(|&entry| namespace.entry(entry).is_some_and(|entry| !is_kept(entry.key)))
                 .for_each(|entry| namespace.value_at(entry).set(vm, Ref::NONE));
         }
-        vm.settle();
+        vm.release_pending();
     }
     vm.collect_garbage(Depth::Full);
     Ok(())

@@ -1,7 +1,11 @@
 //! Running the `tenure` binary.
 
+mod binary;
+
 use std::path::Path;
 use std::process::{Command, Output};
+
+pub use binary::binary;
 
 pub const COLLECTORS: [&str; 3] = ["rc", "gen", "marksweep"];
 
@@ -29,7 +33,7 @@ impl Run {
 }
 
 pub fn command() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tenure"));
+    let mut command = Command::new(binary());
     command.env_remove("TENURE_GC").env_remove("PYTHONPATH");
     command
 }

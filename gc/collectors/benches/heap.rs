@@ -14,7 +14,10 @@ use tenure_gc::{
     with_heap,
 };
 
-tenure_gc::layout_kinds!();
+#[expect(dead_code, reason = "only its implementations matter")]
+enum Kinds {}
+// SAFETY: the benchmarks' heaps hold no other crate's layouts.
+unsafe impl tenure_gc::FixedKinds for Kinds {}
 
 layout! {
     /// Forty bytes.

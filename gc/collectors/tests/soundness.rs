@@ -13,12 +13,10 @@ use tenure_gc::{
     with_heap,
 };
 
-tenure_gc::layout_kinds!();
-
-layout! { struct Blob<'h> { kind: 1, items: bytes } }
-layout! { struct Array<'h> { kind: 2, items: values } }
-layout! { struct Weak<'h> { kind: 3, plain: { link: WeakLink } } }
-layout! { struct Owner<'h> { kind: 4, plain: { owned: External<Panicker> } } }
+layout! { struct Blob<'h> { items: bytes } }
+layout! { struct Array<'h> { items: values } }
+layout! { struct Weak<'h> { plain: { link: WeakLink } } }
+layout! { struct Owner<'h> { plain: { owned: External<Panicker> } } }
 
 type Rc = RefCount<Uniform>;
 type Gen = Generational<Uniform>;
@@ -75,12 +73,12 @@ fn the_journal_has_the_true_kind_of_bytes_being_filled_but_no_view() {
         let read_journal = |_: &mut [u8]| {
             heap.read_journal(|entry| {
                 if let JournalEntry::Born { kind, object, .. } = entry {
-                    births.push((kind, object.unwrap().is::<Blob>()));
+                    births.push((kind.id(), object.unwrap().is::<Blob>()));
                 }
             });
         };
         heap.allocate_bytes::<Blob>(Ref::EMPTY, 3, 0, read_journal).unwrap();
-        assert_eq!(births, [(Blob::DESCRIPTOR.kind(), false)]);
+        assert_eq!(births, [(Blob::KIND.id(), false)]);
     });
 }
 
@@ -259,5 +257,18 @@ fn queueing_a_callback_cannot_wrap_a_count() {
             drop(target);
             heap.next_notice(heap.floor());
         });
+    });
+}
+
+layout! { struct Twin<'h> { items: values } }
+
+#[test]
+fn layouts_with_no_number_are_told_apart_though_alike() {
+    run::<Rc>(|heap| {
+        let array = heap.allocate::<Array>(Ref::EMPTY, 2, 1).unwrap();
+        let twin = heap.allocate_immortal::<Twin>(Ref::EMPTY, 2).unwrap();
+        assert_eq!(Array::DESCRIPTOR, Twin::DESCRIPTOR);
+        assert!(array.is::<Array>() && !array.is::<Twin>() && !array.is::<Blob>());
+        assert!(twin.is::<Twin>() && !twin.is::<Array>());
     });
 }

@@ -12,17 +12,17 @@ use crate::{
 
 layout! {
     /// Has fields as its items.
-    struct Branch<'h> { kind: 1, items: values, plain: { id: Cell<usize> } }
+    struct Branch<'h> { items: values, plain: { id: Cell<usize> } }
 }
 
 layout! {
     /// Has bytes, then fields.
-    struct Blob<'h> { kind: 2, items: bytes, plain: { id: Cell<usize> } }
+    struct Blob<'h> { items: bytes, plain: { id: Cell<usize> } }
 }
 
 layout! {
     /// Has a weak reference, then fields.
-    struct Weak<'h> { kind: 3, plain: { link: WeakLink, id: Cell<usize> } }
+    struct Weak<'h> { plain: { link: WeakLink, id: Cell<usize> } }
 }
 
 /// An object that is no `Branch` has at most so many fields.

@@ -7,6 +7,7 @@ mod codegen;
 mod dis;
 mod image;
 mod op;
+pub mod pack;
 mod relocate;
 mod scope;
 mod source;
@@ -23,6 +24,9 @@ pub use image::{from_image, to_image};
 pub use op::{BinaryOp, Callee, Comparison, Conversion, Holder, Intrinsic, Op, Reg, Src, UnaryOp};
 pub use relocate::{Node, relocate};
 pub use source::{Position, Source};
+
+/// What tells this compiler from any other, whose instructions may mean something else.
+pub const DIGEST: &[u8; 32] = include_bytes!(concat!(env!("OUT_DIR"), "/digest"));
 
 /// The deepest nesting or chaining of expressions and statements that compiles.
 pub const MAX_NESTING: usize = 5000;

@@ -5,7 +5,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Attribute, Error, Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Lit, Meta, Pat, Result, Type};
 
-/// `#[natives(NAME)] impl<'h> T { ... }` defines `static NAME: &[Def]`, with an entry for each
+/// `#[natives(NAME)] impl<'h> T { ... }` defines `const NAME: &[Def]`, with an entry for each
 /// function of the block, for a `TypeSpec` or a module.
 ///
 /// A function takes `vm: &Vm<'h>` or, if it may run Python code, `vm: &mut Vm<'h>`. It returns
@@ -49,7 +49,11 @@ fn expand(name: &Ident, mut block: ItemImpl) -> Result<TokenStream> {
     Ok(quote! {
         #[allow(clippy::too_many_arguments, clippy::wrong_self_convention, clippy::extra_unused_lifetimes)]
         #block
-        pub(crate) static #name: &[crate::object::Def] = &[#(#defs),*];
+        pub const #name: &[::tenure_runtime::object::Def] = {
+            // A `Def` is told from others by its address.
+            static DEFS: &[::tenure_runtime::object::Def] = &[#(#defs),*];
+            DEFS
+        };
     })
 }
 
@@ -176,17 +180,19 @@ impl Native {
             Some(_) => return self.slot(owner),
         };
         let (name, doc, parameters) = (&self.name, &self.doc, self.describe());
-        Ok(quote!(crate::object::Def { name: #name, doc: #doc, parameters: #parameters, slot: None, body: #body }))
+        Ok(
+            quote!(::tenure_runtime::object::Def { name: #name, doc: #doc, parameters: #parameters, slot: None, body: #body }),
+        )
     }
 
     fn slot(&self, owner: &TokenStream) -> Result<TokenStream> {
         let slot = match &self.role {
             Some(role @ Attribute { meta: Meta::List(_), .. }) => {
-                role.parse_args::<Ident>().map(|slot| quote!(crate::object::Slot::#slot))?
+                role.parse_args::<Ident>().map(|slot| quote!(::tenure_runtime::object::TypeSlot::#slot))?
             }
             _ => {
                 let name = &self.name;
-                quote!(crate::object::Slot::named(#name))
+                quote!(::tenure_runtime::object::TypeSlot::named(#name))
             }
         };
         let body = match (self.name.as_str(), self.parameters.len()) {
@@ -201,7 +207,7 @@ impl Native {
         let is_open = matches!(self.name.as_str(), "__call__" | "__init__" | "__new__");
         let (doc, parameters) = (&self.doc, if is_open { "*args, **kwargs".into() } else { self.describe() });
         Ok(
-            quote!(crate::object::Def { name: #slot.name(), doc: #doc, parameters: #parameters, slot: Some(#slot), body: #body }),
+            quote!(::tenure_runtime::object::Def { name: #slot.name(), doc: #doc, parameters: #parameters, slot: Some(#slot), body: #body }),
         )
     }
 
@@ -246,14 +252,20 @@ impl Native {
         let (function, ident, variables) = (&self.name, &self.ident, self.variables());
         let conversions = self.parameters.iter().zip(&variables).map(|(parameter, variable)| {
             let name = &parameter.name;
-            let site = quote!(&crate::object::Site { function: #function, parameter: #name });
+            let site = quote!(&::tenure_runtime::object::Site { function: #function, parameter: #name });
             match parameter.shape {
                 Shape::Required if parameter.is_borrowed => {
-                    quote!(let #variable = crate::object::layout_arg(vm, #variable, #site)?;)
+                    quote!(let #variable = ::tenure_runtime::object::layout_arg(vm, #variable, #site)?;)
                 }
-                Shape::Required => quote!(let #variable = crate::object::FromArg::from_arg(vm, #variable, #site)?;),
-                Shape::Optional => quote!(let #variable = crate::object::optional_arg(vm, #variable, #site)?;),
-                Shape::Nullable => quote!(let #variable = crate::object::nullable_arg(vm, #variable, #site)?;),
+                Shape::Required => {
+                    quote!(let #variable = ::tenure_runtime::object::FromArg::from_arg(vm, #variable, #site)?;)
+                }
+                Shape::Optional => {
+                    quote!(let #variable = ::tenure_runtime::object::optional_arg(vm, #variable, #site)?;)
+                }
+                Shape::Nullable => {
+                    quote!(let #variable = ::tenure_runtime::object::nullable_arg(vm, #variable, #site)?;)
+                }
                 Shape::Rest | Shape::Raw => quote!(),
             }
         });
@@ -276,8 +288,8 @@ impl Native {
         body: &TokenStream,
     ) -> TokenStream {
         let name = format_ident!("shim_{}", self.ident.to_string().trim_start_matches("r#").trim_matches('_'));
-        quote!(crate::object::Body::#variant({
-            fn #name<'h>(vm: &mut crate::vm::Vm<'h>, #parameters) -> crate::object::Res<'h, #result> { #body }
+        quote!(::tenure_runtime::object::Body::#variant({
+            fn #name<'h>(vm: &mut ::tenure_runtime::vm::Vm<'h>, #parameters) -> ::tenure_runtime::object::Res<'h, #result> { #body }
             #name
         }))
     }
@@ -297,7 +309,7 @@ impl Native {
         let parameters = variables.iter().zip(types).map(|(variable, ty)| quote!(#variable: #ty,)).collect();
         let (result, ending) = match self.name.as_str() {
             "__next__" => (quote!(Option<#handle>), quote!(result)),
-            _ => (handle, quote!(crate::object::IntoObj::into_obj(result, vm))),
+            _ => (handle, quote!(::tenure_runtime::object::IntoObj::into_obj(result, vm))),
         };
         self.shim(variant, &parameters, &result, &quote!(#(#optional)* #call #ending))
     }
@@ -323,11 +335,10 @@ impl Native {
                     quote!(let #variable = bound[#index] #unwrap;)
                 }
             });
-        let parameters =
-            quote!(values: &[::tenure_gc::Obj<'h>], names: Option<&::tenure_gc::Obj<'h, crate::object::Tuple<'h>>>);
+        let parameters = quote!(values: &[::tenure_gc::Obj<'h>], names: Option<&::tenure_gc::Obj<'h, ::tenure_runtime::object::Tuple<'h>>>);
         let body = quote!(
-            let args = crate::object::Args::new(vm, values, names);
-            const SIGNATURE: &crate::object::Signature = &crate::object::Signature {
+            let args = ::tenure_runtime::object::Args::new(vm, values, names);
+            const SIGNATURE: &::tenure_runtime::object::Signature = &::tenure_runtime::object::Signature {
                 function: #function,
                 names: &[#(#names),*],
                 required: #required,
@@ -340,7 +351,7 @@ impl Native {
             let bound = args.bind::<#count>(vm, SIGNATURE)?;
             #(#bindings)*
             #call
-            crate::object::IntoObj::into_obj(result, vm)
+            ::tenure_runtime::object::IntoObj::into_obj(result, vm)
         );
         self.shim(variant, &parameters, &quote!(::tenure_gc::Handle<'h>), &body)
     }

@@ -1,0 +1,101 @@
+//! `tenure minheap`: the smallest heap limit under which a program runs.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Args;
+use tenure_gc::MAX_HEAP_BYTES;
+
+use super::child::{Child, Invocation};
+use super::conditions::{self, Conditions};
+use super::{format_bytes, format_table, progress_bar, stop};
+use crate::console;
+use tenure_runtime::Engine;
+use tenure_runtime::MIN_HEAP_BYTES;
+
+/// The search stops once its bounds are within one part in so many.
+const PRECISION: u64 = 50;
+/// A run this many times slower than with no limit does little but collect, and counts as failed.
+const THRASHING: f64 = 20.0;
+
+#[derive(Args)]
+pub struct Options {
+    /// The program
+    file: String,
+    /// The collectors
+    #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "rc,gen")]
+    gc: Vec<String>,
+    #[command(flatten)]
+    conditions: conditions::Options,
+    /// Arguments for the program
+    #[arg(last = true)]
+    arguments: Vec<String>,
+}
+
+/// The nearest limit that `--heap-limit` takes.
+pub fn clamp(bytes: f64) -> u64 {
+    (bytes as u64).clamp(MIN_HEAP_BYTES as u64, MAX_HEAP_BYTES as u64)
+}
+
+/// The smallest limit under which `program` ends well and prints what it does with none. The inner
+/// error says why it cannot run at all.
+pub fn search(
+    program: &Invocation,
+    conditions: &Conditions,
+    collector: &str,
+    timeout: Duration,
+) -> Result<Result<u64, String>, String> {
+    let run = |limit: Option<u64>, timeout: Duration| {
+        let options: Vec<_> = std::iter::once(format!("--gc={collector}"))
+            .chain(limit.map(|limit| format!("--heap-limit={limit}")))
+            .collect();
+        conditions.apply(Child::tenure(&options)?, program).timeout(Some(timeout)).run()
+    };
+    let free = match run(None, timeout)? {
+        Ok(free) => free,
+        Err(fault) => return Ok(Err(fault)),
+    };
+    let timeout = timeout.min(Duration::from_secs_f64(free.seconds * THRASHING + 2.0));
+    let fits = |limit: u64| {
+        Ok::<_, String>(run(Some(limit), timeout)?.is_ok_and(|limited| limited.output.digest == free.output.digest))
+    };
+
+    let (mut too_small, mut enough) = (
+        MIN_HEAP_BYTES as u64 - 1,
+        clamp(free.statistics.as_ref().map_or(0, |statistics| statistics.peak_heap_bytes) as f64 * 1.1),
+    );
+    for attempt in 0.. {
+        if fits(enough)? {
+            break;
+        }
+        if attempt == 3 {
+            return Ok(Err("printed something else, or failed, under every limit tried".into()));
+        }
+        (too_small, enough) = (enough, clamp(enough as f64 * 2.0));
+    }
+    while enough - too_small > enough / PRECISION {
+        let middle = clamp((too_small as f64 * enough as f64).sqrt());
+        if fits(middle)? { enough = middle } else { too_small = middle }
+    }
+    Ok(Ok(enough))
+}
+
+pub fn run(collectors: &[Engine], options: &Options) -> Result<ExitCode, String> {
+    options.gc.iter().try_for_each(|name| Engine::find(collectors, name).map(drop))?;
+    let program = Invocation::parse(&options.file, &options.arguments)?;
+    let conditions = Conditions::new(&options.conditions)?;
+    stop::listen()?;
+    let (mut found, bar) = (Vec::new(), progress_bar(options.gc.len() as u64, "collectors"));
+    let searched = options.gc.iter().try_for_each(|name| {
+        found.push(search(&program, &conditions, name, Duration::MAX)?);
+        bar.inc(1);
+        Ok(())
+    });
+    bar.finish_and_clear();
+    let describe = |(name, found): (&String, &Result<u64, String>)| match found {
+        Ok(bytes) => vec![name.clone(), format_bytes(*bytes), format!("--heap-limit {bytes}")],
+        Err(fault) => vec![name.clone(), format!("! {fault}")],
+    };
+    console::print(&format_table(&options.gc.iter().zip(&found).map(describe).collect::<Vec<_>>()))?;
+    stop::exit_status(searched, if found.iter().all(Result::is_ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

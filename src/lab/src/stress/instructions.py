@@ -1,0 +1,78 @@
+# How each program of `instructions.rs` begins.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+shared: object = 0
+
+
+class Pair:
+    def __init__(self, first: object, second: object) -> None:
+        self.first = first
+        self.second = second
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.first!r}, {self.second!r})"
+
+    def __add__(self, other: object) -> object:
+        return (self.first, other) if isinstance(other, int) else NotImplemented
+
+    def __rsub__(self, other: object) -> object:
+        return (other, self.second)
+
+    def __lt__(self, other: object) -> bool:
+        return self.first == other
+
+    def swapped(self) -> object:
+        return type(self)(self.second, self.first)
+
+
+class Triple(Pair):
+    def __init__(self, first: object, second: object, third: object = "third") -> None:
+        self.third = third
+        super().__init__(first, second)
+
+    def __len__(self) -> int:
+        return int(self.first != 0)
+
+    def swapped(self) -> object:
+        return (super().swapped(), self.third)
+
+
+class Slotted:
+    __slots__ = ("first", "kept")
+
+    def __init__(self, first: object, kept: object) -> None:
+        self.first = first
+        self.kept = kept
+
+    def __repr__(self) -> str:
+        return f"Slotted({self.first!r}, {self.kept!r})"
+
+    @property
+    def second(self) -> object:
+        return self.kept
+
+
+def pack(first: object, second: object = "second", third: object = "third") -> object:
+    return first, second, third
+
+
+def gather(first: object, *rest: object, flag: object = False, **named: object) -> object:
+    return first, rest, flag, named
+
+
+def product(a: object, b: object) -> object:
+    return a * b if isinstance(a, (int, float)) and isinstance(b, (int, float)) else None
+
+
+def bounded(items: Iterable[object]) -> Iterable[object]:
+    """What a loop can go over while its body changes `items`."""
+    return items[:8] if isinstance(items, list) else items
+
+
+def relay(items: Iterable[object]) -> Iterator[object]:
+    def numbered() -> Iterator[object]:
+        yield from enumerate(items)
+
+    yield from numbered()

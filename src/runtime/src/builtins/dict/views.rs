@@ -1,0 +1,221 @@
+//! The views of a dict, and the iterators over them.
+
+use crate::builtins::iterators::{ITERATOR, Next, TABLE_CURSOR, TableCursor};
+use crate::builtins::set::{self, Set};
+use crate::builtins::tuple::sequence::{comparisons, join_reprs, repr_once};
+use crate::prelude::*;
+
+pub const KEYS: TypeSpec =
+    TypeSpec::new::<View>("dict_keys").flags(TypeFlags::UNHASHABLE).defs(&[&VIEW, &SET_LIKE, &INCLUSION]);
+pub const VALUES: TypeSpec = TypeSpec::new::<View>("dict_values").defs(&[&VIEW]);
+pub const ITEMS: TypeSpec =
+    TypeSpec::new::<View>("dict_items").flags(TypeFlags::UNHASHABLE).defs(&[&VIEW, &SET_LIKE, &INCLUSION]);
+
+pub const fn iterator_spec(name: &'static str) -> TypeSpec {
+    static DEFS: [&&[crate::object::Def]; 3] = [&ITERATOR, &ENTRIES, &TABLE_CURSOR];
+    TypeSpec::new::<TableCursor>(name).defs(&DEFS)
+}
+
+layout! {
+    /// What `keys()`, `values()` or `items()` gives.
+    pub struct View<'h> { kind: Builtin::DictKeys as u8, refs: { dict } }
+}
+
+pub fn new<'h>(vm: &Vm<'h>, class: Builtin, dict: &Dict<'h>) -> Res<'h> {
+    let view = vm.allocate::<View>(vm.class(class), 0, 0)?;
+    view.get(vm).dict().set(vm, dict);
+    Ok(view.erase())
+}
+
+fn is_reverse(class: Builtin) -> bool {
+    use Builtin::{DictReverseItemIterator, DictReverseKeyIterator, DictReverseValueIterator};
+    matches!(class, DictReverseKeyIterator | DictReverseValueIterator | DictReverseItemIterator)
+}
+
+/// An iterator of `class` over `dict`.
+pub fn iterate<'h>(vm: &Vm<'h>, class: Builtin, dict: &Dict<'h>) -> Res<'h> {
+    let cursor = TableCursor::start(vm, class, dict.as_any(), dict.len())?;
+    cursor.get(vm).position.set(if is_reverse(class) {
+        dict.last().map_or(0, |(number, _)| number + 1)
+    } else {
+        dict.first(vm)
+    });
+    Ok(cursor.erase())
+}
+
+struct Entries;
+
+#[natives(ENTRIES)]
+impl<'h> Entries {
+    #[slot]
+    fn __next__(vm: &Vm<'h>, this: &TableCursor<'h>) -> Next<'h> {
+        let Some(dict) = this.source().view::<Dict>() else { return Ok(None) };
+        this.check(vm, dict.len(), "dictionary changed size during iteration")?;
+        let (class, position) = (vm.type_of(this).nearest_builtin().expect("it is built in"), this.position.get());
+        let found = match is_reverse(class) {
+            true => (0..position.min(dict.end())).rev().find_map(|number| Some((number, dict.entry(number)?))),
+            false => dict.next_entry(position).map(|(number, entry)| (number + 1, entry)),
+        };
+        let Some((position, entry)) = found else { return this.finish(vm) };
+        if this.remaining.get() == 0 {
+            this.source().clear(vm);
+            return Err(vm.error(Builtin::RuntimeError, "dictionary keys changed during iteration"));
+        }
+        this.advance(position);
+        Ok(Some(match class {
+            Builtin::DictKeyIterator | Builtin::DictReverseKeyIterator => entry.key.root(vm),
+            Builtin::DictValueIterator | Builtin::DictReverseValueIterator => entry.value.root(vm),
+            _ => vm.new_tuple([entry.key, entry.value])?.erase(),
+        }))
+    }
+}
+
+impl<'h> View<'h> {
+    /// The types of its forward and backward iterators.
+    fn iterator_classes(&self, vm: &Vm<'h>) -> [Builtin; 2] {
+        match vm.type_of(self).nearest_builtin() {
+            Some(Builtin::DictKeys) => [Builtin::DictKeyIterator, Builtin::DictReverseKeyIterator],
+            Some(Builtin::DictValues) => [Builtin::DictValueIterator, Builtin::DictReverseValueIterator],
+            _ => [Builtin::DictItemIterator, Builtin::DictReverseItemIterator],
+        }
+    }
+}
+
+#[natives(VIEW)]
+impl<'h> View<'h> {
+    #[slot]
+    fn __len__(&self, _vm: &Vm<'h>) -> usize {
+        self.dict().expect::<Dict>().len()
+    }
+
+    #[slot]
+    fn __iter__(&self, vm: &Vm<'h>) -> Res<'h> {
+        iterate(vm, self.iterator_classes(vm)[0], self.dict().expect())
+    }
+
+    fn __reversed__(&self, vm: &Vm<'h>) -> Res<'h> {
+        iterate(vm, self.iterator_classes(vm)[1], self.dict().expect())
+    }
+
+    #[slot]
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h, Wtf8Buf> {
+        let start = format!("{}([", vm.type_name(this));
+        repr_once(vm, this, "...", |vm| join_reprs(vm, this, [&start, "])"]))
+    }
+
+    /// A read-only proxy of the dict.
+    #[getter]
+    fn mapping(&self, vm: &Vm<'h>) -> Res<'h> {
+        crate::builtins::mapping_proxy::new(vm, &self.dict().root(vm))
+    }
+}
+
+fn is_set_like<'h>(vm: &Vm<'h>, value: &Obj<'h>) -> bool {
+    value.is::<Set>() || value.is::<View>() && !vm.is_exact(value, Builtin::DictValues)
+}
+
+/// Whether any item of `iterable` is in `container`, or with `wanted` false, is not in it.
+fn any_membership<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, container: &Obj<'h>, wanted: bool) -> Res<'h, bool> {
+    let mut items = vm.iterate(iterable)?;
+    while let Some(item) = items.next(vm)? {
+        if vm.contains(container, &item)? == wanted {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn inclusion<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, Answer<bool>> {
+    if !is_set_like(vm, other) {
+        return Ok(Answer(None));
+    }
+    let lengths = [vm.len(this)?, vm.len(other)?];
+    set::compare_by_inclusion(op, [this, other], lengths, |part, whole| Ok(!any_membership(vm, part, whole, false)?))
+}
+
+comparisons!(INCLUSION, Inclusion, inclusion);
+
+/// A set of the items of `left`, after `change` with those of `right`.
+fn combine<'h>(vm: &mut Vm<'h>, left: &Obj<'h>, right: &Obj<'h>, change: set::Change<'h>) -> Res<'h> {
+    let is_keys = vm.is_exact(left, Builtin::DictKeys);
+    let source = left.view::<View>(vm).filter(|_| is_keys).map_or_else(|| left.own(vm), |view| view.dict().root(vm));
+    let result = vm.alloc::<Set>(0)?;
+    set::update(vm, &result, &source)?;
+    change(vm, &result, right).map(|()| result.erase())
+}
+
+/// Which of the two to walk, and which to search.
+fn shorter_first<'a, 'h>(
+    vm: &mut Vm<'h>,
+    view: &'a Obj<'h>,
+    other: &'a Obj<'h>,
+) -> Res<'h, (&'a Obj<'h>, &'a Obj<'h>)> {
+    let is_longer = is_set_like(vm, other) && vm.len(other)? > vm.len(view)?;
+    Ok(if is_longer { (view, other) } else { (other, view) })
+}
+
+fn intersection<'h>(vm: &mut Vm<'h>, view: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+    let ((walked, searched), result) = (shorter_first(vm, view, other)?, vm.alloc::<Set>(0)?);
+    vm.for_each(walked, |vm, item| if vm.contains(searched, &item)? { set::add(vm, &result, &item) } else { Ok(()) })?;
+    Ok(result.erase())
+}
+
+#[natives(SET_LIKE)]
+impl<'h> View<'h> {
+    #[slot]
+    fn __contains__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, item: &Obj<'h>) -> Res<'h, bool> {
+        let dict = this.get(vm).dict().expect::<Dict>().root(vm);
+        if vm.is_exact(this, Builtin::DictKeys) {
+            return Ok(vm.dict_find(&dict, item)?.is_some());
+        }
+        let Some(pair) = item.view::<Tuple>(vm).filter(|pair| pair.len() == 2) else { return Ok(false) };
+        let [key, value] = [0, 1].map(|index| pair.items().at(index).root(vm));
+        vm.dict_get(&dict, &key)?.map_or(Ok(false), |found| vm.equals(&found, &value))
+    }
+
+    /// Whether the iterable has none of the view's items.
+    fn isdisjoint(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, bool> {
+        let (walked, searched) = shorter_first(vm, this, other)?;
+        Ok(!any_membership(vm, walked, searched, true)?)
+    }
+
+    #[slot]
+    fn __and__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+        intersection(vm, this, other)
+    }
+
+    #[slot]
+    fn __rand__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+        intersection(vm, this, other)
+    }
+
+    #[slot]
+    fn __or__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+        combine(vm, this, other, set::include)
+    }
+
+    #[slot]
+    fn __ror__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+        combine(vm, other, this, set::include)
+    }
+
+    #[slot]
+    fn __sub__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+        combine(vm, this, other, set::exclude)
+    }
+
+    #[slot]
+    fn __rsub__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+        combine(vm, other, this, set::exclude)
+    }
+
+    #[slot]
+    fn __xor__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+        combine(vm, this, other, set::toggle)
+    }
+
+    #[slot]
+    fn __rxor__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+        combine(vm, other, this, set::toggle)
+    }
+}

@@ -1,0 +1,55 @@
+//! The built-in iterators.
+
+mod adapters;
+mod cursors;
+mod steps;
+
+use crate::prelude::*;
+pub use adapters::{CALLABLE_ITERATOR, CallableIterator, ENUMERATE, FILTER, MAP, ZIP, iterators_over};
+pub use cursors::TABLE_CURSOR;
+pub use cursors::{LIST_ITERATOR, LIST_REVERSE_ITERATOR, REVERSED, SEQUENCE_ITERATOR, TUPLE_ITERATOR, TableCursor};
+pub use steps::{Item, step_in_place};
+
+/// What `__next__` returns.
+pub type Next<'h> = Res<'h, Option<Handle<'h>>>;
+
+struct AnyIterator;
+
+#[natives(ITERATOR)]
+impl<'h> AnyIterator {
+    #[slot]
+    fn __iter__(vm: &Vm<'h>, this: &Obj<'h>) -> Handle<'h> {
+        this.own(vm)
+    }
+}
+
+/// The `__reduce__` of an iterator that the built-in `function` makes from `source`.
+pub fn reduce_to<'h>(vm: &Vm<'h>, function: &str, source: impl IntoObj<'h>, state: Option<Handle<'h>>) -> Res<'h> {
+    let function = vm.builtins.get(vm).get_name(vm.name(function).get(vm));
+    match state {
+        Some(state) => (function, (source,), state).into_obj(vm),
+        None => (function, (source,)).into_obj(vm),
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// The next item of the iterator that `field` picks out of `owner`; none if that is empty.
+    #[inline]
+    pub fn next_of<T: Layout<'h>>(
+        &mut self,
+        owner: &Obj<'h, T>,
+        field: impl for<'a> FnOnce(&'a T) -> Field<'a, 'h>,
+    ) -> Next<'h> {
+        field(owner.get(self)).load(self).map_or(Ok(None), |iterator| self.next(&iterator))
+    }
+
+    /// Whether `predicate`, or with `None` the item itself, says yes to `item`.
+    #[inline]
+    pub fn satisfies(&mut self, predicate: &Obj<'h>, item: &Obj<'h>) -> Res<'h, bool> {
+        if predicate.is_none() {
+            return self.is_true(item);
+        }
+        let verdict = self.call(predicate, &[item])?;
+        self.is_true(&verdict)
+    }
+}

@@ -1,0 +1,186 @@
+//! Union, intersection and difference. Each visits keys in CPython's order, which decides the result's.
+
+use super::table::{Place, Set};
+use crate::prelude::*;
+
+/// Changes a set by the items of an iterable.
+pub type Change<'h> = fn(&mut Vm<'h>, &Obj<'h, Set<'h>>, &Obj<'h>) -> Res<'h, ()>;
+
+/// Whether `visit` says yes to every item of `iterable`. It gets each with its hash.
+pub fn all_hashed<'h>(
+    vm: &mut Vm<'h>,
+    iterable: &Obj<'h>,
+    mut visit: impl FnMut(&mut Vm<'h>, i64, &Obj<'h>) -> Res<'h, bool>,
+) -> Res<'h, bool> {
+    let has_hashes = iterable.is::<Set>() || vm.is_exact(iterable, Builtin::Dict);
+    let (mut items, mut next) = (if has_hashes { None } else { Some(vm.iterate(iterable)?) }, 0);
+    loop {
+        let (hash, item) = if let Some(items) = &mut items {
+            let Some(item) = items.next(vm)? else { return Ok(true) };
+            (vm.hash_as(&item, "set element")?, item)
+        } else {
+            let from_dict =
+                || iterable.view::<Dict>(vm)?.next_entry(next).map(|(at, entry)| (at, entry.hash, entry.key));
+            let entry = iterable.view::<Set>(vm).map_or_else(from_dict, |set| set.next_entry(next));
+            let Some((place, hash, key)) = entry else { return Ok(true) };
+            next = place + 1;
+            (hash, key.root(vm))
+        };
+        if !visit(vm, hash, &item)? {
+            return Ok(false);
+        }
+    }
+}
+
+fn each_hashed<'h>(
+    vm: &mut Vm<'h>,
+    iterable: &Obj<'h>,
+    mut visit: impl FnMut(&mut Vm<'h>, i64, &Obj<'h>) -> Res<'h, ()>,
+) -> Res<'h, ()> {
+    all_hashed(vm, iterable, |vm, hash, item| visit(vm, hash, item).map(|()| true)).map(drop)
+}
+
+#[inline]
+pub fn holds<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, hash: i64, key: &Obj<'h>) -> Res<'h, bool> {
+    Ok(matches!(Set::find(vm, set, hash, key)?, Place::Found(_)))
+}
+
+/// Returns whether the key was there.
+pub fn discard<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, hash: i64, key: &Obj<'h>) -> Res<'h, bool> {
+    let Place::Found(place) = Set::find(vm, set, hash, key)? else { return Ok(false) };
+    Ok(set.get(vm).remove_at(vm, place).is_some())
+}
+
+/// An empty `set` or `frozenset`, as `model` is.
+pub fn empty_like<'h>(vm: &Vm<'h>, model: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
+    Ok(vm.allocate(vm.class(vm.type_of(model).nearest_native()), 0, 0)?)
+}
+
+/// The items of `iterable` in a new `set` or `frozenset`, as `model` is.
+pub fn filled_like<'h>(vm: &mut Vm<'h>, model: &Obj<'h>, iterable: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
+    let set = empty_like(vm, model)?;
+    include(vm, &set, iterable).map(|()| set)
+}
+
+/// `iterable` if it is a set, and otherwise a new one of its items.
+pub fn as_set<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
+    if let Some(set) = iterable.cast::<Set>() {
+        return Ok(set.own(vm));
+    }
+    let set = vm.alloc::<Set>(0)?;
+    include(vm, &set, iterable).map(|()| set)
+}
+
+/// The length of a set or a plain dict.
+fn known_length<'h>(vm: &Vm<'h>, table: &Obj<'h>) -> Option<usize> {
+    table.view::<Set>(vm).map(Set::len).or_else(|| vm.exact::<Dict>(table).map(Dict::len))
+}
+
+pub fn include<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, ()> {
+    let count = |vm: &Vm<'h>| known_length(vm, other);
+    if set.same(other) || count(vm) == Some(0) {
+        return Ok(());
+    }
+    vm.reserve(count(vm).unwrap_or(0) * 32)?;
+    if let Some(count) = count(vm) {
+        set.get(vm).reserve(vm, count)?;
+        if other.view::<Set>(vm).is_some_and(|other| set.get(vm).adopt(vm, other)) {
+            return Ok(());
+        }
+    }
+    each_hashed(vm, other, |vm, hash, key| Set::insert(vm, set, hash, key))
+}
+
+pub fn exclude<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, ()> {
+    let other = match other.view::<Set>(vm) {
+        Some(large) if large.len() / 8 > set.get(vm).len() => intersection(vm, set, other)?.erase(),
+        _ => other.own(vm),
+    };
+    each_hashed(vm, &other, |vm, hash, key| discard(vm, set, hash, key).map(drop))?;
+    set.get(vm).tidy(vm)
+}
+
+/// Takes out the items of `other` that are there, and adds those that are not.
+pub fn toggle<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, ()> {
+    let other = if vm.is_exact(other, Builtin::Dict) { other.own(vm) } else { as_set(vm, other)?.erase() };
+    each_hashed(
+        vm,
+        &other,
+        |vm, hash, key| if discard(vm, set, hash, key)? { Ok(()) } else { Set::insert(vm, set, hash, key) },
+    )
+}
+
+/// Keeps only what is also in `other`.
+pub fn restrict<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, ()> {
+    intersection(vm, set, other).map(|common| set.get(vm).replace_with(vm, common.get(vm)))
+}
+
+/// The items of `walked` whose presence in the set or dict `searched` is `wanted`, in a set like `model`.
+fn select<'h>(
+    vm: &mut Vm<'h>,
+    model: &Obj<'h>,
+    walked: &Obj<'h>,
+    searched: &Obj<'h>,
+    wanted: bool,
+) -> Res<'h, Handle<'h, Set<'h>>> {
+    let result = empty_like(vm, model)?;
+    each_hashed(vm, walked, |vm, hash, key| {
+        let is_present = match searched.cast::<Set>() {
+            Some(set) => holds(vm, set, hash, key)?,
+            None => vm.contains(searched, key)?,
+        };
+        if is_present == wanted { Set::insert(vm, &result, hash, key) } else { Ok(()) }
+    })?;
+    Ok(result)
+}
+
+pub fn union<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
+    let result = filled_like(vm, set, set)?;
+    if set.same(other) { Ok(result) } else { include(vm, &result, other).map(|()| result) }
+}
+
+pub fn intersection<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
+    match other.cast::<Set>() {
+        Some(longer) if longer.get(vm).len() > set.get(vm).len() => select(vm, set, set, longer, true),
+        _ => select(vm, set, other, set, true),
+    }
+}
+
+pub fn difference<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
+    if known_length(vm, other).is_some_and(|length| set.get(vm).len() / 4 <= length) {
+        return select(vm, set, set, other, false);
+    }
+    let result = filled_like(vm, set, set)?;
+    exclude(vm, &result, other).map(|()| result)
+}
+
+pub fn symmetric_difference<'h>(
+    vm: &mut Vm<'h>,
+    set: &Obj<'h, Set<'h>>,
+    other: &Obj<'h>,
+) -> Res<'h, Handle<'h, Set<'h>>> {
+    let result = filled_like(vm, set, other)?;
+    toggle(vm, &result, set).map(|()| result)
+}
+
+/// Whether every item of `part` is in `whole`.
+pub fn is_within<'h>(vm: &mut Vm<'h>, part: &Obj<'h>, whole: &Obj<'h>) -> Res<'h, bool> {
+    let whole = as_set(vm, whole)?;
+    if part.view::<Set>(vm).is_some_and(|part| part.len() > whole.get(vm).len()) {
+        return Ok(false);
+    }
+    all_hashed(vm, part, |vm, hash, key| holds(vm, &whole, hash, key))
+}
+
+/// Compares two collections of these `lengths` as sets.
+pub fn compare_by_inclusion<'h>(
+    op: Comparison,
+    [this, other]: [&Obj<'h>; 2],
+    lengths: [usize; 2],
+    is_within: impl FnOnce(&Obj<'h>, &Obj<'h>) -> Res<'h, bool>,
+) -> Res<'h, Answer<bool>> {
+    let (part, whole) = if matches!(op, Comparison::Gt | Comparison::Ge) { (other, this) } else { (this, other) };
+    let positive = if op == Comparison::Ne { Comparison::Eq } else { op };
+    let holds = positive.holds(lengths[0].cmp(&lengths[1])) && is_within(part, whole)?;
+    Ok(Answer(Some(holds != (op == Comparison::Ne))))
+}

@@ -1,0 +1,299 @@
+//! The storage of sets. It probes and grows as CPython's does, so sets of numbers have its order.
+
+use std::cell::Cell;
+
+use crate::object::{DictEntries, quick_eq};
+use crate::prelude::*;
+
+const MIN_SIZE: usize = 8;
+/// The neighbours that are tried before a jump.
+const LINEAR_PROBES: usize = 9;
+
+layout! {
+    /// A `set` or `frozenset`.
+    pub struct Set<'h> {
+        kind: Builtin::Set as u8,
+        plain: {
+            length: Cell<usize>,
+            /// The places that hold a key, or have held one.
+            filled: Cell<usize>,
+            /// Where `pop` looks first.
+            finger: Cell<usize>,
+            /// The hash of a frozenset; zero until it is needed.
+            pub hash: Cell<i64>,
+        },
+        refs: {
+            /// A hash and a key for each place. `None` for a hash marks a key that has gone.
+            table,
+        },
+    }
+}
+
+/// Where a search ended.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Found(usize),
+    /// The key is absent, and would go here.
+    Vacant(usize),
+}
+
+/// The places to try for `hash` in a table of `size`.
+#[derive(Clone, Copy)]
+struct Probes {
+    base: usize,
+    offset: usize,
+    perturb: usize,
+    mask: usize,
+    reusable: Option<usize>,
+}
+
+impl Probes {
+    #[inline(always)]
+    fn new(hash: i64, size: usize) -> Self {
+        let perturb = (hash << 1 >> 1) as usize;
+        Self { base: perturb & (size - 1), offset: 0, perturb, mask: size - 1, reusable: None }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) -> usize {
+        if self.offset > if self.base + LINEAR_PROBES <= self.mask { LINEAR_PROBES } else { 0 } {
+            self.perturb >>= 5;
+            (self.base, self.offset) = ((self.base * 5 + 1 + self.perturb) & self.mask, 0);
+        }
+        self.offset += 1;
+        self.base + self.offset - 1
+    }
+
+    /// The next place in `words` that has this hash, or else where such a key would go.
+    #[inline(always)]
+    fn candidate(&mut self, words: Fields<'_, '_>, hash: i64) -> Place {
+        loop {
+            let place = self.advance();
+            match words.get(place * 2).and_then(Ref::filled) {
+                None => return Place::Vacant(self.reusable.unwrap_or(place)),
+                Some(word) if word.same(Ref::int(hash)) => return Place::Found(place),
+                Some(word) if word.is_none() => self.reusable = Some(place),
+                Some(_) => {}
+            }
+        }
+    }
+}
+
+impl<'h> Set<'h> {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.length.get()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline(always)]
+    fn words(&self) -> Fields<'_, 'h> {
+        self.table().view::<DictEntries>().map_or(Fields::NONE, DictEntries::items)
+    }
+
+    #[inline(always)]
+    fn size(&self) -> usize {
+        (self.words().len() / 2).max(MIN_SIZE)
+    }
+
+    #[inline(always)]
+    fn entry(&self, place: usize) -> Option<(i64, Ref<'_, 'h>)> {
+        Some((self.words().get(place * 2)?.as_int()?, self.words().at(place * 2 + 1).get()))
+    }
+
+    /// The first key from `place` on, after its place and hash.
+    #[inline]
+    pub fn next_entry(&self, place: usize) -> Option<(usize, i64, Ref<'_, 'h>)> {
+        (place..self.size()).find_map(|place| self.entry(place).map(|(hash, key)| (place, hash, key)))
+    }
+
+    /// The hashes and keys.
+    pub fn entries(&self) -> impl Iterator<Item = (i64, Ref<'_, 'h>)> {
+        (0..self.size()).filter_map(|place| self.entry(place))
+    }
+
+    /// Searches with `equal` for the keys that have this hash, unless that cannot tell.
+    #[inline(always)]
+    pub fn search(&self, hash: i64, equal: impl Fn(Ref<'_, 'h>) -> Option<bool>) -> Option<Place> {
+        let (words, mut probes) = (self.words(), Probes::new(hash, self.size()));
+        loop {
+            match probes.candidate(words, hash) {
+                Place::Found(place) if !equal(words.at(place * 2 + 1).get())? => {}
+                place => return Some(place),
+            }
+        }
+    }
+
+    /// Searches for `key`, unless that takes Python code.
+    #[inline(always)]
+    pub fn probe(&self, vm: &Vm<'h>, hash: i64, key: Ref<'_, 'h>) -> Option<Place> {
+        self.search(hash, |candidate| if candidate.same(key) { Some(true) } else { quick_eq(vm, candidate, key) })
+    }
+
+    #[inline]
+    pub fn find(vm: &mut Vm<'h>, this: &Obj<'h, Self>, hash: i64, key: &Obj<'h>) -> Res<'h, Place> {
+        this.get(vm).probe(vm, hash, key.peek(vm)).map_or_else(|| Self::find_by_eq(vm, this, hash, key), Ok)
+    }
+
+    /// `__eq__` may change the set, and then the search starts again.
+    fn find_by_eq(vm: &mut Vm<'h>, this: &Obj<'h, Self>, hash: i64, key: &Obj<'h>) -> Res<'h, Place> {
+        loop {
+            let (table, mut probes) = (this.get(vm).table().root(vm), Probes::new(hash, this.get(vm).size()));
+            loop {
+                let words = this.get(vm).words();
+                let place = match probes.candidate(words, hash) {
+                    Place::Found(place) => place,
+                    Place::Vacant(place) if this.get(vm).entry(place).is_some() => break,
+                    vacant => return Ok(vacant),
+                };
+                let candidate = words.at(place * 2 + 1).root(vm);
+                let is_equal = vm.equals(&candidate, key)?;
+                let set = this.get(vm);
+                if !set.table().get().same(&table) || !set.words().at(place * 2 + 1).get().same(&candidate) {
+                    break;
+                }
+                if is_equal {
+                    return Ok(Place::Found(place));
+                }
+            }
+            vm.poll()?;
+        }
+    }
+
+    #[inline]
+    pub fn insert(vm: &mut Vm<'h>, this: &Obj<'h, Self>, hash: i64, key: &Obj<'h>) -> Res<'h, ()> {
+        if this.get(vm).is_crowded(1) {
+            vm.reserve_in_heap(this.get(vm).size() * 32)?;
+        }
+        match Self::find(vm, this, hash, key)? {
+            Place::Found(_) => Ok(()),
+            Place::Vacant(place) => this.get(vm).occupy(vm, place, hash, key.peek(vm)),
+        }
+    }
+
+    #[inline]
+    fn is_crowded(&self, more: usize) -> bool {
+        (self.filled.get() + more) * 5 >= (self.size() - 1) * 3
+    }
+
+    /// Puts `key` in the vacant `place` that a search for it has just given.
+    #[inline]
+    pub fn occupy(&self, vm: &Vm<'h>, place: usize, hash: i64, key: Ref<'_, 'h>) -> Res<'h, ()> {
+        if self.words().is_empty() {
+            self.resize(vm, 0)?;
+        }
+        let is_fresh = self.words().at(place * 2).filled().is_none();
+        let must_grow = is_fresh && self.is_crowded(1);
+        // The new table comes first, so that a failure leaves no table without an empty place.
+        let grown = must_grow.then(|| Self::new_table(vm, Self::growth(self.len() + 1))).transpose()?;
+        self.write(vm, place, hash, key);
+        self.length.update(|length| length + 1);
+        self.filled.update(|filled| filled + usize::from(is_fresh));
+        grown.into_iter().for_each(|table| self.move_to(vm, &table));
+        Ok(())
+    }
+
+    fn growth(length: usize) -> usize {
+        length * if length > 50_000 { 2 } else { 4 }
+    }
+
+    #[inline(always)]
+    fn write(&self, vm: &Vm<'h>, place: usize, hash: i64, key: Ref<'_, 'h>) {
+        self.words().at(place * 2).set(vm, Ref::int(hash));
+        self.words().at(place * 2 + 1).set(vm, key);
+    }
+
+    fn new_table(vm: &Vm<'h>, more_than: usize) -> Res<'h, Handle<'h, DictEntries<'h>>> {
+        Ok(vm.allocate(Ref::EMPTY, (more_than + 1).next_power_of_two().max(MIN_SIZE) * 2, 0)?)
+    }
+
+    fn resize(&self, vm: &Vm<'h>, more_than: usize) -> Res<'h, ()> {
+        Self::new_table(vm, more_than).map(|table| self.move_to(vm, &table))
+    }
+
+    fn move_to(&self, vm: &Vm<'h>, table: &Obj<'h, DictEntries<'h>>) {
+        let (old, new) = (self.words(), table.get(vm).items());
+        for from in (0..old.len()).step_by(2) {
+            if let Some(hash) = old.at(from).get().as_int() {
+                let to = Self::empty_place(new, hash) * 2;
+                new.slice(to..to + 2).swap_with(vm, old.slice(from..from + 2));
+            }
+        }
+        self.table().set(vm, table);
+        self.filled.set(self.len());
+    }
+
+    #[inline]
+    fn empty_place(words: Fields<'_, 'h>, hash: i64) -> usize {
+        let mut probes = Probes::new(hash, words.len() / 2);
+        loop {
+            let place = probes.advance();
+            if words.at(place * 2).filled().is_none() {
+                return place;
+            }
+        }
+    }
+
+    /// Makes room for `more` keys at once.
+    pub fn reserve(&self, vm: &Vm<'h>, more: usize) -> Res<'h, ()> {
+        if self.is_crowded(more) {
+            self.resize(vm, (self.len() + more) * 2)
+        } else if self.words().is_empty() {
+            self.resize(vm, 0)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Copies the keys of `other`, for which there is room, unless this set has ever had any.
+    pub fn adopt(&self, vm: &Vm<'h>, other: &Self) -> bool {
+        if self.filled.get() > 0 {
+            return false;
+        }
+        if self.words().len() == other.words().len() && other.filled.get() == other.len() {
+            self.words().copy_from(vm, other.words());
+        } else {
+            other.entries().for_each(|(hash, key)| self.write(vm, Self::empty_place(self.words(), hash), hash, key));
+        }
+        self.length.set(other.len());
+        self.filled.set(other.len());
+        true
+    }
+
+    pub fn remove_at(&self, vm: &Vm<'h>, place: usize) -> Option<Handle<'h>> {
+        self.words().at(place * 2).set(vm, Ref::NONE);
+        self.length.update(|length| length - 1);
+        self.words().at(place * 2 + 1).take(vm)
+    }
+
+    /// Takes out the first key after the last one that this took.
+    pub fn remove_any(&self, vm: &Vm<'h>) -> Option<Handle<'h>> {
+        let start = (!self.is_empty()).then(|| self.finger.get() & (self.size() - 1))?;
+        let (place, ..) = self.next_entry(start).or_else(|| self.next_entry(0))?;
+        self.finger.set(place + 1);
+        self.remove_at(vm, place)
+    }
+
+    /// Rebuilds the table if many of its keys have gone.
+    pub fn tidy(&self, vm: &Vm<'h>) -> Res<'h, ()> {
+        let is_littered = self.filled.get() - self.len() > (self.size() - 1) / 4;
+        if is_littered { self.resize(vm, Self::growth(self.len())) } else { Ok(()) }
+    }
+
+    pub fn clear(&self, vm: &Vm<'h>) {
+        self.length.set(0);
+        self.filled.set(0);
+        self.table().clear(vm);
+    }
+
+    /// Takes over the keys of `other`, in place of its own.
+    pub fn replace_with(&self, vm: &Vm<'h>, other: &Self) {
+        self.length.set(other.len());
+        self.filled.set(other.filled.get());
+        self.table().set(vm, other.table().get());
+        other.clear(vm);
+    }
+}

@@ -1,0 +1,127 @@
+//! Case and classes of characters, for `str`, `bytes` and `bytearray`. Bytes know only ASCII's.
+
+use rustpython_unicode::{case, classify};
+
+use super::string_like::StringLike;
+use crate::prelude::*;
+
+/// Maps wide text with `wide`. Elsewhere `is_upper(previous, byte)` says which case a letter gets.
+#[inline]
+fn recase<'h>(
+    vm: &mut Vm<'h>,
+    this: &Obj<'h>,
+    wide: fn(&Wtf8) -> Wtf8Buf,
+    is_upper: impl Fn(Option<u8>, u8) -> bool,
+) -> Res<'h> {
+    vm.reserve(StringLike::of(vm, this).bytes.len())?;
+    let (string, mut previous) = (StringLike::of(vm, this), None);
+    if let Some(text) = string.wide() {
+        return wide(text).into_obj(vm);
+    }
+    let convert = |&byte: &u8| {
+        if is_upper(previous.replace(byte), byte) { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() }
+    };
+    string.build(vm, &string.bytes.iter().map(convert).collect::<Vec<_>>())
+}
+
+/// Whether there is a unit, and all are of a class.
+#[inline]
+pub(super) fn all_are<'h>(vm: &Vm<'h>, this: &Obj<'h>, ascii: impl Fn(&u8) -> bool, wide: fn(char) -> bool) -> bool {
+    let string = StringLike::of(vm, this);
+    match string.wide() {
+        Some(text) => text.code_points().all(|point| point.is_char_and(wide)),
+        None => !string.bytes.is_empty() && string.bytes.iter().all(ascii),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Case {
+    Lower,
+    Upper,
+    Title,
+}
+
+/// Whether there is a cased unit, and `fits(case, follows_cased)` holds for each.
+#[inline]
+fn cases_fit<'h>(vm: &Vm<'h>, this: &Obj<'h>, fits: impl Fn(Case, bool) -> bool) -> bool {
+    let string = StringLike::of(vm, this);
+    let case_of = |unit| match char::from_u32(unit)? {
+        'a'..='z' => Some(Case::Lower),
+        'A'..='Z' => Some(Case::Upper),
+        c if c.is_ascii() || string.text.is_none() => None,
+        c if case::is_lowercase(c) => Some(Case::Lower),
+        c if case::is_uppercase(c) => Some(Case::Upper),
+        c => case::is_titlecase(c).then_some(Case::Title),
+    };
+    let (end, follows_cased) = (string.bytes.len(), std::cell::Cell::new(false));
+    let first = string.skip(0..end, |unit| case_of(unit).is_none());
+    let accepts = |unit| {
+        let case = case_of(unit);
+        let follows_cased = follows_cased.replace(case.is_some());
+        case.is_none_or(|case| fits(case, follows_cased))
+    };
+    first < end && string.skip(first..end, accepts) == end
+}
+
+pub(super) fn fold<'h>(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+    recase(vm, this, case::casefold_wtf8, |_, _| false)
+}
+
+pub struct Cases;
+
+#[natives(METHODS)]
+impl<'h> Cases {
+    fn lower(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        recase(vm, this, Wtf8::to_lowercase, |_, _| false)
+    }
+
+    fn upper(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        recase(vm, this, Wtf8::to_uppercase, |_, _| true)
+    }
+
+    fn swapcase(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        recase(vm, this, case::swapcase_wtf8, |_, byte| byte.is_ascii_lowercase())
+    }
+
+    fn capitalize(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        recase(vm, this, case::capitalize_wtf8, |previous, _| previous.is_none())
+    }
+
+    fn title(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        recase(vm, this, case::title_wtf8, |previous, _| previous.is_none_or(|byte| !byte.is_ascii_alphabetic()))
+    }
+
+    fn islower(vm: &Vm<'h>, this: &Obj<'h>) -> bool {
+        cases_fit(vm, this, |case, _| case == Case::Lower)
+    }
+
+    fn isupper(vm: &Vm<'h>, this: &Obj<'h>) -> bool {
+        cases_fit(vm, this, |case, _| case == Case::Upper)
+    }
+
+    fn istitle(vm: &Vm<'h>, this: &Obj<'h>) -> bool {
+        cases_fit(vm, this, |case, follows_cased| (case == Case::Lower) == follows_cased)
+    }
+
+    fn isalpha(vm: &Vm<'h>, this: &Obj<'h>) -> bool {
+        all_are(vm, this, u8::is_ascii_alphabetic, classify::is_alpha)
+    }
+
+    fn isalnum(vm: &Vm<'h>, this: &Obj<'h>) -> bool {
+        all_are(vm, this, u8::is_ascii_alphanumeric, classify::is_alnum)
+    }
+
+    fn isdigit(vm: &Vm<'h>, this: &Obj<'h>) -> bool {
+        all_are(vm, this, u8::is_ascii_digit, classify::is_digit)
+    }
+
+    fn isspace(vm: &Vm<'h>, this: &Obj<'h>) -> bool {
+        let string = StringLike::of(vm, this);
+        all_are(vm, this, |&byte| string.is_space(byte.into()), classify::is_space)
+    }
+
+    fn isascii(vm: &Vm<'h>, this: &Obj<'h>) -> bool {
+        let string = StringLike::of(vm, this);
+        string.text.map_or_else(|| string.bytes.is_ascii(), Str::is_ascii)
+    }
+}

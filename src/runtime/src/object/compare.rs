@@ -1,0 +1,168 @@
+//! Rich comparison and truth.
+
+use super::{as_f64, is_int};
+use crate::prelude::*;
+
+/// Comparing without the interpreter looks no deeper into tuples.
+const QUICK_DEPTH: u32 = 3;
+
+/// `a == b` as containers ask it, where the same object is equal, if no Python code is needed.
+#[inline]
+pub fn quick_eq<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
+    quick_eq_within(vm, a, b, QUICK_DEPTH)
+}
+
+fn quick_eq_within<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, depth: u32) -> Option<bool> {
+    if a.same(b) {
+        return Some(true);
+    }
+    let (text_a, text_b) = (vm.exact::<Str>(a), vm.exact::<Str>(b));
+    if let (Some(a), Some(b)) = (text_a, text_b) {
+        return Some(a.has_text_of(b));
+    }
+    let is_simple =
+        |value: Ref<'_, 'h>, text: Option<&Str<'h>>| value.as_int().is_some() || value.is_none() || text.is_some();
+    if is_simple(a, text_a) && is_simple(b, text_b) {
+        return Some(false);
+    }
+    if let (Some(a), Some(b)) = (vm.exact::<Tuple>(a), vm.exact::<Tuple>(b)) {
+        for (a, b) in a.items().iter().zip(b.items().iter()) {
+            if !quick_eq_within(vm, a, b, depth.checked_sub(1)?)? {
+                return Some(false);
+            }
+        }
+        return Some(a.len() == b.len());
+    }
+    let has_identity = |value| vm.inherits_slot(vm.type_of(value), TypeSlot::Eq, Builtin::Object);
+    ((has_identity(a) || is_simple(a, text_a)) && (has_identity(b) || is_simple(b, text_b)) && !is_int(a) && !is_int(b))
+        .then_some(false)
+}
+
+/// The slot for `op`, the slot for the operands the other way round, and the operator.
+fn slots_for(op: Comparison) -> (TypeSlot, TypeSlot, &'static str) {
+    match op {
+        Comparison::Lt => (TypeSlot::Lt, TypeSlot::Gt, "<"),
+        Comparison::Le => (TypeSlot::Le, TypeSlot::Ge, "<="),
+        Comparison::Eq => (TypeSlot::Eq, TypeSlot::Eq, "=="),
+        Comparison::Ne => (TypeSlot::Ne, TypeSlot::Ne, "!="),
+        Comparison::Gt => (TypeSlot::Gt, TypeSlot::Lt, ">"),
+        Comparison::Ge => (TypeSlot::Ge, TypeSlot::Le, ">="),
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// The comparison, if both are small numbers or plain strings.
+    #[inline]
+    pub fn quick_compare(&self, op: Comparison, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
+        if let (Some(a), Some(b)) = (a.as_int(), b.as_int()) {
+            return Some(op.holds(a.cmp(&b)));
+        }
+        if let (Some(a), Some(b)) = (self.exact::<Str>(a), self.exact::<Str>(b)) {
+            let is_equality = matches!(op, Comparison::Eq | Comparison::Ne);
+            return Some(if is_equality {
+                a.has_text_of(b) == (op == Comparison::Eq)
+            } else {
+                op.holds(a.as_bytes().cmp(b.as_bytes()))
+            });
+        }
+        if self.type_of(a).is_heap_type() && !self.inherits_slot(self.type_of(a), slots_for(op).0, Builtin::Object) {
+            return None;
+        }
+        let number = |value: Ref<'_, 'h>| {
+            value.value().as_float().or(value.as_int().filter(|n| n.unsigned_abs() < 1 << 53).map(|n| n as f64))
+        };
+        match number(a).zip(number(b)) {
+            Some((a, b)) => a.partial_cmp(&b).map(|ordering| op.holds(ordering)),
+            None if op == Comparison::Eq && !a.same(b) => quick_eq(self, a, b),
+            None if matches!(op, Comparison::Eq | Comparison::Ne)
+                && self.compares_by_identity(a)
+                && self.compares_by_identity(b) =>
+            {
+                Some(a.same(b) == (op == Comparison::Eq))
+            }
+            None => None,
+        }
+    }
+
+    fn compares_by_identity(&self, value: Ref<'_, 'h>) -> bool {
+        [TypeSlot::Eq, TypeSlot::Ne]
+            .into_iter()
+            .all(|slot| self.inherits_slot(self.type_of(value), slot, Builtin::Object))
+    }
+
+    /// `a op b`.
+    pub fn compare(&mut self, op: Comparison, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+        if let Some(answer) = self.quick_compare(op, a.peek(self), b.peek(self)) {
+            return Ok(Handle::bool(answer));
+        }
+        self.check_stack(" in comparison")?;
+        // Containers that share their parts can take exponential time.
+        self.handle_signals()?;
+        let (slot, reflected, symbol) = slots_for(op);
+        let mut attempts = [(slot, a, b), (reflected, b, a)];
+        if !self.type_of(a).same(self.type_of(b)) && self.type_of(b).is_subtype(self.type_of(a)) {
+            attempts.reverse();
+        }
+        for (slot, this, other) in attempts {
+            if let Some(answer) = self.try_binary(slot, this, other)?.filter(|answer| !self.is_not_implemented(answer))
+            {
+                return Ok(answer);
+            }
+        }
+        if matches!(op, Comparison::Eq | Comparison::Ne) {
+            return Ok(Handle::bool(a.same(b) == (op == Comparison::Eq)));
+        }
+        Err(self.type_error(format!(
+            "'{symbol}' not supported between instances of '{}' and '{}'",
+            self.type_name(a),
+            self.type_name(b)
+        )))
+    }
+
+    /// The truth of `a op b`.
+    #[inline]
+    pub fn compare_bool(&mut self, op: Comparison, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, bool> {
+        let answer = self.compare(op, a, b)?;
+        self.is_true(&answer)
+    }
+
+    /// `a is b or a == b`, as containers ask it.
+    #[inline]
+    pub fn equals(&mut self, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, bool> {
+        if a.same(b) { Ok(true) } else { self.compare_bool(Comparison::Eq, a, b) }
+    }
+
+    #[inline(always)]
+    pub fn is_not_implemented(&self, value: impl AsValue<'h>) -> bool {
+        value.same(self.not_implemented)
+    }
+
+    /// The truth of `value`, if no Python code is needed.
+    #[inline]
+    pub fn quick_truth(&self, value: Ref<'_, 'h>) -> Option<bool> {
+        if !value.value().is_object() {
+            return Some(
+                value.as_bool().or(value.as_int().map(|n| n != 0)).or(as_f64(value).map(|x| x != 0.0)).unwrap_or(false),
+            );
+        }
+        self.quick_len(value)
+            .map(|length| length != 0)
+            .or_else(|| self.type_of(value).has(TypeFlags::ALWAYS_TRUE).then_some(true))
+    }
+
+    /// `bool(value)`.
+    #[inline]
+    pub fn is_true(&mut self, value: &Obj<'h>) -> Res<'h, bool> {
+        value.as_bool().or_else(|| self.quick_truth(value.peek(self))).map_or_else(|| self.truth_by_slot(value), Ok)
+    }
+
+    fn truth_by_slot(&mut self, value: &Obj<'h>) -> Res<'h, bool> {
+        if self.is_switched_off(value, TypeSlot::Bool) {
+            return Err(self.type_error(format!("'{}' cannot be interpreted as a boolean", self.type_name(value))));
+        }
+        let Some(truth) = self.try_unary(TypeSlot::Bool, value)? else { return Ok(self.len(value)? != 0) };
+        truth
+            .as_bool()
+            .ok_or_else(|| self.type_error(format!("__bool__ should return bool, returned {}", self.type_name(&truth))))
+    }
+}

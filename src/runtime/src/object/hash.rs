@@ -1,0 +1,166 @@
+//! Hashes. Numbers and tuples hash as in CPython, which gives sets of them the same order.
+
+pub use super::text_hash::{hash_bytes, hash_seed};
+use super::{Int, WeakRef, as_f64};
+use crate::builtins::bytes::Bytes;
+use crate::builtins::tuple::LONG_HASH;
+use crate::prelude::*;
+
+/// Numbers hash to their value modulo this prime.
+pub const MODULUS: u64 = (1 << 61) - 1;
+pub const INFINITY_HASH: i64 = 314_159;
+pub const NONE_HASH: i64 = 0xFCA8_6420;
+/// Hashing without the interpreter looks no deeper into tuples.
+const QUICK_DEPTH: u32 = 3;
+
+#[inline(always)]
+fn signed(magnitude: u64, is_negative: bool) -> i64 {
+    if is_negative { (-(magnitude as i64)).min(if magnitude == 0 { 0 } else { -2 }) } else { magnitude as i64 }
+}
+
+#[inline(always)]
+pub fn hash_i64(n: i64) -> i64 {
+    if (n as u64) < MODULUS { n } else { signed(n.unsigned_abs() % MODULUS, n < 0) }
+}
+
+pub fn hash_big(int: &Int<'_>) -> i64 {
+    let residue = int
+        .digits()
+        .rev()
+        .fold(0, |high, digit| ((u128::from(high) << 64 | u128::from(digit)) % u128::from(MODULUS)) as u64);
+    signed(residue, int.is_negative())
+}
+
+/// The hash of a float that is not a NaN.
+pub fn hash_f64(x: f64) -> i64 {
+    if x.is_infinite() {
+        return signed(INFINITY_HASH as u64, x < 0.0);
+    }
+    let (mantissa, exponent, _) = num_traits::float::FloatCore::integer_decode(x);
+    // 2^61 is 1 modulo the prime, so only the exponent's remainder matters.
+    signed(((u128::from(mantissa) << exponent.rem_euclid(61)) % u128::from(MODULUS)) as u64, x < 0.0)
+}
+
+/// Combines the hashes of a tuple's items: one lane of xxHash.
+pub struct TupleHasher {
+    state: u64,
+    length: u64,
+}
+
+impl Default for TupleHasher {
+    fn default() -> Self {
+        Self { state: Self::PRIMES[2], length: 0 }
+    }
+}
+
+impl TupleHasher {
+    const PRIMES: [u64; 3] = [11_400_714_785_074_694_791, 14_029_467_366_897_019_727, 2_870_177_450_012_600_261];
+
+    #[inline]
+    pub fn add(&mut self, hash: i64) {
+        self.state = self
+            .state
+            .wrapping_add((hash as u64).wrapping_mul(Self::PRIMES[1]))
+            .rotate_left(31)
+            .wrapping_mul(Self::PRIMES[0]);
+        self.length += 1;
+    }
+
+    #[inline]
+    pub fn finish(self) -> i64 {
+        match self.state.wrapping_add(self.length ^ Self::PRIMES[2] ^ 3_527_539) as i64 {
+            -1 => 1_546_275_796,
+            hash => hash,
+        }
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// What `object.__hash__` gives.
+    #[inline]
+    pub fn identity_hash(&self, value: impl AsValue<'h>) -> i64 {
+        (self.identity(value) >> 3) as i64
+    }
+
+    /// The hash of `value`, if it takes no Python code to find.
+    #[inline(always)]
+    pub fn quick_hash(&self, value: Ref<'_, 'h>) -> Option<i64> {
+        match (value.as_int(), self.exact::<Str>(value)) {
+            (Some(n), _) => Some(hash_i64(n)),
+            (_, Some(text)) => Some(text.hash().into()),
+            _ => self.quick_hash_within(value, QUICK_DEPTH),
+        }
+    }
+
+    fn quick_hash_within(&self, value: Ref<'_, 'h>, depth: u32) -> Option<i64> {
+        if let Some(n) = value.as_int().or(value.as_bool().map(i64::from)) {
+            return Some(hash_i64(n));
+        }
+        if let Some(text) = self.exact::<Str>(value) {
+            return Some(text.hash().into());
+        }
+        if let Some(tuple) = self.exact::<Tuple>(value) {
+            if tuple.len() >= LONG_HASH {
+                return self.remembered_hash(tuple);
+            }
+            let mut hasher = TupleHasher::default();
+            for item in tuple.items().iter() {
+                hasher.add(self.quick_hash_within(item, depth.checked_sub(1)?)?);
+            }
+            return Some(hasher.finish());
+        }
+        if let Some(bytes) = self.exact::<Bytes>(value) {
+            return Some(bytes.hash().into());
+        }
+        if let Some(reference) = self.exact::<WeakRef>(value) {
+            return reference.is_hashed.get().then(|| reference.hash.get());
+        }
+        match as_f64(value) {
+            _ if value.is_none() => Some(NONE_HASH),
+            Some(x) if !value.value().is_object() => Some(hash_f64(x)),
+            _ => self
+                .inherits_slot(self.type_of(value), TypeSlot::Hash, Builtin::Object)
+                .then(|| self.identity_hash(value)),
+        }
+    }
+
+    /// `hash(value)`.
+    #[inline]
+    pub fn hash(&mut self, value: &Obj<'h>) -> Res<'h, i64> {
+        self.quick_hash(value.peek(self)).map_or_else(|| self.hash_by_slot(value), Ok)
+    }
+
+    fn hash_by_slot(&mut self, value: &Obj<'h>) -> Res<'h, i64> {
+        self.check_stack(" while hashing an object")?;
+        if self.is_unhashable(value) {
+            return Err(self.type_error(format!("unhashable type: '{}'", self.type_name(value))));
+        }
+        let hash = self.try_unary(TypeSlot::Hash, value)?.unwrap_or(Handle::none());
+        match (super::as_i64(hash.peek(self)), hash.view::<Int>(self)) {
+            (Some(hash), _) => Ok(if hash == -1 { -2 } else { hash }),
+            (_, Some(big)) => Ok(hash_big(big)),
+            _ => Err(self.type_error("__hash__ method should return an integer")),
+        }
+    }
+
+    fn is_unhashable(&self, value: &Obj<'h>) -> bool {
+        self.is_switched_off(value, TypeSlot::Hash)
+    }
+
+    /// As [`hash`](Self::hash), with an error that says what `value` was to be, as in "dict key".
+    #[inline]
+    pub fn hash_as(&mut self, value: &Obj<'h>, role: &str) -> Res<'h, i64> {
+        self.hash(value).map_err(|error| self.explain_hash_error(error, value, role))
+    }
+
+    #[cold]
+    fn explain_hash_error(&mut self, error: Raised<'h>, value: &Obj<'h>, role: &str) -> Raised<'h> {
+        let Some(Ok(cause)) =
+            self.is_exact(error.exception(), Builtin::TypeError).then(|| self.to_string(error.exception()))
+        else {
+            return error;
+        };
+        let name = self.type_of(value).full_name(self);
+        self.type_error(format!("cannot use '{name}' as a {role} ({cause})"))
+    }
+}

@@ -1,0 +1,278 @@
+//! The storage of tuples and lists.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use crate::prelude::*;
+
+layout! {
+    /// Values with no type: the inside of a list, or of any object that needs to grow.
+    pub struct Array<'h> { kind: Builtin::Array as u8, items: values }
+}
+
+layout! {
+    /// A `tuple`.
+    pub struct Tuple<'h> { kind: Builtin::Tuple as u8, items: values }
+}
+
+layout! {
+    /// A `list`. The array is empty past the length, and absent until there is an item.
+    ///
+    /// The handlers trust the length, so only the list's own methods change it:
+    ///
+    /// ```
+    /// fn read(list: &tenure_runtime::object::List<'_>) { list.len(); }
+    /// ```
+    /// ```compile_fail,E0616
+    /// fn forge(list: &tenure_runtime::object::List<'_>) { list.length.set(99); }
+    /// ```
+    pub struct List<'h> { kind: Builtin::List as u8, plain: { length: Cell<usize> }, refs: { array in crate } }
+}
+
+/// The items of a list or tuple, or of an instance of a subclass.
+#[inline(always)]
+pub fn sequence_items<'a, 'h>(value: Ref<'a, 'h>) -> Option<Fields<'a, 'h>> {
+    match value.view::<Tuple>() {
+        Some(tuple) => Some(tuple.items()),
+        None => value.view::<List>().map(List::items),
+    }
+}
+
+impl<'h> Tuple<'h> {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.items().len()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl<'h> List<'h> {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.length.get()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline(always)]
+    fn storage(&self) -> Fields<'_, 'h> {
+        self.array().view::<Array>().map_or(Fields::NONE, Array::items)
+    }
+
+    #[inline(always)]
+    pub fn capacity(&self) -> usize {
+        self.storage().len()
+    }
+
+    /// The items as they are now. Growing or shrinking the list may leave the view behind, empty.
+    #[inline(always)]
+    pub fn items(&self) -> Fields<'_, 'h> {
+        self.storage().slice(..self.len())
+    }
+
+    /// Makes room for `more` items.
+    #[inline]
+    pub fn reserve(&self, vm: &Vm<'h>, more: usize) -> Res<'h, ()> {
+        let needed = self.len().saturating_add(more);
+        if needed <= self.capacity() {
+            Ok(())
+        } else {
+            self.reallocate(vm, needed.max(self.len() + self.len() / 2 + 4))
+        }
+    }
+
+    fn reallocate(&self, vm: &Vm<'h>, capacity: usize) -> Res<'h, ()> {
+        let array = vm.new_array(capacity)?;
+        array.get(vm).items().slice(..self.len()).swap_with(vm, self.items());
+        self.array().set(vm, array);
+        Ok(())
+    }
+
+    /// # Safety
+    /// The item after the last has been written.
+    #[inline(always)]
+    #[expect(unsafe_code, reason = "for the handler that appends")]
+    pub(crate) unsafe fn count_appended(&self) {
+        self.length.set(self.len() + 1);
+    }
+
+    #[inline]
+    pub fn push(&self, vm: &Vm<'h>, item: impl AsValue<'h>) -> Res<'h, ()> {
+        self.reserve(vm, 1)?;
+        self.storage().at(self.len()).set(vm, item);
+        self.length.set(self.len() + 1);
+        Ok(())
+    }
+
+    /// Replaces the items in `range` with `count` empty places, which the caller must fill.
+    pub fn splice(&self, vm: &Vm<'h>, range: Range<usize>, count: usize) -> Res<'h, Fields<'_, 'h>> {
+        self.reserve(vm, count.saturating_sub(range.len()))?;
+        self.items().slice(range.clone()).fill(vm, Ref::EMPTY);
+        let (old_length, length) = (self.len(), self.len() - range.len() + count);
+        if range.end < old_length && length != old_length {
+            let moved = self.storage().slice(range.start + count.min(range.len())..length.max(old_length));
+            moved.rotate_left(vm, if length < old_length { old_length - length } else { old_length - range.end });
+        }
+        self.length.set(length);
+        if length < self.capacity() / 4 && self.capacity() > 16 {
+            self.reallocate(vm, length * 2)?;
+        }
+        Ok(self.items().slice(range.start..range.start + count))
+    }
+
+    /// Takes out the item at `index`, which is in range.
+    #[inline]
+    pub fn remove_at(&self, vm: &Vm<'h>, index: usize) -> Res<'h> {
+        let item = self.items().at(index).take(vm).unwrap_or(Handle::none());
+        if index + 1 == self.len() && index >= self.capacity() / 4 {
+            self.length.set(index);
+        } else {
+            self.splice(vm, index..index + 1, 0)?;
+        }
+        Ok(item)
+    }
+
+    /// Exchanges all items with `other`.
+    pub fn swap(&self, vm: &Vm<'h>, other: &Self) {
+        let (mine, theirs) = (self.array().get(), other.array().get());
+        let _kept = self.array().load(vm);
+        self.array().set(vm, theirs);
+        other.array().set(vm, mine);
+        self.length.swap(&other.length);
+    }
+
+    /// Appends copies of `items`, which may be the list's own.
+    pub fn extend_from(&self, vm: &Vm<'h>, items: Fields<'_, 'h>) -> Res<'h, ()> {
+        let (start, end) = (self.len(), self.len() + items.len());
+        if end > self.capacity() {
+            let array = vm.new_array(if start == 0 { end } else { end.max(start + start / 2) })?;
+            array.get(vm).items().slice(start..end).copy_from(vm, items);
+            array.get(vm).items().slice(..start).swap_with(vm, self.items());
+            self.array().set(vm, array);
+        } else {
+            self.storage().slice(start..end).copy_from(vm, items);
+        }
+        self.length.set(end);
+        Ok(())
+    }
+
+    /// Drops the items that `keep` rejects.
+    pub fn retain(&self, vm: &Vm<'h>, mut keep: impl FnMut(Ref<'_, 'h>) -> bool) {
+        let (items, mut length) = (self.items(), 0);
+        for item in items.iter().filter(|&item| keep(item)) {
+            items.at(length).set(vm, item);
+            length += 1;
+        }
+        items.slice(length..).fill(vm, Ref::EMPTY);
+        self.length.set(length);
+    }
+
+    pub fn clear(&self, vm: &Vm<'h>) {
+        self.length.set(0);
+        self.array().clear(vm);
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// An array of `length` empty places.
+    #[inline]
+    pub fn new_array(&self, length: usize) -> Res<'h, Handle<'h, Array<'h>>> {
+        Ok(self.allocate(Ref::EMPTY, length, 0)?)
+    }
+
+    pub fn new_tuple<I>(&self, items: I) -> Res<'h, Handle<'h, Tuple<'h>>>
+    where
+        I: IntoIterator<Item: AsValue<'h>, IntoIter: ExactSizeIterator>,
+    {
+        let items = items.into_iter();
+        if items.len() == 0 {
+            return Ok(self.empty_tuple.own(self));
+        }
+        let tuple = self.alloc::<Tuple>(items.len())?;
+        let places = tuple.get(self).items();
+        items.enumerate().for_each(|(index, item)| places.at(index).set(self, item));
+        Ok(tuple)
+    }
+
+    pub fn new_list<I>(&self, items: I) -> Res<'h, Handle<'h, List<'h>>>
+    where
+        I: IntoIterator<Item: AsValue<'h>, IntoIter: ExactSizeIterator>,
+    {
+        let items = items.into_iter();
+        let list = self.new_unfilled_list(items.len())?;
+        let places = list.get(self).items();
+        items.enumerate().for_each(|(index, item)| places.at(index).set(self, item));
+        Ok(list)
+    }
+
+    /// A list of `length` empty places, which the caller must fill.
+    #[inline]
+    pub fn new_unfilled_list(&self, length: usize) -> Res<'h, Handle<'h, List<'h>>> {
+        let list = self.alloc::<List>(0)?;
+        if length > 0 {
+            list.get(self).array().set(self, self.new_array(length)?);
+            list.get(self).length.set(length);
+        }
+        Ok(list)
+    }
+
+    /// Appends `item`, after a collection if the list must grow and the heap is short of room.
+    #[inline]
+    pub fn list_append(&mut self, list: &Obj<'h, List<'h>>, item: &Obj<'h>) -> Res<'h, ()> {
+        let view = list.get(self);
+        if view.len() == view.capacity() {
+            self.reserve_in_heap(view.len() * 12)?;
+        }
+        list.get(self).push(self, item)
+    }
+
+    /// `list.extend(iterable)`.
+    pub fn list_extend(&mut self, list: &Obj<'h, List<'h>>, iterable: &Obj<'h>) -> Res<'h, ()> {
+        let Some(count) =
+            self.exact_items(iterable).or_else(|| list.same(iterable).then(|| list.get(self).items())).map(Fields::len)
+        else {
+            if let Some([_, count, _]) = crate::builtins::range::small_steps(iterable.peek(self)) {
+                self.reserve_in_heap((count as usize).saturating_mul(8))?;
+                list.get(self).reserve(self, count as usize)?;
+            }
+            return self.for_each(iterable, |vm, item| vm.list_append(list, &item));
+        };
+        let (length, capacity) = (list.get(self).len() + count, list.get(self).capacity());
+        self.reserve_in_heap(if length > capacity { length * 8 } else { 0 })?;
+        sequence_items(iterable.peek(self)).map_or(Ok(()), |items| list.get(self).extend_from(self, items))
+    }
+
+    /// The items of `value`, if it is a list or tuple and no subclass.
+    #[inline(always)]
+    pub fn exact_items(&self, value: impl AsValue<'h>) -> Option<Fields<'_, 'h>> {
+        match self.exact::<Tuple>(&value) {
+            Some(tuple) => Some(tuple.items()),
+            None => self.exact::<List>(&value).map(List::items),
+        }
+    }
+
+    /// `list(iterable)`.
+    pub fn to_list(&mut self, iterable: &Obj<'h>) -> Res<'h, Handle<'h, List<'h>>> {
+        let list = self.alloc::<List>(0)?;
+        self.list_extend(&list, iterable)?;
+        Ok(list)
+    }
+
+    /// `tuple(iterable)`.
+    pub fn to_tuple(&mut self, iterable: &Obj<'h>) -> Res<'h, Handle<'h, Tuple<'h>>> {
+        if let Some(tuple) = self.exact::<Tuple>(iterable) {
+            return Ok(tuple.root(self));
+        }
+        let list =
+            self.exact::<List>(iterable).map(|list| list.root(self)).map_or_else(|| self.to_list(iterable), Ok)?;
+        self.reserve_in_heap(list.get(self).len() * 8)?;
+        self.new_tuple(list.get(self).items().iter())
+    }
+}

@@ -1,0 +1,93 @@
+//! What collectors need to know of Python's objects: whom each refers to, and in which order it
+//! lets go.
+
+use tenure_gc::{Descriptor, Flags, Language, Object, Slot};
+
+use super::Builtin;
+
+/// Python, as a [`Language`].
+pub struct Python;
+
+/// The references of an instance of a built-in type, or of the built-in part of any instance.
+/// The fields are part of the native layout.
+#[inline(always)]
+fn traverse_fields(object: Object, mut visit: impl FnMut(Slot)) {
+    for word in object.field_words() {
+        visit(object.word(word));
+    }
+}
+
+/// The references of an instance of a class: the class, then the base's fields, the slots, and the
+/// attributes, which lie in that order in one stretch.
+#[inline(always)]
+fn subtype_traverse(object: Object, mut visit: impl FnMut(Slot)) {
+    visit(object.class());
+    traverse_fields(object, visit);
+}
+
+/// Releases what an object holds, its class aside.
+#[inline(always)]
+fn subtype_clear(object: Object, mut release: impl FnMut(Object)) {
+    let (words, is_backwards) = (object.field_words(), Python::releases_backwards(object.descriptor()));
+    let (mut word, step) = if is_backwards { (words.end - 1, usize::MAX) } else { (words.start, 1) };
+    for _ in words {
+        if let Some(child) = object.word(word).object() {
+            release(child);
+        }
+        word = word.wrapping_add(step);
+    }
+}
+
+/// Ends an object whose finalizer and weak references the heap has already seen to.
+/// The class can go first: it is on its own MRO, so no count frees it.
+#[inline(always)]
+fn subtype_dealloc(object: Object, mut release: impl FnMut(Object)) {
+    if object.has(Flags::MORTAL_CLASS)
+        && let Some(class) = object.class().object()
+    {
+        release(class);
+    }
+    subtype_clear(object, release);
+}
+
+/// By kind: the layouts whose references can lead to no cycle, or that are only parts of objects.
+static IS_UNTRACKED: [bool; 256] = {
+    use Builtin::{Array, ByteArray, Code, DictEntries, Range, Str};
+    let (mut table, mut kinds) = ([false; 256], [Array, ByteArray, Code, DictEntries, Range, Str].as_slice());
+    while let [kind, rest @ ..] = kinds {
+        (table[*kind as usize], kinds) = (true, rest);
+    }
+    table
+};
+
+// SAFETY: an object's references are its fields and, unless that is immortal, its class.
+#[expect(unsafe_code, reason = "collectors rely on this being complete")]
+unsafe impl Language for Python {
+    #[inline(always)]
+    fn traverse(object: Object, visit: impl FnMut(Slot)) {
+        if object.has(Flags::MORTAL_CLASS) { subtype_traverse(object, visit) } else { traverse_fields(object, visit) }
+    }
+
+    #[inline(always)]
+    fn dealloc(object: Object, release: impl FnMut(Object)) {
+        subtype_dealloc(object, release);
+    }
+
+    /// Tuples, lists and frames do, as in CPython.
+    #[inline(always)]
+    fn releases_backwards(descriptor: Descriptor) -> bool {
+        let is = |builtin: Builtin| descriptor.kind() == builtin as u8;
+        is(Builtin::Tuple) | is(Builtin::Array) | is(Builtin::Generator)
+    }
+
+    #[inline(always)]
+    fn is_container(descriptor: Descriptor) -> bool {
+        descriptor.has(Flags::MORTAL_CLASS)
+            || !IS_UNTRACKED[usize::from(descriptor.kind())] && descriptor.holds_references()
+    }
+
+    #[inline(always)]
+    fn is_immutable(descriptor: Descriptor) -> bool {
+        descriptor.kind() == Builtin::Tuple as u8 && !descriptor.has(Flags::MORTAL_CLASS)
+    }
+}

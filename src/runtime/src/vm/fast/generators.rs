@@ -1,0 +1,168 @@
+//! Generators that a loop or a `yield from` drives, with no exception being handled.
+
+use tenure_compile::{Op, Reg, Src};
+use tenure_gc::{Collector, Direct, Flags, Object, Value};
+
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
+use crate::object::Function;
+use crate::prelude::*;
+use crate::vm::stack::Exit;
+use crate::vm::{FrameObject, Generator, GeneratorState};
+
+/// A larger frame is left to the general allocator.
+const MAX_REGISTERS: u16 = 256;
+
+/// Pushes the frame of `generator` for native code to run, with `None` sent. Returns whether it could.
+///
+/// # Safety
+/// `C` is the collector of `vm`.
+pub(in crate::vm) unsafe fn wake<'h, C: Collector>(vm: &mut Vm<'h>, generator: &Obj<'h, Generator<'h>>) -> bool {
+    // There is always a top frame, if only the placeholder.
+    let (pc, base) = ((*vm.stack.memory.frame).pc, (*vm.stack.memory.frame).base);
+    let mut m = Machine::<C, WARM>::new(vm, pc.wrapping_sub(1), base, 0);
+    let entered = m.enter_generator(m.known(generator), Reg(0), None, Exit::GENERATOR | Exit::TO_NATIVE);
+    m.save_pc();
+    if m.has_dying {
+        super::dispatch::free_dying::<C>(vm);
+    }
+    entered.is_ok()
+}
+
+impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
+    #[inline(always)]
+    pub unsafe fn make_generator(&mut self) -> Step {
+        let (frame, function) = (self.frame(), self.function());
+        let linked = self.linked(function).or_slow()?;
+        require(matches!(frame.exit, Exit::PLAIN | Exit::TO_NATIVE) && linked.registers < MAX_REGISTERS)?;
+        let object = self.allocate_builtin::<Generator>(Some(linked.registers.into()))?;
+        object.class().set(self.vm.class(linked.generator_class()).value());
+        let generator: &Generator<'h> = self.known(self.peek(object.value()));
+        object.word(3).set(Value::from_bits(0));
+        generator.index.set(self.index_in(linked));
+        let (code, details) =
+            (self.retain(function.code().get().value()), self.retain(function.details().get().value()));
+        self.initialize(generator, generator.function(), frame.function);
+        self.initialize(generator, generator.code(), code);
+        self.initialize(generator, generator.details(), details);
+        self.initialize(generator, generator.handled(), Value::EMPTY);
+        self.initialize(generator, generator.frame(), Value::EMPTY);
+        let first = Generator::DESCRIPTOR.fixed_words();
+        Direct::<C>::blank(object, first + usize::from(linked.locals)..first + usize::from(linked.registers));
+        for n in 0..linked.locals {
+            self.item::<Generator>(generator, opaque(n).into()).set(self.take(Reg(n)));
+        }
+        if linked.has_cleanup {
+            self.vm.register_cleanup(generator);
+        }
+        let (exit, dst) = (frame.exit, self.pop_frame());
+        if exit == Exit::TO_NATIVE {
+            return Err(Stop::Exit(object.value()));
+        }
+        self.assign(dst, object.value());
+        self.poll()
+    }
+
+    /// What `yield from` or `await` delegates to, where that is the new instance of `class` in `src`.
+    #[inline(always)]
+    pub unsafe fn pass_on(&mut self, dst: Reg, src: Src, class: Builtin) -> Step {
+        let generator = self.view::<Generator>(self.read(src)).or_slow()?;
+        require(self.vm.is_exact(generator, class) && generator.state.get() == GeneratorState::Created as u8)?;
+        self.mov(dst, src)
+    }
+
+    /// Resumes the generator in `iter`, with what `sent` holds or `None`. What it yields goes to `dst`.
+    #[inline(always)]
+    pub unsafe fn resume(&mut self, dst: Reg, iter: Reg, sent: Option<Reg>) -> Step {
+        self.enter_generator(self.view(self.get(iter)).or_slow()?, dst, sent, Exit::GENERATOR)
+    }
+
+    #[inline(always)]
+    unsafe fn enter_generator(&mut self, generator: &Generator<'h>, dst: Reg, sent: Option<Reg>, exit: u8) -> Step {
+        require(generator.accepts(sent.is_none_or(|sent| self.get(sent) == Value::NONE)))?;
+        require(self.vm.handled.is_none() && generator.handled().filled().is_none())?;
+        require(TIER == WARM || generator.frame().filled().is_none())?;
+        let function: &Function<'h> = self.known(generator.function().get());
+        let (linked, base) = (self.linked(function).or_slow()?, self.vm.stack.memory.top);
+        require(function.code().get().same(generator.code().get()) && self.has_room_for(linked, base))?;
+        if Direct::<C>::is_emptying_notable() {
+            self.before_bulk_store(generator, linked.registers)?;
+        }
+
+        let sent = sent.map_or(Value::NONE, |sent| self.take(sent));
+        self.push_frame(function.value(), linked, base, dst, exit).generator = generator.value();
+        if let Some(object) = generator.mark_running(|| self.vm.depth()).filter(|_| TIER == WARM) {
+            (self.frame().object, self.frame().exit) = (self.retain(object.value()), exit | Exit::OBSERVED);
+        }
+        self.pc = self.pc.wrapping_add(generator.index.get() as usize);
+        let (live, dst) =
+            if let Op::Yield { live, dst, .. } = self.site().get() { (live, Some(dst)) } else { (linked.locals, None) };
+        for n in 0..usize::from(live) {
+            let item = self.item::<Generator>(generator, opaque(n));
+            self.slot(Reg(n as u16)).set(item.get());
+            item.set(Value::EMPTY);
+        }
+        dst.map_or(Ok(()), |dst| self.finish(dst, sent))
+    }
+
+    #[inline(always)]
+    pub unsafe fn suspend(&mut self, src: Src, live: u16) -> Step {
+        let optional = Exit::TO_NATIVE | if TIER == WARM { Exit::OBSERVED } else { 0 };
+        require(self.frame().exit & !optional == Exit::GENERATOR && self.vm.handled.is_none())?;
+        let (generator, exit): (&Generator<'h>, _) = (self.known(self.peek(self.frame().generator)), self.frame().exit);
+        self.before_bulk_store(generator, live)?;
+        let (value, linked) = (self.own(src), self.linked(self.function()).or_slow()?);
+        generator.mark_suspended(self.index_in(linked));
+        for n in 0..live {
+            self.item::<Generator>(generator, opaque(n).into()).set(self.take(Reg(n)));
+        }
+        if exit & optional & Exit::OBSERVED != 0 {
+            let object = self.frame().object;
+            self.known::<FrameObject>(self.peek(object)).set_place(0, generator.index.get() as usize - 1);
+            self.release(object);
+        }
+        let dst = self.pop_frame();
+        if exit & Exit::TO_NATIVE != 0 {
+            return Err(Stop::Exit(value));
+        }
+        self.assign(dst, value);
+        let (Op::ForIter { to, .. } | Op::Send { to, .. }) = self.site().get() else { return Ok(()) };
+        self.jump_if(true, to)
+    }
+
+    /// Ends the generator of the innermost frame, which returns `src` or `None` to a loop, a `Send`
+    /// or native code.
+    #[inline(always)]
+    pub unsafe fn exhaust(&mut self, src: Option<Src>) -> Step {
+        self.stay_warm()?;
+        let generator: &Generator<'h> = self.known(self.peek(self.frame().generator));
+        require(self.vm.handled.is_none() && generator.frame().filled().is_none())?;
+        let value = src.map_or(Value::NONE, |src| self.own(src));
+        self.vm.cancel_cleanup(generator);
+        for n in (0..self.frame().locals).rev() {
+            self.assign(self.slot(Reg(opaque(n))), Value::EMPTY);
+        }
+        generator.state.set(GeneratorState::Finished as u8);
+        let function = self.replace_field(generator, generator.function(), Value::EMPTY);
+        self.release(function);
+        let (exit, dst) = (self.frame().exit, self.pop_frame());
+        if exit & Exit::TO_NATIVE != 0 {
+            return Err(Stop::Exit(value));
+        }
+        if let Op::Send { .. } = self.site().get() {
+            self.assign(dst, value);
+        } else {
+            self.release(value);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn before_bulk_store(&self, generator: &Generator<'h>, count: u16) -> Step {
+        let object: Object = self.object(generator.value());
+        if C::WATCHES && object.has(Flags::WATCHED) {
+            let first = Generator::DESCRIPTOR.fixed_words();
+            self.bulk_barrier(object, first..first + usize::from(count));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,199 @@
+//! Arithmetic, comparison and truth. Immediate operands need no releasing, nor even emptying.
+
+use tenure_compile::{Reg, Src, UnaryOp};
+use tenure_gc::{Collector, Flags, Value};
+
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, require};
+use crate::object::Function;
+use crate::prelude::*;
+use crate::vm::stack::Exit;
+
+/// Integers up to this size convert to floats exactly.
+const EXACT_IN_FLOAT: u64 = 1 << 53;
+
+#[inline(always)]
+fn both_ints(a: Value, b: Value) -> bool {
+    a.bits() & b.bits() & 1 != 0
+}
+
+/// Only for numbers that are not NaN. An immediate float never is.
+#[inline(always)]
+fn satisfies<T: PartialOrd>(op: Comparison, a: T, b: T) -> bool {
+    let bit = |comparison: Comparison| op as u8 & comparison as u8 != 0;
+    (bit(Comparison::Lt) & (a < b)) | (bit(Comparison::Eq) & (a == b)) | (bit(Comparison::Gt) & (a > b))
+}
+
+/// `a op b` for two immediate integers, if that is one too. It works on the tagged words where it can.
+#[inline(always)]
+fn integer(op: BinaryOp, a: Value, b: Value) -> Option<Value> {
+    let (tagged_a, tagged_b) = (a.bits() as i64, b.bits() as i64);
+    let (x, y) = (tagged_a >> 1, tagged_b >> 1);
+    let tagged = match op {
+        BinaryOp::Add => tagged_a.checked_add(tagged_b - 1)?,
+        BinaryOp::Sub => tagged_a.checked_sub(tagged_b - 1)?,
+        BinaryOp::Mul => x.checked_mul(tagged_b - 1)? | 1,
+        BinaryOp::And => tagged_a & tagged_b,
+        BinaryOp::Or => tagged_a | tagged_b,
+        BinaryOp::Xor => (tagged_a ^ tagged_b) | 1,
+        BinaryOp::FloorDiv if y > 0 => x.div_euclid(y) << 1 | 1,
+        BinaryOp::Mod if y > 0 => x.rem_euclid(y) << 1 | 1,
+        BinaryOp::RShift if y >= 0 => tagged_a >> y.min(63) | 1,
+        BinaryOp::LShift if (0..62).contains(&y) => x.checked_mul(2 << y)? | 1,
+        BinaryOp::Pow => return Value::int(x.checked_pow(y.try_into().ok()?)?),
+        BinaryOp::TrueDiv => return real(op, as_real(a)?, as_real(b)?),
+        _ => return None,
+    };
+    Some(Value::from_bits(tagged as u64))
+}
+
+#[inline(always)]
+fn as_real(value: Value) -> Option<f64> {
+    value.as_float().or_else(|| value.as_int().filter(|n| n.unsigned_abs() <= EXACT_IN_FLOAT).map(|n| n as f64))
+}
+
+#[inline(always)]
+fn real(op: BinaryOp, a: f64, b: f64) -> Option<Value> {
+    Value::float(match op {
+        BinaryOp::Add => a + b,
+        BinaryOp::Sub => a - b,
+        BinaryOp::Mul => a * b,
+        BinaryOp::TrueDiv if b != 0.0 => a / b,
+        BinaryOp::Pow if a > 0.0 || b == 2.0 => Some(a.powf(b)).filter(|power| power.is_finite())?,
+        _ => return None,
+    })
+}
+
+impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
+    #[inline(always)]
+    pub unsafe fn arithmetic(&mut self, op: BinaryOp, dst: Reg, a: Value, b: Value) -> Step {
+        let result =
+            if both_ints(a, b) { integer(op, a, b) } else { real(op, as_real(a).or_slow()?, as_real(b).or_slow()?) };
+        self.finish(dst, result.or_slow()?)
+    }
+
+    /// As [`arithmetic`](Self::arithmetic), and also for a special method that alone has a say.
+    #[inline(always)]
+    pub unsafe fn binary(&mut self, op: BinaryOp, in_place: bool, dst: Reg, a: Src, b: Src) -> Step {
+        let (left, right) = (self.read(a), self.read(b));
+        if TIER != WARM {
+            return self.arithmetic(op, dst, left, right);
+        }
+        if !left.is_object() {
+            let number = |value: Value| value.as_bool().map_or(value, |b| Value::wrapping_int(b.into()));
+            return match (op, left.as_bool().zip(right.as_bool())) {
+                (BinaryOp::And, Some((a, b))) => self.finish(dst, Value::bool(a & b)),
+                (BinaryOp::Or, Some((a, b))) => self.finish(dst, Value::bool(a | b)),
+                (BinaryOp::Xor, Some((a, b))) => self.finish(dst, Value::bool(a ^ b)),
+                _ => self.arithmetic(op, dst, number(left), number(right)),
+            };
+        }
+        if op == BinaryOp::Add && !self.object(left).has(Flags::MORTAL_CLASS) {
+            require(!in_place || self.view::<List>(left).is_none())?;
+            match self.concatenate(left, right) {
+                Err(Stop::Slow) => {}
+                sum => return self.deliver(dst, sum?, [a, b]),
+            }
+            if self.view_builtin::<Str>(right).is_some()
+                && let (Some(left), Some(right)) = (self.rooted(a.reg()).cast(), self.rooted(b.reg()).cast())
+            {
+                self.save_pc();
+                let sum = self.vm.add_strs(left, right).map(Handle::erase);
+                return self.deliver_result(dst, sum, [a, b]);
+            }
+        }
+        let [slot, reflected, updating] = TypeSlot::of_operator(op);
+        let method = self.special_method(left, slot)?;
+        let (class, other) = (self.class_of(self.object(left)), self.vm.type_of(self.peek(right)));
+        let function = self.view::<Function>(method).and_then(|function| self.linked(function)).or_slow()?;
+        require(!in_place || self.vm.slot_of(class, updating).is_none())?;
+        require(other.same(class) || !other.is_heap_type() || self.vm.slot_of(other, reflected).is_none())?;
+        // If it declines, the operands must still be there for the others to be asked.
+        require(function.keeps_operands)?;
+        self.call_special(dst, method, [a, b], Exit::OPERATOR)
+    }
+
+    #[inline(always)]
+    pub unsafe fn unary(&mut self, op: UnaryOp, dst: Reg, src: Src) -> Step {
+        let value = self.read(src);
+        let result = match (op, value.as_int()) {
+            (UnaryOp::Neg, Some(n)) => Value::int(-n),
+            (UnaryOp::Neg, None) => value.as_float().and_then(|x| Value::float(-x)),
+            (UnaryOp::Invert, Some(n)) => Value::int(!n),
+            _ => None,
+        };
+        self.finish(dst, result.or_slow()?)
+    }
+
+    #[inline(always)]
+    pub unsafe fn compare(&mut self, op: Comparison, a: Src, b: Src) -> Step<bool> {
+        let (left, right) = (self.read(a), self.read(b));
+        if both_ints(left, right) {
+            return Ok(satisfies(op, left.bits() as i64, right.bits() as i64));
+        }
+        if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
+            return Ok(satisfies(op, left, right));
+        }
+        if matches!(op, Comparison::Eq | Comparison::Ne) && self.is_interned(left) && self.is_interned(right) {
+            return self.identical(a, b).map(|same| same == (op == Comparison::Eq));
+        }
+        self.warm()?;
+        let holds = match (op, self.view_builtin::<Str>(left), self.view_builtin::<Str>(right)) {
+            (Comparison::Eq | Comparison::Ne, Some(left), Some(right)) => {
+                left.has_text_of(right) == (op == Comparison::Eq)
+            }
+            _ => self.vm.quick_compare(op, self.peek(left), self.peek(right)).or_slow()?,
+        };
+        self.consume(a);
+        self.consume(b);
+        Ok(holds)
+    }
+
+    #[inline(always)]
+    pub unsafe fn compare_int(&mut self, op: Comparison, a: Src, b: i32) -> Step<bool> {
+        let left = self.read(a);
+        match left.as_int() {
+            Some(n) => Ok(satisfies(op, n, b.into())),
+            None => Ok(satisfies(op, left.as_float().or_slow()?, b.into())),
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn jump_unless_int(&mut self, op: Comparison, a: Src, b: i32, to: i32) -> Step {
+        let holds = self.compare_int(op, a, b)?;
+        self.jump_if(!holds, to)
+    }
+
+    #[inline(always)]
+    pub unsafe fn is_none(&mut self, src: Src) -> Step<bool> {
+        let is_none = self.read(src) == Value::NONE;
+        self.consume(src);
+        Ok(is_none)
+    }
+
+    #[inline(always)]
+    pub unsafe fn identical(&mut self, a: Src, b: Src) -> Step<bool> {
+        let same = self.read(a) == self.read(b);
+        self.consume(a);
+        self.consume(b);
+        Ok(same)
+    }
+
+    #[inline(always)]
+    pub unsafe fn truth(&mut self, src: Src) -> Step<bool> {
+        let value = self.read(src);
+        if let Some(truth) = value.as_bool().or(value.as_int().map(|n| n != 0)) {
+            return Ok(truth);
+        }
+        let truth = if !value.is_object() {
+            value.as_float().is_some_and(|x| x != 0.0)
+        } else if self.class_of(self.object(value)).has(TypeFlags::ALWAYS_TRUE) {
+            true
+        } else if let Some((_, length)) = self.exact_sequence(value) {
+            length != 0
+        } else {
+            self.length(value).or_slow()? != 0
+        };
+        self.consume(src);
+        Ok(truth)
+    }
+}

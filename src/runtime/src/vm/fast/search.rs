@@ -1,0 +1,226 @@
+//! Finding an attribute when an instruction's cache has missed, and filling that. These ask the
+//! lookup cache that all instructions share, so one that meets many classes is still quick.
+
+use tenure_compile::{Holder, Op};
+use tenure_gc::{Items, Value};
+
+use super::Instruction;
+use super::machine::class_attribute;
+use super::sites::{fill, hold, is_receptive};
+use crate::builtins::namespace::TupleGetter;
+use crate::object::{Access, Body, Function, Lookup, NativeDescriptor, Property, Wrapper};
+use crate::prelude::*;
+use crate::vm::code::UNFILLED;
+
+pub(super) enum Found<'h> {
+    Value(Value),
+    /// What to call, and its first argument.
+    Method {
+        function: Value,
+        first: Value,
+    },
+    /// A property's function to call.
+    Property(Value),
+    Native(fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>),
+}
+
+#[inline(always)]
+fn has_items(object: Ref<'_, '_>) -> bool {
+    object.descriptor().is_some_and(|descriptor| descriptor.items() != Items::None)
+}
+
+/// The `__dict__` of `object`, if it has a real one.
+#[inline(always)]
+pub(super) fn real_dict<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, class: &Type<'h>) -> Option<&'a Dict<'h>> {
+    let word = Some(usize::from(class.dict_word.get())).filter(|&word| word != 0)?;
+    if has_items(object) {
+        return vm.dict_field(object)?.view();
+    }
+    // SAFETY: with no items before it, the field is at the word that the class gives.
+    unsafe { Ref::new(*(object.value().bits() as *const Value).add(word)) }.view()
+}
+
+/// What `found` is when got from a class that has it, if that is the same for every class.
+#[inline(always)]
+pub(super) fn unbound<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>) -> Option<Value> {
+    let is_plain = !found.value().is_object()
+        || found.is::<Function>()
+        || !vm.type_of(found).has(TypeFlags::DESCRIPTOR)
+        || found.view::<NativeDescriptor>().is_some_and(|native| !matches!(native.def().body, Body::ClassMethod(_)));
+    if is_plain {
+        return Some(found.value());
+    }
+    let wrapper = found.view::<Wrapper>().filter(|_| found.class_word().same(vm.class(Builtin::StaticMethod)))?;
+    wrapper.wrapped().filled().map(|wrapped| wrapped.value())
+}
+
+/// What `found`, an attribute of `class`, is when got from `instance` or from the class itself, if
+/// no `__get__` of the program's has a say.
+#[inline(always)]
+fn bind<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>, instance: Option<Ref<'_, 'h>>, class: &Type<'h>) -> Option<Found<'h>> {
+    let kind = vm.type_of(found.filled()?);
+    if !kind.has(TypeFlags::DESCRIPTOR) {
+        return Some(Found::Value(found.value()));
+    }
+    if found.is::<Function>() || vm.is_method_of(found, class) {
+        let method = |instance: Ref<'_, 'h>| Found::Method { function: found.value(), first: instance.value() };
+        return Some(instance.map_or(Found::Value(found.value()), method));
+    }
+    let wrapped = found.view::<Wrapper>()?.wrapped().filled()?;
+    if kind.same(vm.class(Builtin::StaticMethod)) {
+        return Some(Found::Value(wrapped.value()));
+    }
+    (kind.same(vm.class(Builtin::ClassMethod)) && wrapped.is::<Function>())
+        .then(|| Found::Method { function: wrapped.value(), first: class.value() })
+}
+
+#[inline(always)]
+pub(super) fn class_ref<'a, 'h>(class: &'a Type<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>> {
+    // SAFETY: the class holds the value.
+    (lookup.position != 0).then(|| unsafe { Ref::new(class_attribute(class, lookup.indices())) })?.filled()
+}
+
+/// `object.name`, unless that takes the general path.
+#[inline(never)]
+pub(super) fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> Option<Found<'h>> {
+    let class = vm.type_of(object);
+    let lookup = vm.resolve(class, name);
+    match lookup.access() {
+        Access::General => None,
+        Access::Field if lookup.word() < class.basic_words() => None,
+        Access::Unsure if vm.is_data_descriptor(class_ref(class, lookup)?) => None,
+        Access::Field | Access::Method | Access::Plain | Access::Unsure => {
+            let own = match real_dict(vm, object, class) {
+                Some(dict) => dict.find_name(name.get(vm)).map(|entry| {
+                    if let (Ok(entry), false) =
+                        (entry.try_into(), lookup.access() == Access::Unsure || has_items(object))
+                    {
+                        hold(vm, site, Holder::Dict, entry, [class.version.get(), UNFILLED]);
+                    }
+                    dict.value_at(entry).get()
+                }),
+                None if lookup.word() != 0 => vm.own_attribute(object, name.get(vm), lookup),
+                None => {
+                    let is_function = || class_ref(class, lookup).is_some_and(|found| found.is::<Function>());
+                    if lookup.access() == Access::Method
+                        && !has_items(object)
+                        && is_function()
+                        && let Some(place) = lookup.place()
+                    {
+                        hold(vm, site, Holder::ClassOfInstance, place, [class.version.get(), UNFILLED]);
+                    }
+                    None
+                }
+            };
+            own.map(|own| Found::Value(own.value()))
+                .or_else(|| bind(vm, class_ref(class, lookup)?, Some(object), class))
+        }
+        Access::OfClass => {
+            let target = object.view::<Type>()?;
+            let lookup = vm.resolve(target, name);
+            let value = class_ref(target, lookup)?;
+            let Some(value) = unbound(vm, value) else { return bind(vm, value, None, target) };
+            if let Some(place) = lookup.place() {
+                hold(vm, site, Holder::Class, place, [target.version.get(), class.version.get()]);
+            }
+            Some(Found::Value(value))
+        }
+        Access::Item => {
+            let index = class_ref(class, lookup)?.view::<TupleGetter>()?.index.get();
+            Some(Found::Value(object.view::<Tuple>()?.items().get(index)?.value()))
+        }
+        Access::Property => Some(Found::Property(class_ref(class, lookup)?.view::<Property>()?.getter().get().value())),
+        Access::Getter => match class_ref(class, lookup)?.view::<NativeDescriptor>()?.def().body {
+            Body::Getter(getter) => Some(Found::Native(getter)),
+            _ => None,
+        },
+    }
+}
+
+#[inline(never)]
+pub(super) fn find_settable<'h>(
+    vm: &Vm<'h>,
+    site: &Instruction,
+    class: &Type<'h>,
+    name: Name<'h>,
+) -> Option<(u8, u16)> {
+    let word = Some(vm.resolve(class, name)).filter(|lookup| lookup.is_settable() && lookup.word() != 0)?.word();
+    let guard = if word < class.basic_words() { 0 } else { class.dict_word.get().try_into().ok()? };
+    if is_receptive(site, class) {
+        fill(vm, site, class, guard, word);
+    }
+    Some((guard, word))
+}
+
+/// The real `__dict__` of `object` and its entry for `name`, if setting the attribute only replaces that.
+#[inline(never)]
+pub(super) fn find_replaceable<'a, 'h>(
+    vm: &Vm<'h>,
+    object: Ref<'a, 'h>,
+    name: Name<'h>,
+) -> Option<(&'a Dict<'h>, usize)> {
+    let class = vm.type_of(object);
+    let lookup = vm.resolve(class, name);
+    let is_slot = lookup.word() != 0 && lookup.word() < class.basic_words();
+    let dict = real_dict(vm, object, class).filter(|_| lookup.is_settable() && !is_slot)?;
+    Some((dict, dict.find_name(name.get(vm))?))
+}
+
+/// What to call and its first argument, either of which may be empty.
+#[inline(never)]
+pub(super) fn find_method<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> (Value, Value) {
+    let class = vm.type_of(object);
+    let lookup = vm.resolve(class, name);
+    let dict = real_dict(vm, object, class);
+    if lookup.access() == Access::Method && dict.is_none_or(|dict| dict.find_name(name.get(vm)).is_none()) {
+        let Some(method) = class_ref(class, lookup) else { return (Value::EMPTY, Value::EMPTY) };
+        if let Ok(guard) = class.dict_word.get().try_into()
+            && (guard == 0 || !has_items(object) && dict.is_none())
+            && is_receptive(site, class)
+            && matches!(site.op.get(), Op::LoadMethod { .. })
+            && let Some(index) = vm.index_method(class, method)
+        {
+            fill(vm, site, class, guard, index);
+        }
+        return (method.value(), object.value());
+    }
+    match find(vm, site, object, name) {
+        Some(Found::Value(callee)) => (callee, Value::EMPTY),
+        Some(Found::Method { function, first }) => (function, first),
+        _ => (Value::EMPTY, Value::EMPTY),
+    }
+}
+
+/// Only an instance's method in the very next class is cached, so that one position says both where
+/// to start and where it is.
+#[inline(never)]
+pub(super) fn find_super_method<'h>(
+    vm: &Vm<'h>,
+    site: &Instruction,
+    receiver: Ref<'_, 'h>,
+    start: Ref<'_, 'h>,
+    name: Name<'h>,
+) -> Option<(Value, Value)> {
+    let as_class = receiver.view::<Type>().filter(|class| class.ancestors().any(|ancestor| ancestor.same(start)));
+    let (class, instance) = as_class.map_or((vm.type_of(receiver), Some(receiver)), |class| (class, None));
+    let next = class.ancestors().position(|ancestor| ancestor.same(start))? + 1;
+    let (position, entry) = (class.ancestors().zip(1..u16::MAX).skip(next))
+        .find_map(|(owner, position)| Some((position, owner.namespace().find_name(name.get(vm))?)))?;
+    let lookup = Lookup::at(position, entry as u32);
+    let found = class_ref(class, lookup)?;
+    match bind(vm, found, instance, class)? {
+        Found::Method { function, first } => {
+            if let Some(place) =
+                lookup.place().filter(|_| usize::from(position) == next + 1 && function == found.value())
+            {
+                vm.resolve(class, name);
+                if is_receptive(site, class) {
+                    fill(vm, site, class, 0, place);
+                }
+            }
+            Some((function, first))
+        }
+        Found::Value(callee) => Some((callee, Value::EMPTY)),
+        _ => None,
+    }
+}

@@ -1,0 +1,190 @@
+//! Which handler each instruction gets.
+
+use tenure_compile::{Callee, Conversion, Holder, Op, Src};
+use tenure_gc::{Collector, Value};
+
+use super::dispatch::{Onward, Work, apart, handler};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM};
+use super::{Handler, Instruction};
+use crate::prelude::*;
+
+/// Each arm becomes a [`Work`]. `[a, b]` names the operands whose being taken or not picks among
+/// hot tiers; `warm` means that there is no hot tier, and `apart` also that it lends its stack.
+macro_rules! handlers {
+    ($op:ident, |$m:ident| { $(Op::$name:ident $fields:tt, $tiers:tt => $body:expr,)* }) => {
+        match $op {
+            $(#[allow(unused_variables)] Op::$name $fields => {
+                struct $name;
+                impl Work for $name {
+                    const LENDS_STACK: bool = handlers!(@lends $tiers);
+
+                    #[inline(always)]
+                    unsafe fn run<C: Collector, const TIER: u8>($m: &mut Machine<'_, '_, C, TIER>, op: Op) -> Step {
+                        // The instruction matched when it was linked, and only its cache changes.
+                        #[allow(irrefutable_let_patterns)]
+                        let Op::$name $fields = op else { std::hint::unreachable_unchecked() };
+                        handlers!(@fix $m $tiers);
+                        $body
+                    }
+
+                    #[inline(never)]
+                    unsafe fn handle<C: Collector, const TIER: u8>(
+                        vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize,
+                    ) -> Stop {
+                        // SAFETY: the caller's promise.
+                        unsafe { handler::<C, Self, TIER>(vm, pc, base, fuel) }
+                    }
+
+                    #[inline(never)]
+                    unsafe fn handle_apart<C: Collector>(
+                        vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize,
+                    ) -> Onward {
+                        // SAFETY: the caller's promise.
+                        unsafe { apart::<C, Self>(vm, pc, base, fuel) }
+                    }
+                }
+                handlers!(@pick $name $tiers)
+            })*
+            _ => |vm, pc, _, _| {
+                // SAFETY: handlers run in a frame.
+                unsafe { (*vm.stack.memory.frame).pc = pc.add(1) };
+                Stop::Slow
+            },
+        }
+    };
+    (@fix $m:ident [$a:ident $(, $b:ident)?]) => { let $a = $m.fixed($a, 1); $(let $b = $m.fixed($b, 2);)? };
+    (@fix $m:ident $none:tt) => {};
+    (@lends warm) => { false };
+    (@lends $other:tt) => { true };
+    (@pick $work:ident apart) => { $work::handle::<C, WARM> };
+    (@pick $work:ident warm) => { $work::handle::<C, WARM> };
+    (@pick $work:ident []) => { $work::handle::<C, 0> };
+    (@pick $work:ident [$a:ident]) => { [$work::handle::<C, 0>, $work::handle::<C, 1>][usize::from($a.is_taken())] };
+    (@pick $work:ident [$a:ident, $b:ident]) => {
+        [$work::handle::<C, 0>, $work::handle::<C, 1>, $work::handle::<C, 2>, $work::handle::<C, 3>]
+            [usize::from($a.is_taken()) + 2 * usize::from($b.is_taken())]
+    };
+}
+
+fn int(n: i32) -> Value {
+    Value::wrapping_int(n.into())
+}
+
+/// The handler for `op` under the collector `C`.
+#[rustfmt::skip]
+pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
+    use BinaryOp::{Add, And, FloorDiv, Mod, Mul, RShift, Sub, TrueDiv};
+    use Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
+    use tenure_compile::Intrinsic::{Awaitable, Iterable, YieldFromIter};
+
+    handlers!(op, |m| {
+        Op::Move { dst, src }, [src] => m.mov(dst, src),
+        Op::MovePair { dst, a, b }, [a, b] => m.mov(dst, a).and_then(|()| m.mov(dst.plus(1), b)),
+        Op::Clear { reg }, [] => m.finish(reg, Value::EMPTY),
+        Op::CheckBound { reg }, warm => m.check_bound(reg),
+        Op::LoadConst { dst, constant }, warm => m.load_const(dst, constant),
+        Op::LoadWord { dst, word }, warm => m.finish_shared(dst, Value::from_bits(word)),
+        Op::MakeCell { reg }, warm => m.make_cell(reg),
+        Op::LoadCell { dst, cell }, warm => m.load_cell(dst, m.get(cell)),
+        Op::StoreCell { cell, src }, [] => m.store_cell(m.get(cell), src),
+        Op::LoadFree { dst, cell }, warm => m.load_cell(dst, m.free_cell(cell)),
+        Op::StoreFree { cell, src }, [] => m.store_cell(m.free_cell(cell), src),
+        Op::LoadGlobal { guard, dst, index, name, version }, [] => m.load_global(guard, dst, index, name, version),
+        Op::StoreGlobal { src, index, name, version }, [] => m.store_global(src, index, name, version),
+        Op::LoadName { guard, dst, index, name, version }, [] =>
+            m.at_module_level().and_then(|()| m.load_global(guard, dst, index, name, version)),
+        Op::StoreName { src, index, name, version }, [] => m.store_name(src, index, name, version),
+
+        Op::LoadAttr { dst, obj, index, name, version }, [obj] => m.load_attr(dst, obj, index, name, version),
+        Op::StoreAttr { guard, obj, src, index, name, version }, [obj, src] => m.store_attr(guard, obj, src, index, name, version),
+        Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] => m.load_method(guard, dst, obj, index, name, version),
+        Op::LoadSuper { method: true, dst, this, index, name, version }, [this] => m.load_super_method(dst, this, index, name, version),
+        Op::LoadHeld { holder: holder @ (Holder::Class | Holder::ClassForCall), dst, obj, index, name, version }, [obj] =>
+            m.load_held(m.held_by_class(obj, index, version), holder == Holder::ClassForCall, dst, obj, name),
+        Op::LoadHeld { holder: Holder::ClassOfInstance, dst, obj, index, name, version }, [obj] =>
+            m.load_bound(dst, obj, index, name, version),
+        Op::LoadHeld { holder, dst, obj, index, name, version }, [obj] =>
+            m.load_held(m.held_in_dict(obj, index, name, version), holder == Holder::DictForCall, dst, obj, name),
+        Op::LoadSpecial { dst, obj, name }, apart => m.load_special(dst, obj, name),
+        Op::GetItem { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key), false),
+        Op::GetEntry { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key), true),
+        Op::GetItemInt { dst, obj, key }, [obj] => m.get_item(dst, obj, int(key), None, false),
+        Op::SetItem { obj, key, src }, [obj, src] => m.set_item(obj, key, src),
+        Op::DeleteItem { obj, key }, apart => m.delete_item(obj, key),
+
+        Op::Add { in_place, dst, a, b }, [] => m.binary(BinaryOp::Add, in_place, dst, a, b),
+        Op::Sub { in_place, dst, a, b }, [] => m.binary(BinaryOp::Sub, in_place, dst, a, b),
+        Op::Mul { in_place, dst, a, b }, [] => m.binary(BinaryOp::Mul, in_place, dst, a, b),
+        Op::Binary { op: TrueDiv, in_place, dst, a, b }, [] => m.binary(TrueDiv, in_place, dst, a, b),
+        Op::Binary { op, in_place, dst, a, b }, [] => m.binary(op, in_place, dst, a, b),
+        Op::AddInt { dst, a, b, .. }, warm => m.arithmetic(Add, dst, m.read(a), int(b)),
+        Op::SubInt { dst, a, b, .. }, warm => m.arithmetic(Sub, dst, m.read(a), int(b)),
+        Op::AndInt { dst, a, b, .. }, warm => m.arithmetic(And, dst, m.read(a), int(b)),
+        Op::BinaryInt { op: Mul, dst, a, b, .. }, warm => m.arithmetic(Mul, dst, m.read(a), int(b)),
+        Op::BinaryInt { op: Mod, dst, a, b, .. }, warm => m.arithmetic(Mod, dst, m.read(a), int(b)),
+        Op::BinaryInt { op: FloorDiv, dst, a, b, .. }, warm => m.arithmetic(FloorDiv, dst, m.read(a), int(b)),
+        Op::BinaryInt { op: RShift, dst, a, b, .. }, warm => m.arithmetic(RShift, dst, m.read(a), int(b)),
+        Op::BinaryInt { op, dst, a, b, .. }, warm => m.arithmetic(op, dst, m.read(a), int(b)),
+        Op::Unary { op, dst, src }, warm => m.unary(op, dst, src),
+        Op::Not { dst, src }, [] => m.truth(src).and_then(|truth| m.finish(dst, Value::bool(!truth))),
+        Op::Compare { op, dst, a, b }, [] => m.compare(op, a, b).and_then(|holds| m.finish(dst, Value::bool(holds))),
+        Op::Is { negate, dst, a, b }, warm => m.identical(a, b).and_then(|same| m.finish(dst, Value::bool(same != negate))),
+        Op::Contains { negate, dst, item, container }, warm =>
+            m.contains(item, container).and_then(|found| m.finish(dst, Value::bool(found != negate))),
+
+        Op::Jump { to }, warm => m.jump_if(true, to),
+        Op::Loop { to }, warm => m.burn().and_then(|()| m.jump_if(true, to)),
+        Op::JumpIf { when, src, to }, [src] => m.truth(src).and_then(|truth| m.jump_if(truth == when, to)),
+        Op::JumpIfNone { when, src, to }, [src] => m.is_none(src).and_then(|is_none| m.jump_if(is_none == when, to)),
+        Op::JumpIfIs { when, a, b, to }, warm => m.identical(a, b).and_then(|same| m.jump_if(same == when, to)),
+        Op::JumpIfCompare { when: false, op: Eq, a, b, to }, [] => m.compare(Eq, a, b).and_then(|holds| m.jump_if(!holds, to)),
+        Op::JumpIfCompare { when: false, op: Lt, a, b, to }, [] => m.compare(Lt, a, b).and_then(|holds| m.jump_if(!holds, to)),
+        Op::JumpIfCompare { when: false, op: Gt, a, b, to }, [] => m.compare(Gt, a, b).and_then(|holds| m.jump_if(!holds, to)),
+        Op::JumpIfCompare { when, op, a, b, to }, [] => m.compare(op, a, b).and_then(|holds| m.jump_if(holds == when, to)),
+        Op::JumpIfCompareInt { when: false, op: Eq, a, b, to }, warm => m.jump_unless_int(Eq, a, b, to),
+        Op::JumpIfCompareInt { when: false, op: Ne, a, b, to }, warm => m.jump_unless_int(Ne, a, b, to),
+        Op::JumpIfCompareInt { when: false, op: Lt, a, b, to }, warm => m.jump_unless_int(Lt, a, b, to),
+        Op::JumpIfCompareInt { when: false, op: Le, a, b, to }, warm => m.jump_unless_int(Le, a, b, to),
+        Op::JumpIfCompareInt { when: false, op: Gt, a, b, to }, warm => m.jump_unless_int(Gt, a, b, to),
+        Op::JumpIfCompareInt { when: false, op: Ge, a, b, to }, warm => m.jump_unless_int(Ge, a, b, to),
+        Op::JumpIfCompareInt { when, op, a, b, to }, warm => m.compare_int(op, a, b).and_then(|holds| m.jump_if(holds == when, to)),
+        Op::GetIter { iter, src }, [] => m.get_iter(iter, src),
+        Op::ForIter { dst, iter, to }, [] => m.for_iter(dst, iter, to),
+
+        Op::BuildTuple { dst, first, count }, warm => m.build_tuple(dst, first, count),
+        Op::BuildList { dst, first, count }, warm => m.build_list(dst, first, count),
+        Op::BuildDict { dst, count: 0, .. }, warm => m.build_record(dst, dst, 0, None),
+        Op::BuildRecord { dst, first, count, constant }, warm => m.build_record(dst, first, count, Some(constant)),
+        Op::BuildSlice { dst, start, stop, step }, warm => m.build_slice(dst, [start, stop, step]),
+        Op::BuildString { dst, first, count }, apart => m.build_string(dst, first, count),
+        Op::Format { conversion: Conversion::None | Conversion::Str, spec: Src::ABSENT, dst, src }, apart => m.format(dst, src),
+        Op::ListAppend { list, src }, [src] => m.list_append(m.known(m.peek(m.get(list))), src).and_then(|()| m.poll_if_warm()),
+        Op::Unpack { first, count, src }, warm => m.unpack(first, count, src),
+
+        Op::MakeFunction { dst, child }, warm => m.make_function(dst, child),
+        Op::Call { dst, callee, count }, [] => m.call(dst, callee, count),
+        Op::CallMethod { dst, callee, count }, [] => m.call_method(dst, callee, count),
+        Op::CallKnown { sort: Callee::Class, dst, callee, count }, [] => m.call_known(Callee::Class, dst, callee, count),
+        Op::CallKnown { sort: Callee::BoundMethod, dst, callee, count }, [] => m.call_known(Callee::BoundMethod, dst, callee, count),
+        Op::CallKnown { sort: Callee::Shortcut, dst, callee, count }, [] => m.call_known(Callee::Shortcut, dst, callee, count),
+        Op::CallKnown { sort: Callee::Native, dst, callee, count }, [] => m.call_known(Callee::Native, dst, callee, count),
+        Op::CallKnown { sort: Callee::NativeMember, dst, callee, count }, [] => m.call_known(Callee::NativeMember, dst, callee, count),
+        Op::CallKnown { sort: Callee::NativeMethod, dst, callee, count }, [] => m.call_known(Callee::NativeMethod, dst, callee, count),
+        Op::CallKnown { dst, callee, count, .. }, [] => m.call_known(Callee::MethodShortcut, dst, callee, count),
+        Op::CallKeywords { .. }, apart => m.burn().and(Err(Stop::Bind)),
+        Op::CallUnpacked { .. }, apart => m.burn().and(Err(Stop::Bind)),
+        Op::Return { src }, [src] => m.ret(Some(src)),
+        Op::ReturnNone {}, [] => m.ret(None),
+        Op::MakeGenerator {}, warm => m.make_generator(),
+        Op::Yield { src, live, .. }, [] => m.suspend(src, live),
+        Op::Intrinsic { which: YieldFromIter, dst, a, .. }, warm => m.pass_on(dst, a, Builtin::Generator),
+        Op::Intrinsic { which: Awaitable, dst, a, .. }, warm => m.pass_on(dst, a, Builtin::Coroutine),
+        Op::Intrinsic { which: Iterable, dst, a, .. }, warm =>
+            m.exact_sequence(m.read(a)).or_slow().and_then(|_| m.mov(dst, a)),
+        Op::Send { value, iter, .. }, [] => m.burn().and_then(|()| m.resume(value, iter, Some(value))),
+
+        Op::EnterExcept { exception }, apart => m.enter_except(exception),
+        Op::LeaveExcept { exception }, apart => m.leave_except(exception),
+        Op::JumpUnlessMatch { exception, class, to }, warm => m.catches(exception, class).and_then(|caught| m.jump_if(!caught, to)),
+    })
+}

@@ -1,0 +1,741 @@
+//! The registers and frames of all running functions.
+//!
+//! Registers lie on one contiguous stack that never moves. Those below `top` are roots, and own
+//! their counts. No word from `top` up is a pointer.
+//!
+//! A frame cannot run while another lies above it. So a young collection need not look below the
+//! highest frame that the last one saw, however deep the stack is.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use tenure_compile::{Op, Reg, Src};
+use tenure_gc::{Charge, Heap, Roots, Slot, Value, system};
+
+use super::code::Linked;
+use super::fast::Instruction;
+use super::{FrameObject, Generator};
+use crate::object::Function;
+use crate::prelude::*;
+
+const DEFAULT_RECURSION_LIMIT: usize = 1000;
+/// The stack is made ready, and charged to the heap, in steps of so many.
+const REGISTER_STEP: usize = 512;
+const FRAME_STEP: usize = 128;
+/// A stack smaller than this is not worth trimming.
+const KEPT_BYTES: usize = 256 << 10;
+
+/// The most registers and frames. Only the part that is used becomes resident.
+fn capacities() -> (usize, usize) {
+    let (registers, frames) =
+        (super::share_of_address_space(512 << 20, 16), super::share_of_address_space(128 << 20, 32));
+    (registers / size_of::<Value>(), frames / size_of::<Frame>())
+}
+
+fn bytes_of((registers, frames): (usize, usize)) -> usize {
+    registers * size_of::<Value>() + frames * size_of::<Frame>()
+}
+
+/// The address space that a stack takes.
+pub(super) fn reserved_bytes() -> usize {
+    bytes_of(capacities())
+}
+
+/// What makes leaving a frame more than a return to the caller's next instruction.
+pub(super) struct Exit;
+
+impl Exit {
+    pub const PLAIN: u8 = 0;
+    /// Native code called, and waits for the dispatch loop to return.
+    pub const TO_NATIVE: u8 = 1;
+    /// It is an `__init__`, and the register below its first holds the instance to return.
+    pub const INSTANCE: u8 = 2;
+    /// `generator` is set. The frame borrows it, and through it the function.
+    pub const GENERATOR: u8 = 4;
+    /// `object` is set.
+    pub const OBSERVED: u8 = 8;
+    /// It is a generator's, and what its caller is handling is on `handled_below`.
+    pub const COVERS_HANDLED: u8 = 16;
+    /// It is the special method of the caller's binary operator, with the operands in its first
+    /// two registers. If it declines, the others have yet to be asked.
+    pub const OPERATOR: u8 = 32;
+}
+
+/// An activation.
+#[repr(C)]
+pub(super) struct Frame {
+    pub function: Value,
+    pub base: *mut Value,
+    /// The next instruction. For the top frame, the dispatch loop stores it before calling out.
+    pub pc: *const Instruction,
+    /// The caller's register for the result.
+    pub dst: *mut Value,
+    pub callers_top: *mut Value,
+    pub locals: u16,
+    pub exit: u8,
+    /// A collection has seen it, and the frames below are as they were then.
+    pub is_scanned: bool,
+    pub object: Value,
+    pub generator: Value,
+}
+
+/// The brand-free part of the stack, which collectors see.
+pub(super) struct Memory {
+    pub top: *mut Value,
+    /// The end of the registers that have been initialized.
+    pub limit: *mut Value,
+    /// The top frame. The first is a placeholder.
+    pub frame: *mut Frame,
+    /// The last frame that is ready, and within the recursion limit.
+    pub frame_limit: *mut Frame,
+    ready_frames: usize,
+    recursion_limit: usize,
+    registers: Vec<Value>,
+    frames: Vec<Frame>,
+    counts: bool,
+}
+
+// SAFETY: these are the registers in use and the references of the frames. Under counting, which
+// only verifies roots against counts, those that frames borrow are left out.
+unsafe impl Roots for Memory {
+    fn for_each(&self, visit: &mut dyn FnMut(Slot)) {
+        self.visit_from(self.registers.as_ptr().cast_mut(), self.depth(), visit);
+    }
+
+    fn for_each_changed(&self, visit: &mut dyn FnMut(Slot)) {
+        // SAFETY: these frames are on the stack, and the interpreter rests.
+        let was_scanned = |frame: &*mut Frame| unsafe { std::mem::replace(&mut (**frame).is_scanned, true) };
+        match self.frames().enumerate().find(|(_, frame)| was_scanned(frame)) {
+            // SAFETY: likewise.
+            Some((above, frame)) => self.visit_from(unsafe { (*frame).base }, above + 1, visit),
+            None => self.for_each(visit),
+        }
+    }
+}
+
+impl Memory {
+    #[inline]
+    fn depth(&self) -> usize {
+        (self.frame as usize - self.frames.as_ptr() as usize) / size_of::<Frame>()
+    }
+
+    /// The running frames, the innermost first.
+    #[inline]
+    fn frames(&self) -> impl Iterator<Item = *mut Frame> + use<> {
+        let top = self.frame;
+        (0..self.depth()).map(move |below| top.wrapping_sub(below))
+    }
+
+    /// Whether the stack is ready for a frame of `linked` from `base`.
+    #[inline(always)]
+    pub fn has_room_for(&self, linked: &Linked, base: *mut Value) -> bool {
+        base.wrapping_add(linked.registers.into()) <= self.limit && self.frame < self.frame_limit
+    }
+
+    /// Pushes a frame of `linked` from `base`, and moves the top to its end. Both interpreters start here.
+    ///
+    /// # Safety
+    /// There is [room](Self::has_room_for). `linked` is the code of `function`, which the frame owns a count
+    /// of unless it is a generator's. The caller sets `pc`, and what else `exit` promises.
+    #[inline(always)]
+    pub unsafe fn push_frame<'a>(
+        &mut self,
+        function: Value,
+        linked: &Linked,
+        base: *mut Value,
+        dst: *mut Value,
+        exit: u8,
+    ) -> &'a mut Frame {
+        self.frame = self.frame.wrapping_add(1);
+        let callers_top = std::mem::replace(&mut self.top, base.wrapping_add(linked.registers.into()));
+        // SAFETY: the frame is within the capacity of `frames`.
+        let frame = unsafe { &mut *self.frame };
+        (frame.function, frame.base, frame.dst, frame.callers_top) = (function, base, dst, callers_top);
+        (frame.locals, frame.exit, frame.is_scanned) = (linked.locals, exit, false);
+        frame
+    }
+
+    /// Visits the registers from `first` up, and the references of the innermost `frames`.
+    fn visit_from(&self, first: *mut Value, frames: usize, visit: &mut dyn FnMut(Slot)) {
+        // SAFETY: both ranges are initialized, and hold immediates and live objects.
+        unsafe {
+            (0..self.top.offset_from_unsigned(first))
+                .map(|index| Slot::at(first.add(index)))
+                .filter(|slot| slot.get().is_object())
+                .for_each(&mut *visit);
+            for frame in self.frames().take(frames) {
+                let is_generator = (*frame).exit & Exit::GENERATOR != 0;
+                let slots = [
+                    (&raw mut (*frame).function, !(is_generator && self.counts)),
+                    (&raw mut (*frame).generator, is_generator && !self.counts),
+                    (&raw mut (*frame).object, (*frame).exit & Exit::OBSERVED != 0),
+                ];
+                slots.into_iter().filter(|(_, is_root)| *is_root).for_each(|(slot, _)| visit(Slot::at(slot)));
+            }
+        }
+    }
+}
+
+pub(super) struct Stack<'h> {
+    pub memory: Memory,
+    charge: Charge<'h>,
+}
+
+impl<'h> Stack<'h> {
+    pub fn new(heap: &Heap<'h>) -> Self {
+        let (max_registers, max_frames) = capacities();
+        let (mut registers, mut frames) =
+            (Vec::with_capacity(max_registers), Vec::<Frame>::with_capacity(max_frames + 1));
+        let nowhere = std::ptr::null_mut();
+        let empty = Value::EMPTY;
+        frames.push(Frame {
+            function: empty,
+            base: nowhere,
+            pc: std::ptr::null(),
+            dst: nowhere,
+            callers_top: nowhere,
+            locals: 0,
+            exit: 0,
+            is_scanned: false,
+            object: empty,
+            generator: empty,
+        });
+        let (top, frame) = (registers.as_mut_ptr(), frames.as_mut_ptr());
+        let memory = Memory {
+            top,
+            limit: top,
+            frame,
+            frame_limit: frame,
+            ready_frames: 0,
+            recursion_limit: DEFAULT_RECURSION_LIMIT,
+            registers,
+            frames,
+            counts: heap.counts(),
+        };
+        Self { memory, charge: heap.charge(0) }
+    }
+
+    fn update_limits(&mut self) {
+        let memory = &mut self.memory;
+        memory.limit = memory.registers.as_mut_ptr_range().end;
+        memory.frame_limit = memory.frames.as_mut_ptr().wrapping_add(memory.ready_frames.min(memory.recursion_limit));
+        self.charge.set(bytes_of((memory.registers.len(), memory.ready_frames)));
+    }
+
+    /// Makes more frames ready. Returns whether there is now room for one.
+    #[cold]
+    fn add_frames(&mut self) -> bool {
+        let memory = &mut self.memory;
+        memory.ready_frames = (memory.depth() + FRAME_STEP).min(memory.frames.capacity() - 1).max(memory.ready_frames);
+        self.update_limits();
+        self.memory.frame < self.memory.frame_limit
+    }
+
+    /// Gives back what a deep recursion has left unused.
+    pub fn trim(&mut self) {
+        let memory = &mut self.memory;
+        let ready = (memory.registers.len(), memory.ready_frames);
+        if bytes_of(ready) < KEPT_BYTES {
+            return;
+        }
+        // A callee's registers may end below its caller's.
+        // SAFETY: these frames are on the stack.
+        let top = memory.frames().map(|frame| unsafe { (*frame).callers_top }).fold(memory.top, Ord::max);
+        let (registers, frames) = (memory.registers.as_ptr() as usize, memory.frames.as_ptr() as usize);
+        let used = (((top as usize - registers) / size_of::<Value>()).next_multiple_of(REGISTER_STEP), memory.depth());
+        memory.registers.truncate(used.0);
+        memory.ready_frames = used.1;
+        // SAFETY: a register or frame that is not ready is written before it is read.
+        unsafe {
+            system::discard(registers + bytes_of((used.0, 0))..registers + bytes_of((ready.0, 0)));
+            system::discard(frames + bytes_of((0, used.1 + 1))..frames + bytes_of((0, ready.1 + 1)));
+        }
+        self.update_limits();
+    }
+}
+
+/// Consecutive registers. They stay readable once they are popped, for they then hold no pointers, and
+/// to store one there panics.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'h> {
+    first: *mut Value,
+    len: usize,
+    brand: PhantomData<Handle<'h>>,
+}
+
+impl<'h> Row<'h> {
+    /// # Safety
+    /// The `len` words from `first` are registers that have been initialized.
+    #[inline(always)]
+    pub unsafe fn new(first: *mut Value, len: usize) -> Self {
+        Self { first, len, brand: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    fn slot(self, index: usize) -> *mut Value {
+        assert!(index < self.len);
+        self.first.wrapping_add(index)
+    }
+
+    /// The register at `index`, for `value` to be put in.
+    #[inline(always)]
+    fn slot_for(self, vm: &Vm<'h>, index: usize, value: Value) -> *mut Value {
+        let slot = self.slot(index);
+        assert!(slot < vm.stack.memory.top || !value.is_object(), "the register has been popped");
+        slot
+    }
+
+    #[inline(always)]
+    pub fn slice(self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len);
+        Self { first: self.first.wrapping_add(range.start), len: range.end - range.start, ..self }
+    }
+
+    #[inline(always)]
+    pub fn skip(self, count: usize) -> Self {
+        self.slice(count..self.len)
+    }
+
+    /// The registers as roots.
+    ///
+    /// # Safety
+    /// None is empty, or is written while the borrow lasts.
+    #[inline(always)]
+    pub unsafe fn objects<'a>(self) -> &'a [Obj<'h>] {
+        // SAFETY: they are roots, and `Obj` is a transparent cell.
+        unsafe { std::slice::from_raw_parts(self.first.cast(), self.len) }
+    }
+
+    #[inline(always)]
+    pub fn get<'a>(self, _vm: &'a Vm<'h>, index: usize) -> Ref<'a, 'h> {
+        // SAFETY: a register holds an immediate or a live object.
+        unsafe { Ref::new(*self.slot(index)) }
+    }
+
+    pub fn iter<'a>(self, vm: &'a Vm<'h>) -> impl ExactSizeIterator<Item = Ref<'a, 'h>> + Clone {
+        (0..self.len).map(move |index| self.get(vm, index))
+    }
+
+    /// Puts `value`, or nothing, in a register, and returns what that held.
+    #[inline(always)]
+    pub fn replace(self, vm: &Vm<'h>, index: usize, value: Option<Handle<'h>>) -> Option<Handle<'h>> {
+        // SAFETY: the register is a root that owns a count of its value, before and after.
+        unsafe {
+            let value = value.map_or(Value::EMPTY, |value| vm.surrender(value));
+            let old = self.slot_for(vm, index, value).replace(value);
+            (old != Value::EMPTY).then(|| vm.adopt(old))
+        }
+    }
+
+    #[inline(always)]
+    pub fn take(self, vm: &Vm<'h>, index: usize) -> Option<Handle<'h>> {
+        self.replace(vm, index, None)
+    }
+
+    /// Stores `value`, which may be [`Ref::EMPTY`].
+    #[inline(always)]
+    pub fn set(self, vm: &Vm<'h>, index: usize, value: impl AsValue<'h>) {
+        // SAFETY: the register is a root that owns a count of its value.
+        unsafe { vm.store_root(self.slot_for(vm, index, value.value()), value) }
+    }
+
+    #[inline(always)]
+    pub fn swap(self, vm: &Vm<'h>, a: usize, b: usize) {
+        self.check_below_top(vm);
+        // SAFETY: both are registers, and no count changes.
+        unsafe { std::ptr::swap(self.slot(a), self.slot(b)) }
+    }
+
+    #[inline(always)]
+    fn check_below_top(self, vm: &Vm<'h>) {
+        assert!(self.first.wrapping_add(self.len) <= vm.stack.memory.top, "the registers have been popped");
+    }
+
+    /// Empties the registers, the last first, as CPython does.
+    #[inline]
+    pub fn clear(self, vm: &Vm<'h>) {
+        (0..self.len).rev().for_each(|index| self.set(vm, index, Ref::EMPTY));
+    }
+
+    /// Exchanges contents with as many `fields`.
+    #[inline(always)]
+    pub fn swap_with(self, vm: &Vm<'h>, fields: Fields<'_, 'h>) {
+        assert_eq!(self.len, fields.len());
+        self.check_below_top(vm);
+        // SAFETY: the registers are roots that own their counts.
+        unsafe { fields.swap_with_roots(vm, self.first) }
+    }
+
+    /// An instruction's operand, unless it is absent.
+    #[inline(always)]
+    pub fn optional(self, vm: &Vm<'h>, src: Src) -> Option<Handle<'h>> {
+        match src {
+            Src::ABSENT => None,
+            src if src.is_taken() => self.take(vm, src.reg().index()),
+            src => self.get(vm, src.reg().index()).filled().map(|value| value.root(vm)),
+        }
+    }
+
+    #[inline]
+    pub fn operand(self, vm: &Vm<'h>, src: Src) -> Handle<'h> {
+        self.optional(vm, src).expect("the compiler checks that operands are bound")
+    }
+
+    /// Stores `value` in a register that holds no pointer.
+    #[inline(always)]
+    pub fn fill(self, vm: &Vm<'h>, index: usize, value: impl AsValue<'h>) {
+        // SAFETY: the register is a root, and what it held needs no releasing.
+        unsafe {
+            self.slot(index).write(Value::EMPTY);
+            vm.store_root(self.slot_for(vm, index, value.value()), value);
+        }
+    }
+
+    #[inline(always)]
+    pub fn span(self, first: Reg, count: usize) -> Self {
+        self.slice(first.index()..first.index() + count)
+    }
+}
+
+/// Where the result of a new frame goes.
+#[derive(Clone, Copy)]
+pub(super) struct Destination(*mut Value, u8);
+
+impl Destination {
+    pub const NATIVE: Self = Self(std::ptr::null_mut(), Exit::TO_NATIVE);
+
+    #[inline(always)]
+    pub fn register(row: Row<'_>, reg: Reg) -> Self {
+        Self(row.slot(reg.index()), Exit::PLAIN)
+    }
+
+    #[inline(always)]
+    pub fn with(self, exit: u8) -> Self {
+        Self(self.0, self.1 | exit)
+    }
+
+    /// Stores `value` there; or, if native code waits for it, returns it.
+    #[inline]
+    pub fn deliver<'h>(self, vm: &Vm<'h>, value: Handle<'h>) -> Option<Handle<'h>> {
+        if self.1 & Exit::TO_NATIVE != 0 {
+            return Some(value);
+        }
+        // SAFETY: it is a register of the caller, whose frame is still there.
+        unsafe { Row::new(self.0, 1) }.replace(vm, 0, Some(value));
+        None
+    }
+}
+
+/// A depth of the frame stack. To use it while no frame is there panics.
+#[derive(Clone, Copy)]
+pub(super) struct Activation<'h>(*mut Frame, PhantomData<Handle<'h>>);
+
+impl<'h> Activation<'h> {
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "each borrow ends within one expression")]
+    fn frame<'a>(self, vm: &'a Vm<'h>) -> &'a mut Frame {
+        assert!(self.0 <= vm.stack.memory.frame, "the frame has been popped");
+        // SAFETY: the frame is on the stack.
+        unsafe { &mut *self.0 }
+    }
+
+    #[inline(always)]
+    fn reference<'a, T: Layout<'h>>(_vm: &'a Vm<'h>, value: Value) -> &'a T {
+        // SAFETY: a frame's references are roots, or are borrowed from roots.
+        unsafe { Ref::new(value) }.expect()
+    }
+
+    #[inline(always)]
+    pub fn has(self, vm: &Vm<'h>, exit: u8) -> bool {
+        self.frame(vm).exit & exit != 0
+    }
+
+    #[inline(always)]
+    pub fn function<'a>(self, vm: &'a Vm<'h>) -> &'a Function<'h> {
+        // SAFETY: the frame's function is a root, or is borrowed from one.
+        unsafe { &*(self.frame(vm).function.bits() as *const Function<'h>) }
+    }
+
+    /// The instruction in progress, with its caches. The frame must have started one.
+    #[inline(always)]
+    pub fn instruction<'a>(self, vm: &'a Vm<'h>) -> &'a Instruction {
+        &self.linked(vm).ops[self.next_index(vm) - 1]
+    }
+
+    /// The same, as the compiler wrote it.
+    #[inline]
+    pub fn compiled_op(self, vm: &Vm<'h>) -> Op {
+        self.linked(vm).source.ops[self.next_index(vm) - 1]
+    }
+
+    /// Starts the next instruction.
+    #[inline]
+    pub fn advance(self, vm: &Vm<'h>) {
+        self.frame(vm).pc = self.linked(vm).ops[..=self.next_index(vm)].as_ptr_range().end;
+    }
+
+    #[inline(always)]
+    pub fn linked<'a>(self, vm: &'a Vm<'h>) -> &'a Linked {
+        self.function(vm).linked().expect("a running function has been linked")
+    }
+
+    #[inline(always)]
+    pub fn generator<'a>(self, vm: &'a Vm<'h>) -> Option<&'a Generator<'h>> {
+        self.has(vm, Exit::GENERATOR).then(|| Self::reference(vm, self.frame(vm).generator))
+    }
+
+    #[inline(always)]
+    pub fn object<'a>(self, vm: &'a Vm<'h>) -> Option<&'a FrameObject<'h>> {
+        self.has(vm, Exit::OBSERVED).then(|| Self::reference(vm, self.frame(vm).object))
+    }
+
+    /// The frame that lies above this one.
+    pub fn callee(self, vm: &Vm<'h>) -> Option<Self> {
+        (self.0 != vm.stack.memory.frame).then(|| Self(self.0.wrapping_add(1), PhantomData))
+    }
+
+    /// Has the next collection look at this frame, although it is not running.
+    fn note_change(self, vm: &Vm<'h>) {
+        let above = std::iter::successors(self.callee(vm), |activation| activation.callee(vm));
+        above.take_while(|above| above.frame(vm).is_scanned).for_each(|above| above.frame(vm).is_scanned = false);
+    }
+
+    /// Stores into a register of a frame that need not be the innermost. No native code may be borrowing it.
+    pub fn set_register(self, vm: &Vm<'h>, index: usize, value: &Obj<'h>) {
+        self.note_change(vm);
+        self.registers(vm).set(vm, index, value);
+    }
+
+    /// Sets the frame object, which the frame must not have yet.
+    pub fn observe(self, vm: &Vm<'h>, object: Handle<'h>) {
+        self.note_change(vm);
+        self.frame(vm).object = vm.surrender(object);
+        self.frame(vm).exit |= Exit::OBSERVED;
+    }
+
+    pub fn take_object(self, vm: &Vm<'h>) -> Option<Handle<'h>> {
+        // SAFETY: the frame owned that count.
+        let object = self.has(vm, Exit::OBSERVED).then(|| unsafe { vm.adopt(self.frame(vm).object) });
+        self.frame(vm).exit &= !Exit::OBSERVED;
+        object
+    }
+
+    /// Goes on with `function`, which must have the same code.
+    pub fn swap_function(self, vm: &Vm<'h>, function: &Function<'h>) {
+        assert!(function.linked().is_some_and(|linked| std::ptr::eq(linked, self.linked(vm))));
+        self.note_change(vm);
+        match self.generator(vm) {
+            Some(generator) => {
+                generator.function().set(vm, function);
+                self.frame(vm).function = function.value();
+            }
+            // SAFETY: the frame owns a count of its function.
+            None => unsafe { vm.store_root(&raw mut self.frame(vm).function, function) },
+        }
+    }
+
+    #[inline(always)]
+    pub fn registers(self, vm: &Vm<'h>) -> Row<'h> {
+        // SAFETY: `push_frame` put the top past these.
+        unsafe { Row::new(self.frame(vm).base, self.linked(vm).registers.into()) }
+    }
+
+    /// The register below the first, which holds the instance that an `__init__` is for.
+    pub fn instance_register(self, vm: &Vm<'h>) -> Row<'h> {
+        assert!(self.has(vm, Exit::INSTANCE));
+        // SAFETY: such a frame starts at the second register of a call.
+        unsafe { Row::new(self.frame(vm).base.sub(1), 1) }
+    }
+
+    /// Has the frame's end also pop registers that were pushed for its arguments.
+    pub fn set_callers_top(self, vm: &Vm<'h>, top: Top) {
+        self.frame(vm).callers_top = top.0;
+    }
+
+    /// The index of the next instruction.
+    #[inline(always)]
+    pub fn next_index(self, vm: &Vm<'h>) -> usize {
+        (self.frame(vm).pc as usize - self.linked(vm).ops.as_ptr() as usize) / size_of::<Instruction>()
+    }
+
+    /// The index of the instruction in progress.
+    pub fn index(self, vm: &Vm<'h>) -> usize {
+        self.next_index(vm).saturating_sub(1)
+    }
+
+    #[inline(always)]
+    pub fn go_to(self, vm: &Vm<'h>, index: usize) {
+        self.frame(vm).pc = &self.linked(vm).ops[index];
+    }
+
+    #[inline(always)]
+    pub fn jump(self, vm: &Vm<'h>, offset: i32) {
+        self.go_to(vm, self.next_index(vm).wrapping_add_signed(offset as isize));
+    }
+}
+
+/// What keeps the code of a new frame alive.
+#[derive(Clone, Copy)]
+pub(super) enum Owner<'a, 'h> {
+    Function(&'a Obj<'h, Function<'h>>),
+    Generator(&'a Obj<'h, Generator<'h>>),
+}
+
+/// A height of the register stack.
+#[derive(Clone, Copy)]
+pub(super) struct Top(*mut Value);
+
+impl<'h> Vm<'h> {
+    /// The number of running frames.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.stack.memory.depth()
+    }
+
+    /// The running frames, the innermost first.
+    #[inline]
+    pub(super) fn activations(&self) -> impl Iterator<Item = Activation<'h>> + use<'h> {
+        self.stack.memory.frames().map(|frame| Activation(frame, PhantomData))
+    }
+
+    /// The frame that is `below` the innermost, if the stack is that deep.
+    pub(super) fn activation_below(&self, below: usize) -> Option<Activation<'h>> {
+        (below < self.depth()).then(|| Activation(self.stack.memory.frame.wrapping_sub(below), PhantomData))
+    }
+
+    /// The innermost frame.
+    #[inline(always)]
+    pub(super) fn activation(&self) -> Activation<'h> {
+        assert!(self.stack.memory.frame.cast_const() != self.stack.memory.frames.as_ptr(), "Python code is running");
+        Activation(self.stack.memory.frame, PhantomData)
+    }
+
+    pub fn recursion_limit(&self) -> usize {
+        self.stack.memory.recursion_limit
+    }
+
+    /// Sets the most frames. The stack may hold fewer.
+    pub fn set_recursion_limit(&mut self, limit: usize) {
+        self.stack.memory.recursion_limit = limit;
+        self.stack.update_limits();
+    }
+
+    #[inline(always)]
+    pub(super) fn top(&self) -> Top {
+        Top(self.stack.memory.top)
+    }
+
+    /// Lowers the top to `top`. The registers above must have been emptied.
+    #[inline(always)]
+    pub(super) fn restore_top(&mut self, top: Top) {
+        let old = std::mem::replace(&mut self.stack.memory.top, top.0);
+        let popped = Row { first: top.0, len: old.addr().saturating_sub(top.0.addr()) / 8, brand: PhantomData };
+        assert!(popped.iter(self).all(|value| !value.value().is_object()), "a popped register holds a pointer");
+    }
+
+    /// Makes `row`, whose end nothing lives above, at least `len` long.
+    #[inline(always)]
+    pub(super) fn widen(&mut self, row: Row<'h>, len: usize) -> Res<'h, Row<'h>> {
+        let end = row.first.wrapping_add(len.max(row.len));
+        if end > self.stack.memory.limit {
+            self.initialize_registers(end)?;
+        }
+        self.stack.memory.top = self.stack.memory.top.max(end);
+        Ok(Row { len: len.max(row.len), ..row })
+    }
+
+    /// `len` new registers on top. They hold no pointers, but need not be empty.
+    #[inline(always)]
+    pub(super) fn push_registers(&mut self, len: usize) -> Res<'h, Row<'h>> {
+        self.widen(Row { first: self.stack.memory.top, len: 0, brand: PhantomData }, len)
+    }
+
+    #[cold]
+    fn initialize_registers(&mut self, end: *mut Value) -> Res<'h, ()> {
+        let memory = &mut self.stack.memory;
+        let needed = ((end as usize - memory.registers.as_ptr() as usize) / 8).next_multiple_of(REGISTER_STEP);
+        if needed > memory.registers.capacity() {
+            return Err(self.recursion_error(""));
+        }
+        memory.registers.resize(needed, Value::EMPTY);
+        self.stack.update_limits();
+        Ok(())
+    }
+
+    /// Starts a frame on `registers`. The function must have been linked.
+    #[inline(always)]
+    pub(super) fn push_frame(
+        &mut self,
+        owner: Owner<'_, 'h>,
+        registers: Row<'h>,
+        callers_top: Top,
+        destination: Destination,
+    ) -> Res<'h, Activation<'h>> {
+        if self.stack.memory.frame >= self.stack.memory.frame_limit && !self.stack.add_frames() {
+            return Err(self.recursion_error(""));
+        }
+        let (function, generator, exit) = match owner {
+            Owner::Function(function) => (function.get(&self.heap), Value::EMPTY, Exit::PLAIN),
+            Owner::Generator(generator) => {
+                (generator.get(&self.heap).function().expect(), generator.value(), Exit::GENERATOR)
+            }
+        };
+        let (linked, top) = (function.linked().expect("the function has been linked"), self.stack.memory.top);
+        assert!(registers.len >= linked.registers.into());
+        // SAFETY: the frame is ready, as are the registers, and a generator's frame borrows its function.
+        unsafe {
+            let (memory, Destination(dst, how)) = (&mut self.stack.memory, destination);
+            let borrowed = if exit == Exit::GENERATOR { function.value() } else { Value::EMPTY };
+            let frame = memory.push_frame(borrowed, linked, registers.first, dst, how | exit);
+            (frame.pc, frame.callers_top, frame.generator) = (linked.ops.as_ptr(), callers_top.0, generator);
+            // The registers above may hold what the caller has yet to let go of.
+            memory.top = memory.top.max(top);
+            if exit == Exit::PLAIN {
+                self.heap.store_root(&raw mut frame.function, function);
+            }
+        }
+        Ok(self.activation())
+    }
+
+    /// Starts a frame of `function` for native code, if it takes just `count` arguments, or has
+    /// defaults for the rest, and the stack has room. Returns the registers to [`fill`](Row::fill) with them.
+    #[inline(always)]
+    pub(super) fn push_plain_frame(&mut self, function: &Obj<'h>, count: usize) -> Option<Row<'h>> {
+        let function = function.cast::<Function>()?;
+        let (view, memory) = (function.get(self), &self.stack.memory);
+        let (linked, top) = (view.linked()?, memory.top);
+        let defaults = view.defaults_after(linked, count).filter(|_| memory.has_room_for(linked, top))?;
+        let (registers, locals) = (Row { first: top, len: linked.registers.into(), brand: PhantomData }, linked.locals);
+        let has_defaults = !defaults.is_empty();
+        self.stack.memory.top = top.wrapping_add(registers.len);
+        (count..locals.into()).for_each(|index| registers.fill(self, index, Ref::EMPTY));
+        if has_defaults {
+            let view = function.get(self);
+            let defaults = view.defaults_after(view.linked()?, count)?;
+            defaults.iter().zip(count..).for_each(|(default, index)| registers.fill(self, index, default));
+        }
+        self.push_frame(Owner::Function(function), registers, Top(top), Destination::NATIVE).ok().map(|_| registers)
+    }
+
+    /// Removes the top frame, whose registers have been emptied and whose object has been taken.
+    #[inline(always)]
+    pub(super) fn pop_frame(&mut self) -> Destination {
+        let activation = self.activation();
+        if !activation.has(self, Exit::GENERATOR) {
+            // SAFETY: the frame owns a count of its function.
+            unsafe { self.store_root(&raw mut (*activation.0).function, Ref::EMPTY) };
+        }
+        let Frame { callers_top, dst, exit, .. } = *activation.frame(self);
+        self.restore_top(Top(callers_top));
+        self.stack.memory.frame = activation.0.wrapping_sub(1);
+        Destination(dst, exit)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,134 @@
+//! The storage of deques.
+
+use std::cell::Cell;
+
+use tenure_runtime::object::DictEntries;
+use tenure_runtime::prelude::*;
+
+const MIN_CAPACITY: usize = 8;
+
+layout! {
+    /// A `deque`: a ring in an array whose size is a power of two.
+    pub struct Deque<'h> {
+        plain: {
+            first: Cell<usize>,
+            length: Cell<usize>,
+            /// `usize::MAX` for no limit.
+            pub limit: Cell<usize>,
+            /// What iterators check.
+            pub changes: Cell<usize>,
+        },
+        refs: {
+            /// It has the layout of a dict's entries, which are released from the first to the last.
+            array,
+        },
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Left,
+    Right,
+}
+
+impl End {
+    pub fn opposite(self) -> Self {
+        if self == Self::Left { Self::Right } else { Self::Left }
+    }
+}
+
+impl<'h> Deque<'h> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.length.get()
+    }
+
+    #[inline]
+    fn places(&self) -> Fields<'_, 'h> {
+        self.array().view::<DictEntries>().map_or(Fields::NONE, DictEntries::items)
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.len() == self.places().len()
+    }
+
+    /// The place of item `index`, which is in range.
+    #[inline]
+    pub fn at(&self, index: usize) -> Field<'_, 'h> {
+        let places = self.places();
+        places.at((self.first.get() + index) & (places.len() - 1))
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Ref<'_, 'h>> {
+        (0..self.len()).map(|index| self.at(index).get())
+    }
+
+    /// The items, moved to the start of the array.
+    pub fn straightened(&self, vm: &Vm<'h>) -> Fields<'_, 'h> {
+        self.places().rotate_left(vm, self.first.take());
+        self.changes.update(|changes| changes + 1);
+        self.places().slice(..self.len())
+    }
+
+    fn reallocate(&self, vm: &Vm<'h>, capacity: usize) -> Res<'h, ()> {
+        let array = vm.allocate::<DictEntries>(Ref::EMPTY, capacity, 0)?;
+        array.get(vm).items().slice(..self.len()).swap_with(vm, self.straightened(vm));
+        self.array().set(vm, array);
+        Ok(())
+    }
+
+    /// Adds `item` at `end`. If that passes the limit, one goes at the other.
+    #[inline]
+    pub fn push(&self, vm: &Vm<'h>, end: End, item: &Obj<'h>) -> Res<'h, ()> {
+        if self.is_full() {
+            self.reallocate(vm, (self.len() * 2).max(MIN_CAPACITY))?;
+        }
+        if end == End::Left {
+            self.first.update(|first| first.wrapping_sub(1) & (self.places().len() - 1));
+        }
+        self.at(if end == End::Left { 0 } else { self.len() }).set(vm, item);
+        self.length.update(|length| length + 1);
+        self.changes.update(|changes| changes + 1);
+        if self.len() > self.limit.get() {
+            self.pop(vm, end.opposite());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn pop(&self, vm: &Vm<'h>, end: End) -> Option<Handle<'h>> {
+        let last = self.len().checked_sub(1)?;
+        let item = self.at(if end == End::Left { 0 } else { last }).take(vm);
+        if end == End::Left {
+            self.first.update(|first| (first + 1) & (self.places().len() - 1));
+        }
+        self.length.set(last);
+        self.changes.update(|changes| changes + 1);
+        if self.places().len() > 8 * MIN_CAPACITY && last < self.places().len() / 8 {
+            // With no room for a smaller array, the larger one will do.
+            drop(self.reallocate(vm, self.places().len() / 4));
+        }
+        item
+    }
+
+    /// Moves `steps` items from the right end to the left, or if that is negative the other way.
+    pub fn rotate(&self, vm: &Vm<'h>, steps: i64) -> Res<'h, ()> {
+        let steps = steps.rem_euclid(self.len().max(1) as i64) as usize;
+        let (from, count) = if steps <= self.len() / 2 { (End::Right, steps) } else { (End::Left, self.len() - steps) };
+        (0..count).try_for_each(|_| self.pop(vm, from).map_or(Ok(()), |item| self.push(vm, from.opposite(), &item)))
+    }
+
+    pub fn remove_at(&self, vm: &Vm<'h>, index: usize) -> Res<'h, ()> {
+        self.rotate(vm, -(index as i64))?;
+        self.pop(vm, End::Left);
+        self.rotate(vm, index as i64)
+    }
+
+    /// Lets go of the items from the left.
+    pub fn clear(&self, vm: &Vm<'h>) {
+        self.straightened(vm);
+        self.length.set(0);
+        self.array().clear(vm);
+    }
+}

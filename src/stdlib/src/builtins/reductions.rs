@@ -1,0 +1,194 @@
+//! The built-in functions that consume an iterable.
+
+use tenure_runtime::builtins::bytes::is_byte_string;
+use tenure_runtime::builtins::list::{extend, sort};
+use tenure_runtime::builtins::tuple::sequence::items_of;
+use tenure_runtime::object::{Iter, as_f64};
+use tenure_runtime::prelude::*;
+
+/// A sum of floats that also tracks what rounding has lost, as Neumaier does.
+struct CompensatedSum {
+    total: f64,
+    lost: f64,
+}
+
+impl CompensatedSum {
+    fn add(&mut self, x: f64) {
+        let (large, small) = if self.total.abs() >= x.abs() { (self.total, x) } else { (x, self.total) };
+        self.total += x;
+        self.lost += (large - self.total) + small;
+    }
+
+    fn value(&self) -> f64 {
+        if self.lost != 0.0 && self.lost.is_finite() { self.total + self.lost } else { self.total }
+    }
+}
+
+fn plain_float<'h>(vm: &Vm<'h>, value: Ref<'_, 'h>) -> Option<f64> {
+    as_f64(value).filter(|_| vm.is_exact(value, Builtin::Float))
+}
+
+fn plain_int(value: Ref<'_, '_>) -> Option<i64> {
+    value.as_int().or(value.as_bool().map(i64::from))
+}
+
+/// Passes the items that `absorb` takes, and returns the first that it does not.
+fn absorb_while<'h>(
+    vm: &mut Vm<'h>,
+    items: &mut Iter<'h>,
+    mut absorb: impl FnMut(&Vm<'h>, Ref<'_, 'h>) -> Option<()>,
+) -> Res<'h, Option<Handle<'h>>> {
+    if let Iter::Sequence(sequence, index) = items {
+        let all = items_of(vm, sequence);
+        let rest = all.slice(all.len().min(*index)..).iter();
+        *index += rest.map_while(|item| absorb(vm, item)).count();
+    }
+    while let Some(item) = items.next(vm)? {
+        if absorb(vm, item.peek(vm)).is_none() {
+            return Ok(Some(item));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether some item of `iterable` has this truth.
+fn any_is<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, truth: bool) -> Res<'h, bool> {
+    let mut items = vm.iterate(iterable)?;
+    while let Some(item) = items.next(vm)? {
+        if vm.is_true(&item)? == truth {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// As [`extreme`], if there are items and they can be compared without Python code.
+fn quick_extreme<'a, 'h>(vm: &Vm<'h>, op: Comparison, items: Fields<'a, 'h>) -> Option<Ref<'a, 'h>> {
+    items
+        .iter()
+        .skip(1)
+        .try_fold(items.get(0)?, |best, item| Some(if vm.quick_compare(op, item, best)? { item } else { best }))
+}
+
+/// `min` or `max`: the first item that no other beats by `op`.
+fn extreme<'h>(
+    vm: &mut Vm<'h>,
+    op: Comparison,
+    args: &[Obj<'h>],
+    key: Option<&Obj<'h>>,
+    default: Option<&Obj<'h>>,
+) -> Res<'h> {
+    if let ([a, b], None, None) = (args, key, default) {
+        return Ok(if vm.compare_bool(op, b, a)? { b } else { a }.own(vm));
+    }
+    if let ([sequence], None) = (args, key)
+        && let Some(best) = vm.exact_items(sequence).and_then(|items| quick_extreme(vm, op, items))
+    {
+        return Ok(best.root(vm));
+    }
+    let name = if op == Comparison::Lt { "min" } else { "max" };
+    let mut best: Option<(Handle<'h>, Handle<'h>)> = None;
+    let mut consider = |vm: &mut Vm<'h>, item: Handle<'h>| {
+        let rank = key.map_or_else(|| Ok(item.clone()), |key| vm.call(key, &[&item]))?;
+        if best.as_ref().map_or(Ok(true), |(_, record)| vm.compare_bool(op, &rank, record))? {
+            best = Some((item, rank));
+        }
+        Ok(())
+    };
+    match args {
+        [] => return Err(vm.type_error(format!("{name} expected at least 1 argument, got 0"))),
+        [iterable] => vm.for_each(iterable, consider)?,
+        _ if default.is_some() => {
+            return Err(
+                vm.type_error(format!("Cannot specify a default for {name}() with multiple positional arguments"))
+            );
+        }
+        _ => args.iter().try_for_each(|item| consider(vm, item.own(vm)))?,
+    }
+    let found = best.map(|(item, _)| item).or_else(|| default.map(|default| default.own(vm)));
+    found.ok_or_else(|| vm.value_error(format!("{name}() iterable argument is empty")))
+}
+
+struct Reductions;
+
+#[natives(FUNCTIONS)]
+impl<'h> Reductions {
+    /// Whether every item is true.
+    fn all(vm: &mut Vm<'h>, iterable: &Obj<'h>) -> Res<'h, bool> {
+        Ok(!any_is(vm, iterable, false)?)
+    }
+
+    /// Whether some item is true.
+    fn any(vm: &mut Vm<'h>, iterable: &Obj<'h>) -> Res<'h, bool> {
+        any_is(vm, iterable, true)
+    }
+
+    /// The least item of an iterable, or the least of several arguments.
+    fn min(
+        vm: &mut Vm<'h>,
+        args: &[Obj<'h>],
+        #[kw_only] key: Nullable<&Obj<'h>>,
+        default: Option<&Obj<'h>>,
+    ) -> Res<'h> {
+        extreme(vm, Comparison::Lt, args, key.0, default)
+    }
+
+    /// The greatest item of an iterable, or the greatest of several arguments.
+    fn max(
+        vm: &mut Vm<'h>,
+        args: &[Obj<'h>],
+        #[kw_only] key: Nullable<&Obj<'h>>,
+        default: Option<&Obj<'h>>,
+    ) -> Res<'h> {
+        extreme(vm, Comparison::Gt, args, key.0, default)
+    }
+
+    /// A new list of the items, in order.
+    fn sorted(
+        vm: &mut Vm<'h>,
+        iterable: &Obj<'h>,
+        #[kw_only] key: Nullable<&Obj<'h>>,
+        #[default = "False"] reverse: Option<bool>,
+    ) -> Res<'h, Handle<'h, List<'h>>> {
+        let list = vm.alloc::<List>(0)?;
+        extend(vm, &list, iterable)?;
+        sort(vm, &list, key.0, reverse == Some(true)).map(|()| list)
+    }
+
+    /// The start, by default 0, plus every item.
+    fn sum(
+        vm: &mut Vm<'h>,
+        iterable: &Obj<'h>,
+        #[kw]
+        #[default = "0"]
+        start: Option<&Obj<'h>>,
+    ) -> Res<'h> {
+        let mut items = vm.iterate(iterable)?;
+        let mut total = start.map_or(Handle::small(0), |start| start.own(vm));
+        if total.is::<Str>() {
+            return Err(vm.type_error("sum() can't sum strings [use ''.join(seq) instead]"));
+        }
+        if is_byte_string(vm, &total) {
+            return Err(vm.type_error(format!("sum() can't sum {} [use b''.join(seq) instead]", vm.type_name(&total))));
+        }
+        loop {
+            let unusual = if let Some(mut sum) = total.as_int() {
+                let rest =
+                    absorb_while(vm, &mut items, |_, item| sum.checked_add(plain_int(item)?).map(|new| sum = new))?;
+                total = vm.new_int(sum)?;
+                rest
+            } else if let Some(start) = plain_float(vm, total.peek(vm)) {
+                let mut sum = CompensatedSum { total: start, lost: 0.0 };
+                let rest = absorb_while(vm, &mut items, |vm, item| {
+                    plain_float(vm, item).or(plain_int(item).map(|n| n as f64)).map(|x| sum.add(x))
+                })?;
+                total = vm.new_float(sum.value())?;
+                rest
+            } else {
+                items.next(vm)?
+            };
+            let Some(item) = unusual else { return Ok(total) };
+            total = vm.binary(BinaryOp::Add, &total, &item)?;
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! Iterators that put items together, or share them out.
+
+use std::cell::Cell;
+
+use super::{create, tool};
+use tenure_runtime::builtins::iterators::{Next, iterators_over};
+use tenure_runtime::builtins::tuple::sequence::items_of;
+use tenure_runtime::prelude::*;
+
+tool!(BATCHED, Batched, "batched", "Tuples of so many items each; the last may have fewer.", BATCHING);
+tool!(PAIRWISE, Pairwise, "pairwise", "Each item but the last, with the one after it.", PAIRING);
+tool!(ZIP_LONGEST, ZipLongest, "zip_longest", "As zip, but it goes on until every iterable has ended.", ZIPPING);
+tool!(GROUP_BY, GroupBy, "groupby", "Pairs of a key and an iterator over a run of items that have it.", GROUPING);
+tool!(GROUP, Group, "_grouper", "One run of a groupby.", MEMBERS);
+tool!(TEE, Tee, "_tee", "One of several readers of an iterator.", TEEING);
+
+layout! {
+    pub struct Batched<'h> {
+        plain: { size: Cell<usize>, strict: Cell<bool> },
+        refs: { iterator },
+    }
+}
+
+layout! {
+    pub struct Pairwise<'h> { refs: { iterator, previous } }
+}
+
+layout! {
+    /// The list of iterators has `None` for those that have ended.
+    pub struct ZipLongest<'h> { refs: { iterators, filler } }
+}
+
+layout! {
+    /// It reads one item ahead. Only the group with the latest `serial` may take that.
+    pub struct GroupBy<'h> {
+        plain: { serial: Cell<u64> },
+        refs: { iterator, function, group_key, next_key, next_item },
+    }
+}
+
+layout! {
+    pub struct Group<'h> { plain: { serial: Cell<u64> }, refs: { parent } }
+}
+
+layout! {
+    /// The readers share a chain of links. A link is an array of an item and the next link, and the
+    /// last is still empty.
+    pub struct Tee<'h> { refs: { iterator, link } }
+}
+
+#[natives(BATCHING)]
+impl<'h> Batched<'h> {
+    #[slot]
+    fn __new__(
+        vm: &mut Vm<'h>,
+        cls: &Obj<'h, Type<'h>>,
+        #[kw] iterable: &Obj<'h>,
+        n: i64,
+        #[kw_only] strict: Option<bool>,
+    ) -> Res<'h> {
+        if n < 1 {
+            return Err(vm.value_error("n must be at least one"));
+        }
+        let iterator = vm.iter(iterable)?;
+        create(vm, cls, |this: &Self| {
+            this.iterator().set(vm, iterator);
+            this.size.set(n as usize);
+            this.strict.set(strict == Some(true));
+        })
+    }
+
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let (batch, size) = (vm.alloc::<List>(0)?, this.get(vm).size.get());
+        while batch.get(vm).len() < size
+            && let Some(item) = vm.next_of(this, Self::iterator)?
+        {
+            vm.list_append(&batch, &item)?;
+        }
+        match batch.get(vm).len() {
+            0 => Ok(None),
+            count if count < size && this.get(vm).strict.get() => Err(vm.value_error("batched(): incomplete batch")),
+            _ => Ok(Some(vm.to_tuple(&batch)?.erase())),
+        }
+    }
+}
+
+#[natives(PAIRING)]
+impl<'h> Pairwise<'h> {
+    #[slot]
+    fn __new__(vm: &mut Vm<'h>, cls: &Obj<'h, Type<'h>>, iterable: &Obj<'h>) -> Res<'h> {
+        let iterator = vm.iter(iterable)?;
+        create(vm, cls, |this: &Self| this.iterator().set(vm, iterator))
+    }
+
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        while let Some(item) = vm.next_of(this, Self::iterator)? {
+            let previous = this.get(vm).previous().take(vm);
+            this.get(vm).previous().set(vm, &item);
+            if let Some(previous) = previous {
+                return Ok(Some(vm.new_tuple([previous, item])?.erase()));
+            }
+        }
+        this.get(vm).iterator().clear(vm);
+        this.get(vm).previous().clear(vm);
+        Ok(None)
+    }
+}
+
+#[natives(ZIPPING)]
+impl<'h> ZipLongest<'h> {
+    #[slot]
+    fn __new__(
+        vm: &mut Vm<'h>,
+        cls: &Obj<'h, Type<'h>>,
+        iterables: &[Obj<'h>],
+        #[kw_only] fillvalue: Option<&Obj<'h>>,
+    ) -> Res<'h> {
+        let iterators = iterators_over(vm, iterables)?;
+        let iterators = vm.to_list(&iterators)?;
+        create(vm, cls, |this: &Self| {
+            this.iterators().set(vm, iterators);
+            fillvalue.into_iter().for_each(|filler| this.filler().set(vm, filler));
+        })
+    }
+
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let (iterators, mut row, mut has_any) = (this.get(vm).iterators().root(vm), Vec::new(), false);
+        while let Some(iterator) = items_of(vm, &iterators).get(row.len()).map(|iterator| iterator.root(vm)) {
+            let item = if iterator.is_none() { None } else { vm.next(&iterator)? };
+            if item.is_none() && row.len() < items_of(vm, &iterators).len() {
+                items_of(vm, &iterators).at(row.len()).set(vm, Ref::NONE);
+            }
+            has_any |= item.is_some();
+            row.push(item.unwrap_or_else(|| this.get(vm).filler().root(vm)));
+        }
+        has_any.then(|| vm.new_tuple(row).map(Handle::erase)).transpose()
+    }
+}
+
+impl<'h> GroupBy<'h> {
+    /// Whether the next item belongs to the current group; `None` if there is no next item.
+    fn continues(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Option<bool>> {
+        if this.get(vm).next_item().filled().is_none() {
+            let Some(item) = vm.next_of(this, Self::iterator)? else { return Ok(None) };
+            let function = this.get(vm).function().load(vm);
+            let key = function.map_or_else(|| Ok(item.clone()), |function| vm.call(&function, &[&item]))?;
+            this.get(vm).next_key().set(vm, key);
+            this.get(vm).next_item().set(vm, item);
+        }
+        let (group_key, next_key) = (this.get(vm).group_key().load(vm), this.get(vm).next_key().root(vm));
+        group_key.map_or(Ok(false), |group_key| vm.equals(&group_key, &next_key)).map(Some)
+    }
+}
+
+#[natives(GROUPING)]
+impl<'h> GroupBy<'h> {
+    #[slot]
+    fn __new__(vm: &mut Vm<'h>, cls: &Obj<'h, Type<'h>>, #[kw] iterable: &Obj<'h>, key: Nullable<&Obj<'h>>) -> Res<'h> {
+        let iterator = vm.iter(iterable)?;
+        create(vm, cls, |this: &Self| {
+            this.iterator().set(vm, iterator);
+            key.0.into_iter().for_each(|function| this.function().set(vm, function));
+        })
+    }
+
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        this.get(vm).serial.update(|serial| serial + 1);
+        loop {
+            match Self::continues(vm, this)? {
+                None => return Ok(None),
+                Some(true) => this.get(vm).next_item().clear(vm),
+                Some(false) => break,
+            }
+        }
+        let this = this.get(vm);
+        this.group_key().set(vm, this.next_key().get());
+        let group = create(vm, vm.class(&GROUP), |group: &Group<'h>| {
+            group.parent().set(vm, this);
+            group.serial.set(this.serial.get());
+        });
+        (this.group_key(), group).into_obj(vm).map(Some)
+    }
+}
+
+#[natives(MEMBERS)]
+impl<'h> Group<'h> {
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let parent = this.get(vm).parent().expect::<GroupBy>().root(vm);
+        let is_current = parent.get(vm).serial == this.get(vm).serial;
+        let has_more = is_current && GroupBy::continues(vm, &parent)? == Some(true);
+        Ok(has_more.then(|| parent.get(vm).next_item().take(vm)).flatten())
+    }
+}
+
+#[natives(TEEING)]
+impl<'h> Tee<'h> {
+    #[slot]
+    fn __new__(vm: &mut Vm<'h>, cls: &Obj<'h, Type<'h>>, iterable: &Obj<'h>) -> Res<'h> {
+        let iterator = vm.iter(iterable)?;
+        if let Some(tee) = iterator.view::<Self>(vm) {
+            return tee.__copy__(vm);
+        }
+        let link = vm.new_array(2)?;
+        create(vm, cls, |this: &Self| {
+            this.iterator().set(vm, iterator);
+            this.link().set(vm, link);
+        })
+    }
+
+    fn __copy__(&self, vm: &Vm<'h>) -> Res<'h> {
+        create(vm, vm.class(&TEE), |copy: &Self| {
+            copy.iterator().set(vm, self.iterator().get());
+            copy.link().set(vm, self.link().get());
+        })
+    }
+
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let link = this.get(vm).link().expect::<tenure_runtime::object::Array>().root(vm);
+        if link.get(vm).items().at(0).filled().is_none() {
+            let Some(item) = vm.next_of(this, Self::iterator)? else { return Ok(None) };
+            link.get(vm).items().at(1).set(vm, vm.new_array(2)?);
+            link.get(vm).items().at(0).set(vm, item);
+        }
+        this.get(vm).link().set(vm, link.get(vm).items().at(1).get());
+        Ok(link.get(vm).items().at(0).load(vm))
+    }
+}
+
+struct Functions;
+
+#[natives(FUNCTIONS)]
+impl<'h> Functions {
+    /// So many independent iterators over one iterable.
+    fn tee(vm: &mut Vm<'h>, iterable: &Obj<'h>, #[default = "2"] n: Option<i64>) -> Res<'h, Handle<'h, Tuple<'h>>> {
+        let count = usize::try_from(n.unwrap_or(2)).map_err(|_| vm.value_error("n must be >= 0"))?;
+        vm.reserve(count.saturating_mul(48))?;
+        let first = Tee::__new__(vm, vm.class(&TEE), iterable)?;
+        let copies = (0..count).map(|_| first.peek(vm).expect::<Tee>().__copy__(vm)).collect::<Res<'h, Vec<_>>>()?;
+        vm.new_tuple(copies)
+    }
+}

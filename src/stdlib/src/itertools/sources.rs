@@ -1,0 +1,152 @@
+//! Iterators that make a sequence of their own, or string others together.
+
+use std::cell::Cell;
+
+use super::{create, tool};
+use tenure_runtime::builtins::iterators::Next;
+use tenure_runtime::builtins::tuple::sequence::GENERIC;
+use tenure_runtime::prelude::*;
+
+tool!(COUNT, Count, "count", "Numbers from a start on, a step apart, without end.", COUNTING);
+tool!(CYCLE, Cycle, "cycle", "The items of an iterable, over and over.", CYCLING);
+tool!(REPEAT, Repeat, "repeat", "One object, so many times or without end.", REPEATING);
+tool!(CHAIN, Chain, "chain", "The items of each iterable in turn.", CHAINING, GENERIC);
+
+layout! {
+    pub struct Count<'h> { refs: { next, step } }
+}
+
+layout! {
+    /// The iterator is empty after the first round.
+    pub struct Cycle<'h> { plain: { position: Cell<usize> }, refs: { iterator, seen } }
+}
+
+layout! {
+    /// A negative number remaining means no end.
+    pub struct Repeat<'h> { plain: { remaining: Cell<i64> }, refs: { object } }
+}
+
+layout! {
+    pub struct Chain<'h> { refs: { iterables, current } }
+}
+
+#[natives(COUNTING)]
+impl<'h> Count<'h> {
+    #[slot]
+    fn __new__(vm: &Vm<'h>, cls: &Obj<'h, Type<'h>>, #[kw] start: Option<&Obj<'h>>, step: Option<&Obj<'h>>) -> Res<'h> {
+        let is_number = |value| {
+            vm.is_a(value, Builtin::Complex)
+                || [TypeSlot::Index, TypeSlot::Int, TypeSlot::Float].iter().any(|&slot| vm.slot(value, slot).is_some())
+        };
+        if !start.into_iter().chain(step).all(is_number) {
+            return Err(vm.type_error("a number is required"));
+        }
+        create(vm, cls, |this: &Self| {
+            this.next().set(vm, start.map_or(Ref::int(0), |start| start.peek(vm)));
+            this.step().set(vm, step.map_or(Ref::int(1), |step| step.peek(vm)));
+        })
+    }
+
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let (current, step) = (this.get(vm).next().root(vm), this.get(vm).step().root(vm));
+        let next = match current.as_int().zip(step.as_int()) {
+            Some((current, step)) => vm.new_int(current + step)?,
+            None => vm.binary(BinaryOp::Add, &current, &step)?,
+        };
+        this.get(vm).next().set(vm, next);
+        Ok(Some(current))
+    }
+
+    #[slot]
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+        let (next, step) = (this.get(vm).next().root(vm), this.get(vm).step().root(vm));
+        let step = if step.as_int() == Some(1) { String::new() } else { format!(", {}", vm.repr_string(&step)?) };
+        Ok(format!("{}({}{step})", vm.short_type_name(this), vm.repr_string(&next)?))
+    }
+}
+
+#[natives(CYCLING)]
+impl<'h> Cycle<'h> {
+    #[slot]
+    fn __new__(vm: &mut Vm<'h>, cls: &Obj<'h, Type<'h>>, iterable: &Obj<'h>) -> Res<'h> {
+        let (iterator, seen) = (vm.iter(iterable)?, vm.alloc_part::<List>()?);
+        create(vm, cls, |this: &Self| {
+            this.iterator().set(vm, iterator);
+            this.seen().set(vm, seen);
+        })
+    }
+
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let (fresh, this) = (vm.next_of(this, Self::iterator)?, this.get(vm));
+        let seen = this.seen().expect::<List>();
+        if let Some(item) = fresh {
+            return seen.push(vm, &item).map(|()| Some(item));
+        }
+        this.iterator().clear(vm);
+        let position = this.position.replace((this.position.get() + 1) % seen.len().max(1));
+        Ok(seen.items().get(position).map(|item| item.root(vm)))
+    }
+}
+
+#[natives(REPEATING)]
+impl<'h> Repeat<'h> {
+    #[slot]
+    fn __new__(vm: &Vm<'h>, cls: &Obj<'h, Type<'h>>, #[kw] object: &Obj<'h>, times: Option<i64>) -> Res<'h> {
+        create(vm, cls, |this: &Self| {
+            this.object().set(vm, object);
+            this.remaining.set(times.map_or(-1, |times| times.max(0)));
+        })
+    }
+
+    #[slot]
+    fn __next__(&self, vm: &Vm<'h>) -> Next<'h> {
+        let remaining = self.remaining.get();
+        self.remaining.set(remaining - i64::from(remaining > 0));
+        Ok((remaining != 0).then(|| self.object().root(vm)))
+    }
+
+    fn __length_hint__(&self, vm: &Vm<'h>) -> Res<'h, usize> {
+        self.remaining.get().try_into().map_err(|_| vm.type_error("len() of unsized object"))
+    }
+
+    #[slot]
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+        let (object, remaining) = (this.get(vm).object().root(vm), this.get(vm).remaining.get());
+        let times = if remaining < 0 { String::new() } else { format!(", {remaining}") };
+        Ok(format!("{}({}{times})", vm.short_type_name(this), vm.repr_string(&object)?))
+    }
+}
+
+#[natives(CHAINING)]
+impl<'h> Chain<'h> {
+    #[slot]
+    fn __new__(vm: &mut Vm<'h>, cls: &Obj<'h, Type<'h>>, iterables: &[Obj<'h>]) -> Res<'h> {
+        Self::from_iterable(vm, cls, &*vm.new_tuple(iterables)?)
+    }
+
+    /// A chain of the iterables that one iterable gives.
+    #[classmethod]
+    fn from_iterable(vm: &mut Vm<'h>, cls: &Obj<'h, Type<'h>>, iterable: &Obj<'h>) -> Res<'h> {
+        let iterables = vm.iter(iterable)?;
+        create(vm, cls, |this: &Self| this.iterables().set(vm, iterables))
+    }
+
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        loop {
+            if let Some(item) = vm.next_of(this, Self::current)? {
+                return Ok(Some(item));
+            }
+            this.get(vm).current().clear(vm);
+            match vm.next_of(this, Self::iterables).and_then(|next| next.map(|next| vm.iter(&next)).transpose()) {
+                Ok(Some(iterator)) => this.get(vm).current().set(vm, iterator),
+                end => {
+                    this.get(vm).iterables().clear(vm);
+                    return end;
+                }
+            }
+        }
+    }
+}

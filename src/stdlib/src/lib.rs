@@ -1,0 +1,100 @@
+//! The modules that CPython writes in C.
+//!
+//! Each is a file or folder under its Python name. A folder holds the Rust and the Python that completes it;
+//! a module that is all Python is just its file. The rest of the standard library is CPython's own.
+#![deny(unsafe_code)]
+
+mod _abc;
+mod _bisect;
+mod _bz2;
+mod _codecs;
+mod _collections;
+mod _csv;
+mod _functools;
+mod _heapq;
+mod _io;
+mod _json;
+mod _locale;
+mod _operator;
+mod _pickle;
+mod _random;
+mod _signal;
+mod _sre;
+mod _string;
+mod _struct;
+mod _types;
+mod _weakref;
+mod array;
+mod binascii;
+mod builtins;
+mod cmath;
+mod errno;
+mod gc;
+mod hashlib;
+mod itertools;
+mod math;
+mod posix;
+mod pyexpat;
+mod support;
+mod sys;
+mod time;
+mod unicodedata;
+mod zlib;
+
+use tenure_runtime::import::Package;
+use tenure_runtime::prelude::*;
+
+pub use _io::flush_all;
+pub use builtins::start;
+
+/// The native modules and the Python beside them. It goes before [`CPYTHON`], some of whose files it replaces.
+pub static NATIVE: Package = Package {
+    modules: &[
+        &_abc::MODULE,
+        &_bisect::MODULE,
+        &_bz2::MODULE,
+        &_codecs::MODULE,
+        &_collections::MODULE,
+        &_csv::MODULE,
+        &_functools::MODULE,
+        &_heapq::MODULE,
+        &_io::MODULE,
+        &_json::MODULE,
+        &_locale::MODULE,
+        &_operator::MODULE,
+        &_pickle::MODULE,
+        &_random::MODULE,
+        &_signal::MODULE,
+        &_sre::MODULE,
+        &_string::MODULE,
+        &_struct::MODULE,
+        &_types::MODULE,
+        &_weakref::MODULE,
+        &array::MODULE,
+        &binascii::MODULE,
+        &cmath::MODULE,
+        &errno::MODULE,
+        &gc::MODULE,
+        &hashlib::MODULE,
+        &itertools::MODULE,
+        &math::MODULE,
+        &posix::MODULE,
+        &pyexpat::MODULE,
+        &time::MODULE,
+        &unicodedata::MODULE,
+        &zlib::MODULE,
+    ],
+    files: &tenure_compile::include_pack!(),
+};
+
+/// The modules that CPython writes in Python.
+pub static CPYTHON: Package = Package { modules: &[], files: &tenure_pylib::FILES };
+
+/// Runs the callbacks that the program has registered with `atexit`.
+pub fn run_exit_callbacks(vm: &mut Vm<'_>) {
+    let is_in_use = vm.modules.get(vm).get_name(vm.name("atexit").get(vm)).is_some();
+    let ran = is_in_use.then(|| vm.call_library("atexit", "_run_exitfuncs", &[])).transpose();
+    if let Err(error) = ran.and(vm.sys.get(vm).set_name(vm, vm.name(sys::FINALIZING).get(vm), Ref::bool(true))) {
+        vm.report_unraisable(error, "in atexit callback", &Handle::none());
+    }
+}

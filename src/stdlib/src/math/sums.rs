@@ -1,0 +1,136 @@
+//! The sums, products and norms of `math`, which round once.
+
+use smallvec::SmallVec;
+
+use tenure_runtime::object::as_f64;
+use tenure_runtime::prelude::*;
+
+/// The rounded sum, and what rounding lost.
+fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let (large, small) = if a.abs() < b.abs() { (b, a) } else { (a, b) };
+    (a + b, small - (a + b - large))
+}
+
+/// An exact sum of finite floats, as Shewchuk's expansion: parts that do not overlap, smallest first.
+#[derive(Default)]
+struct Expansion(SmallVec<[f64; 8]>);
+
+impl Expansion {
+    /// Returns false on overflow.
+    fn add(&mut self, mut x: f64) -> bool {
+        self.0.retain(|part| {
+            (x, *part) = two_sum(x, *part);
+            *part != 0.0
+        });
+        self.0.extend((x != 0.0).then_some(x));
+        x.is_finite()
+    }
+
+    fn round(mut self) -> f64 {
+        let (mut total, mut lost) = (0.0, 0.0);
+        while lost == 0.0
+            && let Some(part) = self.0.pop()
+        {
+            (total, lost) = two_sum(total, part);
+        }
+        // What looked like a tie is none if the remaining parts lean the same way.
+        let leans = self.0.last().is_some_and(|rest| rest.signum() == lost.signum());
+        if leans && total + 2.0 * lost - total == 2.0 * lost { total + 2.0 * lost } else { total }
+    }
+}
+
+/// The Euclidean length, from squares summed in double precision and one Newton step.
+fn norm(coordinates: &[f64]) -> f64 {
+    let largest = coordinates.iter().fold(0.0, |largest: f64, x| largest.max(x.abs()));
+    if largest.is_finite() && coordinates.iter().any(|x| x.is_nan()) {
+        return f64::NAN;
+    }
+    if largest == 0.0 || largest.is_infinite() {
+        return largest;
+    }
+    let exponent = libm::frexp(largest).1;
+    let (sum, lost) = coordinates.iter().map(|&x| libm::scalbn(x, -exponent)).fold((0.0, 0.0), |(sum, lost), x| {
+        let (sum, error) = two_sum(sum, x * x);
+        (sum, lost + error + x.mul_add(x, -x * x))
+    });
+    let root = (sum + lost).sqrt();
+    libm::scalbn(root + (root.mul_add(-root, sum) + lost) / (2.0 * root), exponent)
+}
+
+fn floats<'a, 'h: 'a>(vm: &mut Vm<'h>, values: impl Iterator<Item = &'a Obj<'h>>) -> Res<'h, SmallVec<[f64; 4]>> {
+    values.map(|value| vm.to_f64(value)).collect()
+}
+
+struct Sums;
+
+#[natives(FUNCTIONS)]
+impl<'h> Sums {
+    fn fsum(vm: &mut Vm<'h>, seq: &Obj<'h>) -> Res<'h, f64> {
+        let (mut sum, mut special, mut infinite) = (Expansion::default(), 0.0, 0.0_f64);
+        vm.for_each(seq, |vm, item| {
+            let x = vm.to_f64(&item)?;
+            if !x.is_finite() {
+                (special, infinite) = (special + x, if x.is_nan() { infinite } else { infinite + x });
+            } else if !sum.add(x) {
+                return Err(vm.error(Builtin::OverflowError, "intermediate overflow in fsum"));
+            }
+            Ok(())
+        })?;
+        match () {
+            () if infinite.is_nan() => Err(vm.value_error("-inf + inf in fsum")),
+            () => Ok(if special == 0.0 { sum.round() } else { special }),
+        }
+    }
+
+    fn hypot(vm: &mut Vm<'h>, coordinates: &[Obj<'h>]) -> Res<'h, f64> {
+        Ok(norm(&floats(vm, coordinates.iter())?))
+    }
+
+    /// The Euclidean distance between two points.
+    fn dist(vm: &mut Vm<'h>, p: &Obj<'h>, q: &Obj<'h>) -> Res<'h, f64> {
+        let (p, q) = (vm.collect(p)?, vm.collect(q)?);
+        if p.len() != q.len() {
+            return Err(vm.value_error("both points must have the same number of dimensions"));
+        }
+        let (mut p, q) = (floats(vm, p.iter().map(|x| &**x))?, floats(vm, q.iter().map(|x| &**x))?);
+        p.iter_mut().zip(q).for_each(|(p, q)| *p -= q);
+        Ok(norm(&p))
+    }
+
+    fn prod(
+        vm: &mut Vm<'h>,
+        iterable: &Obj<'h>,
+        #[kw_only]
+        #[default = "1"]
+        start: Option<&Obj<'h>>,
+    ) -> Res<'h> {
+        let mut product = start.map_or(Handle::small(1), |start| start.own(vm));
+        vm.for_each(iterable, |vm, item| vm.binary(BinaryOp::Mul, &product, &item).map(|next| product = next))?;
+        Ok(product)
+    }
+
+    /// The sum of the products of the items of `p` and `q`.
+    fn sumprod(vm: &mut Vm<'h>, p: &Obj<'h>, q: &Obj<'h>) -> Res<'h> {
+        let (mut p, mut q, mut total) = (vm.iterate(p)?, vm.iterate(q)?, Handle::small(0));
+        // Products with a float are summed apart, and exactly.
+        let mut exact = None::<Expansion>;
+        loop {
+            let (a, b) = match (p.next(vm)?, q.next(vm)?) {
+                (Some(a), Some(b)) => (a, b),
+                (None, None) => break,
+                _ => return Err(vm.value_error("Inputs are not the same length")),
+            };
+            let product = vm.binary(BinaryOp::Mul, &a, &b)?;
+            let is_plain = |value: &Obj<'h>| !value.value().is_object() || vm.is_exact(value, Builtin::Float);
+            match as_f64(product.peek(vm)).filter(|x| x.abs() < 1e290 && is_plain(&a) && is_plain(&b)) {
+                Some(rounded) => {
+                    let (lost, sum) = (vm.to_f64(&a)?.mul_add(vm.to_f64(&b)?, -rounded), exact.get_or_insert_default());
+                    sum.add(rounded);
+                    sum.add(lost);
+                }
+                None => total = vm.binary(BinaryOp::Add, &total, &product)?,
+            }
+        }
+        exact.map_or(Ok(total.clone()), |exact| vm.binary(BinaryOp::Add, &total, &*vm.new_float(exact.round())?))
+    }
+}

@@ -1,0 +1,202 @@
+//! File descriptors and paths, as programs give them to system calls.
+
+use std::ffi::{CString, OsStr};
+use std::os::fd::{BorrowedFd, IntoRawFd};
+use std::os::unix::ffi::OsStrExt;
+
+use rustix::fs::{AtFlags, FileType, MemfdFlags, Mode, OFlags, SeekFrom};
+use rustix::io::Errno;
+use tenure_gc::OutOfMemory;
+
+use crate::_io::DroppedWriters;
+use tenure_runtime::builtins::bytes::Bytes;
+use tenure_runtime::object::{FromArg, Site};
+use tenure_runtime::prelude::*;
+
+/// A read of more bytes than this first finds out how many there can be.
+const LARGE_READ: usize = 1 << 20;
+
+/// Makes room in `bytes` for `more`, where the program chose how many.
+pub fn grow<'h>(vm: &mut Vm<'h>, bytes: &mut Vec<u8>, more: usize) -> Res<'h, ()> {
+    vm.reserve(bytes.len().saturating_add(more))?;
+    Ok(bytes.try_reserve(more).map_err(|_| OutOfMemory)?)
+}
+
+/// The bytes of a bytes-like object, where a signal's handler cannot move or change them.
+pub fn copy_of<'h>(vm: &mut Vm<'h>, buffer: &Obj<'h>) -> Res<'h, Vec<u8>> {
+    let (buffer, mut copy) = (vm.bytes_like(buffer)?, Vec::new());
+    grow(vm, &mut copy, buffer.get(vm).len())?;
+    copy.extend_from_slice(buffer.get(vm));
+    Ok(copy)
+}
+
+/// The number of a file descriptor, which need not be open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Fd(pub i32);
+
+impl Fd {
+    #[expect(unsafe_code, reason = "Python programs name descriptors by number")]
+    pub fn borrow(self) -> rustix::io::Result<BorrowedFd<'static>> {
+        // SAFETY: it is only passed to the kernel, which rejects a number that is not open.
+        if self.0 < 0 { Err(Errno::BADF) } else { Ok(unsafe { BorrowedFd::borrow_raw(self.0) }) }
+    }
+
+    #[expect(unsafe_code, reason = "Python programs close descriptors by number")]
+    pub fn close(self) -> rustix::io::Result<()> {
+        // SAFETY: no Rust value owns a descriptor while Python code runs.
+        let failed = unsafe { libc::close(self.0) } != 0;
+        if failed { Err(Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)) } else { Ok(()) }
+    }
+
+    pub fn is_terminal(self) -> bool {
+        self.borrow().is_ok_and(rustix::termios::isatty)
+    }
+
+    /// Up to `count` bytes, and none at the end; `None` if the read would block.
+    #[expect(unsafe_code, reason = "zeroing the room would cost more than most reads")]
+    pub fn read<'h>(self, vm: &mut Vm<'h>, count: usize) -> Res<'h, Option<Vec<u8>>> {
+        let count = if count > LARGE_READ { count.min(self.most_readable().max(LARGE_READ)) } else { count };
+        let mut bytes = Vec::new();
+        grow(vm, &mut bytes, count)?;
+        let room = &mut bytes.spare_capacity_mut()[..count];
+        let read = || unless_blocked(rustix::io::read(self.borrow()?, &mut *room).map(|(filled, _)| filled.len()));
+        let Some(filled) = vm.system_call(&[], read)? else { return Ok(None) };
+        // SAFETY: the system has written so many.
+        unsafe { bytes.set_len(filled) };
+        Ok(Some(bytes))
+    }
+
+    /// The size of a regular file, and nothing for a pipe or terminal, whose reads are short anyway.
+    fn most_readable(self) -> usize {
+        let Ok(status) = self.borrow().and_then(rustix::fs::fstat) else { return 0 };
+        match FileType::from_raw_mode(status.st_mode) {
+            FileType::CharacterDevice | FileType::BlockDevice if !self.is_terminal() => usize::MAX,
+            _ => status.st_size as usize,
+        }
+    }
+
+    /// Runs a system call on the contents of the file.
+    pub fn call<'h, T>(self, vm: &mut Vm<'h>, mut call: impl FnMut(BorrowedFd) -> rustix::io::Result<T>) -> Res<'h, T> {
+        vm.flush_dropped_on(self)?;
+        vm.system_call(&[], || call(self.borrow()?))
+    }
+
+    pub fn seek(self, offset: i64, whence: i32) -> rustix::io::Result<u64> {
+        let target = match whence {
+            libc::SEEK_SET => SeekFrom::Start(offset as u64),
+            libc::SEEK_CUR => SeekFrom::Current(offset),
+            libc::SEEK_END => SeekFrom::End(offset),
+            _ => return Err(Errno::INVAL),
+        };
+        rustix::fs::seek(self.borrow()?, target)
+    }
+
+    /// The folder that a `dir_fd` argument stands for.
+    pub fn folder(dir_fd: &Nullable<Self>) -> rustix::io::Result<BorrowedFd<'static>> {
+        dir_fd.0.map_or(Ok(rustix::fs::CWD), Self::borrow)
+    }
+}
+
+/// Turns "would block" into `None`.
+pub fn unless_blocked<T>(result: rustix::io::Result<T>) -> rustix::io::Result<Option<T>> {
+    if matches!(result, Err(Errno::AGAIN)) { Ok(None) } else { result.map(Some) }
+}
+
+impl<'h> FromArg<'_, 'h> for Fd {
+    fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
+        i32::from_arg(vm, arg, site).map(Self)
+    }
+}
+
+/// A string, bytes or path-like object that names a file.
+pub struct FsPath<'h> {
+    /// The string or bytes.
+    pub object: Handle<'h>,
+    pub bytes: CString,
+}
+
+/// `os.fspath(path)`, unless it is no kind of path.
+pub fn try_fspath<'h>(vm: &mut Vm<'h>, path: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
+    let is_plain = |path: &Obj<'h>| path.is::<Str>() || path.is::<Bytes>();
+    if is_plain(path) {
+        return Ok(Some(path.own(vm)));
+    }
+    match vm.call_special(path, vm.name("__fspath__"), &[])? {
+        Some(other) if !is_plain(&other) => {
+            let (owner, other) = (vm.type_name(path), vm.type_name(&other));
+            Err(vm.type_error(format!("expected {owner}.__fspath__() to return str or bytes, not {other}")))
+        }
+        plain => Ok(plain),
+    }
+}
+
+pub fn fspath<'h>(vm: &mut Vm<'h>, path: &Obj<'h>) -> Res<'h> {
+    try_fspath(vm, path)?
+        .ok_or_else(|| vm.type_error(format!("expected str, bytes or os.PathLike object, not {}", vm.type_name(path))))
+}
+
+impl<'h> FromArg<'_, 'h> for FsPath<'h> {
+    fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
+        let object = try_fspath(vm, arg)?.ok_or_else(|| {
+            let (function, parameter, actual) = (site.function, site.parameter, vm.type_name(arg));
+            vm.type_error(format!("{function}: {parameter} should be string, bytes or os.PathLike, not {actual}"))
+        })?;
+        if object.view::<Str>(vm).is_some_and(|text| text.as_bytes().contains(&0)) {
+            return Err(vm.value_error(format!("{}: embedded null character in {}", site.function, site.parameter)));
+        }
+        Self::new(vm, object)
+    }
+}
+
+impl<'h> FsPath<'h> {
+    /// `object` is a string or bytes.
+    pub fn new(vm: &mut Vm<'h>, object: Handle<'h>) -> Res<'h, Self> {
+        let encoded = object.cast().map(|text| vm.encode(text, "utf-8", "surrogateescape")).transpose()?;
+        let bytes = vm.with_buffer(encoded.as_deref().map_or(&object, Obj::any), |_, bytes| CString::new(bytes))?;
+        Ok(Self { object, bytes: bytes.map_err(|_| vm.value_error("embedded null byte"))? })
+    }
+
+    pub fn as_os_str(&self) -> &OsStr {
+        OsStr::from_bytes(self.bytes.as_bytes())
+    }
+
+    /// The path as text; empty if it is not UTF-8.
+    pub fn as_str(&self) -> &str {
+        self.bytes.to_str().unwrap_or_default()
+    }
+
+    /// A name from the system, as a string or bytes as this path is.
+    pub fn same_kind(&self, vm: &mut Vm<'h>, name: &[u8]) -> Res<'h> {
+        if self.object.is::<Str>() { decode_name(vm, name) } else { vm.new_bytes(name).map(Handle::erase) }
+    }
+
+    /// Runs a system call on the path.
+    pub fn call<T>(&self, vm: &mut Vm<'h>, mut call: impl FnMut(&CString) -> rustix::io::Result<T>) -> Res<'h, T> {
+        vm.system_call(&[&self.object], || call(&self.bytes))
+    }
+
+    /// Call it before anything that depends on the file's contents or times.
+    pub fn flush_dropped(&self, vm: &mut Vm<'h>, dir_fd: &Nullable<Fd>) -> Res<'h, ()> {
+        vm.flush_dropped_at(|| rustix::fs::statat(Fd::folder(dir_fd)?, &self.bytes, AtFlags::empty()))
+    }
+
+    pub fn open(&self, vm: &mut Vm<'h>, flags: OFlags, mode: u32, dir_fd: &Nullable<Fd>) -> Res<'h, Fd> {
+        self.flush_dropped(vm, dir_fd)?;
+        let packed = vm.library.source(self.as_str()).filter(|_| !flags.intersects(OFlags::WRONLY | OFlags::RDWR));
+        let opened = self.call(vm, |path| match packed {
+            None => {
+                rustix::fs::openat(Fd::folder(dir_fd)?, path, flags | OFlags::CLOEXEC, Mode::from_bits_retain(mode))
+            }
+            Some(source) => {
+                let copy = rustix::fs::memfd_create("stdlib", MemfdFlags::CLOEXEC)?;
+                rustix::io::pwrite(&copy, source.as_bytes(), 0).map(|_| copy)
+            }
+        });
+        opened.map(|file| Fd(file.into_raw_fd()))
+    }
+}
+
+/// `os.fsdecode(name)`.
+pub fn decode_name<'h>(vm: &mut Vm<'h>, name: &[u8]) -> Res<'h> {
+    vm.decode(name, "utf-8", "surrogateescape").map(Handle::erase)
+}

@@ -1,0 +1,267 @@
+//! `sys`.
+
+mod facts;
+
+use tenure_runtime::Library;
+use tenure_runtime::object::{Exception, Probe, WeakRef};
+use tenure_runtime::prelude::*;
+
+/// The attribute that `sys` has once the exit callbacks have run.
+pub const FINALIZING: &str = "_finalizing";
+
+/// What `getrefcount` says of an immediate, or where the collector does not count.
+const UNCOUNTED: u32 = 0xC000_0000;
+
+/// Makes the module, with the standard streams.
+pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
+    let module = vm.adopt_namespace("sys", &vm.sys)?;
+    tenure_runtime::import::describe(vm, &module, "sys", None)?;
+    let streams = crate::_io::standard_streams(vm)?;
+    let module = module.get(vm);
+    module.add_functions(vm, FUNCTIONS)?;
+    module.add_functions(vm, facts::FUNCTIONS)?;
+    module.add_functions(vm, tenure_runtime::import::SYS_FUNCTIONS)?;
+    let hooks = ["displayhook", "excepthook", "unraisablehook", "breakpointhook"];
+    let hooks = hooks.map(|name| (name, vm.sys_attribute(name).unwrap_or(Handle::none())));
+    for (name, value) in ["stdin", "stdout", "stderr"].into_iter().zip(streams).chain(hooks) {
+        module.add(vm, name, &value)?;
+        module.add(vm, &format!("__{name}__"), value)?;
+    }
+    let folders = std::env::var_os("PYTHONPATH").filter(|folders| !folders.is_empty());
+    let folders = folders
+        .iter()
+        .flat_map(std::env::split_paths)
+        .map(|folder| std::path::absolute(&folder).unwrap_or(folder).to_string_lossy().into_owned());
+    module.add(vm, "path", folders.chain([Library::ROOT.into()]).collect::<Vec<_>>())?;
+    module.add(vm, "argv", argv.to_vec())?;
+    module.add(vm, "modules", &vm.modules)?;
+    facts::add_constants(vm, module)
+}
+
+fn frame<'h>(vm: &Vm<'h>, depth: Option<i64>) -> Res<'h, Option<Handle<'h, tenure_runtime::vm::FrameObject<'h>>>> {
+    vm.frame_object(depth.unwrap_or(0).max(0) as usize)
+}
+
+/// Tracing and profiling would need the interpreter to report events.
+fn refuse_hook<'h>(vm: &Vm<'h>, function: &Obj<'h>) -> Res<'h, ()> {
+    match function.is_none() {
+        true => Ok(()),
+        false => Err(vm.error(Builtin::NotImplementedError, "Tenure has no tracing or profiling hooks")),
+    }
+}
+
+struct Sys;
+
+#[natives(FUNCTIONS)]
+impl<'h> Sys {
+    /// Ends the program, by raising SystemExit.
+    fn exit(vm: &mut Vm<'h>, status: Nullable<&Obj<'h>>) -> Res<'h> {
+        Err(vm.construct_error(vm.class(Builtin::SystemExit), status.0.as_slice()))
+    }
+
+    /// The exception being handled, or None.
+    fn exception(vm: &Vm<'h>) -> Option<Handle<'h, Exception<'h>>> {
+        vm.handled_exception().map(|exception| exception.root(vm))
+    }
+
+    /// The type, value and traceback of the exception being handled.
+    fn exc_info(vm: &Vm<'h>) -> Res<'h> {
+        let handled = vm.handled_exception();
+        let class = handled.map(|exception| vm.class_of(exception));
+        (class, handled.map(Layout::as_any), handled.map(Exception::traceback)).into_obj(vm)
+    }
+
+    /// The frame that is so many calls below the caller's.
+    fn _getframe(vm: &Vm<'h>, #[default = "0"] depth: Option<i64>) -> Res<'h> {
+        frame(vm, depth)?.ok_or_else(|| vm.value_error("call stack is not deep enough")).into_obj(vm)
+    }
+
+    /// The name of the module of the frame that is so many calls below the caller's.
+    fn _getframemodulename(
+        vm: &mut Vm<'h>,
+        #[kw]
+        #[default = "0"]
+        depth: Option<i64>,
+    ) -> Res<'h> {
+        let Some(frame) = frame(vm, depth)? else { return Ok(Handle::none()) };
+        let globals = vm.get_attr(&frame, vm.name("f_globals"))?;
+        globals.view::<Dict>(vm).and_then(|globals| globals.get_name(vm.names.name.get(vm))).into_obj(vm)
+    }
+
+    /// Takes the descriptors of `__dict__` and `__weakref__` from a class that `dataclasses` replaces.
+    fn _clear_type_descriptors(vm: &mut Vm<'h>, class: &Obj<'h, Type<'h>>) -> Res<'h, ()> {
+        if !class.get(vm).is_heap_type() {
+            return Err(vm.type_error("argument is immutable"));
+        }
+        for name in [vm.names.dict, vm.names.weakref] {
+            class.get(vm).namespace().remove_name(vm, name.get(vm));
+        }
+        vm.type_modified(class.get(vm));
+        Ok(())
+    }
+
+    /// The number of objects in the heap.
+    fn getallocatedblocks(vm: &Vm<'h>) -> usize {
+        vm.object_count()
+    }
+
+    /// The number of references to the object, or a large constant if they are not counted.
+    fn getrefcount(vm: &Vm<'h>, object: &Obj<'h>) -> u32 {
+        vm.count_of(object.peek(vm)).unwrap_or(UNCOUNTED)
+    }
+
+    /// Up to `max` of the objects in the heap, or with 0 all; only those of the type, if one is given.
+    fn getobjects(vm: &Vm<'h>, max: usize, r#type: Option<&Obj<'h>>) -> Res<'h, Handle<'h, List<'h>>> {
+        let is_wanted = |class: Ref<'_, 'h>| r#type.is_none_or(|wanted| class.same(wanted));
+        let mut objects = vm.visible_objects(|object| is_wanted(object.class_word()))?;
+        objects.truncate(if max == 0 { usize::MAX } else { max });
+        vm.new_list(objects)
+    }
+
+    /// The bytes that the object takes.
+    fn getsizeof(vm: &mut Vm<'h>, #[kw] object: &Obj<'h>, default: Option<&Obj<'h>>) -> Res<'h> {
+        let size = vm.call_special(object, vm.name("__sizeof__"), &[]);
+        match (size, default) {
+            (Err(error), Some(default)) if error.is(vm, Builtin::TypeError) => Ok(default.own(vm)),
+            (size, _) => size.into_obj(vm),
+        }
+    }
+
+    /// The one string that stands for all those equal to this.
+    fn intern(vm: &Vm<'h>, string: &Obj<'h>) -> Res<'h> {
+        let text = vm.exact::<Str>(string).ok_or_else(|| match string.is::<Str>() {
+            true => vm.type_error("can't intern subclass of string"),
+            false => vm.type_error(format!("intern() argument must be str, not {}", vm.type_name(string))),
+        })?;
+        vm.interned(text).map_or_else(|| share(vm, text), |name| Ok(vm.root(name)))
+    }
+
+    /// How deep calls may nest.
+    fn getrecursionlimit(vm: &Vm<'h>) -> usize {
+        vm.recursion_limit()
+    }
+
+    /// Sets how deep calls may nest.
+    fn setrecursionlimit(vm: &mut Vm<'h>, limit: i32) -> Res<'h, ()> {
+        let depth = vm.depth();
+        match usize::try_from(limit) {
+            Err(_) | Ok(0) => Err(vm.value_error("recursion limit must be greater or equal than 1")),
+            Ok(limit) if limit <= depth => Err(vm.error(
+                Builtin::RecursionError,
+                format!(
+                    "cannot set the recursion limit to {limit} at the recursion depth {depth}: the limit is too low"
+                ),
+            )),
+            Ok(limit) => {
+                vm.set_recursion_limit(limit);
+                Ok(())
+            }
+        }
+    }
+
+    /// The most digits that int() reads and str() writes; 0 for no limit.
+    fn get_int_max_str_digits(vm: &Vm<'h>) -> usize {
+        vm.int_max_str_digits()
+    }
+
+    /// Sets the most digits that int() reads and str() writes.
+    fn set_int_max_str_digits(vm: &Vm<'h>, #[kw] maxdigits: i64) -> Res<'h, ()> {
+        vm.set_int_max_str_digits(maxdigits)
+    }
+
+    /// Prints the value of an expression at the prompt, and keeps it as `_`.
+    fn displayhook(vm: &mut Vm<'h>, object: &Obj<'h>) -> Res<'h, ()> {
+        if object.is_none() {
+            return Ok(());
+        }
+        let text = vm.repr(object)?;
+        vm.call_library("builtins", "print", &[&text])?;
+        vm.builtins.get(vm).set_name(vm, vm.name("_").get(vm), object)
+    }
+
+    /// Prints an exception that nothing has caught.
+    fn excepthook(vm: &mut Vm<'h>, _type: &Obj<'h>, value: &Obj<'h>, _traceback: &Obj<'h>) {
+        vm.print_exception(value);
+    }
+
+    /// Prints an exception that has no caller to go to.
+    fn unraisablehook(vm: &mut Vm<'h>, unraisable: &Obj<'h>) -> Res<'h, ()> {
+        let message = vm.get_attr(unraisable, vm.name("err_msg"))?;
+        let message = if message.is_none() { "Exception ignored".into() } else { vm.to_string(&message)? };
+        vm.write_error(&format!("{message}:\n"));
+        vm.get_attr(unraisable, vm.name("exc_value")).map(|exception| vm.print_exception(&exception))
+    }
+
+    /// What breakpoint() calls: it starts pdb.
+    fn breakpointhook(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
+        let hook = vm.import("_tenure_sys").and_then(|rest| vm.get_attr(&rest, vm.name("run_breakpoint")))?;
+        vm.call_args(&hook, args)
+    }
+
+    /// Does nothing: Tenure has no audit hooks.
+    fn audit(_vm: &Vm<'h>, _event: &Str<'h>, _args: &[Obj<'h>]) {}
+
+    /// Does nothing: Tenure has no audit events.
+    fn addaudithook(_vm: &Vm<'h>, #[kw] _hook: &Obj<'h>) {}
+
+    /// Always None.
+    fn gettrace(_vm: &Vm<'h>) {}
+
+    /// Always None.
+    fn getprofile(_vm: &Vm<'h>) {}
+
+    /// Accepts only None.
+    fn settrace(vm: &Vm<'h>, function: &Obj<'h>) -> Res<'h, ()> {
+        refuse_hook(vm, function)
+    }
+
+    /// Accepts only None.
+    fn setprofile(vm: &Vm<'h>, function: &Obj<'h>) -> Res<'h, ()> {
+        refuse_hook(vm, function)
+    }
+
+    /// The encoding that str.encode() uses by default.
+    fn getdefaultencoding(_vm: &Vm<'h>) -> &'static str {
+        "utf-8"
+    }
+
+    /// The encoding of file names.
+    fn getfilesystemencoding(_vm: &Vm<'h>) -> &'static str {
+        "utf-8"
+    }
+
+    /// The error handler for file names.
+    fn getfilesystemencodeerrors(_vm: &Vm<'h>) -> &'static str {
+        "surrogateescape"
+    }
+
+    /// Whether the program has ended, and its exit callbacks have run.
+    fn is_finalizing(vm: &Vm<'h>) -> bool {
+        vm.sys_attribute(FINALIZING).is_some()
+    }
+}
+
+/// The first string that was interned with this text. The table holds it weakly, by its hash.
+fn share<'h>(vm: &Vm<'h>, text: &Str<'h>) -> Res<'h> {
+    let name = vm.name("_interned").get(vm);
+    if !vm.sys.get(vm).get_name(name).is_some_and(|table| table.is::<Dict>()) {
+        vm.sys.get(vm).set_name(vm, name, vm.new_dict()?)?;
+    }
+    let table = vm.sys.get(vm).get_name(name).map_or_else(|| unreachable!("just set"), Ref::expect::<Dict>);
+    let target = |reference: Ref<'_, 'h>| reference.view::<WeakRef>()?.target(vm)?.view::<Str>();
+    if !table.has_room() {
+        let dead = (0..table.end()).filter(|&at| table.entry(at).is_some_and(|entry| target(entry.value).is_none()));
+        dead.for_each(|at| drop(table.remove_at(vm, at)));
+    }
+    // Texts whose hashes collide take the keys above that of the first.
+    let mut key = i64::from(text.hash());
+    while let Probe::Found(at) = table.probe(vm, key, Ref::int(key)) {
+        match target(table.value_at(at).get()) {
+            Some(shared) if shared.as_bytes() == text.as_bytes() => return Ok(vm.root(shared)),
+            Some(_) => key += 1 << 32,
+            None => drop(table.remove_at(vm, at)),
+        }
+    }
+    table.put(vm, None, key, Ref::int(key), vm.new_weak_reference(text.as_any())?.peek(vm))?;
+    Ok(vm.root(text))
+}

@@ -1,0 +1,278 @@
+//! `time`.
+
+use std::ffi::{CStr, CString};
+use std::time::{Duration, Instant};
+
+use rustix::time::{ClockId, clock_getres, clock_gettime};
+
+use crate::support::c_constants;
+use tenure_runtime::builtins::namespace::{RecordSpec, new_namespace, new_record};
+use tenure_runtime::object::{FromArg, Module, Site};
+use tenure_runtime::prelude::*;
+
+const STRUCT_TIME: RecordSpec = RecordSpec {
+    module: "time",
+    name: "struct_time",
+    items: "tm_year tm_mon tm_mday tm_hour tm_min tm_sec tm_wday tm_yday tm_isdst",
+    extras: "tm_zone tm_gmtoff",
+};
+const HALF_A_YEAR: i64 = 183 * 86_400;
+/// How long a sleep may go without looking for signals.
+const NAP: Duration = Duration::from_millis(20);
+
+pub static MODULE: NativeModule = NativeModule::new("time", initialize);
+
+fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
+    let (class, now) = (STRUCT_TIME.create(vm)?, clock_gettime(ClockId::Realtime).tv_sec);
+    let mut seasons = [Calendar::at(vm, now, true)?, Calendar::at(vm, now + HALF_A_YEAR, true)?];
+    seasons.sort_by_key(|season| season.fields.tm_gmtoff);
+    let ([winter, summer], module) = (seasons, module.get(vm));
+    module.add(vm, "struct_time", class)?;
+    module.add(vm, "_STRUCT_TM_ITEMS", 11)?;
+    module.add(vm, "timezone", -winter.fields.tm_gmtoff)?;
+    module.add(vm, "altzone", -summer.fields.tm_gmtoff)?;
+    module.add(vm, "daylight", i32::from(winter.fields.tm_gmtoff != summer.fields.tm_gmtoff))?;
+    module.add(vm, "tzname", (winter.zone_name(), summer.zone_name()))?;
+    let clocks = c_constants!(CLOCK_REALTIME CLOCK_MONOTONIC CLOCK_PROCESS_CPUTIME_ID CLOCK_THREAD_CPUTIME_ID);
+    clocks.into_iter().try_for_each(|(name, number)| module.add(vm, name, number))?;
+    [CLOCKS, FUNCTIONS].into_iter().try_for_each(|functions| module.add_functions(vm, functions))
+}
+
+/// A time as the C library breaks it down. `fields.tm_zone` is null: `zone` stands for it.
+struct Calendar {
+    fields: libc::tm,
+    zone: Option<CString>,
+}
+
+#[expect(unsafe_code, reason = "time zones and locales are the C library's")]
+impl Calendar {
+    fn blank() -> Self {
+        // SAFETY: zero is a valid `tm`.
+        Self { fields: unsafe { std::mem::zeroed() }, zone: None }
+    }
+
+    fn at<'h>(vm: &Vm<'h>, seconds: i64, is_local: bool) -> Res<'h, Self> {
+        let (mut this, convert) = (Self::blank(), if is_local { libc::localtime_r } else { libc::gmtime_r });
+        // SAFETY: both pointers are to live values, and on success the zone is a C string.
+        let zone = unsafe { convert(&seconds, &mut this.fields).as_ref().map(|fields| CStr::from_ptr(fields.tm_zone)) };
+        let zone =
+            zone.ok_or_else(|| vm.error(Builtin::OverflowError, "timestamp out of range for platform time_t"))?;
+        this.zone = Some(if is_local { zone } else { c"UTC" }.into());
+        this.fields.tm_zone = std::ptr::null();
+        Ok(this)
+    }
+
+    fn local_seconds(mut self) -> i64 {
+        // SAFETY: the pointer is to a live value.
+        unsafe { libc::mktime(&mut self.fields) }
+    }
+
+    /// `format` is ASCII, and has no NUL.
+    fn format(&self, format: &[u8]) -> String {
+        let format = CString::new(format).unwrap_or_default();
+        let fields = libc::tm { tm_zone: self.zone.as_deref().map_or(std::ptr::null(), CStr::as_ptr), ..self.fields };
+        let mut text = vec![0_u8; 1024 + format.as_bytes().len() * 32];
+        // SAFETY: the length is the buffer's, and the zone and the format are live C strings.
+        let length = unsafe { libc::strftime(text.as_mut_ptr().cast(), text.len(), format.as_ptr(), &fields) };
+        String::from_utf8_lossy(&text[..length]).into_owned()
+    }
+}
+
+impl Calendar {
+    fn at_or_now<'h>(vm: &Vm<'h>, seconds: Option<f64>, is_local: bool) -> Res<'h, Self> {
+        match seconds.unwrap_or_else(|| read_seconds(ClockId::Realtime)) {
+            seconds if seconds.is_nan() => Err(vm.value_error("Invalid value NaN (not a number)")),
+            seconds => Self::at(vm, seconds.floor() as i64, is_local),
+        }
+    }
+
+    fn zone_name(&self) -> Option<String> {
+        self.zone.as_ref().map(|zone| zone.to_string_lossy().into_owned())
+    }
+
+    fn to_record<'h>(&self, vm: &mut Vm<'h>) -> Res<'h> {
+        let t = &self.fields;
+        let date = [t.tm_year.saturating_add(1900), t.tm_mon + 1, t.tm_mday];
+        let rest = [t.tm_hour, t.tm_min, t.tm_sec, (t.tm_wday + 6) % 7, t.tm_yday + 1, t.tm_isdst];
+        let mut values: Vec<_> = date.into_iter().chain(rest).map(Handle::small).collect();
+        values.extend([self.zone_name().into_obj(vm)?, t.tm_gmtoff.into_obj(vm)?]);
+        let module = vm.import("time")?;
+        let class = vm.get_attr(&module, vm.name("struct_time"))?;
+        new_record(vm, &class, values)
+    }
+
+    /// The given time, with its fields in range, or else the local time now.
+    fn checked<'h>(vm: &Vm<'h>, given: Option<Self>) -> Res<'h, Self> {
+        let Some(mut this) = given else { return Self::at_or_now(vm, None, true) };
+        let t = &mut this.fields;
+        // A zero for a field that counts from one stands for the first.
+        let fields = [
+            ("month", &mut t.tm_mon, -1, 0..=11),
+            ("day of month", &mut t.tm_mday, 0, 1..=31),
+            ("hour", &mut t.tm_hour, 0, 0..=23),
+            ("minute", &mut t.tm_min, 0, 0..=59),
+            ("seconds", &mut t.tm_sec, 0, 0..=61),
+            ("day of week", &mut t.tm_wday, 0, 0..=6),
+            ("day of year", &mut t.tm_yday, -1, 0..=365),
+        ];
+        for (name, value, blank, range) in fields {
+            if *value != blank && !range.contains(value) {
+                return Err(vm.value_error(format!("{name} out of range")));
+            }
+            *value = (*value).max(*range.start());
+        }
+        Ok(this)
+    }
+}
+
+impl<'h> FromArg<'_, 'h> for Calendar {
+    fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
+        if !arg.is::<Tuple>() {
+            return Err(vm.type_error("Tuple or struct_time argument required"));
+        }
+        let numbers = vm.collect(arg)?.iter().map(|item| i32::from_arg(vm, item, site)).collect::<Res<'h, Vec<_>>>()?;
+        let [year, month, day, hour, minute, second, weekday, yearday, is_summer] = numbers[..] else {
+            return Err(vm.type_error(format!("{}(): illegal time tuple argument", site.function)));
+        };
+        let (zone, offset) =
+            (vm.get_optional_attr(arg, vm.name("tm_zone"))?, vm.get_optional_attr(arg, vm.name("tm_gmtoff"))?);
+        let fields = libc::tm {
+            tm_year: year.saturating_sub(1900),
+            tm_mon: month.saturating_sub(1),
+            tm_mday: day,
+            tm_hour: hour,
+            tm_min: minute,
+            tm_sec: second,
+            tm_wday: weekday.saturating_add(1) % 7,
+            tm_yday: yearday.saturating_sub(1),
+            tm_isdst: is_summer.clamp(-1, 1),
+            tm_gmtoff: offset.and_then(|offset| offset.as_int()).unwrap_or(0),
+            ..Self::blank().fields
+        };
+        Ok(Self { fields, zone: zone.and_then(|zone| CString::new(zone.view::<Str>(vm)?.as_bytes()).ok()) })
+    }
+}
+
+fn read_nanoseconds(clock: ClockId) -> i64 {
+    let now = clock_gettime(clock);
+    now.tv_sec * 1_000_000_000 + now.tv_nsec
+}
+
+fn read_seconds(clock: ClockId) -> f64 {
+    read_nanoseconds(clock) as f64 / 1e9
+}
+
+macro_rules! clocks {
+    ($(#[doc = $doc:literal] $seconds:ident $nanoseconds:ident $clock:ident;)*) => {
+        const CLOCK_IDS: &[(&str, ClockId)] = &[$((stringify!($seconds), ClockId::$clock)),*];
+
+        struct Clocks;
+
+        #[natives(CLOCKS)]
+        impl<'h> Clocks {$(
+            #[doc = $doc]
+            fn $seconds(_vm: &Vm<'h>) -> f64 {
+                read_seconds(ClockId::$clock)
+            }
+
+            #[doc = $doc]
+            fn $nanoseconds(_vm: &Vm<'h>) -> i64 {
+                read_nanoseconds(ClockId::$clock)
+            }
+        )*}
+    };
+}
+
+clocks! {
+    /// The time since the start of 1970.
+    time time_ns Realtime;
+    /// A clock that never goes back.
+    monotonic monotonic_ns Monotonic;
+    /// The finest clock for measuring how long something takes.
+    perf_counter perf_counter_ns Monotonic;
+    /// The processor time that the process has used.
+    process_time process_time_ns ProcessCPUTime;
+    /// The processor time that the thread has used.
+    thread_time thread_time_ns ThreadCPUTime;
+}
+
+struct Time;
+
+#[natives(FUNCTIONS)]
+impl<'h> Time {
+    /// Waits for so many seconds.
+    fn sleep(vm: &mut Vm<'h>, seconds: f64) -> Res<'h, ()> {
+        if seconds.is_nan() || seconds < 0.0 {
+            return Err(vm.value_error("sleep length must be non-negative"));
+        }
+        let end = Duration::try_from_secs_f64(seconds).ok().and_then(|length| Instant::now().checked_add(length));
+        let end = end.ok_or_else(|| vm.error(Builtin::OverflowError, "timestamp out of range for platform time_t"))?;
+        while let Some(remaining) = end.checked_duration_since(Instant::now()) {
+            std::thread::sleep(remaining.min(NAP));
+            vm.handle_signals()?;
+        }
+        Ok(())
+    }
+
+    /// The time of the clock that has this number.
+    fn clock_gettime(vm: &mut Vm<'h>, clk_id: i32) -> Res<'h, f64> {
+        let clock = CLOCK_IDS.iter().map(|&(_, clock)| clock).find(|&clock| clock as i32 == clk_id);
+        vm.system_call(&[], || clock.map(read_seconds).ok_or(rustix::io::Errno::INVAL))
+    }
+
+    /// What is known of the clock that the function of this name reads.
+    fn get_clock_info(vm: &Vm<'h>, name: String) -> Res<'h> {
+        let &(_, clock) =
+            CLOCK_IDS.iter().find(|(known, _)| *known == name).ok_or_else(|| vm.value_error("unknown clock"))?;
+        let facts = [
+            ("adjustable", Handle::bool(clock == ClockId::Realtime)),
+            ("implementation", "clock_gettime()".into_obj(vm)?),
+            ("monotonic", Handle::bool(clock != ClockId::Realtime)),
+            ("resolution", vm.new_float(clock_getres(clock).tv_nsec as f64 / 1e9)?),
+        ];
+        new_namespace(vm, &facts)
+    }
+
+    /// A time, by default now, as a date and time of day in UTC.
+    fn gmtime(vm: &mut Vm<'h>, seconds: Nullable<f64>) -> Res<'h> {
+        Calendar::at_or_now(vm, seconds.0, false)?.to_record(vm)
+    }
+
+    /// A time, by default now, as a local date and time of day.
+    fn localtime(vm: &mut Vm<'h>, seconds: Nullable<f64>) -> Res<'h> {
+        Calendar::at_or_now(vm, seconds.0, true)?.to_record(vm)
+    }
+
+    /// The inverse of localtime().
+    fn mktime(_vm: &Vm<'h>, tuple: Calendar) -> f64 {
+        tuple.local_seconds() as f64
+    }
+
+    /// A date and time, by default now, as the format lays it out.
+    fn strftime(vm: &Vm<'h>, format: &Str<'h>, tuple: Option<Calendar>) -> Res<'h, Wtf8Buf> {
+        let (calendar, mut text) = (Calendar::checked(vm, tuple)?, Wtf8Buf::new());
+        let is_plain = |byte: &u8| (1..0x80).contains(byte);
+        for run in format.as_bytes().chunk_by(|a, b| is_plain(a) == is_plain(b)) {
+            match is_plain(&run[0]) {
+                true => text.push_str(&calendar.format(run)),
+                false => text.push_wtf8(Wtf8::from_bytes(run).unwrap_or_default()),
+            }
+        }
+        Ok(text)
+    }
+
+    /// The date and time that a text has in a format.
+    fn strptime(vm: &mut Vm<'h>, args: &[Obj<'h>]) -> Res<'h> {
+        vm.call_library("_strptime", "_strptime_time", &args.iter().collect::<Vec<_>>())
+    }
+
+    /// A date and time, by default now, in a fixed format.
+    fn asctime(vm: &Vm<'h>, tuple: Option<Calendar>) -> Res<'h, String> {
+        Ok(Calendar::checked(vm, tuple)?.format(b"%a %b %e %H:%M:%S %Y"))
+    }
+
+    /// The same as asctime(localtime(seconds)).
+    fn ctime(vm: &Vm<'h>, seconds: Nullable<f64>) -> Res<'h, String> {
+        Self::asctime(vm, Some(Calendar::at_or_now(vm, seconds.0, true)?))
+    }
+}
