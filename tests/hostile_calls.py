@@ -6,8 +6,8 @@ It makes CALLS calls of each target, from the FIRST on. Any exception will do; a
 Each call is written to `calls.log` before it is made. Run it in an empty folder.
 """
 
-import array, collections, csv, functools, gc, hashlib, importlib, io, itertools, operator, os, random, re, signal  # noqa: E401
-import struct, sys, types, warnings, weakref, zlib, bz2, json, queue  # noqa: E401
+import array, collections, csv, functools, gc, hashlib, importlib, io, itertools, operator, os, random, re, signal  # noqa: E401, F401
+import struct, sys, types, warnings, weakref, zlib, bz2, json, queue  # noqa: E401, F401
 
 MODULES = """builtins gc math cmath itertools _operator _functools _collections _heapq _struct binascii zlib _bz2 _codecs
 _csv _json _pickle _random _sre _string _weakref _abc _io array unicodedata marshal time _md5 _sha2 _sha3 _blake2 sys

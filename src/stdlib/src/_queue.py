@@ -1,6 +1,6 @@
 """A queue that finalizers and signal handlers can use, even when they interrupt its other users."""
 
-from _collections import deque
+from _collections import deque  # type: ignore[attr-defined]
 from _thread import _wait_until
 
 TYPE_CHECKING = False
