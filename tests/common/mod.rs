@@ -35,11 +35,19 @@ impl Run {
 pub fn command() -> Command {
     let mut command = Command::new(binary());
     command.env_remove("TENURE_GC").env_remove("PYTHONPATH");
+    // A shell ignores Ctrl-C in what it runs in the background, and the interpreter would inherit that.
+    let hear_interrupts = || {
+        // SAFETY: the default action runs no code of ours.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: `signal` may be called between `fork` and `exec`.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(&mut command, hear_interrupts) };
     command
 }
 
 pub fn tenure_in(folder: impl AsRef<Path>, arguments: &[&str]) -> Run {
-    command().current_dir(folder).args(arguments).output().unwrap().into()
+    command().current_dir(&folder).args(arguments).output().unwrap().into()
 }
 
 pub fn tenure(arguments: &[&str]) -> Run {
