@@ -59,7 +59,8 @@ const GROWING_OPERATORS: &[&str] = &["*", "<<", ">>"];
 /// In these, `$` and `@` stand for expressions.
 const EXPRESSIONS: &[&str] = &[
     "-$",
-    "~$",
+    // Inverting a bool would warn.
+    "~+$",
     "not $",
     "$ is None",
     "len($)",
