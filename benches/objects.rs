@@ -45,7 +45,7 @@ run(Plain())"
 
 fn objects(criterion: &mut Criterion) {
     for (name, statement) in OPERATIONS {
-        for collector in ["rc", "gen", "marksweep", "nogc"] {
+        for collector in ["rc", "gen", "marksweep", "drc", "incgen", "nogc"] {
             criterion.bench_function(&format!("{name}/{collector}"), |bencher| {
                 bencher.iter_custom(|count| time(collector, statement, count));
             });

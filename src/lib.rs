@@ -10,6 +10,10 @@ use tenure_runtime::{Engine, Library};
 
 static LIBRARY: Library = Library(&[&tenure_stdlib::NATIVE, &tenure_lab::PACKAGE, &tenure_stdlib::CPYTHON]);
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/writing-a-collector.md")]
+struct Manual;
+
 /// The collectors to choose from. The first is the default.
 pub struct Collectors(Vec<Engine>);
 

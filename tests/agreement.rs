@@ -1,6 +1,8 @@
 //! The collectors agree on generated programs, and differ only as the docs show.
 
 mod common;
+#[path = "common/variants.rs"]
+mod variants;
 
 use common::{COLLECTORS, tenure};
 
@@ -8,9 +10,18 @@ use common::{COLLECTORS, tenure};
 fn generated_programs_get_the_same_answers() {
     let report = tenure(&["stress", "--seed", "1", "--cases", "1000"]).printed();
     assert!(
-        report.starts_with("1000 cases of seed 1 are clean under the reference interpreter, rc, gen, marksweep."),
+        report.starts_with(
+            "1000 cases of seed 1 are clean under the reference interpreter, rc, drc, gen, incgen, marksweep, mmtk."
+        ),
         "{report}"
     );
+}
+
+#[test]
+fn every_detector_and_plan_agrees_too() {
+    let all = Vec::from_iter(["rc"].into_iter().chain(variants::DETECTORS).chain(variants::plans()));
+    let report = tenure(&["stress", "--seed", "2", "--cases", "150", "--gc", &all.join(",")]).printed();
+    assert!(report.starts_with("150 cases of seed 2 are clean") && report.contains(&all.join(", ")), "{report}");
 }
 
 /// Each program in the page ends with a comment for each collector that gives what it prints.

@@ -9,7 +9,7 @@ use std::process::{Child, Stdio};
 use common::{COLLECTORS, Run, command, tenure, tenure_in};
 
 /// Runs a file with these bytes under each collector.
-fn run_source(source: impl AsRef<[u8]>, options: &[&str]) -> [Run; 3] {
+fn run_source(source: impl AsRef<[u8]>, options: &[&str]) -> [Run; COLLECTORS.len()] {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("program.py"), source).unwrap();
     COLLECTORS.map(|collector| tenure_in(&folder, &[&["--gc", collector], options, &["program.py"]].concat()))
@@ -47,9 +47,16 @@ fn a_traceback_gives_file_line_and_source() {
 
 #[test]
 fn a_wrong_command_line_gets_one_line_with_the_choices() {
-    let mistakes: [(&[&str], &str); 6] = [
+    let mistakes: [(&[&str], &str); _] = [
         (&["absent.py"], "absent.py"),
-        (&["--gc", "boehm", "-c", "pass"], "rc, gen, marksweep, nogc"),
+        (&["--gc", "boehm", "-c", "pass"], "rc, drc, gen, incgen, marksweep, mmtk, nogc"),
+        (&["--gc", "rc:cycles=3.13", "-c", "pass"], "generational, 3.14.0, 3.14.4, pep848"),
+        (&["--gc", "rc:pep848", "-c", "pass"], "KEY=VALUE"),
+        (&["--gc", "gen:plan=Immix", "-c", "pass"], "nursery, ageing"),
+        (&["--gc", "mmtk:nursery=1M", "-c", "pass"], "StickyImmix, GenImmix, GenCopy"),
+        (&["--gc", "mmtk:plan=GenImmix:nursery=4K", "-c", "pass"], "from 128K to 32G"),
+        (&["--gc", "mmtk:plan=NoGC", "-c", "pass"], "because it runs no finalizer"),
+        (&["compare", "--gc", "rc,mmtk:plan=G1", "examples/python2_classes.py"], "Immix, StickyImmix"),
         (&["--gc", "gen", "--gc-set", "nursury=1M", "-c", "pass"], "nursery"),
         (&["--gc", "gen", "--gc-set", "nursery=big", "-c", "pass"], "big"),
         (&["--heap-limit", "12Q", "-c", "pass"], "64M"),
@@ -214,7 +221,7 @@ open('dropped', 'w').write('c')
 #[test]
 fn hostile_calls_of_native_code_only_raise() {
     let program = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hostile_calls.py");
-    for (collector, seed) in COLLECTORS.into_iter().zip(["1", "2", "3"]) {
+    for (collector, seed) in COLLECTORS.into_iter().zip(["1", "2", "3", "4", "5"]) {
         let run =
             tenure_in(tempfile::tempdir().unwrap(), &["--gc", collector, "--heap-limit", "128M", program, seed, "20"]);
         let answered = run.out.rsplit(' ').nth(2).and_then(|count| count.parse::<u32>().ok());

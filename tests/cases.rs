@@ -3,6 +3,8 @@
 
 #[path = "common/binary.rs"]
 mod binary;
+#[path = "common/variants.rs"]
+mod variants;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -10,7 +12,7 @@ use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
-const COLLECTORS: &[&str] = &["rc", "gen", "marksweep"];
+const COLLECTORS: &[&str] = &["rc", "gen", "marksweep", "drc", "incgen"];
 
 fn programs(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -56,6 +58,8 @@ fn pyperformance() -> impl Iterator<Item = Trial> {
 fn main() -> ExitCode {
     let mut trials: Vec<_> = pyperformance().collect();
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    // Each program also runs under one of these, in turn.
+    let (mut detectors, mut plans) = (variants::DETECTORS.into_iter().cycle(), variants::plans().cycle());
     for folder in programs(&tests.join("cases")).into_iter().chain([tests.join("programs")]) {
         let group = folder.file_name().unwrap().to_str().unwrap().to_owned();
         // Only counting promises the moment at which an object dies, and has a cycle detector.
@@ -70,8 +74,13 @@ fn main() -> ExitCode {
         for program in
             programs(&folder).into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "py"))
         {
-            let fast =
-                collectors.iter().flat_map(|gc| variants.iter().map(move |variant| [&["--gc", gc], *variant].concat()));
+            let sampled = match group.as_str() {
+                "detector" => [None, None],
+                "prompt" => [detectors.next(), None],
+                _ => [detectors.next(), plans.next()],
+            };
+            let fast = collectors.iter().copied().chain(sampled.into_iter().flatten());
+            let fast = fast.flat_map(|gc| variants.iter().map(move |variant| [&["--gc", gc], *variant].concat()));
             let reference = [&["--gc", "rc", "--reference"], variants[0]].concat();
             for options in fast.chain([reference]) {
                 let program = program.clone();

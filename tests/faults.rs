@@ -4,15 +4,17 @@
 //! A faulty collector may crash, so this file is also the interpreter that the checks run: with
 //! `TENURE_FAULT` set, it is the command line with the wrappers registered.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::process::{Command, ExitCode, Output};
 use std::sync::LazyLock;
 
 use libtest_mimic::{Arguments, Trial};
 use tenure::{Collectors, Python};
+use tenure_collectors::deferred::Deferred;
 use tenure_collectors::generational::Generational;
+use tenure_collectors::incremental::Incremental;
 use tenure_collectors::rc::RefCount;
+use tenure_gc::space::Nursery;
 use tenure_gc::{
     Arena, Cause, Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Scope, Setting,
     Settings, Slot, Tracer, Value,
@@ -21,6 +23,9 @@ use tenure_gc::{
 static FAULT: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("TENURE_FAULT").ok());
 
 const SWAPPED_STORES: &str = "a fast handler that stores arguments in the wrong fields";
+const MISSED_SNAPSHOT: &str = "a missed snapshot barrier";
+const UNSEEN_WEAK_LOAD: &str = "a weak reference loaded unseen during marking";
+const LOST_DECREMENT: &str = "a lost logged decrement";
 
 fn is_planted(fault: &str) -> bool {
     FAULT.as_deref() == Some(fault)
@@ -56,7 +61,7 @@ struct Faulty<C> {
     /// Counts down from the first `gc.collect()`; at zero an allocation fails.
     allocations_left: Option<u64>,
     /// The allocations since a collection was chosen, which are those of its "start" callbacks.
-    made_by_callbacks: Cell<u64>,
+    made_by_callbacks: u64,
 }
 
 /// Puts weak references back where their targets were before they moved.
@@ -107,20 +112,21 @@ impl<C: Collector> Faulty<C> {
 // SAFETY: as for `FaultyPython`.
 unsafe impl<C: Collector> Collector for Faulty<C> {
     type Language = C::Language;
-    const NAME: &'static str = if C::COUNTS { "faulty-rc" } else { "faulty-gen" };
+    const NAME: &'static str = match C::NAME.as_bytes() {
+        b"rc" => "faulty-rc",
+        b"drc" => "faulty-drc",
+        b"incgen" => "faulty-incgen",
+        _ => "faulty-gen",
+    };
     const SUMMARY: &'static str = "has a planted fault";
     const SETTINGS: &'static [Setting] = C::SETTINGS;
     const KINDS: &'static [&'static str] = C::KINDS;
     const COUNTS: bool = C::COUNTS;
     const WATCHES: bool = C::WATCHES;
+    const WATCHES_WEAK_LOADS: bool = C::WATCHES_WEAK_LOADS;
 
     fn new(settings: &Settings, cx: &mut Context) -> Self {
-        Self {
-            inner: C::new(settings, cx),
-            versions: Vec::new(),
-            allocations_left: None,
-            made_by_callbacks: Cell::new(0),
-        }
+        Self { inner: C::new(settings, cx), versions: Vec::new(), allocations_left: None, made_by_callbacks: 0 }
     }
 
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
@@ -129,14 +135,26 @@ unsafe impl<C: Collector> Collector for Faulty<C> {
         } else {
             self.undo_invalidation()
         }
-        *self.made_by_callbacks.get_mut() += 1;
+        self.made_by_callbacks += 1;
         self.allocations_left = self.allocations_left.map(|left| left.wrapping_sub(1));
         if self.allocations_left == Some(0) { None } else { self.inner.allocate(cx, descriptor, size) }
     }
 
     fn barrier(&mut self, cx: &mut Context, holder: Object, slot: Slot, new: Value) {
-        if !(holder.has(Flags::MORTAL_CLASS) && is_planted("a skipped write barrier")) {
+        let (old, is_instance) = (slot.get(), holder.has(Flags::MORTAL_CLASS));
+        let hides_old = is_planted(MISSED_SNAPSHOT) || is_planted(LOST_DECREMENT) && is_instance;
+        if hides_old && slot != holder.class() && slot.object().is_some_and(|old| !Nursery::holds(old)) {
+            slot.set(Value::EMPTY);
+        }
+        if !(is_instance && is_planted("a skipped write barrier")) {
             self.inner.barrier(cx, holder, slot, new);
+        }
+        slot.set(old);
+    }
+
+    fn weak_barrier(&mut self, object: Object) {
+        if !(object.has(Flags::WEAKLY_HELD) && is_planted(UNSEEN_WEAK_LOAD)) {
+            self.inner.weak_barrier(object);
         }
     }
 
@@ -150,8 +168,8 @@ unsafe impl<C: Collector> Collector for Faulty<C> {
         }
     }
 
-    fn choose_depth(&self, cx: &Context, request: Request) -> Option<Depth> {
-        self.made_by_callbacks.set(0);
+    fn choose_depth(&mut self, cx: &Context, request: Request) -> Option<Depth> {
+        self.made_by_callbacks = 0;
         self.inner.choose_depth(cx, request)
     }
 
@@ -168,7 +186,7 @@ unsafe impl<C: Collector> Collector for Faulty<C> {
                 .into_iter()
                 .for_each(|object| object.change_flags(Flags::NONE, Flags::FINALIZABLE));
         }
-        if is_planted("finalizers lost while a callback allocates") && self.made_by_callbacks.get() > 100 {
+        if is_planted("finalizers lost while a callback allocates") && self.made_by_callbacks > 100 {
             self.objects(|object| object.has(Flags::FINALIZABLE) && object.has(Flags::MORTAL_CLASS))
                 .into_iter()
                 .for_each(|object| object.change_flags(Flags::FINALIZABLE, Flags::FINALIZED));
@@ -205,6 +223,14 @@ unsafe impl<C: Collector> Collector for Faulty<C> {
 
     fn walk(&self, visit: &mut dyn FnMut(Object)) {
         self.inner.walk(visit);
+    }
+
+    fn verify(&self) -> Result<(), String> {
+        self.inner.verify()
+    }
+
+    fn verify_roots(&self, roots: &[Slot]) -> Result<(), String> {
+        self.inner.verify_roots(roots)
     }
 }
 
@@ -277,6 +303,8 @@ fn main() -> ExitCode {
         return tenure::cli::main(
             &Collectors::built_in()
                 .with::<Faulty<RefCount<FaultyPython>>>()
+                .with::<Faulty<Deferred<FaultyPython>>>()
+                .with::<Faulty<Incremental<FaultyPython>>>()
                 .with::<Faulty<Generational<FaultyPython>>>(),
         );
     }
@@ -292,6 +320,9 @@ fn main() -> ExitCode {
         ("a weak reference not updated after a move", "faulty-gen"),
         ("a cache not invalidated", "faulty-rc"),
         (SWAPPED_STORES, "faulty-rc"),
+        (MISSED_SNAPSHOT, "faulty-incgen"),
+        (UNSEEN_WEAK_LOAD, "faulty-incgen"),
+        (LOST_DECREMENT, "faulty-drc"),
     ];
     let trial = |name: String, test: Box<dyn FnOnce() + Send>| {
         Trial::test(name, || {
@@ -315,7 +346,7 @@ fn main() -> ExitCode {
             }),
         ));
     }
-    for collector in ["faulty-rc", "faulty-gen"] {
+    for collector in ["faulty-rc", "faulty-drc", "faulty-gen", "faulty-incgen"] {
         trials.push(trial(
             format!("{collector} is sound with no fault planted"),
             Box::new(move || assert!(stress("none", &format!("marksweep,{collector}"), "100").0)),

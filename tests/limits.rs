@@ -86,7 +86,9 @@ fn nothing_escapes_the_heap_limit() {
 
 #[test]
 fn a_refusal_by_the_system_can_be_survived() {
-    for (collector, resource) in COLLECTORS.into_iter().zip([Resource::As, Resource::As, Resource::Data]) {
+    for (collector, resource) in
+        COLLECTORS.into_iter().zip([Resource::As, Resource::As, Resource::Data].into_iter().cycle())
+    {
         peak_of(run_within(resource, 280 * MIB, &[&["--gc", collector, "-c", GREEDY], &WAYS[..]].concat()), WAYS.len());
     }
 }

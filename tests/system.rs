@@ -15,7 +15,7 @@ fn run_after(setup: &str, folder: &Path, options: &[&str], source: &str) -> Run 
     shell.args(options).args(["-c", source]).output().unwrap().into()
 }
 
-fn run_each_after(setup: &str, options: &[&str], source: &str) -> [Run; 3] {
+fn run_each_after(setup: &str, options: &[&str], source: &str) -> [Run; COLLECTORS.len()] {
     let run = |collector| {
         run_after(setup, tempfile::tempdir().unwrap().path(), &[&["--gc", collector], options].concat(), source)
     };

@@ -199,6 +199,11 @@ impl Arena {
         self.runs * crate::space::HEADER_BYTES
     }
 
+    /// Whether `address` can be read, though it may be free.
+    pub(crate) fn is_mapped(&self, address: usize) -> bool {
+        self.mapped.contains(address)
+    }
+
     pub(crate) fn shared(&self) -> &Shared {
         // SAFETY: `with_heap` drops the arena first.
         unsafe { &*self.shared }
@@ -214,7 +219,7 @@ impl Arena {
     }
 
     /// Whether the system would grant `bytes`, and the headroom too.
-    pub(crate) fn system_has(&mut self, bytes: usize) -> bool {
+    pub fn system_has(&mut self, bytes: usize) -> bool {
         if bytes <= self.granted.max(CHECK_PERIOD_BYTES) {
             return true;
         }
@@ -227,7 +232,7 @@ impl Arena {
 
     /// The use that a full collection must get under. The rest is for the allocations between
     /// the trigger and the next safe point.
-    pub(crate) fn capacity(&self) -> usize {
+    pub fn capacity(&self) -> usize {
         self.limit - self.limit / 32 + self.overdraft
     }
 
@@ -235,7 +240,9 @@ impl Arena {
     /// moves a little past the present use, so that the program can handle the error.
     pub(crate) fn reset_trigger(&mut self) -> bool {
         let is_within_limit = self.used <= self.capacity();
-        self.trigger = if is_within_limit { self.capacity() } else { self.used + 8 * BLOCK_BYTES };
+        // A collector may take a new block for the very next object, which must not start another collection.
+        let least_trigger = self.used + (8 * BLOCK_BYTES).min(self.limit / 64);
+        self.trigger = if is_within_limit { self.capacity().max(least_trigger) } else { self.used + 8 * BLOCK_BYTES };
         (self.unchecked, self.lacks_headroom) = (0, false);
         // Require a margin, or the next check of the headroom would fail and cause another full collection.
         is_within_limit && self.can_get(self.headroom() + self.copy_reserve + 2 * CHECK_PERIOD_BYTES)

@@ -77,15 +77,19 @@ impl<C: Collector> Direct<C> {
 
     /// Whether the barrier needs to hear of `new` being stored over `old` in a watched object.
     #[inline(always)]
-    pub unsafe fn is_notable(old: Value, new: Value) -> bool {
+    pub unsafe fn is_notable(heap: &Heap<'_>, old: Value, new: Value) -> bool {
         // SAFETY: the type's contract.
-        unsafe { C::is_notable(new.object()) && !old.object().is_some_and(C::is_remembered) }
+        unsafe {
+            C::is_notable(new.object()) && !old.object().is_some_and(C::is_remembered)
+                || Self::parts(heap).0.watches_deletions() && old.is_object()
+        }
     }
 
     /// Whether the barrier needs to hear of a watched object's fields being emptied.
     #[inline(always)]
-    pub fn is_emptying_notable() -> bool {
-        C::is_notable(None)
+    pub unsafe fn is_emptying_notable(heap: &Heap<'_>) -> bool {
+        // SAFETY: the type's contract.
+        C::is_notable(None) || unsafe { Self::parts(heap) }.0.watches_deletions()
     }
 
     /// Runs the write barrier. Call it before a store of `new` into `slot` of `holder`.

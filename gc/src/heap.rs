@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::collector::DynCollector;
+use crate::dynamic::DynCollector;
 use crate::handle::Brand;
 use crate::journal::Record;
 use crate::layout::{byte_items, object_of};
@@ -15,7 +15,7 @@ use crate::shared::Shared;
 use crate::verify::Verifier;
 use crate::{
     Arena, AsValue, ByteItems, Collector, Context, Depth, Descriptor, Flags, Handle, Items, Kind, Layout, Lifetimes,
-    Obj, Object, Observer, Ref, Settings, Slot, Totals, Value,
+    Obj, Object, Observer, Ref, Settings, Slot, Totals, Value, Volume,
 };
 
 /// The largest heap. It holds too few references to overflow a 32-bit count.
@@ -23,6 +23,9 @@ pub const MAX_HEAP_BYTES: usize = 32 << 30;
 
 /// Under stress, every this many collections one is full.
 const STRESS_FULL_PERIOD: u64 = 1000;
+
+/// How often the bytes allocated are compared with [`Collector::period_bytes`], in allocations.
+const BYTE_CHECK_PERIOD: u64 = 256;
 
 /// The heap cannot hold what was asked for.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -59,9 +62,10 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         journal: None,
         runtime_roots: None,
         due: None,
-        allocated: (0, 0),
-        previously_allocated: (0, 0),
-        found_dead: (0, 0),
+        allocated: Volume::default(),
+        past_youth: Volume::default(),
+        found_dead: Volume::default(),
+        external_allocated: 0,
         is_heap_fixed: settings.is_heap_fixed,
         survived_bytes: 0,
         charged: 0,
@@ -74,6 +78,9 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         collector: NonNull::from(&mut collector as &mut dyn DynCollector),
         cx: NonNull::from(&mut cx),
         counts: C::COUNTS,
+        watched: if C::WATCHES { Flags::WATCHED } else { Flags::NONE },
+        watches_weak_loads: C::WATCHES_WEAK_LOADS,
+        period_start: Cell::new(0),
         meter: Meter::default(),
         name: C::NAME,
         kinds: C::KINDS,
@@ -94,6 +101,11 @@ pub struct Heap<'h> {
     pub(crate) collector: NonNull<dyn DynCollector>,
     pub(crate) cx: NonNull<Context>,
     counts: bool,
+    /// The flag that calls for the barrier, if the collector has one.
+    watched: Flags,
+    watches_weak_loads: bool,
+    /// The gross bytes allocated when the present [`Collector::period_bytes`] began.
+    period_start: Cell<u64>,
     pub(crate) meter: Meter,
     name: &'static str,
     kinds: &'static [&'static str],
@@ -274,7 +286,8 @@ impl<'h> Heap<'h> {
         if self.counts {
             self.retain(new);
             self.release(old);
-        } else if holder.has(Flags::WATCHED) {
+        }
+        if holder.has(self.watched) {
             self.before_store(holder, slot, new);
         }
         slot.set(new);
@@ -290,10 +303,23 @@ impl<'h> Heap<'h> {
 
     #[inline]
     pub(crate) fn before_bulk_store(&self, holder: Object, words: Range<usize>) {
-        if !self.counts && holder.has(Flags::WATCHED) && !words.is_empty() {
+        if holder.has(self.watched) && !words.is_empty() {
             let (collector, cx) = self.parts();
             collector.bulk_barrier(cx, holder, words);
         }
+    }
+
+    /// Gives the program `object`, which it may have been unable to reach.
+    ///
+    /// # Safety
+    /// The collector has not found it dead. Then it is intact, and so is all that it refers to.
+    #[inline(always)]
+    pub(crate) unsafe fn expose(&self, object: Object) -> Ref<'_, 'h> {
+        if self.watches_weak_loads {
+            self.parts().0.weak_barrier(object);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { Ref::new(object.value()) }
     }
 
     /// A new object of the layout `T`, with `count` items and `extra` more fields at its end.
@@ -334,8 +360,11 @@ impl<'h> Heap<'h> {
     ) -> Result<Handle<'h, T>, OutOfMemory> {
         let descriptor = T::DESCRIPTOR.extended(extra);
         let size = T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)) + extra * 8;
-        if T::DESCRIPTOR.items() != Items::None && size > crate::BLOCK_BYTES && self.can_never_fit(size) {
-            return Err(OutOfMemory);
+        if T::DESCRIPTOR.items() != Items::None && size > crate::BLOCK_BYTES {
+            if self.can_never_fit(size) {
+                return Err(OutOfMemory);
+            }
+            self.meter.interrupt();
         }
         // SAFETY: the class is a live value.
         let mortal_class = unsafe { class.object() }.is_some_and(|class| !class.has(Flags::IMMORTAL));
@@ -370,7 +399,7 @@ impl<'h> Heap<'h> {
     }
 
     /// The slow path of allocation, taken when a period of the [`Meter`] ends. It does the periodic work:
-    /// stress collections, recounting the tables, and the journal.
+    /// stress and periodic collections, recounting the tables, and the journal.
     #[cold]
     pub(crate) fn allocate_slow(&self, descriptor: Descriptor, kind: Kind, size: usize) -> Option<Object> {
         let (allocations, _) = self.meter.read();
@@ -382,6 +411,7 @@ impl<'h> Heap<'h> {
             self.stress_due.set(self.stress_due.get().max(Some(depth)));
             self.shared.request_safe_point();
         }
+        self.request_if_period_is_over();
         self.restart_meter();
         self.charge_tables();
         let (can_never_fit, (collector, cx)) = (self.can_never_fit(0), self.parts());
@@ -393,9 +423,21 @@ impl<'h> Heap<'h> {
         Some(object)
     }
 
+    fn request_if_period_is_over(&self) {
+        let (collector, cx) = self.parts();
+        let elapsed = self.meter.read().1 + cx.external_allocated - self.period_start.get();
+        if let Some(period) = collector.period_bytes().filter(|&period| elapsed >= period) {
+            self.period_start.update(|start| start + elapsed - elapsed % period.max(1));
+            cx.request(Depth::Young);
+        }
+    }
+
     pub(crate) fn restart_meter(&self) {
-        let until_stress = self.stress.map_or(Meter::MAX_PERIOD, |period| period - self.meter.read().0 % period);
-        self.meter.restart(if self.parts().1.journal.is_some() { 1 } else { until_stress });
+        let (collector, cx) = self.parts();
+        let until_stress = self.stress.map(|period| period - self.meter.read().0 % period);
+        let periods =
+            [until_stress, cx.journal.as_ref().map(|_| 1), collector.period_bytes().map(|_| BYTE_CHECK_PERIOD)];
+        self.meter.restart(periods.into_iter().flatten().min().unwrap_or(Meter::MAX_PERIOD));
     }
 
     /// A new object that lives as long as the heap. Its class must be immortal too, or empty.
@@ -477,8 +519,8 @@ impl<'h> Heap<'h> {
         let (collector, cx) = self.parts();
         let mut objects = cx.immortals.all().to_vec();
         collector.walk(&mut |object| objects.push(object));
-        // SAFETY: an object not yet found dead is intact, and so is all that it refers to.
-        objects.into_iter().map(|object| unsafe { Ref::new(object.value()) }).collect()
+        // SAFETY: a walk gives no object that has been found dead.
+        objects.into_iter().map(|object| unsafe { self.expose(object) }).collect()
     }
 
     /// How many [`objects`](Self::objects) there are.

@@ -2,7 +2,7 @@
 //!
 //! The crate has two faces. A language runtime sees [`Heap`], [`Handle`], [`Obj`], [`Ref`] and
 //! [`layout!`], all safe. A collector sees [`Collector`], [`Context`] and [`Object`], and builds
-//! on the [`space`]s. The built-in collectors are in the crate `tenure-collectors`.
+//! on the toolkit: [`space`], [`trace`], [`barrier`] and [`counting`]. The built-in collectors are in the crate `tenure-collectors`.
 //!
 //! One rule joins them: **objects die or move only under `&mut Heap`**. Allocating and storing
 //! take `&Heap`; when they find that work is due they raise a flag, and the runtime answers it at
@@ -10,15 +10,20 @@
 #![warn(missing_docs)]
 
 mod arena;
+pub mod barrier;
 mod census;
 mod charge;
 mod collector;
+mod context;
+pub mod counting;
 mod direct;
+mod dynamic;
 mod field;
 mod handle;
 mod heap;
 mod immortal;
 mod journal;
+mod language;
 mod layout;
 mod lifetimes;
 mod meter;
@@ -26,6 +31,7 @@ mod object;
 #[cfg(feature = "properties")]
 pub mod properties;
 mod range_set;
+mod request;
 mod safepoint;
 mod settings;
 mod shared;
@@ -33,6 +39,7 @@ mod side_table;
 pub mod space;
 mod survey;
 pub mod system;
+pub mod trace;
 mod unwind;
 mod value;
 mod verify;
@@ -40,17 +47,20 @@ mod verify;
 pub use arena::{Arena, BLOCK_BYTES, Overdraft, Run};
 pub use census::Census;
 pub use charge::Charge;
-pub use collector::{Cause, Collector, Context, Depth, Language, Outcome, Request, Roots, Uniform};
+pub use collector::Collector;
+pub use context::Context;
 pub use direct::Direct;
 pub use field::{Field, Fields};
 pub use handle::{Any, AsValue, Handle, Obj, Ref, Shape};
 pub use heap::{Config, Heap, MAX_HEAP_BYTES, OutOfMemory, with_heap};
 pub use journal::JournalEntry;
+pub use language::{Language, Roots, Uniform};
 pub use layout::{ByteItems, FixedKinds, Head, Kind, Layout, Plain, PlainItems, RawSlot, Tag, UniqueKind, ValueItems};
 pub use lifetimes::{External, Floor, Lifetimes, Scope, Tracer, WeakKind, WeakLink};
 pub use meter::{CASCADE, Event, Observer, Totals};
 pub use object::{Descriptor, Flags, Items, Object, Slot};
+pub use request::{Cause, Depth, Outcome, Request, Volume};
 pub use safepoint::Notice;
-pub use settings::{Setting, Settings, Unit, parse_size};
+pub use settings::{Choices, Setting, Settings, Unit, parse_size};
 pub use survey::Reachability;
 pub use value::Value;

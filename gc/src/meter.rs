@@ -1,6 +1,7 @@
 //! Statistics: the counts of allocation, and the observer that is told of pauses.
 
 use std::cell::Cell;
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use crate::unwind::abort_on_panic;
@@ -55,11 +56,13 @@ pub(crate) struct ObserverState {
     reported_bytes: usize,
     /// Whether a cascade is being timed. One that starts inside it is part of it.
     pub(crate) in_cascade: bool,
+    /// The heap's thread. What a collector's workers acquire is reported with the next change on this one.
+    thread: ThreadId,
 }
 
 impl ObserverState {
     pub(crate) fn new(observer: Box<dyn Observer>) -> Self {
-        Self { observer, reported_bytes: 0, in_cascade: false }
+        Self { observer, reported_bytes: 0, in_cascade: false, thread: thread::current().id() }
     }
 
     pub(crate) fn paused(&mut self, event: &Event<'_>) {
@@ -67,7 +70,7 @@ impl ObserverState {
     }
 
     pub(crate) fn note_size(&mut self, before: usize, after: usize) {
-        if after.abs_diff(self.reported_bytes) >= (after / 64).max(128 << 10) {
+        if after.abs_diff(self.reported_bytes) >= (after / 64).max(128 << 10) && thread::current().id() == self.thread {
             self.reported_bytes = after;
             abort_on_panic(|| self.observer.resized(before, after));
         }
@@ -118,6 +121,11 @@ impl Meter {
         self.bytes.set(bytes);
         self.start.set((allocations.clamp(1, Self::MAX_PERIOD) << OBJECT_SHIFT).wrapping_neg());
         self.word.set(self.start.get());
+    }
+
+    /// Ends the period at the next allocation.
+    pub(crate) fn interrupt(&self) {
+        self.restart(1);
     }
 
     /// The objects and bytes so far.

@@ -36,7 +36,7 @@ impl Flags {
     /// Has an entry in a table of the heap: it is a weak reference, or owns an [`External`](crate::External).
     pub const HAS_TABLE_ENTRY: Self = Self(1 << 13);
     /// Stores into this object go to [`Collector::barrier`](crate::Collector::barrier).
-    /// A counting collector has no barrier, and may use the bit as it likes.
+    /// A collector that has no barrier may use the bit as it likes.
     pub const WATCHED: Self = Self(1 << 14);
     /// Free for the collector.
     pub const PRIVATE_A: Self = Self(1 << 15);
@@ -82,6 +82,8 @@ impl Descriptor {
     pub const UNFILLED_KIND: u8 = 254;
     /// The kind of every layout that is told by a [`Tag`](crate::Tag).
     pub const TAGGED_KIND: u8 = 255;
+    /// That of a cell which holds no object.
+    pub const FREE: Self = Self(0);
     const RAW_SHIFT: u32 = 19;
     const FIXED_SHIFT: u32 = 22;
 
@@ -165,10 +167,15 @@ impl Descriptor {
 ///
 /// Only implementers of this crate's `unsafe` traits, and callers of its `unsafe` functions, get
 /// one. They promise not to use it once the object is gone, and that promise is what makes every
-/// access below sound.
+/// access below sound. A collector that shares one between threads also promises that they do not race.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
 #[repr(transparent)]
 pub struct Object(NonNull<u64>);
+
+// SAFETY: see the type's documentation.
+unsafe impl Send for Object {}
+// SAFETY: likewise.
+unsafe impl Sync for Object {}
 
 impl Object {
     /// The state of an immortal: as a count it is far from zero, and as a mark it is later than every epoch.
@@ -245,7 +252,7 @@ impl Object {
 
     /// The collector's 32 bits, for threads that share the object.
     #[inline(always)]
-    pub(crate) fn shared_state(&self) -> &AtomicU32 {
+    pub fn shared_state(&self) -> &AtomicU32 {
         // SAFETY: see the type's documentation. Those threads make no plain access meanwhile.
         unsafe { AtomicU32::from_ptr(self.0.cast::<u32>().add(1).as_ptr()) }
     }
@@ -357,6 +364,29 @@ impl Object {
         self.field_words().map(move |index| self.word(index))
     }
 
+    /// Those of `words` that hold values, the class included.
+    #[inline(always)]
+    pub fn slots_in(self, words: std::ops::Range<usize>) -> impl Iterator<Item = Slot> {
+        let fields = self.field_words();
+        let class = words.contains(&1).then_some(1);
+        class
+            .into_iter()
+            .chain(fields.start.max(words.start)..fields.end.min(words.end))
+            .map(move |word| self.word(word))
+    }
+
+    /// The index of the word `slot`, which is one of this object's.
+    #[inline(always)]
+    pub fn word_of(self, slot: Slot) -> usize {
+        (slot.address() as usize - self.address() as usize) / 8
+    }
+
+    /// The mortal objects that this one refers to, by its descriptor alone.
+    #[inline]
+    pub(crate) fn children(self) -> impl Iterator<Item = Self> {
+        self.slots_in(0..usize::MAX).filter_map(Slot::object).filter(|child| !child.has(Flags::IMMORTAL))
+    }
+
     /// Copies the object's `size` bytes into the cell `to`.
     #[inline(always)]
     pub fn copy_to(self, to: Self, size: usize) {
@@ -388,6 +418,11 @@ impl Object {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[repr(transparent)]
 pub struct Slot(*mut Value);
+
+// SAFETY: as for `Object`.
+unsafe impl Send for Slot {}
+// SAFETY: likewise.
+unsafe impl Sync for Slot {}
 
 impl Slot {
     /// The slot at `address`.

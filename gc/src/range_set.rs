@@ -16,6 +16,10 @@ impl RangeSet {
         self.bytes
     }
 
+    pub(crate) fn contains(&self, address: usize) -> bool {
+        self.by_start.range(..=address).next_back().is_some_and(|(start, length)| address - start < *length)
+    }
+
     /// Adds `range`, of which no part is in the set.
     pub(crate) fn insert(&mut self, Range { mut start, mut end }: Range<usize>) {
         if start == end {

@@ -9,11 +9,12 @@
 
 use std::sync::atomic::Ordering;
 
-use crate::collector::DynCollector;
+use crate::dynamic::DynCollector;
 use crate::lifetimes::Task;
 use crate::meter::ObserverState;
 use crate::{
     Cause, Context, Depth, Floor, Handle, Heap, Observer, OutOfMemory, Outcome, Overdraft, Request, Roots, Settings,
+    Volume,
 };
 
 /// A run of at least this many queued releases, as after `del items[:]`, is timed as one cascade.
@@ -135,10 +136,12 @@ impl<'h> Heap<'h> {
         if request.depth == Depth::Full {
             self.shared.shrink_roots();
         }
-        cx.allocated = self.meter.read();
+        let (objects, bytes) = self.meter.read();
+        cx.allocated = Volume { objects: objects as usize, bytes: bytes as usize };
         cx.arena.is_collecting = true;
         let outcome = cx.with_roots(roots, |cx| work(collector, cx));
         cx.arena.is_collecting = false;
+        cx.lifetimes.drop_dead_externals();
         let outcome = outcome?;
         if request.depth == Depth::Full {
             cx.lifetimes.shrink_tables();
@@ -146,7 +149,6 @@ impl<'h> Heap<'h> {
         self.charge_tables();
         let cx = self.parts().1;
         cx.survived_bytes = cx.arena.used();
-        cx.previously_allocated = cx.allocated;
         pause.into_iter().for_each(|pause| cx.end_pause(pause, request.cause, outcome));
         cx.arena.lower_trigger();
         self.verify_if_asked(roots, "after");

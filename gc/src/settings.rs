@@ -7,6 +7,27 @@ pub enum Unit {
     Bytes,
     /// A plain number.
     Count,
+    /// The index of one of some names.
+    Choice(&'static Choices),
+}
+
+/// The names that a setting can take.
+#[derive(PartialEq, Eq, Debug)]
+pub struct Choices {
+    /// Those that work.
+    pub names: &'static [&'static str],
+    /// Those that users may expect, each with the reason why it does not.
+    pub refused: &'static [(&'static str, &'static str)],
+}
+
+impl Choices {
+    fn find(&self, key: &str, text: &str) -> Result<usize, String> {
+        self.names.iter().position(|name| name.eq_ignore_ascii_case(text)).ok_or_else(|| {
+            let refusal = self.refused.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+            let reason = refusal.map(|(_, reason)| format!(", because {reason}")).unwrap_or_default();
+            format!("{key} cannot be '{text}'{reason}: choose from {}", self.names.join(", "))
+        })
+    }
 }
 
 /// One thing that users may tune.
@@ -63,6 +84,15 @@ impl Settings {
         self.known.iter().zip(self.values.iter().copied())
     }
 
+    /// `KEY=VALUE` for each setting that does not have its default.
+    pub fn changes(&self) -> Vec<String> {
+        let describe = |(setting, value): (&Setting, usize)| match setting.unit {
+            Unit::Choice(choices) => format!("{}={}", setting.name, choices.names[value]),
+            Unit::Bytes | Unit::Count => format!("{}={value}", setting.name),
+        };
+        self.iter().filter(|(setting, value)| *value != setting.default).map(describe).collect()
+    }
+
     /// Sets `name` from a user's `text`. The error is a message for that user.
     pub fn set(&mut self, name: &str, text: &str) -> Result<(), String> {
         let Some(index) = self.known.iter().position(|setting| setting.name == name) else {
@@ -75,6 +105,7 @@ impl Settings {
         let value = match setting.unit {
             Unit::Bytes => parse_size(text)?,
             Unit::Count => text.trim().parse().map_err(|_| format!("{name} takes a whole number, not '{text}'"))?,
+            Unit::Choice(choices) => choices.find(name, text.trim())?,
         };
         if value < setting.least {
             return Err(format!("{name} must be at least {}, not '{text}'", setting.least));

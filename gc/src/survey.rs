@@ -35,11 +35,6 @@ const REFERENCES: u32 = STORED - 1;
 #[derive(Default)]
 struct Marks(SideTable<16>);
 
-fn children(object: Object) -> impl Iterator<Item = Object> {
-    let slots = std::iter::once(object.class()).chain(object.fields());
-    slots.filter_map(|slot| slot.object()).filter(|child| !child.has(Flags::IMMORTAL))
-}
-
 impl Marks {
     fn add_reference(&mut self, object: Object, flags: u32) {
         let entry = self.0.entry(object);
@@ -56,14 +51,14 @@ impl Marks {
 
     fn trace(&mut self, grey: &mut Vec<Object>, mark: u32) {
         while let Some(object) = grey.pop() {
-            children(object).for_each(|child| self.shade(child, mark, grey));
+            object.children().for_each(|child| self.shade(child, mark, grey));
         }
     }
 
     /// Takes away the references of the `dead`, and of the objects that this leaves with none, as counting would.
     fn release_acyclic(&mut self, dead: &mut Vec<Object>) {
         while let Some(object) = dead.pop() {
-            for child in children(object) {
+            for child in object.children() {
                 let entry = self.0.entry(child);
                 if *entry & (REACHED | DYING) == 0 && *entry & REFERENCES != REFERENCES {
                     *entry -= 1;
@@ -99,7 +94,7 @@ impl<'h> Heap<'h> {
         // Each phase uses this list in turn, and puts no object in it twice.
         let mut work = Vec::new();
         work.try_reserve_exact(count?).map_err(|_| OutOfMemory)?;
-        collector.walk(&mut |object| children(object).for_each(|child| marks.add_reference(child, STORED)));
+        collector.walk(&mut |object| object.children().for_each(|child| marks.add_reference(child, STORED)));
 
         cx.with_roots(roots, |cx: &mut Context| {
             cx.for_each_stored_root(Scope::All, &mut |slot| {
@@ -138,8 +133,8 @@ impl<'h> Heap<'h> {
         marks.release_acyclic(&mut work);
 
         collector.walk(&mut |object| work.push(object));
-        // SAFETY: an object not yet freed is intact, and so is all that it refers to.
-        let view = |object: Object| unsafe { Ref::new(object.value()) };
+        // SAFETY: a walk gives no object that has been found dead.
+        let view = |object: Object| unsafe { self.expose(object) };
         work.retain(|&object| select(view(object), marks.reachability(object)));
         // The elements keep their size, so the list is reused.
         Ok(work.into_iter().map(view).collect())

@@ -76,6 +76,7 @@ impl Heap<'_> {
 
         let roots = cx.with_roots(roots, Context::roots);
         let verdict = verifier.check(cx, &roots, &mortals, self.counts());
+        let verdict = verdict.and_then(|()| collector.verify_roots(&roots));
         mortals.drain(..).for_each(|object| *verifier.entry(object) = 0);
         self.verifier = Verifier { mortals, ..verifier };
         verdict

@@ -85,12 +85,14 @@ fn describe(collectors: &[Engine]) -> String {
         text +=
             &format!("{:<10} {}{}\n", collector.name, collector.summary, if index == 0 { " (default)" } else { "" });
         for setting in collector.settings {
-            let default = if setting.unit == Unit::Bytes {
-                format_bytes(setting.default as u64).replace(".0 ", "")
-            } else {
-                setting.default.to_string()
+            let (default, choices) = match setting.unit {
+                Unit::Bytes => (format_bytes(setting.default as u64).replace(".0 ", ""), String::new()),
+                Unit::Count => (setting.default.to_string(), String::new()),
+                Unit::Choice(choices) => {
+                    (choices.names[setting.default].into(), format!(": {}", choices.names.join(", ")))
+                }
             };
-            text += &format!("    {:<20} {}\n", format!("{}={default}", setting.name), setting.help);
+            text += &format!("    {:<20} {}{choices}\n", format!("{}={default}", setting.name), setting.help);
         }
     }
     text

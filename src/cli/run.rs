@@ -17,7 +17,7 @@ use tenure_runtime::{Engine, MIN_HEAP_BYTES};
 
 #[derive(Args)]
 pub(super) struct Options {
-    /// The collector; `tenure collectors` lists them [env: TENURE_GC]
+    /// The collector, as NAME or NAME:KEY=VALUE:KEY=VALUE; `tenure collectors` lists them [env: TENURE_GC]
     #[arg(long, value_name = "NAME")]
     gc: Option<String>,
     /// A setting of the collector, such as nursery=1M; may be repeated
@@ -113,8 +113,8 @@ fn heap_limit(text: &str) -> Result<usize, String> {
 
 pub(super) fn run(collectors: &[Engine], options: &Options, arguments: &[String]) -> Result<ExitCode, String> {
     let name = options.gc.clone().or_else(|| std::env::var("TENURE_GC").ok().filter(|name| !name.is_empty()));
-    let collector = name.map_or(Ok(&collectors[0]), |name| Engine::find(collectors, &name))?;
-    let mut settings = collector.settings_from(&options.gc_set)?;
+    let (collector, mut settings) =
+        Engine::configure(collectors, name.as_deref().unwrap_or(collectors[0].name), &options.gc_set)?;
     settings.is_heap_fixed = options.heap_size.is_some();
     let limit = options.heap_limit.as_deref().or(options.heap_size.as_deref()).map(heap_limit).transpose()?;
     let program = options.program()?;

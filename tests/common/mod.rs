@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 
 pub use binary::binary;
 
-pub const COLLECTORS: [&str; 3] = ["rc", "gen", "marksweep"];
+pub const COLLECTORS: [&str; 5] = ["rc", "gen", "marksweep", "drc", "incgen"];
 
 #[derive(Debug)]
 pub struct Run {

@@ -27,7 +27,12 @@ fn a_heap_size_is_filled_and_a_heap_limit_is_only_a_cap() {
             bench.json("stats.json")["peak_heap_bytes"].as_u64().unwrap() >> 20
         };
         let (filled, capped, free) = (peak("--heap-size 64M"), peak("--heap-limit 1G"), peak(""));
-        assert!((60..=66).contains(&filled) && capped.abs_diff(free) <= 1, "{collector}: {filled}, {capped}, {free}");
+        // Marking in slices starts while there is room to finish.
+        let least = if collector == "incgen" { 48 } else { 60 };
+        assert!(
+            (least..=66).contains(&filled) && capped.abs_diff(free) <= 1,
+            "{collector}: {filled}, {capped}, {free}"
+        );
     }
 }
 

@@ -4,7 +4,9 @@
 //! the start of your own. Each module opens with its collector's invariants.
 #![warn(missing_docs)]
 
+pub mod deferred;
 pub mod generational;
+pub mod incremental;
 pub mod marksweep;
 pub mod nogc;
 pub mod rc;

@@ -24,8 +24,12 @@ impl<L> MarkSweep<L> {
         Some(cell)
     }
 
+    fn bytes_in_use(&self, cx: &Context) -> usize {
+        cx.arena.used() - self.space.free_bytes()
+    }
+
     fn request_if_due(&self, cx: &mut Context) {
-        if self.growth.is_due(cx.arena.used()) {
+        if self.growth.is_due(self.bytes_in_use(cx)) {
             cx.request(Depth::Full);
         }
     }
@@ -55,7 +59,7 @@ unsafe impl<L: Language> Collector for MarkSweep<L> {
 
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
         let outcome = self.space.collect::<L>(cx, request);
-        self.growth.restart(cx.arena.used());
+        self.growth.restart(self.bytes_in_use(cx));
         Some(outcome)
     }
 

@@ -1,6 +1,8 @@
 //! Every built-in collector against the model heap.
 
+use tenure_collectors::deferred::Deferred;
 use tenure_collectors::generational::Generational;
+use tenure_collectors::incremental::Incremental;
 use tenure_collectors::marksweep::MarkSweep;
 use tenure_collectors::nogc::NoGc;
 use tenure_collectors::rc::RefCount;
@@ -15,12 +17,22 @@ fn holds<C: Collector>(cases: u32) {
 
 #[test]
 fn rc() {
-    holds::<RefCount<Uniform>>(1500);
+    holds::<RefCount<Uniform>>(3000);
 }
 
 #[test]
 fn generational() {
     holds::<Generational<Uniform>>(1500);
+}
+
+#[test]
+fn incgen() {
+    holds::<Incremental<Uniform>>(1500);
+}
+
+#[test]
+fn drc() {
+    holds::<Deferred<Uniform>>(1500);
 }
 
 #[test]

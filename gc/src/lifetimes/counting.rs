@@ -36,6 +36,28 @@ impl Lifetimes {
         true
     }
 
+    /// An object with none of these flags can be freed without [`announce_death`](Self::announce_death).
+    pub const NEEDS_ANNOUNCING: Flags = Self::NEEDS_PREPARING.and(Flags::FINALIZED);
+
+    /// For a collector that does not set [`COUNTS`](crate::Collector::COUNTS): deals with the death of one old
+    /// `object`, in the order of a tracing collection. No registration may be in [`Scope::Young`](super::Scope).
+    ///
+    /// Returns whether it may now be freed. If not, its finalizer has been queued, and it dies again later. Either
+    /// way, what this has [queued](Self::queued_above) are new roots.
+    pub fn announce_death(&mut self, arena: &mut Arena, object: Object) -> bool {
+        let (floor, has_finalizer) = (self.floor(), object.has(Flags::FINALIZABLE));
+        self.finalizers.remove(object);
+        if has_finalizer {
+            self.clear_weak_references(object, |has_callback| has_callback, |holder| holder != object);
+            self.queue_notice(Task::Finalize, object);
+        } else {
+            self.remove_table_entry(arena, object);
+            self.clear_weak_references(object, |_| true, |_| true);
+        }
+        self.order_queue(floor);
+        !has_finalizer
+    }
+
     /// The first step in the death of cyclic `garbage`, whose members `is_garbage` accepts: queues the
     /// callbacks of the live weak references to it, then its finalizers. If that raises the
     /// [`floor`](Self::floor), the garbage must stay intact until they have run.
@@ -45,7 +67,7 @@ impl Lifetimes {
             self.clear_weak_references(object, |has_callback| has_callback, |holder| !is_garbage(holder));
         }
         let mut finalizable: Vec<_> = garbage.iter().copied().filter(|object| object.has(Flags::FINALIZABLE)).collect();
-        finalizable.sort_by_cached_key(|object| self.finalizer_order.get(object).copied());
+        finalizable.sort_by_cached_key(|object| self.finalizers.serial(*object));
         finalizable.into_iter().for_each(|object| self.queue_notice(Task::Finalize, object));
         self.order_queue(floor);
     }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::cell::Cell;
 
-use super::{Scope, Tracer};
+use super::Scope;
 use crate::layout::object_of;
 use crate::unwind::abort_on_panic;
 use crate::{Arena, Heap, Layout, Object, Plain};
@@ -41,13 +41,15 @@ struct Entry {
 pub(super) struct Externals {
     entries: Vec<Option<Entry>>,
     free: Vec<usize>,
-    /// The entries made since the last collection, if the collector traces.
+    /// The entries in [`Scope::Young`], if the collector traces.
     young: Option<Vec<usize>>,
+    /// What a collection has found dead. It may have run on another thread, so the dropping waits.
+    dead: Vec<Box<dyn Any>>,
 }
 
 impl Externals {
     pub(super) fn new(traced: bool) -> Self {
-        Self { entries: Vec::new(), free: Vec::new(), young: traced.then(Vec::new) }
+        Self { entries: Vec::new(), free: Vec::new(), young: traced.then(Vec::new), dead: Vec::new() }
     }
 
     pub(super) fn owners(&self) -> impl Iterator<Item = Object> {
@@ -65,23 +67,40 @@ impl Externals {
     pub(super) fn remove_at(&mut self, arena: &mut Arena, boxed: *const usize) {
         // SAFETY: the pointer comes from the `External` of an owner, and a `Boxed` starts with its index.
         self.remove(arena, unsafe { *boxed });
+        if !arena.is_collecting {
+            self.drop_dead();
+        }
     }
 
     fn remove(&mut self, arena: &mut Arena, index: usize) {
         if let Some(entry) = self.entries[index].take() {
             arena.refund(entry.bytes);
             self.free.push(index);
-            abort_on_panic(|| drop(entry.boxed));
+            self.dead.push(entry.boxed);
         }
     }
 
-    pub(super) fn update(&mut self, arena: &mut Arena, tracer: &impl Tracer, scope: Scope) {
+    pub(super) fn drop_dead(&mut self) {
+        abort_on_panic(|| self.dead.clear());
+        self.dead.shrink_to(super::KEPT_ENTRIES);
+    }
+
+    pub(super) fn update(
+        &mut self,
+        arena: &mut Arena,
+        survivor: impl Fn(Object) -> Option<Object>,
+        is_young: impl Fn(Object) -> bool,
+        scope: Scope,
+    ) {
         let young = self.young.as_mut().map(std::mem::take).unwrap_or_default();
         let indices = if scope == Scope::Young { young } else { (0..self.entries.len()).collect() };
         for index in indices {
             let Some(entry) = &mut self.entries[index] else { continue };
-            match tracer.survivor(entry.owner) {
-                Some(owner) => entry.owner = owner,
+            match survivor(entry.owner) {
+                Some(owner) => {
+                    entry.owner = owner;
+                    self.young.iter_mut().filter(|_| is_young(owner)).for_each(|young| young.push(index));
+                }
                 None => self.remove(arena, index),
             }
         }
@@ -117,7 +136,11 @@ impl<'h> Heap<'h> {
         let old = std::mem::replace(&mut entry.bytes, bytes);
         cx.arena.recharge(old, bytes);
         if bytes > old {
+            cx.external_allocated += (bytes - old) as u64;
             collector.note_external(cx, bytes - old);
+        }
+        if bytes > old + crate::BLOCK_BYTES {
+            self.meter.interrupt();
         }
     }
 }

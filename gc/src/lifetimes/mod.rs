@@ -6,57 +6,40 @@
 
 mod counting;
 mod external;
+mod finalizers;
+mod order;
 mod queue;
+mod tracing;
 mod weak;
 
 pub use external::External;
 pub use queue::Floor;
 pub(crate) use queue::Task;
+pub use tracing::{Scope, Tracer};
 pub use weak::{WeakKind, WeakLink};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::unwind::abort_on_panic;
-use crate::{Arena, AsValue, Flags, Heap, Object, Ref, Value};
+use crate::{AsValue, Flags, Heap, Object, Ref, Value};
 use external::Externals;
+use finalizers::Finalizers;
 use weak::WeakTable;
 
 /// The spare entries that a table keeps when it shrinks.
 const KEPT_ENTRIES: usize = 1 << 16;
-
-/// Which registrations a tracing collection can have changed.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Scope {
-    /// Those made since the last collection. Every object that survived that one is now old.
-    Young,
-    /// All of them.
-    All,
-}
-
-/// A tracing collection whose roots have been traced.
-pub trait Tracer {
-    /// Where `object` is now, or `None` if the trace has not reached it.
-    fn survivor(&self, object: Object) -> Option<Object>;
-
-    /// Traces from `object`, and returns where it is now.
-    fn keep(&mut self, arena: &mut Arena, object: Object) -> Object;
-}
 
 /// The objects whose death needs more than their memory back.
 pub struct Lifetimes {
     counts: bool,
     weak: WeakTable,
     externals: Externals,
-    /// Kept only for tracing; counting sees the flag when it frees.
-    finalizable: Vec<Object>,
-    /// How many of those, from the start, have survived a collection.
-    old_finalizable: usize,
-    /// Kept only for counting: the order in which the same objects were registered. A cycle is
-    /// finalized in that order, so that an object can still use the parts that it made.
-    finalizer_order: FxHashMap<Object, u64>,
-    last_serial: u64,
+    finalizers: Finalizers,
     /// The finalizers that have been registered and not yet queued.
     pending_finalizers: usize,
+    /// The notices that [`find_dead`](Self::find_dead) has decided on, for [`update`](Self::update) to queue.
+    due_callbacks: Vec<Object>,
+    due_finalizers: Vec<Object>,
     /// A stack of work. An entry owns a count of its object, or is a root.
     queue: Vec<(Value, Task)>,
 }
@@ -68,10 +51,9 @@ impl Lifetimes {
             counts,
             weak,
             externals,
-            finalizable: Vec::new(),
-            old_finalizable: 0,
-            finalizer_order: FxHashMap::default(),
-            last_serial: 0,
+            finalizers: Finalizers::default(),
+            due_callbacks: Vec::new(),
+            due_finalizers: Vec::new(),
             pending_finalizers: 0,
             queue: Vec::new(),
         }
@@ -83,20 +65,22 @@ impl Lifetimes {
 
     /// The bytes of the entries in use. A hash table is taken to be half full.
     pub(crate) fn table_bytes(&self) -> usize {
-        let finalizers = size_of_val(&*self.finalizable) + 2 * self.finalizer_order.len() * size_of::<(Object, u64)>();
-        self.weak.table_bytes() + self.externals.table_bytes() + finalizers
+        self.weak.table_bytes() + self.externals.table_bytes() + self.finalizers.table_bytes()
     }
 
     /// Shrinks the tables that were once much fuller than they are now.
     pub(crate) fn shrink_tables(&mut self) {
-        self.finalizable.shrink_to(2 * self.finalizable.len() + KEPT_ENTRIES);
-        self.finalizer_order.shrink_to(2 * self.finalizer_order.len() + KEPT_ENTRIES);
+        self.finalizers.shrink();
         self.weak.shrink();
+    }
+
+    pub(crate) fn drop_dead_externals(&mut self) {
+        self.externals.drop_dead();
     }
 
     /// Every object that a table points to.
     pub(crate) fn registered(&self) -> impl Iterator<Item = Object> {
-        self.weak.objects().chain(self.externals.owners()).chain(self.finalizable.iter().copied())
+        self.weak.objects().chain(self.externals.owners()).chain(self.finalizers.objects(Scope::All))
     }
 
     fn queue_notice(&mut self, task: Task, object: Object) {
@@ -104,67 +88,13 @@ impl Lifetimes {
             object.change_flags(Flags::FINALIZABLE, Flags::FINALIZED);
             self.pending_finalizers = self.pending_finalizers.saturating_sub(1);
             if self.counts {
-                self.finalizer_order.remove(&object);
+                self.finalizers.remove(object);
             }
         }
         if self.counts {
             retain_for_queue(object);
         }
         self.queue(task, object);
-    }
-
-    /// For a tracing collector: deals with the objects that `tracer` has not reached, and updates
-    /// the tables for those that moved. Call it last; it may trace more.
-    ///
-    /// If `thorough`, a second collection will follow any finalizers and callbacks, and so weak
-    /// references without callbacks keep their targets until then.
-    pub fn settle(&mut self, arena: &mut Arena, tracer: &mut impl Tracer, scope: Scope, thorough: bool) {
-        let floor = self.floor();
-        for holder in self.weak.clear_callbacks_of_dead(tracer, scope) {
-            self.queue_notice(Task::Callback, holder);
-        }
-        let start = self.prune_finalizable(scope);
-        let dead: Vec<_> = self.finalizable.extract_if(start.., |object| tracer.survivor(*object).is_none()).collect();
-        for object in dead {
-            self.queue_notice(Task::Finalize, tracer.keep(arena, object));
-        }
-        if thorough && self.floor() > floor {
-            self.weak.keep_targets(arena, tracer, scope);
-        }
-        self.order_queue(floor);
-        self.update(arena, tracer, scope);
-    }
-
-    /// For a tracing collector that is only tidying up before a full collection: keeps every
-    /// registered object in `scope`, so that the full collection alone decides who is dead.
-    pub fn postpone(&mut self, arena: &mut Arena, tracer: &mut impl Tracer, scope: Scope) {
-        let start = self.prune_finalizable(scope);
-        for &object in &self.finalizable[start..] {
-            tracer.keep(arena, object);
-        }
-        self.weak.keep_targets(arena, tracer, scope);
-        self.update(arena, tracer, scope);
-    }
-
-    fn first_finalizable(&self, scope: Scope) -> usize {
-        if scope == Scope::Young { self.old_finalizable } else { 0 }
-    }
-
-    /// Forgets the finalizers in `scope` that have been cancelled, and returns where the others start.
-    fn prune_finalizable(&mut self, scope: Scope) -> usize {
-        let start = self.first_finalizable(scope);
-        self.finalizable.extract_if(start.., |object| !object.has(Flags::FINALIZABLE)).for_each(drop);
-        start
-    }
-
-    fn update(&mut self, arena: &mut Arena, tracer: &impl Tracer, scope: Scope) {
-        let start = self.first_finalizable(scope);
-        for object in &mut self.finalizable[start..] {
-            *object = tracer.survivor(*object).expect("the dead have been taken out");
-        }
-        self.old_finalizable = self.finalizable.len();
-        self.weak.update(tracer, scope);
-        self.externals.update(arena, tracer, scope);
     }
 
     /// Clears the weak references to `object` that `select` picks, newest first, and queues the
@@ -232,7 +162,7 @@ impl<'h> Heap<'h> {
     /// Undoes a [`register_finalizer`](Self::register_finalizer). The object cannot be registered again.
     pub fn cancel_finalizer(&self, value: Ref<'_, 'h>) {
         self.cancel_cleanup(value);
-        value.object().into_iter().for_each(|object| _ = self.parts().1.lifetimes.finalizer_order.remove(&object));
+        value.object().into_iter().for_each(|object| self.parts().1.lifetimes.finalizers.remove(object));
     }
 
     #[inline(always)]
@@ -245,10 +175,9 @@ impl<'h> Heap<'h> {
             let lifetimes = &mut self.parts().1.lifetimes;
             lifetimes.pending_finalizers += 1;
             if !lifetimes.counts {
-                lifetimes.finalizable.push(object);
+                lifetimes.finalizers.add_young(object);
             } else if is_ordered {
-                lifetimes.last_serial += 1;
-                lifetimes.finalizer_order.insert(object, lifetimes.last_serial);
+                lifetimes.finalizers.add_indexed(object);
             }
         }
     }
@@ -266,9 +195,11 @@ impl<'h> Heap<'h> {
 
     /// Under a tracing collector, the objects whose finalizers are yet to be queued. Some may be unreachable.
     pub fn finalizable(&self) -> Vec<Ref<'_, 'h>> {
-        let pending = self.parts().1.lifetimes.finalizable.iter().filter(|object| object.has(Flags::FINALIZABLE));
-        // SAFETY: an object not yet found dead is intact, and so is all that it refers to.
-        pending.map(|object| unsafe { Ref::new(object.value()) }).collect()
+        let pending =
+            self.parts().1.lifetimes.finalizers.objects(Scope::All).filter(|object| object.has(Flags::FINALIZABLE));
+        let pending: Vec<_> = pending.collect();
+        // SAFETY: an object leaves the table when it is found dead.
+        pending.into_iter().map(|object| unsafe { self.expose(object) }).collect()
     }
 
     /// How many finalizers and weak-reference callbacks may yet be handed out.
@@ -282,9 +213,7 @@ impl<'h> Heap<'h> {
     pub fn queue_all_finalizers(&self) {
         let lifetimes = &mut self.parts().1.lifetimes;
         let floor = lifetimes.floor();
-        lifetimes.prune_finalizable(Scope::All);
-        lifetimes.old_finalizable = 0;
-        for object in std::mem::take(&mut lifetimes.finalizable) {
+        for object in lifetimes.finalizers.take_dead(|_| false, Scope::All) {
             lifetimes.queue_notice(Task::Finalize, object);
         }
         lifetimes.order_queue(floor);

@@ -51,6 +51,12 @@ impl Lifetimes {
         }
     }
 
+    /// The objects that have been queued since the queue was at `floor`.
+    pub fn queued_above(&self, Floor(floor): Floor) -> impl Iterator<Item = Object> {
+        // SAFETY: each entry keeps its object alive.
+        self.queue[floor..].iter().filter_map(|&(value, _)| unsafe { value.object() })
+    }
+
     /// Shrinks the queue if it is large and mostly empty, as it is after a huge structure was freed.
     pub fn trim_queue(&mut self) {
         if self.queue.capacity() > (1 << 18).max(4 * self.queue.len()) {

@@ -4,9 +4,9 @@ use std::cell::Cell;
 
 use rustc_hash::FxHashMap;
 
-use super::{Scope, Tracer};
+use super::Scope;
 use crate::layout::object_of;
-use crate::{Arena, Flags, Heap, Layout, Object, Plain, Ref, Value};
+use crate::{Flags, Heap, Layout, Object, Plain, Ref, Value};
 
 /// Makes an object a weak reference. It must be the first plain field of a fixed-size layout.
 #[repr(transparent)]
@@ -51,7 +51,7 @@ pub(super) struct WeakTable {
     free: Vec<u32>,
     /// Each target's newest link.
     newest: FxHashMap<Object, u32>,
-    /// The links made since the last collection, if the collector traces.
+    /// The links in [`Scope::Young`], if the collector traces.
     young: Option<Vec<u32>>,
 }
 
@@ -165,58 +165,61 @@ impl WeakTable {
     }
 
     /// The entries in `scope`, and perhaps free ones.
-    fn indices(&self, scope: Scope) -> Vec<u32> {
+    fn indices(&self, scope: Scope) -> impl Iterator<Item = u32> + use<> {
         match (scope, &self.young) {
-            (Scope::Young, Some(young)) => young.clone(),
-            _ => (0..self.links.len() as u32).collect(),
+            (Scope::Young, Some(young)) => (0..0).chain(young.clone()),
+            _ => (0..self.links.len() as u32).chain(Vec::new()),
         }
     }
 
     /// Clears the links with callbacks whose targets are dead. Returns their surviving holders.
-    pub(super) fn clear_callbacks_of_dead(&mut self, tracer: &impl Tracer, scope: Scope) -> Vec<Object> {
+    pub(super) fn clear_callbacks_of_dead(&mut self, is_live: impl Fn(Object) -> bool, scope: Scope) -> Vec<Object> {
         let mut holders = Vec::new();
         for index in self.indices(scope) {
             let link = self.links[index as usize];
-            if link.has_callback() && link.target.is_some_and(|target| tracer.survivor(target).is_none()) {
+            if link.has_callback() && link.target.is_some_and(|target| !is_live(target)) {
                 self.clear(index);
-                holders.extend(link.holder.and_then(|holder| tracer.survivor(holder)));
+                holders.extend(link.holder.filter(|&holder| is_live(holder)));
             }
         }
         holders
     }
 
-    pub(super) fn keep_targets(&self, arena: &mut Arena, tracer: &mut impl Tracer, scope: Scope) {
-        for target in self.indices(scope).into_iter().filter_map(|index| self.links[index as usize].target) {
-            tracer.keep(arena, target);
-        }
+    pub(super) fn targets(&self, scope: Scope) -> impl Iterator<Item = Object> {
+        self.indices(scope).filter_map(|index| self.links[index as usize].target)
     }
 
     /// Drops the links of dead holders, clears those to dead targets, and follows the moves.
-    pub(super) fn update(&mut self, tracer: &impl Tracer, scope: Scope) {
-        let indices = self.indices(scope);
-        self.young.iter_mut().for_each(Vec::clear);
-        for &index in &indices {
+    pub(super) fn update(
+        &mut self,
+        survivor: impl Fn(Object) -> Option<Object>,
+        is_young: impl Fn(Object) -> bool,
+        scope: Scope,
+    ) {
+        let (mut moved, mut young) = (Vec::new(), Vec::new());
+        for index in self.indices(scope) {
             let link = &mut self.links[index as usize];
             let Some(holder) = link.holder else { continue };
-            link.holder = tracer.survivor(holder);
-            if link.holder.is_none() {
+            let Some(holder) = survivor(holder) else {
                 self.remove(index);
-            } else if link.target.is_some_and(|target| tracer.survivor(target).is_none()) {
-                self.clear(index);
+                continue;
+            };
+            link.holder = Some(holder);
+            let target = link.target.and_then(&survivor);
+            match (link.target, target) {
+                (Some(_), None) => self.clear(index),
+                (Some(old), Some(new)) if new != old => moved.push((index, new)),
+                _ => {}
             }
+            young.extend((is_young(holder) || target.is_some_and(&is_young)).then_some(index));
         }
+        self.young.iter_mut().for_each(|list| *list = std::mem::take(&mut young));
         // Remove every old key before inserting any new one: an object may move to where another was.
-        let mut moved = Vec::new();
-        for &index in &indices {
+        moved.retain(|&(index, new)| {
             let link = &mut self.links[index as usize];
-            let Some(old) = link.target else { continue };
-            link.target = tracer.survivor(old);
-            if let Some(new) = link.target.filter(|&new| new != old && link.newer == END) {
-                self.newest.remove(&old);
-                moved.push((new, index));
-            }
-        }
-        self.newest.extend(moved);
+            link.target.replace(new).is_some_and(|old| link.newer == END && self.newest.remove(&old).is_some())
+        });
+        self.newest.extend(moved.into_iter().map(|(index, new)| (new, index)));
     }
 }
 
@@ -239,7 +242,7 @@ impl<'h> Heap<'h> {
         let index = Value::from_bits(link.0.get()).as_int()?;
         let target = self.parts().1.lifetimes.weak.links.get(index as usize)?.target?;
         // SAFETY: links are cleared before their targets are freed, and follow their moves.
-        Some(unsafe { Ref::new(target.value()) })
+        Some(unsafe { self.expose(target) })
     }
 
     /// The weak references to `target`: the shared ones, then the others, newest first.
@@ -251,7 +254,7 @@ impl<'h> Heap<'h> {
             let link = *self.parts().1.lifetimes.weak.links.get(index as usize)?;
             index = link.older;
             // SAFETY: a link goes before its holder is freed, and follows its moves.
-            link.holder.map(|holder| unsafe { Ref::new(holder.value()) })
+            link.holder.map(|holder| unsafe { self.expose(holder) })
         })
     }
 }

@@ -95,6 +95,7 @@ fn step() -> impl Strategy<Value = Step> {
 struct Case {
     /// For each setting: zero for its default, or else how far above its least value it is.
     tuning: Vec<usize>,
+    fixed: Vec<(&'static str, &'static str)>,
     limit: Option<usize>,
     stress: Option<u64>,
     steps: Vec<Step>,
@@ -104,8 +105,15 @@ impl Case {
     fn settings<C: Collector>(&self) -> Settings {
         let mut settings = Settings::new(C::SETTINGS);
         for (setting, &tuning) in C::SETTINGS.iter().zip(&self.tuning).filter(|(_, tuning)| **tuning > 0) {
-            let value = setting.least + (tuning - 1) * if setting.unit == Unit::Bytes { 64 } else { 1 };
-            settings.set(setting.name, &value.to_string()).expect("the value is in range");
+            let value = match setting.unit {
+                Unit::Bytes => (setting.least + (tuning - 1) * 64).to_string(),
+                Unit::Count => (setting.least + tuning - 1).to_string(),
+                Unit::Choice(choices) => choices.names[tuning % choices.names.len()].into(),
+            };
+            settings.set(setting.name, &value).expect("the value is in range");
+        }
+        for (name, value) in &self.fixed {
+            settings.set(name, value).unwrap_or_else(|problem| panic!("{problem}"));
         }
         settings
     }
@@ -114,10 +122,16 @@ impl Case {
 /// Checks the collector `C` on so many `cases`, which follow from `seed`. The error shows the
 /// shortest sequence of steps found that fails.
 pub fn check<C: Collector>(cases: u32, seed: u64) -> Result<(), String> {
+    check_with::<C>(&[], cases, seed)
+}
+
+/// As [`check`], with some settings `fixed` by name and value.
+pub fn check_with<C: Collector>(fixed: &[(&'static str, &'static str)], cases: u32, seed: u64) -> Result<(), String> {
     let tuning = proptest::collection::vec(0..12_usize, C::SETTINGS.len());
     let (limit, stress) = (proptest::option::of(512_usize << 10..2 << 20), proptest::option::weighted(0.2, 1..6_u64));
     let case = (tuning, limit, stress, proptest::collection::vec(step(), 0..120));
-    let case = case.prop_map(|(tuning, limit, stress, steps)| Case { tuning, limit, stress, steps });
+    let case =
+        case.prop_map(|(tuning, limit, stress, steps)| Case { tuning, fixed: fixed.to_vec(), limit, stress, steps });
     let random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
     let mut runner = TestRunner::new_with_rng(Config { cases, failure_persistence: None, ..Config::default() }, random);
     runner

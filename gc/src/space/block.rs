@@ -42,7 +42,7 @@ pub(crate) struct Header {
     /// A free cell has a zero first word, and the next free cell in its second.
     pub(super) free: Option<Object>,
     run_bytes: usize,
-    /// Cells in use or, in a swept space, marked. For a large object, see `LargeSpace::slices_done`.
+    /// Cells in use or, in a swept space, marked. For a counted large object, see `LargeSpace::slices_done`.
     pub(super) used: i32,
     /// For a pool: when `used` falls to this, the block becomes reusable or is released.
     pub(super) notify_at: i32,
@@ -125,6 +125,7 @@ impl Block {
     }
 
     /// Adds to a block's count of marked cells, while other threads may too.
+    #[inline]
     pub(super) fn count_marked((block, marked): (Self, i32)) {
         // SAFETY: the block holds a live object, and markers touch nothing else of its header.
         unsafe { AtomicI32::from_ptr(&raw mut (*block.0).used) }.fetch_add(marked, Ordering::Relaxed);
@@ -159,6 +160,14 @@ impl Block {
     pub(super) fn cells(self) -> impl DoubleEndedIterator<Item = Object> {
         let size = self.cell_bytes as usize;
         (0..(self.carved as usize - HEADER_BYTES) / size).map(move |index| self.cell_at(HEADER_BYTES + index * size))
+    }
+
+    /// The carved cell that starts at `address`, if there is one.
+    pub(super) fn cell_starting_at(self, address: usize) -> Option<Object> {
+        let offset = address - self.0 as usize;
+        let is_cell = (HEADER_BYTES..self.carved as usize).contains(&offset)
+            && (offset - HEADER_BYTES).is_multiple_of(self.cell_bytes as usize);
+        is_cell.then(|| self.cell_at(offset))
     }
 
     /// Cuts about a page more into free cells, so that memory is touched only as it is needed.
@@ -219,6 +228,14 @@ impl<const PLACE: usize> BlockList<PLACE> {
 
     pub(super) fn pop(&mut self) -> Option<Block> {
         self.0.last().copied().inspect(|&block| self.remove(block))
+    }
+
+    /// The member that `address` lies at the start of, or in the first [`BLOCK_BYTES`] of.
+    pub(super) fn find(&self, arena: &Arena, address: usize) -> Option<Block> {
+        let block = Block((address & !(BLOCK_BYTES - 1)) as *mut Header);
+        // The memory may hold anything now, so the list has the last word.
+        let place = arena.is_mapped(address).then(|| block.places[PLACE])?;
+        self.0.get(place as usize).copied().filter(|&member| member == block)
     }
 
     pub(super) fn blocks(&self) -> &[Block] {

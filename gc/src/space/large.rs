@@ -6,7 +6,7 @@ use super::block::{Block, BlockList};
 use crate::{Arena, Object};
 
 /// The words that one card covers.
-const CARD_WORDS: usize = 64;
+const CARD_WORDS: usize = 16;
 
 /// Gives each object a run of its own, which never moves, and a card table at the run's end.
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl LargeSpace {
     pub fn allocate(&mut self, arena: &mut Arena, size: usize) -> Option<Object> {
         let cards = (size / 8).div_ceil(CARD_WORDS);
         let block = Block::acquire(arena, size + cards)?;
-        (0..cards).for_each(|card| _ = Self::set_card(block.first_cell(), card, false));
+        Self::clean(block.first_cell(), 0..size / 8);
         self.all.insert(block);
         self.recent.insert(block);
         self.bytes += block.run().bytes;
@@ -40,6 +40,21 @@ impl LargeSpace {
         arena.release(block.run());
     }
 
+    /// Hands `object` over to the space `to`, where it is.
+    pub fn transfer(&mut self, object: Object, to: &mut Self) {
+        let block = Block::of(object);
+        self.all.remove(block);
+        self.recent.remove(block);
+        to.all.insert(block);
+        self.bytes -= block.run().bytes;
+        to.bytes += block.run().bytes;
+    }
+
+    /// The object at `address`, if there is one now.
+    pub fn object_at(&self, arena: &Arena, address: usize) -> Option<Object> {
+        self.all.find(arena, address).map(Block::first_cell).filter(|object| object.address() as usize == address)
+    }
+
     /// Whether `object`, which is in a pool, a swept space or a large-object space, is in the last.
     #[inline(always)]
     pub fn holds(object: Object) -> bool {
@@ -54,6 +69,11 @@ impl LargeSpace {
     /// Every object.
     pub fn objects(&self) -> impl Iterator<Item = Object> {
         self.all.blocks().iter().map(|block| block.first_cell())
+    }
+
+    /// The objects allocated since the last [`take_recent`](Self::take_recent).
+    pub fn recent(&self) -> impl Iterator<Item = Object> {
+        self.recent.blocks().iter().map(|block| block.first_cell())
     }
 
     /// The objects allocated since the last call.
@@ -85,6 +105,22 @@ impl LargeSpace {
     #[inline]
     pub fn words_under(card: usize) -> Range<usize> {
         card * CARD_WORDS..(card + 1) * CARD_WORDS
+    }
+
+    /// Marks the cards over `words` of `object` dirty. Gives `found` the words under each stretch of them that was clean.
+    #[inline]
+    pub fn dirty(object: Object, words: Range<usize>, mut found: impl FnMut(Range<usize>)) {
+        let mut cards = Self::cards_over(words);
+        while let Some(first) = cards.find(|&card| !Self::set_card(object, card, true)) {
+            let end = cards.find(|&card| Self::set_card(object, card, true)).unwrap_or(cards.end);
+            found(first * CARD_WORDS..end * CARD_WORDS);
+        }
+    }
+
+    /// Marks the cards over `words` of `object` clean.
+    #[inline]
+    pub fn clean(object: Object, words: Range<usize>) {
+        Self::cards_over(words).for_each(|card| _ = Self::set_card(object, card, false));
     }
 
     /// Marks a card of `object` dirty or clean. Returns whether it was dirty.

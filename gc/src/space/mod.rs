@@ -1,17 +1,26 @@
 //! Reusable ways to lay objects out in the arena. A collector is a plan composed of these.
 
 mod block;
+mod bump;
+mod free_list;
+mod growth;
 mod large;
 mod mark;
-mod parallel;
+mod nursery;
 mod pools;
+mod scavenge;
 mod swept;
 
 pub use block::MAX_CELL_BYTES;
 pub(crate) use block::{Block, HEADER_BYTES};
+pub use bump::BumpSpace;
+pub use free_list::FreeListSpace;
+pub use growth::Growth;
 pub use large::LargeSpace;
-pub use mark::{Growth, MarkSpace};
+pub use mark::{MarkSpace, Marked};
+pub use nursery::Nursery;
 pub use pools::Pools;
+pub use scavenge::{OldSpace, Scavenger, Survivors};
 
 /// Pushes onto a work list, such as a mark stack. A long list grows by an eighth, where `Vec::push`
 /// would double it: it may have an entry for most objects of the heap.

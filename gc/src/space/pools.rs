@@ -38,6 +38,12 @@ impl Pools {
         self.current[class].pop().or_else(|| self.refill(arena, class))
     }
 
+    /// As [`allocate`](Self::allocate), if a cell is ready.
+    #[inline(always)]
+    pub fn ready_cell(&mut self, size: usize) -> Option<Object> {
+        self.current[class_of(size)].pop()
+    }
+
     #[cold]
     fn refill(&mut self, arena: &mut Arena, class: usize) -> Option<Object> {
         let mut block = self.current[class];
@@ -85,6 +91,22 @@ impl Pools {
             self.all.remove(block);
             self.recent.remove(block);
             arena.release(block.run());
+        }
+    }
+
+    /// The object at `address`, if there is one now.
+    pub fn object_at(&self, arena: &Arena, address: usize) -> Option<Object> {
+        self.all.find(arena, address)?.cell_starting_at(address).filter(|&cell| is_occupied(cell))
+    }
+
+    /// Takes back the cell of every object that `keep` rejects.
+    #[inline]
+    pub fn retain(&mut self, arena: &mut Arena, mut keep: impl FnMut(Object) -> bool) {
+        let mut dead = Vec::new();
+        for block in self.all.blocks().to_vec() {
+            // The last cell to go may take the block with it.
+            dead.extend(block.cells().rev().filter(|&cell| is_occupied(cell) && !keep(cell)));
+            dead.drain(..).for_each(|cell| self.free(arena, cell));
         }
     }
 

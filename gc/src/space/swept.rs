@@ -3,12 +3,18 @@
 use super::block::{Block, CLASSES, Header, class_of, is_occupied};
 use crate::{Arena, BLOCK_BYTES, Object};
 
-/// A cell is live if its state is the current epoch, so marks need no clearing, and a block left
-/// unswept from one collection to the next comes to no harm.
+/// A cell is live if its state is no earlier than the *live epoch*, so a block left unswept from one
+/// collection to the next comes to no harm. A block's count of marked cells is zero when marking begins.
 pub(super) struct SweptSpace {
     current: [Block; CLASSES],
-    unswept: [Vec<Block>; CLASSES],
-    all: Vec<Block>,
+    /// Each with the bytes of its unmarked cells.
+    unswept: [Vec<(Block, usize)>; CLASSES],
+    /// The sum of those bytes.
+    pub(super) free_bytes: usize,
+    /// The blocks whose counts have not been looked at since marking ended.
+    unsorted: Vec<Block>,
+    /// All the others.
+    sorted: Vec<Block>,
     placeholder: Box<Header>,
 }
 
@@ -16,7 +22,14 @@ impl SweptSpace {
     pub(super) fn new() -> Self {
         let mut placeholder = Block::placeholder();
         let current = [Block::from_header(&mut placeholder); CLASSES];
-        Self { current, unswept: std::array::from_fn(|_| Vec::new()), all: Vec::new(), placeholder }
+        Self {
+            current,
+            unswept: std::array::from_fn(|_| Vec::new()),
+            free_bytes: 0,
+            unsorted: Vec::new(),
+            sorted: Vec::new(),
+            placeholder,
+        }
     }
 
     /// A cell that is ready now.
@@ -26,7 +39,13 @@ impl SweptSpace {
     }
 
     /// A cell from the rest of the block, from the next unswept block, or from a new one.
-    pub(super) fn refill(&mut self, arena: &mut Arena, size: usize, epoch: u32) -> Option<Object> {
+    pub(super) fn refill(
+        &mut self,
+        arena: &mut Arena,
+        size: usize,
+        live_epoch: u32,
+        is_marking: bool,
+    ) -> Option<Object> {
         let class = class_of(size);
         loop {
             let block = self.current[class];
@@ -34,49 +53,70 @@ impl SweptSpace {
                 return block.pop();
             }
             self.current[class] = match self.unswept[class].pop() {
-                Some(block) => sweep(block, epoch),
-                None => Block::for_class(arena, class).inspect(|&block| self.all.push(block))?,
+                Some((block, free_bytes)) => {
+                    self.free_bytes -= free_bytes;
+                    sweep(block, live_epoch)
+                }
+                None => Block::for_class(arena, class).inspect(|&block| self.sorted.push(block))?,
             };
+            // Objects that are born black are not counted one by one. One count keeps their block.
+            self.current[class].used += i32::from(is_marking);
         }
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.all.len() * BLOCK_BYTES
+        (self.sorted.len() + self.unsorted.len()) * BLOCK_BYTES
     }
 
-    pub(super) fn begin_marking(&mut self) {
-        self.all.iter_mut().for_each(|block| block.used = 0);
+    pub(super) fn begin_marking(&mut self, abandons_cycle: bool) {
+        if abandons_cycle {
+            self.sorted.iter_mut().for_each(|block| block.used = 0);
+        }
+        // Their free cells wait for the next sweep.
+        self.current.fill(Block::from_header(&mut self.placeholder));
     }
 
-    /// Releases the blocks with no marked cell, without reading them, and queues the others for sweeping.
-    pub(super) fn end_marking(&mut self, arena: &mut Arena, epoch: u32, poison: bool) {
+    pub(super) fn end_marking(&mut self) {
         self.current.fill(Block::from_header(&mut self.placeholder));
         self.unswept.iter_mut().for_each(Vec::clear);
-        self.all.retain(|&block| {
+        self.free_bytes = 0;
+        std::mem::swap(&mut self.sorted, &mut self.unsorted);
+    }
+
+    pub(super) fn has_unsorted(&self) -> bool {
+        !self.unsorted.is_empty()
+    }
+
+    /// Of up to `count` blocks, releases those with no marked cell, without reading them, and queues for
+    /// sweeping those with room.
+    pub(super) fn sort_blocks(&mut self, arena: &mut Arena, count: usize, live_epoch: u32, poison: bool) {
+        for mut block in self.unsorted.drain(self.unsorted.len().saturating_sub(count)..) {
             if poison {
-                block.cells().filter(|cell| cell.state() != epoch).for_each(|cell| {
+                block.cells().filter(|cell| cell.state() < live_epoch).for_each(|cell| {
                     cell.poison(block.cell_bytes as usize);
                     cell.set_state(0);
                 });
             }
-            if block.used == 0 {
-                arena.release(block.run());
-                return false;
+            match std::mem::take(&mut block.used) {
+                0 => arena.release(block.run()),
+                marked => {
+                    self.sorted.push(block);
+                    let free_bytes = (block.capacity() - marked).max(0) as usize * block.cell_bytes as usize;
+                    self.unswept[usize::from(block.class)].extend((free_bytes > 0).then_some((block, free_bytes)));
+                    self.free_bytes += free_bytes;
+                }
             }
-            if block.used < block.capacity() {
-                self.unswept[usize::from(block.class)].push(block);
-            }
-            true
-        });
+        }
     }
 
-    pub(super) fn objects(&self, epoch: u32) -> impl Iterator<Item = Object> {
-        self.all.iter().flat_map(|block| block.cells()).filter(move |&cell| cell.state() == epoch && is_occupied(cell))
+    /// Every object, the dead included.
+    pub(super) fn objects(&self) -> impl Iterator<Item = Object> {
+        self.sorted.iter().chain(&self.unsorted).flat_map(|block| block.cells()).filter(|&cell| is_occupied(cell))
     }
 }
 
-fn sweep(mut block: Block, epoch: u32) -> Block {
+fn sweep(mut block: Block, live_epoch: u32) -> Block {
     block.free = None;
-    block.cells().rev().filter(|cell| cell.state() != epoch).for_each(|cell| block.push(cell));
+    block.cells().rev().filter(|cell| cell.state() < live_epoch).for_each(|cell| block.push(cell));
     block
 }

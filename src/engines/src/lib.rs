@@ -4,10 +4,13 @@
 //! standard library and the lab, and no edit of those repeats it.
 #![forbid(unsafe_code)]
 
+use tenure_collectors::deferred::Deferred;
 use tenure_collectors::generational::Generational;
+use tenure_collectors::incremental::Incremental;
 use tenure_collectors::marksweep::MarkSweep;
 use tenure_collectors::nogc::NoGc;
 use tenure_collectors::rc::RefCount;
+use tenure_mmtk::Mmtk;
 use tenure_runtime::{Engine, Python};
 
 /// The first is the default.
@@ -15,8 +18,11 @@ use tenure_runtime::{Engine, Python};
 pub fn built_in() -> Vec<Engine> {
     vec![
         Engine::of::<RefCount<Python>>(),
+        Engine::of::<Deferred<Python>>(),
         Engine::of::<Generational<Python>>(),
+        Engine::of::<Incremental<Python>>(),
         Engine::of::<MarkSweep<Python>>(),
+        Engine::of::<Mmtk<Python>>(),
         Engine::of::<NoGc<Python>>(),
     ]
 }

@@ -58,7 +58,8 @@ fn configurations(collectors: &[Engine], options: &Options) -> Result<Vec<Config
     let mut all = options
         .gc
         .iter()
-        .map(|name| Configuration { name: name.trim().into(), ..Configuration::default() })
+        .map(|configuration| Engine::split(configuration))
+        .map(|(name, settings)| Configuration { name: name.into(), settings, ..Configuration::default() })
         .collect::<Vec<_>>();
     all.iter().try_for_each(|configuration| Engine::find(collectors, &configuration.name).map(drop))?;
     for sweep in &options.sweep {
@@ -93,7 +94,7 @@ fn configurations(collectors: &[Engine], options: &Options) -> Result<Vec<Config
             .collect();
     }
     all.iter().try_for_each(|configuration| {
-        Engine::find(collectors, &configuration.name)?.settings_from(&configuration.settings).map(drop)
+        Engine::configure(collectors, &configuration.name, &configuration.settings).map(drop)
     })?;
     if !options.heap.is_empty() {
         all = all

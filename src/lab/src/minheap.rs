@@ -22,7 +22,7 @@ const THRASHING: f64 = 20.0;
 pub struct Options {
     /// The program
     file: String,
-    /// The collectors
+    /// The collectors, each as NAME or NAME:KEY=VALUE
     #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "rc,gen")]
     gc: Vec<String>,
     #[command(flatten)]
@@ -81,7 +81,7 @@ pub fn search(
 }
 
 pub fn run(collectors: &[Engine], options: &Options) -> Result<ExitCode, String> {
-    options.gc.iter().try_for_each(|name| Engine::find(collectors, name).map(drop))?;
+    options.gc.iter().try_for_each(|name| Engine::configure(collectors, name, &[]).map(drop))?;
     let program = Invocation::parse(&options.file, &options.arguments)?;
     let conditions = Conditions::new(&options.conditions)?;
     stop::listen()?;

@@ -17,6 +17,7 @@ pub struct Engine {
     pub settings: &'static [Setting],
     pub counts: bool,
     pub collects: bool,
+    check: fn(&Settings) -> Result<(), String>,
     /// Makes an interpreter on a new heap, and lends it to a closure.
     pub launch: Launch,
 }
@@ -30,6 +31,7 @@ impl Engine {
             settings: C::SETTINGS,
             counts: C::COUNTS,
             collects: !C::KINDS.is_empty(),
+            check: C::check,
             launch: with_vm::<C>,
         }
     }
@@ -42,15 +44,34 @@ impl Engine {
         })
     }
 
-    /// The settings that `KEY=VALUE` assignments give. The error is a message for the user.
-    pub fn settings_from(&self, assignments: &[String]) -> Result<Settings, String> {
-        let mut settings = Settings::new(self.settings);
-        for assignment in assignments.iter().flat_map(|list| list.split(',')) {
+    /// Those of `engines` that collect, and can run in this process.
+    pub fn collecting(engines: &[Self]) -> impl Iterator<Item = &Self> {
+        engines.iter().filter(|engine| engine.collects && (engine.check)(&Settings::new(engine.settings)).is_ok())
+    }
+
+    /// The name and the assignments in `NAME:KEY=VALUE:KEY=VALUE`.
+    pub fn split(configuration: &str) -> (&str, Vec<String>) {
+        let mut parts = configuration.split(':').map(str::trim);
+        (parts.next().unwrap_or_default(), parts.map(String::from).collect())
+    }
+
+    /// The engine that `configuration` names, with the settings that it and `more` assignments give. The error is
+    /// a message for the user.
+    pub fn configure<'a>(
+        engines: &'a [Self],
+        configuration: &str,
+        more: &[String],
+    ) -> Result<(&'a Self, Settings), String> {
+        let (name, assignments) = Self::split(configuration);
+        let engine = Self::find(engines, name)?;
+        let mut settings = Settings::new(engine.settings);
+        for assignment in assignments.iter().chain(more).flat_map(|list| list.split(',')) {
             let (key, value) = assignment
                 .split_once('=')
                 .ok_or_else(|| format!("'{assignment}' is not a setting: write KEY=VALUE"))?;
-            settings.set(key.trim(), value).map_err(|problem| format!("{}: {problem}", self.name))?;
+            settings.set(key.trim(), value).map_err(|problem| format!("{name}: {problem}"))?;
         }
-        Ok(settings)
+        (engine.check)(&settings).map_err(|problem| format!("{name}: {problem}"))?;
+        Ok((engine, settings))
     }
 }

@@ -1,119 +1,81 @@
-//! Generational tracing: a copying nursery over a marked old space.
+//! Generational tracing: a copying nursery with ageing, over a marked old space.
 //!
-//! **Invariants.** An object is old exactly if it is flagged `OLD`. Every slot of an old object
-//! that points to a young one is in the remembered set, or under a dirty card. After a
-//! collection nothing is young, so both are empty.
+//! **Invariants.** An object is old exactly if it is flagged `WATCHED`. Every slot of an old object
+//! that points to a young one is in the remembered set, or under a dirty card.
 //!
-//! **Allocation** bumps a pointer through the nursery. A large object is born young in the
-//! large-object space, where it stays.
+//! **Allocation** bumps a pointer through the nursery. A large object is born young in a run of its own,
+//! where it stays.
 //!
-//! **A young collection** promotes what the roots and the remembered set reach, by copying it into
-//! the old space (Ungar's generation scavenging, with no survivor space). The dead are never
-//! read, so its cost follows the survivors alone.
+//! **A young collection** copies what the roots and the remembered set reach (Ungar's generation
+//! scavenging). The dead are never read, so its cost follows the survivors alone. An object is promoted at its
+//! second collection, or at its first while [`ageing`] does not pay.
 //!
-//! **A full collection** is a young one, then marking. Blocks are swept as promotion needs them.
-//! One is due when the old space has grown enough, or has gone unexamined for long.
+//! **A full collection** promotes every survivor, and then marks. Blocks are swept as promotion needs them.
+//! [`schedule`] says when one is due.
 //!
-//! **Identity** is an object's old-space address. A young object that is asked for it gets its
-//! old-space cell at once, and is later copied there, as with PyPy's shadows.
+//! **Identity** is an object's old-space address, which a young object reserves when it is asked.
 
-mod nursery;
-mod remembered;
-mod scavenge;
+mod ageing;
+mod schedule;
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-use tenure_gc::space::{Growth, MAX_CELL_BYTES, MarkSpace};
+use tenure_gc::barrier::RememberedSet;
+use tenure_gc::space::{Growth, MarkSpace, Nursery, Scavenger};
 use tenure_gc::{
-    Cause, Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Scope, Setting, Settings,
-    Slot, Unit, Value,
+    Cause, Collector, Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings, Slot, Value,
+    Volume,
 };
 
-use nursery::Nursery;
-use remembered::RememberedSet;
-use scavenge::Scavenger;
-
-const OLD: Flags = Flags::WATCHED;
-/// A young object that has been copied. Its class word points to the copy.
-const FORWARDED: Flags = Flags::PRIVATE_A;
-/// A young object whose old-space cell is already chosen: it is large, or it has a shadow.
-const HAS_OLD_CELL: Flags = Flags::PRIVATE_B;
-
-const NURSERY: Setting = Setting {
-    name: "nursery",
-    unit: Unit::Bytes,
-    default: 1 << 20,
-    least: 64,
-    help: "bytes allocated between young collections; at most an eighth of the heap limit",
-};
-
-const PATIENCE: Setting = Setting {
-    name: "patience",
-    unit: Unit::Count,
-    default: 16,
-    least: 1,
-    help: "times the heap's size that may be allocated before a full collection, if the heap does not grow",
-};
-/// `PATIENCE` treats a smaller heap as having this size, since collecting it would free little.
-const SMALL_HEAP_BYTES: usize = 16 << 20;
+use ageing::Ageing;
+pub(crate) use schedule::Schedule;
 
 /// The `gen` collector.
 pub struct Generational<L> {
-    nursery: Nursery,
+    pub(crate) nursery: Nursery,
     remembered: RememberedSet,
-    old: MarkSpace,
-    /// The old-space cells reserved for young objects whose identity has been taken.
-    shadows: FxHashMap<Object, Object>,
-    growth: Growth,
-    patience: usize,
-    /// The bytes that have passed through a full nursery since the last full collection.
-    allocated_since_full: usize,
+    pub(crate) old: MarkSpace,
+    ageing: Ageing,
+    pub(crate) schedule: Schedule,
     language: PhantomData<L>,
 }
 
+/// What follows a scavenge in the same pause.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sequel {
+    /// Nothing that minds young objects.
+    Nothing,
+    /// Work on the old space that needs the nursery empty.
+    OldWork,
+    /// A full collection, which is to decide every death that a program could notice.
+    Full,
+}
+
 impl<L: Language> Generational<L> {
-    #[cold]
-    fn allocate_slow(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
-        if size > MAX_CELL_BYTES {
-            let object = self.old.large.allocate(&mut cx.arena, size)?;
-            object.initialize(descriptor.with(HAS_OLD_CELL), 0);
-            self.nursery.count_large(size);
-            if self.nursery.is_over_budget() {
-                cx.request(Depth::Young);
-            }
-            return Some(object);
+    pub(crate) const AGEING: Setting = Ageing::PERCENT;
+
+    /// Empties eden. Returns what it promoted, and what it left young.
+    pub(crate) fn scavenge(&mut self, cx: &mut Context, cause: Cause, sequel: Sequel) -> (Volume, Volume) {
+        if cause == Cause::Policy {
+            self.schedule.note_allocation(self.nursery.bytes());
         }
-        if self.nursery.is_started() {
-            cx.request(Depth::Young);
-        }
-        let object = self.nursery.extend(&mut cx.arena, size)?;
-        object.initialize(descriptor, 0);
-        Some(object)
+        let budget = self.nursery.budget();
+        let ageing_bytes = if sequel == Sequel::Nothing { self.ageing.allowance(budget) } else { 0 };
+        // A root that has not changed may still point to an object that was left young.
+        let roots = if self.nursery.has_survivors() { cx.roots() } else { cx.changed_roots() };
+        let mut scavenger = Scavenger::<L, _>::new(cx, &mut self.nursery, &mut self.old, ageing_bytes);
+        roots.iter().for_each(|&root| scavenger.visit(root));
+        scavenger.visit_remembered(std::mem::take(&mut self.remembered));
+        let survivors = scavenger.finish(sequel == Sequel::Full);
+        self.ageing.note_collection(&survivors, roots.len(), budget);
+        self.remembered = survivors.remembered;
+        (survivors.promoted, survivors.aged)
     }
 
-    /// Empties the nursery. Returns the objects and bytes promoted.
-    fn scavenge(&mut self, cx: &mut Context, full_follows: bool) -> (usize, usize) {
-        cx.phase("promote");
-        let roots = cx.changed_roots();
-        let mut scavenger = Scavenger::<L>::new(&mut self.old, &self.shadows);
-        roots.into_iter().for_each(|slot| scavenger.visit(&mut cx.arena, slot));
-        self.remembered.drain(|slot| scavenger.visit(&mut cx.arena, slot));
-        scavenger.drain(&mut cx.arena);
-        cx.phase("weak");
-        if full_follows {
-            cx.lifetimes.postpone(&mut cx.arena, &mut scavenger, Scope::Young);
-        } else {
-            cx.lifetimes.settle(&mut cx.arena, &mut scavenger, Scope::Young, false);
-        }
-        let promoted = scavenger.promoted;
-        for object in self.old.large.take_recent().into_iter().filter(|object| !object.has(OLD)) {
-            self.old.large.free(&mut cx.arena, object);
-        }
-        self.shadows.clear();
-        self.nursery.reset(&mut cx.arena, cx.poison);
-        promoted
+    /// The bytes of the heap that are in use, and that only a full collection can free.
+    pub(crate) fn old_bytes(&self, cx: &Context) -> usize {
+        self.nursery.bytes_elsewhere(&cx.arena).saturating_sub(self.old.free_bytes())
     }
 }
 
@@ -121,50 +83,49 @@ impl<L: Language> Generational<L> {
 unsafe impl<L: Language> Collector for Generational<L> {
     type Language = L;
     const NAME: &'static str = "gen";
-    const SUMMARY: &'static str = "a copying nursery over a lazily swept old space";
-    const SETTINGS: &'static [Setting] =
-        &[NURSERY, Growth::PERCENT, Growth::FLOOR, PATIENCE, MarkSpace::THREADS, MarkSpace::PARALLEL_FROM];
+    const SUMMARY: &'static str = "a copying nursery with ageing, over a lazily swept old space";
+    const SETTINGS: &'static [Setting] = &[
+        Nursery::BYTES,
+        Self::AGEING,
+        Growth::PERCENT,
+        Growth::FLOOR,
+        Schedule::PATIENCE,
+        MarkSpace::THREADS,
+        MarkSpace::PARALLEL_FROM,
+    ];
     const KINDS: &'static [&'static str] = &["young", "full"];
     const WATCHES: bool = true;
 
     fn new(settings: &Settings, cx: &mut Context) -> Self {
         Self {
-            nursery: Nursery::new(settings.of(&NURSERY).min(cx.arena.limit() / 8)),
+            nursery: Nursery::new(settings, cx),
             remembered: RememberedSet::default(),
             old: MarkSpace::new(settings),
-            shadows: FxHashMap::default(),
-            growth: Growth::new(settings),
-            patience: if settings.is_heap_fixed { usize::MAX } else { settings.of(&PATIENCE) },
-            allocated_since_full: 0,
+            ageing: Ageing::new(settings),
+            schedule: Schedule::new(settings),
             language: PhantomData,
         }
     }
 
     #[inline(always)]
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
-        if size <= MAX_CELL_BYTES
-            && let Some(object) = self.nursery.bump(size)
-        {
-            object.initialize(descriptor, 0);
-            return Some(object);
-        }
-        self.allocate_slow(cx, descriptor, size)
+        self.nursery.allocate(cx, descriptor, size)
     }
 
     #[inline(always)]
     fn is_notable(new: Option<Object>) -> bool {
-        new.is_some_and(|object| !object.has(OLD))
+        new.is_some_and(Nursery::holds)
     }
 
     #[inline(always)]
     fn is_remembered(old: Object) -> bool {
-        !old.has(OLD)
+        Nursery::holds(old)
     }
 
     #[inline(always)]
     fn barrier(&mut self, cx: &mut Context, holder: Object, slot: Slot, new: Value) {
-        // A slot that already points to a young object is already remembered.
-        if is_young(new) && !is_young(slot.get()) {
+        // SAFETY: the program stores only live values.
+        if Self::is_notable(unsafe { new.object() }) && !slot.object().is_some_and(Self::is_remembered) {
             self.remembered.add_slot(cx, holder, slot);
         }
     }
@@ -174,51 +135,32 @@ unsafe impl<L: Language> Collector for Generational<L> {
     }
 
     fn note_external(&mut self, cx: &mut Context, bytes: usize) {
-        self.nursery.count_external(bytes);
-        if self.nursery.is_over_budget() {
-            cx.request(Depth::Young);
-        }
+        self.nursery.note_external(cx, bytes);
     }
 
-    fn choose_depth(&self, cx: &Context, request: Request) -> Option<Depth> {
-        let old_bytes = cx.arena.used().saturating_sub(self.nursery.bytes() + self.nursery.external_bytes());
-        let is_overdue = self.allocated_since_full / self.patience > old_bytes.max(SMALL_HEAP_BYTES);
-        let full = request.depth == Depth::Full || self.growth.is_due(old_bytes) || is_overdue;
-        Some(if full { Depth::Full } else { Depth::Young })
+    fn choose_depth(&mut self, cx: &Context, request: Request) -> Option<Depth> {
+        let is_full = request.depth == Depth::Full || self.schedule.is_due(self.old_bytes(cx));
+        Some(if is_full { Depth::Full } else { Depth::Young })
     }
 
     fn generation(&self, object: Object) -> Option<Depth> {
-        Some(if object.has(OLD) { Depth::Full } else { Depth::Young })
+        Some(if Nursery::holds(object) { Depth::Young } else { Depth::Full })
     }
 
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
-        if request.cause == Cause::Policy {
-            self.allocated_since_full += self.nursery.bytes();
+        if request.depth != Depth::Full {
+            let (promoted, aged) = self.scavenge(cx, request.cause, Sequel::Nothing);
+            return Some(Outcome { kind: "young", ..cx.scavenged(promoted, aged) });
         }
-        let full = request.depth == Depth::Full;
-        let (objects, promoted_bytes) = self.scavenge(cx, full);
-        if !full {
-            return Some(Outcome { kind: "young", ..cx.promoted(objects, promoted_bytes) });
-        }
+        let (promoted, _) = self.scavenge(cx, request.cause, Sequel::Full);
         let outcome = self.old.collect::<L>(cx, request);
-        self.growth.restart(cx.arena.used() - self.nursery.bytes());
-        self.allocated_since_full = 0;
-        Some(Outcome { promoted_bytes, ..outcome })
+        self.schedule.restart(self.old_bytes(cx));
+        Some(Outcome { promoted_bytes: promoted.bytes, ..outcome })
     }
 
     #[inline]
     fn identity(&mut self, cx: &mut Context, object: Object) -> usize {
-        if object.has(OLD) || object.size() > MAX_CELL_BYTES {
-            return object.address() as usize;
-        }
-        let shadow = self.shadows.entry(object).or_insert_with(|| {
-            object.change_flags(Flags::NONE, HAS_OLD_CELL);
-            let cell = scavenge::old_cell(&mut self.old, &mut cx.arena, object.size());
-            // Marked, so that no sweep takes it, but with no descriptor, so that no walk finds it.
-            cell.set_state(self.old.epoch());
-            cell
-        });
-        shadow.address() as usize
+        self.nursery.identity(&mut cx.arena, &mut self.old, object)
     }
 
     fn walk(&self, visit: &mut dyn FnMut(Object)) {
@@ -227,25 +169,6 @@ unsafe impl<L: Language> Collector for Generational<L> {
     }
 
     fn verify(&self) -> Result<(), String> {
-        if self.nursery.is_empty() {
-            return Ok(());
-        }
-        let remembered = self.remembered.slots();
-        for holder in self.old.objects().filter(|object| object.has(OLD)) {
-            let is_lost = |slot: &Slot| is_young(slot.get()) && !remembered.contains(slot);
-            if let Some(slot) = Some(holder.class()).filter(is_lost).or_else(|| holder.fields().find(is_lost)) {
-                return Err(format!(
-                    "the old slot at {:?} points to a young object and is not remembered",
-                    slot.address()
-                ));
-            }
-        }
-        Ok(())
+        if self.nursery.is_empty() { Ok(()) } else { self.remembered.verify(self.old.objects()) }
     }
-}
-
-#[inline(always)]
-fn is_young(value: Value) -> bool {
-    // SAFETY: the collector looks only at live values.
-    unsafe { value.object() }.is_some_and(|object| !object.has(OLD))
 }

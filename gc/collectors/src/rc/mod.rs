@@ -1,292 +1,238 @@
-//! Immediate reference counting, with CPython's generational cycle detector.
+//! Immediate reference counting, with a choice of CPython's cycle detectors.
 //!
 //! **Invariant.** An object's state is the number of fields, registers, handles and queued tasks
 //! that refer to it.
 //!
-//! **Freeing** starts when a last count is given up, and goes depth first from an explicit stack,
-//! in the order in which CPython's recursion would go. It pauses at each finalizer.
+//! **Freeing** starts when a last count is given up, and goes in CPython's order (see [`PromptSpace`]).
 //!
-//! **Cycles** are found by trial deletion over one or more of three generations (see `cycles`).
-//! Two flag bits give an object's generation. There are no lists: the pools know which blocks
-//! have been allocated from lately, and a young collection reads the headers in those. Objects
-//! that hold no references are never examined.
+//! **Cycles** are found by trial deletion over a set of objects. A *detector* is the policy that picks the set,
+//! and the moment. None needs a barrier, since the counts reveal every reference from outside the set:
+//!
+//! | `cycles=` | Picks | Module |
+//! | --- | --- | --- |
+//! | `generational` | One or more of three generations | `generations` |
+//! | `3.14.0`, `3.14.4` | The young objects, and an increment of the old | `increments` |
+//! | `pep848` | In turn, objects that have had time to die, and an increment of the old | `pep848` |
+//!
+//! Young objects are on no list: the pools know which blocks have been allocated from lately, and a detector
+//! reads the headers in those. Objects that hold no references are never examined.
 //!
 //! **Tracking** is CPython's. Only containers count towards a collection, once each, whatever parts
 //! they have. An immutable container that survives one, and holds no container, is untracked.
 
-mod cycles;
-mod policy;
+mod generations;
+mod increments;
+mod pass;
+mod pep848;
 
-use std::marker::PhantomData;
-
-use tenure_gc::space::{LargeSpace, MAX_CELL_BYTES, Pools};
+use tenure_gc::counting::{Examined, Group, PromptSpace, Suspects};
 use tenure_gc::{
-    Collector, Context, Depth, Descriptor, Flags, Floor, Language, Lifetimes, Object, Outcome, Request, Setting,
-    Settings, Value,
+    Cause, Choices, Collector, Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings, Unit,
 };
 
-use policy::Policy;
+const CYCLES: Setting = Setting {
+    name: "cycles",
+    unit: Unit::Choice(&Choices { names: &["generational", "3.14.0", "3.14.4", "pep848"], refused: &[] }),
+    default: 0,
+    least: 0,
+    help: "the cycle detector",
+};
 
-/// With neither of these, an object is young.
-const MIDDLE: Flags = Flags::PRIVATE_A;
-const OLD: Flags = Flags::PRIVATE_B;
-/// Under examination by the cycle detector, and not yet known to be reachable.
-const SUSPECT: Flags = Flags::WATCHED;
-/// Exempted by `gc.freeze`, and never examined.
-const FROZEN: Flags = OLD.and(SUSPECT);
-/// Can be in no cycle, and is never examined. Immortals have the same bits.
-const UNTRACKED: Flags = SUSPECT;
-/// The bits that together give one of the states above.
-const TRACKING: Flags = MIDDLE.and(OLD).and(SUSPECT);
-/// With any of these, an object's death takes more than releasing its fields and its cell.
-const NEEDS_SLOW_FREE: Flags = Lifetimes::NEEDS_PREPARING.and(Flags::IMMORTAL);
+const fn threshold(name: &'static str, default: usize, help: &'static str) -> Setting {
+    Setting { name, unit: Unit::Count, default, least: 0, help }
+}
 
-/// A cascade is timed once it has released this many references, or comes to a large object. Timing
-/// shorter ones would cost more than they do.
-const LONG_CASCADE: usize = 1024;
-/// How many fields of a large object are released at a time.
-const SLICE_WORDS: usize = 4096;
+const THRESHOLDS: [Setting; 3] = [
+    threshold("threshold0", 2000, "net new containers between young collections, or kB under pep848; 0 for none"),
+    threshold("threshold1", 10, "young collections between middle ones; under the other detectors, larger is slower"),
+    threshold("threshold2", 10, "middle collections between full ones"),
+];
+
+/// A policy over trial deletion. `thresholds` are those of `gc.set_threshold`.
+trait Detector<L> {
+    /// How many net new containers call for a collection.
+    fn trigger(&self, thresholds: [usize; 3]) -> usize {
+        thresholds[0]
+    }
+
+    /// See [`Collector::period_bytes`].
+    fn period_bytes(&self, _thresholds: [usize; 3]) -> Option<u64> {
+        None
+    }
+
+    /// The depth of the collection that its trigger has asked for, if one is still due.
+    fn choose_depth(&mut self, space: &mut PromptSpace<L>, thresholds: [usize; 3]) -> Option<Depth>;
+
+    /// The depth of a collection under `--gc-stress`, which is to exercise the policy.
+    fn stress_depth(&self) -> Depth;
+
+    /// Picks suspects, and examines them.
+    fn detect(
+        &mut self,
+        cx: &mut Context,
+        space: &mut PromptSpace<L>,
+        depth: Depth,
+        thresholds: [usize; 3],
+    ) -> Examined;
+
+    /// The group of the objects that have just been found alive and old.
+    fn old_group(&self) -> Group;
+
+    /// Makes `object` one of those.
+    fn make_old(&mut self, object: Object) {
+        self.old_group().add(object);
+    }
+
+    /// The shallowest collection that examines the members of `group`.
+    fn generation(&self, group: Group) -> Depth;
+
+    /// The second and third numbers of `gc.get_count`.
+    fn progress(&self) -> [usize; 2] {
+        [0; 2]
+    }
+
+    /// The bytes of its lists.
+    fn table_bytes(&self) -> usize {
+        0
+    }
+}
+
+/// Every object that is neither frozen nor untracked.
+fn all_tracked<L: Language>(space: &mut PromptSpace<L>) -> Suspects<L> {
+    let mut suspects = Suspects::default();
+    space.cells.for_each(|object| {
+        if !matches!(Group::of(object), Group::FROZEN | Group::UNTRACKED) {
+            suspects.add(object);
+        }
+    });
+    space.cells.large.take_recent();
+    suspects
+}
+
+/// Visits the objects that no detector has dealt with, in the blocks of at most `age`.
+#[inline(always)]
+fn for_each_new<L>(space: &PromptSpace<L>, age: u8, mut visit: impl FnMut(Object)) {
+    let mut consider = |object: Object| {
+        if Group::of(object) == Group::NEW && object.descriptor().holds_references() {
+            visit(object);
+        }
+    };
+    space.cells.large.recent().for_each(&mut consider);
+    space.cells.pools.for_each_recent(age, consider);
+}
 
 /// The `rc` collector.
 pub struct RefCount<L> {
-    pools: Pools,
-    large: LargeSpace,
-    policy: Policy,
-    /// Garbage whose finalizers are running. The list owns a count of each.
-    unreachable: Vec<Object>,
-    /// A finalizer may cause a nested collection. For each: where its garbage starts in `unreachable`.
-    nested_starts: Vec<usize>,
-    language: PhantomData<L>,
-}
-
-impl<L: Language> RefCount<L> {
-    #[inline(always)]
-    fn free(&mut self, cx: &mut Context, object: Object, is_large: bool) {
-        if L::is_container(object.descriptor()) {
-            self.policy.note_free();
-        }
-        if cx.poison | cx.is_journaling() | is_large {
-            self.free_slow(cx, object);
-        } else {
-            self.pools.free(&mut cx.arena, object);
-        }
-    }
-
-    #[cold]
-    fn free_slow(&mut self, cx: &mut Context, object: Object) {
-        cx.record_death(object);
-        if cx.poison {
-            object.poison(object.size());
-        }
-        if LargeSpace::holds(object) {
-            self.large.free(&mut cx.arena, object);
-        } else {
-            self.pools.free(&mut cx.arena, object);
-        }
-    }
-
-    /// Frees `object`. Returns the first of its referents to die; the releases that are to come
-    /// after that death are queued. It adds the references that `object` held to `released`.
-    #[inline(always)]
-    fn dealloc(&mut self, cx: &mut Context, object: Object, is_large: bool, released: &mut usize) -> Option<Object> {
-        let (mut dying, floor) = (None, cx.lifetimes.floor());
-        L::dealloc(
-            object,
-            #[inline(always)]
-            |child| {
-                *released += 1;
-                self.release_in_order(cx, child, &mut dying);
-            },
-        );
-        if dying.is_some() {
-            cx.lifetimes.order_queue(floor);
-        }
-        self.free(cx, object, is_large);
-        dying
-    }
-
-    /// Gives up a dead object's count of `child`, or queues that if it must wait for `dying` to be freed.
-    #[inline(always)]
-    fn release_in_order(&mut self, cx: &mut Context, child: Object, dying: &mut Option<Object>) {
-        if dying.is_some() && !is_release_unobservable(child) {
-            cx.lifetimes.queue_release(child);
-        } else if child.release_unless_last() {
-        } else if child.has(NEEDS_SLOW_FREE) || child.descriptor().holds_references() || LargeSpace::holds(child) {
-            match dying {
-                None => *dying = Some(child),
-                Some(_) => cx.lifetimes.queue_release(child),
-            }
-        } else {
-            self.free(cx, child, false);
-        }
-    }
-
-    /// As [`dealloc`](Self::dealloc), a slice at a time, so that the queue stays short however long
-    /// an array is. Until its last slice, `object` goes back into the queue.
-    #[inline(never)]
-    fn dealloc_large(&mut self, cx: &mut Context, object: Object) -> Option<Object> {
-        let (words, start) = (object.field_words(), LargeSpace::slices_done(object) * SLICE_WORDS);
-        if words.len() <= start + SLICE_WORDS {
-            return self.dealloc(cx, object, true, &mut 0);
-        }
-        LargeSpace::finish_slice(object);
-        cx.lifetimes.queue_release(object);
-        let (mut dying, floor, is_backwards) = (None, cx.lifetimes.floor(), L::releases_backwards(object.descriptor()));
-        for index in start..start + SLICE_WORDS {
-            let slot = object.word(if is_backwards { words.end - 1 - index } else { words.start + index });
-            if let Some(child) = slot.object() {
-                slot.set(Value::EMPTY);
-                self.release_in_order(cx, child, &mut dying);
-            }
-        }
-        cx.lifetimes.order_queue(floor);
-        dying
-    }
-
-    /// Frees `object` and what only it held, up to the first finalizer. Unless it `is_timed`, it
-    /// stops where the cascade turns out to be long, and returns the next to be freed.
-    #[inline(always)]
-    fn cascade(&mut self, cx: &mut Context, mut object: Object, floor: Floor, is_timed: bool) -> Option<Object> {
-        let mut released = 0;
-        loop {
-            let mut next = None;
-            if object.has(NEEDS_SLOW_FREE) && object.has(Flags::IMMORTAL) {
-                // An immortal's count has drifted down to its last. Let it wrap, and free nothing.
-                object.set_state(0);
-            } else if !is_timed && (released >= LONG_CASCADE || LargeSpace::holds(object)) {
-                return Some(object);
-            } else if !object.has(NEEDS_SLOW_FREE) || cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
-                next = match is_timed && LargeSpace::holds(object) {
-                    true => self.dealloc_large(cx, object),
-                    false => self.dealloc(cx, object, false, &mut released),
-                };
-            } else {
-                return None;
-            }
-            while next.is_none() {
-                next = Some(cx.lifetimes.next_release(floor)?).filter(|queued| !queued.release_unless_last());
-            }
-            object = next?;
-        }
-    }
-
-    #[inline(never)]
-    fn continue_cascade(&mut self, cx: &mut Context, object: Object, floor: Floor) {
-        if let Some(next) = self.cascade(cx, object, floor, false) {
-            self.long_cascade(cx, next, floor);
-        }
-    }
-
-    #[inline(never)]
-    fn long_cascade(&mut self, cx: &mut Context, object: Object, floor: Floor) {
-        cx.time_cascade(|cx| {
-            self.cascade(cx, object, floor, true);
-            cx.lifetimes.trim_queue();
-        });
-    }
-}
-
-/// Whether no program can tell when `object` is released, so that it may be released out of order.
-#[inline(always)]
-fn is_release_unobservable(object: Object) -> bool {
-    object.has(Flags::IMMORTAL) || !object.has(NEEDS_SLOW_FREE) && !object.descriptor().holds_references()
+    space: PromptSpace<L>,
+    /// The detector's, or `usize::MAX` when automatic collection is off.
+    trigger: usize,
+    detector: Box<dyn Detector<L>>,
+    thresholds: [usize; 3],
+    is_automatic: bool,
+    /// What the arena has been charged for the detector's lists.
+    table_bytes: usize,
 }
 
 // SAFETY: an object is freed when its count runs out, or when trial deletion shows that only
-// garbage refers to it. Cells come from `Pools` and `LargeSpace`, and `free` records each death.
+// garbage refers to it. That holds for any set of suspects.
 unsafe impl<L: Language> Collector for RefCount<L> {
     type Language = L;
     const NAME: &'static str = "rc";
-    const SUMMARY: &'static str = "immediate reference counts, with a three-generation cycle detector";
-    const SETTINGS: &'static [Setting] = &policy::THRESHOLDS;
+    const SUMMARY: &'static str = "immediate reference counts, with a cycle detector";
+    const SETTINGS: &'static [Setting] = &[CYCLES, THRESHOLDS[0], THRESHOLDS[1], THRESHOLDS[2]];
     const KINDS: &'static [&'static str] = &["young", "middle", "full"];
     const COUNTS: bool = true;
 
     fn new(settings: &Settings, _cx: &mut Context) -> Self {
-        let (pools, large) = Default::default();
-        Self {
-            pools,
-            large,
-            policy: Policy::new(settings),
-            unreachable: Vec::new(),
-            nested_starts: Vec::new(),
-            language: PhantomData,
-        }
+        let mut space = PromptSpace::default();
+        let detector: Box<dyn Detector<L>> = match settings.of(&CYCLES) {
+            0 => Box::new(generations::Generations::new(settings)),
+            1 => Box::new(increments::Increments::new(increments::Release::First, &mut space)),
+            2 => Box::new(increments::Increments::new(increments::Release::Patched, &mut space)),
+            _ => Box::new(pep848::Pep848::default()),
+        };
+        let mut collector =
+            Self { space, trigger: 0, detector, thresholds: [0; 3], is_automatic: true, table_bytes: 0 };
+        collector.configure(settings);
+        collector
     }
 
     #[inline(always)]
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
-        let object = if size <= MAX_CELL_BYTES {
-            self.pools.allocate(&mut cx.arena, size)?
-        } else {
-            self.large.allocate(&mut cx.arena, size)?
-        };
-        object.initialize(descriptor, 1);
-        if L::is_container(descriptor) && self.policy.note_allocation() {
-            cx.request(Depth::Young);
-        }
-        Some(object)
+        self.space.allocate(cx, descriptor, size, self.trigger)
     }
 
     #[inline(always)]
     fn reclaim(&mut self, cx: &mut Context, object: Object) {
-        let floor = cx.lifetimes.floor();
-        // Usually nothing else dies with the object, so that case is inline.
-        let is_plain = !object.has(NEEDS_SLOW_FREE) && !LargeSpace::holds(object);
-        let next = if is_plain { self.dealloc(cx, object, false, &mut 0) } else { Some(object) };
-        if let Some(next) = next {
-            self.continue_cascade(cx, next, floor);
+        self.space.reclaim(cx, object);
+    }
+
+    fn period_bytes(&self) -> Option<u64> {
+        self.detector.period_bytes(self.thresholds).filter(|_| self.is_automatic)
+    }
+
+    fn choose_depth(&mut self, _cx: &Context, request: Request) -> Option<Depth> {
+        match request.cause {
+            Cause::Explicit | Cause::Limit => Some(request.depth),
+            _ if !self.is_automatic => None,
+            Cause::Stress => Some(request.depth.max(self.detector.stress_depth())),
+            Cause::Policy => {
+                let depth = self.detector.choose_depth(&mut self.space, self.thresholds);
+                self.trigger = self.detector.trigger(self.thresholds);
+                depth
+            }
         }
     }
 
-    fn choose_depth(&self, _cx: &Context, request: Request) -> Option<Depth> {
-        self.policy.choose(request)
-    }
-
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
-        Some(self.detect_cycles(cx, request.depth))
+        let examined = self.detector.detect(cx, &mut self.space, request.depth, self.thresholds);
+        let outcome = self.space.dispose(cx, examined, self.detector.old_group());
+        cx.arena.refund(std::mem::replace(&mut self.table_bytes, self.detector.table_bytes()));
+        cx.arena.charge(self.table_bytes);
+        if self.is_automatic {
+            self.trigger = self.detector.trigger(self.thresholds);
+        }
+        Some(Outcome { kind: Self::KINDS[request.depth as usize], ..outcome })
     }
 
     fn conclude(&mut self, cx: &mut Context, _request: Request) -> Option<Outcome> {
-        self.free_unrevived(cx)
+        self.space.free_unrevived(cx, |revived| self.detector.make_old(revived))
     }
 
     fn garbage(&self) -> &[Object] {
-        &self.unreachable
+        self.space.held_garbage()
     }
 
     fn walk(&self, visit: &mut dyn FnMut(Object)) {
-        self.pools.for_each(&mut *visit);
-        self.large.objects().for_each(visit);
+        self.space.cells.for_each(visit);
     }
 
     fn configure(&mut self, settings: &Settings) {
-        self.policy.configure(settings);
+        self.thresholds = THRESHOLDS.map(|setting| settings.of(&setting));
+        self.is_automatic = settings.automatic && self.thresholds[0] > 0;
+        self.trigger = if self.is_automatic { self.detector.trigger(self.thresholds) } else { usize::MAX };
     }
 
     fn progress(&self) -> [usize; 3] {
-        self.policy.progress()
+        let [middle, old] = self.detector.progress();
+        [self.space.containers.net_new, middle, old]
     }
 
     fn set_frozen(&mut self, frozen: bool) -> bool {
-        self.walk(&mut |object| match frozen {
-            _ if object.flags(TRACKING) == UNTRACKED => {}
-            true => object.change_flags(MIDDLE, FROZEN),
-            false => object.change_flags(SUSPECT, Flags::NONE),
+        self.space.cells.for_each(|object| match Group::of(object) {
+            Group::UNTRACKED => {}
+            _ if frozen => Group::FROZEN.add(object),
+            Group::FROZEN => self.detector.make_old(object),
+            _ => {}
         });
         true
     }
 
     fn is_frozen(&self, object: Object) -> bool {
-        object.flags(TRACKING) == FROZEN
+        Group::of(object) == Group::FROZEN
     }
 
     fn generation(&self, object: Object) -> Option<Depth> {
-        match object.flags(TRACKING) {
-            UNTRACKED => None,
-            Flags::NONE => Some(Depth::Young),
-            MIDDLE => Some(Depth::Middle),
-            _ => Some(Depth::Full),
-        }
+        Some(Group::of(object)).filter(|&group| group != Group::UNTRACKED).map(|group| self.detector.generation(group))
     }
 }

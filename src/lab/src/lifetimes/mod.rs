@@ -37,7 +37,7 @@ pub fn run(collectors: &[Engine], options: &Options) -> Result<ExitCode, String>
     let program = Invocation::parse(&options.file, &options.arguments)?;
     let publisher = Publisher::new(&options.outputs, None, options.conditions.claims(std::slice::from_ref(&program)))?;
     let conditions = Conditions::new(&options.conditions)?;
-    let entries: Vec<_> = collectors.iter().filter(|entry| entry.collects).collect();
+    let entries: Vec<_> = Engine::collecting(collectors).collect();
     let (mut sites, mut waiting, bar) = (Vec::new(), Vec::new(), progress_bar(entries.len() as u64, "collectors"));
     for entry in entries {
         let folder = tempfile::tempdir().map_err(|error| format!("cannot write a temporary file: {error}"))?;

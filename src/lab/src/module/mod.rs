@@ -45,6 +45,7 @@ fn log(vm: &mut Vm<'_>) -> Rc<RefCell<Log>> {
     vm.state::<Figures>().clone().unwrap_or_else(|| {
         let (observer, log) = Recorder::standalone();
         vm.observe_pauses(observer);
+        log.borrow_mut().start_from(vm);
         attach_log(vm, log.clone());
         log
     })

@@ -50,6 +50,11 @@ impl Default for Log {
 }
 
 impl Log {
+    /// For a log that starts late, and so has missed the collections: leaves out what has been allocated too.
+    pub fn start_from(&mut self, heap: &Heap<'_>) {
+        self.open = Some(Reading::take(Some(heap)));
+    }
+
     /// The measured time up to `instant`, if that is being measured.
     fn seconds_at(&self, instant: Instant) -> Option<f64> {
         Some(self.sums.wall_seconds + instant.saturating_duration_since(self.open?.instant).as_secs_f64())
@@ -111,6 +116,7 @@ impl Log {
         Ok(Statistics {
             format: FORMAT,
             collector: heap.collector_name().into(),
+            settings: heap.settings().changes(),
             peak_heap_bytes: totals.peak_heap_bytes as u64,
             peak_rss_bytes: usage::resident()?.peak,
             pauses: self.pauses.summarize(heap.collection_kinds(), sums.wall_seconds),

@@ -29,6 +29,9 @@ pub const FORMAT: u32 = 1;
 pub struct Statistics {
     pub format: u32,
     pub collector: String,
+    /// `KEY=VALUE` for each of its settings that did not have its default at the end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<String>,
     /// The figures cover only the regions that the program marked.
     pub is_region: bool,
     pub wall_seconds: f64,
@@ -54,10 +57,15 @@ pub struct Statistics {
 }
 
 impl Statistics {
+    /// The collector and its settings, as `--gc` takes them.
+    fn configuration(&self) -> String {
+        [std::slice::from_ref(&self.collector), &self.settings].concat().join(":")
+    }
+
     fn table(&self) -> Vec<Vec<String>> {
         let Pauses { total, p50, p99, max } = self.pauses.pause_ms;
         let rows = [
-            ("collector", self.collector.clone()),
+            ("collector", self.configuration()),
             ("wall time", format!("{:.3} s", self.wall_seconds)),
             ("allocated", format!("{} objects, {}", self.allocated_objects, format_bytes(self.allocated_bytes))),
             ("peak heap", format_bytes(self.peak_heap_bytes)),
@@ -80,7 +88,7 @@ impl Document for Statistics {
 
     fn page(&self) -> Page {
         let scope = if self.is_region { "The marked regions of one run" } else { "One run" };
-        let mut page = Page::new("Statistics", &format!("{scope} under {}.", self.collector));
+        let mut page = Page::new("Statistics", &format!("{scope} under {}.", self.configuration()));
         page.table(&self.table(), true);
         charts::heap(&mut page, &[(&self.collector, self)]);
         charts::pauses(&mut page, &[(&self.collector, &self.pauses)]);

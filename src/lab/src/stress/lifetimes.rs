@@ -22,6 +22,11 @@ class Mortal(Plain):
 class Phoenix(Plain):
     def __del__(self): events.append(f'F{self.n}'); revived.append(self)
 def callback(n): return lambda _: events.append(f'C{n}')
+def linger(reference):
+    for _ in range(70): []
+    held = reference()
+    events.append('dead' if held is None else 'alive')
+    for _ in range(70): []
 def report():
     count = len(events)
     print(*events[:count]); del events[:count]
@@ -54,8 +59,10 @@ pub enum Step {
         target: usize,
         has_callback: bool,
     },
+    /// If it `lingers`, collections may come before the read, and while the program holds what it got.
     Read {
         reference: usize,
+        lingers: bool,
     },
     DropWeak {
         reference: usize,
@@ -73,7 +80,7 @@ pub fn step() -> impl Strategy<Value = Step> {
         5 => (variable(), 0..FIELDS, variable()).prop_map(|(holder, field, value)| Step::Link { holder, field, value }),
         3 => variable().prop_map(|variable| Step::Drop { variable }),
         3 => (reference(), variable(), any::<bool>()).prop_map(|(reference, target, has_callback)| Step::Weak { reference, target, has_callback }),
-        4 => reference().prop_map(|reference| Step::Read { reference }),
+        4 => (reference(), any::<bool>()).prop_map(|(reference, lingers)| Step::Read { reference, lingers }),
         1 => reference().prop_map(|reference| Step::DropWeak { reference }),
         1 => Just(Step::ForgetRevived),
         1 => Just(Step::Collect),
@@ -89,7 +96,8 @@ pub fn source(steps: &[Step]) -> String {
             format!("if v{target}: w{reference} = ref(v{target}, callback({n}))")
         }
         Step::Weak { reference, target, has_callback: false } => format!("if v{target}: w{reference} = ref(v{target})"),
-        Step::Read { reference } => {
+        Step::Read { reference, lingers: true } => format!("if w{reference}: linger(w{reference})"),
+        Step::Read { reference, lingers: false } => {
             format!("if w{reference}: events.append('dead' if w{reference}() is None else 'alive')")
         }
         Step::DropWeak { reference } => format!("w{reference} = None"),
@@ -194,7 +202,7 @@ impl Model {
         let garbage = self.garbage();
         for event in events.split_whitespace() {
             match (event, step) {
-                ("alive" | "dead", Step::Read { reference }) => {
+                ("alive" | "dead", Step::Read { reference, .. }) => {
                     self.check_read(self.held[reference], event == "alive", manner)?
                 }
                 ("forget", _) => {

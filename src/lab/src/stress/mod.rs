@@ -44,7 +44,7 @@ pub struct Options {
     /// Worker threads [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<std::num::NonZeroUsize>,
-    /// The collectors [default: all that collect]
+    /// The collectors, each as NAME or NAME:KEY=VALUE [default: all that collect]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     gc: Vec<String>,
     /// Another interpreter that must agree, such as python3.14
@@ -121,7 +121,7 @@ struct Subject {
 
 enum Launch {
     /// This executable, with these options.
-    Ours(Vec<&'static str>),
+    Ours(Vec<String>),
     Other(Vec<String>),
 }
 
@@ -143,7 +143,7 @@ impl Trial<'_> {
         let child = match &subject.launch {
             Launch::Ours(options) => {
                 let stress = ["--gc-verify", "--gc-stress", &self.period.to_string()].map(String::from);
-                Child::tenure(&Vec::from_iter(options.iter().map(ToString::to_string).chain(stress)))?
+                Child::tenure(&Vec::from_iter(options.iter().cloned().chain(stress)))?
             }
             Launch::Other(command) => Child::other(command),
         };
@@ -263,18 +263,23 @@ impl Trial<'_> {
 }
 
 fn subjects(collectors: &[Engine], options: &Options) -> Result<Vec<Subject>, String> {
-    let chosen = options.gc.iter().map(|name| Engine::find(collectors, name)).collect::<Result<Vec<_>, _>>()?;
-    let entries = if chosen.is_empty() { collectors.iter().filter(|entry| entry.collects).collect() } else { chosen };
-    if let Some(entry) = entries.iter().find(|entry| !entry.collects) {
-        return Err(format!("{} never collects, so there is nothing to stress", entry.name));
-    }
-    let subject = |name: &str, engine: &Engine, flags: &[&'static str]| Subject {
-        name: name.into(),
-        launch: Launch::Ours([&["--gc", engine.name], flags].concat()),
-        manner: Manner { is_prompt: engine.counts, clears_early: false },
+    let all: Vec<_> = Engine::collecting(collectors).map(|engine| engine.name.to_owned()).collect();
+    let chosen = if options.gc.is_empty() { &all } else { &options.gc };
+    let subject = |name: &str, configuration: &str, flags: &[&str]| {
+        let (engine, _) = Engine::configure(collectors, configuration, &[])?;
+        let launch = Launch::Ours(["--gc", configuration].iter().chain(flags).map(ToString::to_string).collect());
+        match engine.collects {
+            true => Ok(Subject {
+                name: name.into(),
+                launch,
+                manner: Manner { is_prompt: engine.counts, clears_early: false },
+            }),
+            false => Err(format!("{} never collects, so there is nothing to stress", engine.name)),
+        }
     };
-    let reference = entries.first().map(|first| subject("the reference interpreter", first, &["--reference"]));
-    let ours = reference.into_iter().chain(entries.iter().map(|engine| subject(engine.name, engine, &[])));
+    let reference = chosen.first().map(|first| subject("the reference interpreter", first, &["--reference"]));
+    let ours =
+        reference.into_iter().chain(chosen.iter().map(|configuration| subject(configuration, configuration, &[])));
     let judge = options.against.as_deref().map(|text| {
         let manner = Manner { is_prompt: true, clears_early: true };
         super::child::split_command(text).map(|command| Subject {
@@ -283,7 +288,7 @@ fn subjects(collectors: &[Engine], options: &Options) -> Result<Vec<Subject>, St
             manner,
         })
     });
-    Ok(judge.transpose()?.into_iter().chain(ours).collect())
+    judge.into_iter().chain(ours).collect()
 }
 
 pub fn run(collectors: &[Engine], options: &Options) -> Result<ExitCode, String> {

@@ -84,7 +84,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let function: &Function<'h> = self.known(generator.function().get());
         let (linked, base) = (self.linked(function).or_slow()?, self.vm.stack.memory.top);
         require(function.code().get().same(generator.code().get()) && self.has_room_for(linked, base))?;
-        if Direct::<C>::is_emptying_notable() {
+        if Direct::<C>::is_emptying_notable(self.vm) {
             self.before_bulk_store(generator, linked.registers)?;
         }
 

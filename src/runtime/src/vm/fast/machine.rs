@@ -465,7 +465,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     /// Leaves to the warm tier a store of `src` over `old` in `holder` that the barrier must hear of.
     #[inline(always)]
     pub unsafe fn before_store(&self, holder: Object, old: Value, src: Src) -> Step {
-        let is_notable = || Direct::<C>::is_notable(old, self.read(src));
+        let is_notable = || Direct::<C>::is_notable(self.vm, old, self.read(src));
         require(TIER == WARM || !C::WATCHES || !holder.has(tenure_gc::Flags::WATCHED) || !is_notable())
     }
 
