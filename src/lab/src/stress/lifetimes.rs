@@ -23,10 +23,12 @@ class Phoenix(Plain):
     def __del__(self): events.append(f'F{self.n}'); revived.append(self)
 def callback(n): return lambda _: events.append(f'C{n}')
 def linger(reference):
-    for _ in range(70): []
-    held = reference()
+    for _ in range(8):
+        held = None
+        for _ in range(70): []
+        held = reference()
+        for _ in range(70): []
     events.append('dead' if held is None else 'alive')
-    for _ in range(70): []
 def report():
     count = len(events)
     print(*events[:count]); del events[:count]
@@ -59,7 +61,7 @@ pub enum Step {
         target: usize,
         has_callback: bool,
     },
-    /// If it `lingers`, collections may come before the read, and while the program holds what it got.
+    /// If it `lingers`, it reads many times, with collections between the reads and while it holds the target.
     Read {
         reference: usize,
         lingers: bool,
