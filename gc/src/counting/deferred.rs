@@ -102,9 +102,7 @@ impl<L: Language> DeferredSpace<L> {
     }
 
     fn next_epoch(&mut self) {
-        self.decrements.clear();
-        self.decrements.shrink_to(4 * self.held.len().max(1 << 16));
-        self.decrements.append(&mut self.held);
+        self.decrements = std::mem::take(&mut self.held);
     }
 
     /// The backup trace: counts every reachable object anew, and frees the rest. Every mortal object must be in
@@ -112,7 +110,7 @@ impl<L: Language> DeferredSpace<L> {
     pub fn trace(&mut self, cx: &mut Context, request: Request) -> Outcome {
         cx.phase("mark");
         let (mut trace, mut counter) = (Trace::default(), Recounter(Volume::default()));
-        self.held.clear();
+        (self.held, self.decrements) = Default::default();
         for root in cx.roots() {
             trace.visit(&mut counter, root);
             self.held.extend(root.object());
@@ -124,9 +122,10 @@ impl<L: Language> DeferredSpace<L> {
         let (floor, is_live) = (cx.lifetimes.floor(), |object: Object| object.has(MARKED | Flags::IMMORTAL));
         for object in cx.lifetimes.find_dead(is_live, Scope::All, request.is_thorough()) {
             counter.count(object).into_iter().for_each(|object| trace.push(object));
-            self.held.push(object);
+            // No reference has led here.
+            object.set_state(object.state() - 1);
+            trace.run::<L>(&mut counter);
         }
-        trace.run::<L>(&mut counter);
         cx.lifetimes.update(&mut cx.arena, |object| is_live(object).then_some(object), |_| false, Scope::All);
         cx.lifetimes.queued_above(floor).for_each(|root| self.hold(root));
         self.next_epoch();
