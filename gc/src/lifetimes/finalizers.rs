@@ -65,6 +65,8 @@ impl Finalizers {
             indexed.sort_unstable_by_key(|&(_, serial)| serial);
             dead.extend(indexed.into_iter().map(|(object, _)| object));
             dead.extend(self.old.extract_if(.., |object| is_over(*object)));
+            // The dead are about to take twice the room in the queue.
+            self.shrink();
         }
         dead.extend(self.young.extract_if(.., |object| is_over(*object)));
         dead.retain(|object| object.has(Flags::FINALIZABLE));
