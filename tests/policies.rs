@@ -93,6 +93,15 @@ fn ageing_keeps_a_sliding_window_out_of_the_old_space() {
     assert!(aged * 4 < unaged, "{aged} against {unaged}");
 }
 
+#[test]
+fn a_fixed_heap_gives_objects_time_to_die_young() {
+    let promoted = |collector| {
+        let source = "for _ in range(200): batch = [[n] for n in range(15_000)]";
+        measure(&["--gc", collector, "--heap-size", "40M"], source).1["promoted_bytes"].as_u64().unwrap()
+    };
+    assert!(2 * promoted("gen") < promoted("gen:nursery_share=0"));
+}
+
 /// One object in eight stays, so no block ever empties.
 #[test]
 fn growth_follows_the_survivors_and_not_their_blocks() {

@@ -78,7 +78,9 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         collector: NonNull::from(&mut collector as &mut dyn DynCollector),
         cx: NonNull::from(&mut cx),
         counts: C::COUNTS,
-        watched: if C::WATCHES { Flags::WATCHED } else { Flags::NONE },
+        only_counts: C::COUNTS && !C::WATCHES,
+        watches: C::WATCHES,
+        slow_stores: if C::COUNTS { Flags::ANY_OBJECT } else { Flags::WATCHED },
         watches_weak_loads: C::WATCHES_WEAK_LOADS,
         period_start: Cell::new(0),
         meter: Meter::default(),
@@ -101,8 +103,11 @@ pub struct Heap<'h> {
     pub(crate) collector: NonNull<dyn DynCollector>,
     pub(crate) cx: NonNull<Context>,
     counts: bool,
-    /// The flag that calls for the barrier, if the collector has one.
-    watched: Flags,
+    watches: bool,
+    /// With these, a store tests for counts and then for the barrier, and no collector that has only one of them
+    /// pays for the other. One that has both takes the barrier's slow path for every holder.
+    only_counts: bool,
+    slow_stores: Flags,
     watches_weak_loads: bool,
     /// The gross bytes allocated when the present [`Collector::period_bytes`] began.
     period_start: Cell<u64>,
@@ -283,11 +288,12 @@ impl<'h> Heap<'h> {
     #[inline]
     pub(crate) fn store(&self, holder: Object, slot: Slot, new: Value) {
         let old = slot.get();
-        if self.counts {
+        if self.only_counts {
+            // SAFETY: the heap counts.
+            unsafe { std::hint::assert_unchecked(self.counts) };
             self.retain(new);
             self.release(old);
-        }
-        if holder.has(self.watched) {
+        } else if holder.has(self.slow_stores) {
             self.before_store(holder, slot, new);
         }
         slot.set(new);
@@ -295,7 +301,9 @@ impl<'h> Heap<'h> {
 
     #[inline(never)]
     fn before_store(&self, holder: Object, slot: Slot, new: Value) {
-        if new.is_object() || slot.get().is_object() {
+        self.retain(new);
+        self.release(slot.get());
+        if holder.has(Flags::WATCHED) && (new.is_object() || slot.get().is_object()) {
             let (collector, cx) = self.parts();
             collector.barrier(cx, holder, slot, new);
         }
@@ -303,7 +311,7 @@ impl<'h> Heap<'h> {
 
     #[inline]
     pub(crate) fn before_bulk_store(&self, holder: Object, words: Range<usize>) {
-        if holder.has(self.watched) && !words.is_empty() {
+        if self.watches && holder.has(Flags::WATCHED) && !words.is_empty() {
             let (collector, cx) = self.parts();
             collector.bulk_barrier(cx, holder, words);
         }

@@ -42,6 +42,8 @@ impl Flags {
     pub const PRIVATE_A: Self = Self(1 << 15);
     /// Free for the collector.
     pub const PRIVATE_B: Self = Self(1 << 16);
+    /// Bits of which every object has one, since none has a size of zero.
+    pub(crate) const ANY_OBJECT: Self = Self(u32::MAX);
 
     /// Both sets of flags.
     #[must_use]

@@ -60,7 +60,7 @@ impl<L: Language> Deferred<L> {
         cx.lifetimes.queued_above(floor).for_each(|root| self.old.hold(root));
         deleted.into_iter().for_each(|object| self.old.decrement_later(object));
         let wanted = (roots.len() * NURSERY_BYTES_PER_ROOT).next_power_of_two().min(cx.arena.limit() / 8);
-        self.nursery.set_budget(wanted.max(self.least_nursery_bytes));
+        self.nursery.set_budget(&mut cx.arena, wanted.max(self.least_nursery_bytes));
         promoted
     }
 }

@@ -220,7 +220,7 @@ unsafe impl<L: Language> Collector for Incremental<L> {
         } else if self.base.old.is_marking() && !request.is_thorough() {
             Some(self.finish(cx, request.cause))
         } else {
-            self.base.collect(cx, request).inspect(|_| self.settled_bytes = self.base.old_bytes(cx))
+            Some(self.base.collect_fully(cx, request)).inspect(|_| self.settled_bytes = self.base.old_bytes(cx))
         }
     }
 

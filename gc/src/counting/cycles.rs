@@ -133,19 +133,22 @@ impl<L: Language> PromptSpace<L> {
         suspects.try_deleting();
         let (Suspects { mut objects, containers, .. }, mut dead, mut surviving_bytes) = (suspects, 0, 0);
         examined.visited += objects.len();
-        objects.retain(|&object| {
-            if object.has(SUSPECT) {
-                dead += usize::from(L::is_container(object.descriptor()));
-                return true;
-            }
-            surviving_bytes += object.size();
-            if Group::can_untrack::<L>(object) {
-                self.untrack(object)
-            } else {
-                survives(object)
-            }
-            false
-        });
+        objects.retain(
+            #[inline(always)]
+            |&object| {
+                if object.has(SUSPECT) {
+                    dead += usize::from(L::is_container(object.descriptor()));
+                    return true;
+                }
+                surviving_bytes += object.size();
+                if Group::can_untrack::<L>(object) {
+                    self.untrack(object)
+                } else {
+                    survives(object)
+                }
+                false
+            },
+        );
         examined.surviving_bytes += surviving_bytes;
         (examined.candidates, examined.dead) = (examined.candidates + containers, examined.dead + dead);
         append(&mut examined.garbage, objects);

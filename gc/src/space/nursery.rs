@@ -100,9 +100,12 @@ impl Nursery {
         self.budget
     }
 
-    /// Changes the size of eden, from the next scavenge on.
-    pub fn set_budget(&mut self, bytes: usize) {
-        self.budget = bytes;
+    /// Changes the size of eden, which a scavenge has just emptied.
+    pub fn set_budget(&mut self, arena: &mut Arena, bytes: usize) {
+        if std::mem::replace(&mut self.budget, bytes) != bytes {
+            assert!(self.eden.is_empty());
+            self.eden.release(arena, false);
+        }
     }
 
     /// The bytes that young objects take from the arena.

@@ -4,7 +4,7 @@
 //! that points to a young one is in the remembered set, or under a dirty card.
 //!
 //! **Allocation** bumps a pointer through the nursery. A large object is born young in a run of its own,
-//! where it stays.
+//! where it stays. In a heap of fixed size, the nursery [may grow](sizing).
 //!
 //! **A young collection** copies what the roots and the remembered set reach (Ungar's generation
 //! scavenging). The dead are never read, so its cost follows the survivors alone. An object is promoted at its
@@ -17,6 +17,7 @@
 
 mod ageing;
 mod schedule;
+mod sizing;
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -30,6 +31,7 @@ use tenure_gc::{
 
 use ageing::Ageing;
 pub(crate) use schedule::Schedule;
+use sizing::Sizing;
 
 /// The `gen` collector.
 pub struct Generational<L> {
@@ -37,6 +39,7 @@ pub struct Generational<L> {
     remembered: RememberedSet,
     pub(crate) old: MarkSpace,
     ageing: Ageing,
+    sizing: Sizing,
     pub(crate) schedule: Schedule,
     language: PhantomData<L>,
 }
@@ -73,6 +76,13 @@ impl<L: Language> Generational<L> {
         (survivors.promoted, survivors.aged)
     }
 
+    pub(crate) fn collect_fully(&mut self, cx: &mut Context, request: Request) -> Outcome {
+        let (promoted, _) = self.scavenge(cx, request.cause, Sequel::Full);
+        let outcome = self.old.collect::<L>(cx, request);
+        self.schedule.restart(self.old_bytes(cx));
+        Outcome { promoted_bytes: promoted.bytes, ..outcome }
+    }
+
     /// The bytes of the heap that are in use, and that only a full collection can free.
     pub(crate) fn old_bytes(&self, cx: &Context) -> usize {
         self.nursery.bytes_elsewhere(&cx.arena).saturating_sub(self.old.free_bytes())
@@ -86,6 +96,7 @@ unsafe impl<L: Language> Collector for Generational<L> {
     const SUMMARY: &'static str = "a copying nursery with ageing, over a lazily swept old space";
     const SETTINGS: &'static [Setting] = &[
         Nursery::BYTES,
+        Sizing::SHARE,
         Self::AGEING,
         Growth::PERCENT,
         Growth::FLOOR,
@@ -97,8 +108,10 @@ unsafe impl<L: Language> Collector for Generational<L> {
     const WATCHES: bool = true;
 
     fn new(settings: &Settings, cx: &mut Context) -> Self {
+        let nursery = Nursery::new(settings, cx);
         Self {
-            nursery: Nursery::new(settings, cx),
+            sizing: Sizing::new(settings, nursery.budget()),
+            nursery,
             remembered: RememberedSet::default(),
             old: MarkSpace::new(settings),
             ageing: Ageing::new(settings),
@@ -148,14 +161,19 @@ unsafe impl<L: Language> Collector for Generational<L> {
     }
 
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
-        if request.depth != Depth::Full {
+        let outcome = if request.depth == Depth::Full {
+            self.collect_fully(cx, request)
+        } else {
             let (promoted, aged) = self.scavenge(cx, request.cause, Sequel::Nothing);
-            return Some(Outcome { kind: "young", ..cx.scavenged(promoted, aged) });
+            self.sizing.note_young(promoted.bytes + aged.bytes, self.nursery.budget());
+            Outcome { kind: "young", ..cx.scavenged(promoted, aged) }
+        };
+        if request.cause == Cause::Limit {
+            self.sizing.note_full(outcome.freed_bytes, self.old_bytes(cx));
         }
-        let (promoted, _) = self.scavenge(cx, request.cause, Sequel::Full);
-        let outcome = self.old.collect::<L>(cx, request);
-        self.schedule.restart(self.old_bytes(cx));
-        Some(Outcome { promoted_bytes: promoted.bytes, ..outcome })
+        let room = cx.arena.capacity().saturating_sub(self.nursery.bytes_elsewhere(&cx.arena));
+        self.nursery.set_budget(&mut cx.arena, self.sizing.budget(room));
+        Some(outcome)
     }
 
     #[inline]
