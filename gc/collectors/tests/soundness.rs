@@ -7,10 +7,11 @@ use std::process::Command;
 use tenure_collectors::generational::Generational;
 use tenure_collectors::marksweep::MarkSweep;
 use tenure_collectors::rc::RefCount;
+use tenure_gc::counting::PromptSpace;
 use tenure_gc::{
-    AsValue, ByteItems, Cause, Collector, Config, Depth, Descriptor, Event, External, Handle, Heap, Items,
-    JournalEntry, Layout, Object, Observer, OutOfMemory, Ref, Request, Uniform, ValueItems, WeakKind, WeakLink, layout,
-    with_heap,
+    AsValue, ByteItems, Cause, Collector, Config, Context, Depth, Descriptor, Event, External, Flags, Handle, Heap,
+    Items, JournalEntry, Layout, Object, Observer, OutOfMemory, Outcome, Ref, Request, Settings, Slot, Uniform, Value,
+    ValueItems, WeakKind, WeakLink, layout, with_heap,
 };
 
 layout! { struct Blob<'h> { items: bytes } }
@@ -270,5 +271,55 @@ fn layouts_with_no_number_are_told_apart_though_alike() {
         assert_eq!(Array::DESCRIPTOR, Twin::DESCRIPTOR);
         assert!(array.is::<Array>() && !array.is::<Twin>() && !array.is::<Blob>());
         assert!(twin.is::<Twin>() && !twin.is::<Array>());
+    });
+}
+
+/// Counts at once, and watches the objects that have two items.
+struct CountsAndWatches(PromptSpace<Uniform>, usize);
+
+// SAFETY: the space frees only what has no count left, and never uses the flag without a cycle detector.
+unsafe impl Collector for CountsAndWatches {
+    type Language = Uniform;
+    const NAME: &'static str = "both";
+    const SUMMARY: &'static str = "has counts and a barrier";
+    const COUNTS: bool = true;
+    const WATCHES: bool = true;
+
+    fn new(_settings: &Settings, _cx: &mut Context) -> Self {
+        Self(PromptSpace::default(), 0)
+    }
+
+    fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
+        let flags = if size == Array::DESCRIPTOR.size(2) { Flags::WATCHED } else { Flags::NONE };
+        self.0.allocate(cx, descriptor.with(flags), size, usize::MAX)
+    }
+
+    fn barrier(&mut self, _cx: &mut Context, _holder: Object, _slot: Slot, _new: Value) {
+        self.1 += 1;
+    }
+
+    fn reclaim(&mut self, cx: &mut Context, object: Object) {
+        self.0.reclaim(cx, object);
+    }
+
+    fn collect(&mut self, _cx: &mut Context, _request: Request) -> Option<Outcome> {
+        None
+    }
+
+    fn walk(&self, visit: &mut dyn FnMut(Object)) {
+        self.0.cells.for_each(visit);
+    }
+
+    fn progress(&self) -> [usize; 3] {
+        [self.1, 0, 0]
+    }
+}
+
+#[test]
+fn a_collector_can_have_both_counts_and_a_barrier() {
+    run::<CountsAndWatches>(|heap| {
+        let (watched, unwatched, item) = (array(&heap, 2), array(&heap, 1), array(&heap, 0));
+        [&watched, &unwatched].into_iter().for_each(|holder| holder.get(&heap).items().at(0).set(&heap, &item));
+        assert_eq!((heap.count_of(item.peek(&heap)), heap.progress()[0]), (Some(3), 1));
     });
 }
