@@ -44,8 +44,10 @@ impl ContainerCount {
     /// Counts one less.
     #[inline(always)]
     pub fn remove(&mut self) {
-        let is_older = usize::from(self.net_new == 0);
-        (self.net_new, self.older) = (self.net_new + is_older - 1, self.older.wrapping_sub(is_older));
+        match self.net_new.checked_sub(1) {
+            Some(fewer) => self.net_new = fewer,
+            None => self.older = self.older.wrapping_sub(1),
+        }
     }
 }
 
@@ -105,9 +107,10 @@ impl<L: Language> PromptSpace<L> {
 
     #[inline(always)]
     pub(super) fn free(&mut self, cx: &mut Context, object: Object, is_large: bool) {
-        if L::is_container(object.descriptor())
-            && !(self.containers.skips_untracked && Group::of(object) == Group::UNTRACKED)
-        {
+        let descriptor = object.descriptor();
+        let is_left_out =
+            || L::is_immutable(descriptor) && self.containers.skips_untracked && Group::of(object) == Group::UNTRACKED;
+        if L::is_container(descriptor) && !is_left_out() {
             self.containers.remove();
         }
         self.cells.free(cx, object, is_large);
