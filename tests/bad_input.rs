@@ -52,7 +52,7 @@ fn a_wrong_command_line_gets_one_line_with_the_choices() {
         (&["--gc", "boehm", "-c", "pass"], "rc, drc, gen, incgen, marksweep, mmtk, nogc"),
         (&["--gc", "rc:cycles=3.13", "-c", "pass"], "generational, 3.14.0, 3.14.4, pep848"),
         (&["--gc", "rc:pep848", "-c", "pass"], "KEY=VALUE"),
-        (&["--gc", "gen:plan=Immix", "-c", "pass"], "nursery, ageing"),
+        (&["--gc", "gen:plan=Immix", "-c", "pass"], "nursery_share, ageing"),
         (&["--gc", "mmtk:nursery=1M", "-c", "pass"], "StickyImmix, GenImmix, GenCopy"),
         (&["--gc", "mmtk:plan=GenImmix:nursery=4K", "-c", "pass"], "from 128K to 32G"),
         (&["--gc", "mmtk:plan=NoGC", "-c", "pass"], "because it runs no finalizer"),
