@@ -1,18 +1,24 @@
 """Runs the tests of one module, and logs each as it starts and ends, so that a crash has a name.
 
-Usage: driver.py MODULE LOG. The tests that LOG already names are left out.
+Usage: driver.py MODULE LOG SELECTION. SELECTION is a JSON list of the tests to run, or an empty one for all.
+Those that LOG already names are left out.
 """
 
 import json
+import os
 import sys
 import unittest
 from pathlib import Path
 
-module, log = sys.argv[1], Path(sys.argv[2])
-seen = {json.loads(line)[0] for line in log.read_text().splitlines()}
+PROCESS = os.getpid()
+# They talk to the hypervisor, which no network namespace hides.
+BEYOND_THIS_MACHINE = ["VSOCK"]
 
 
 def note(test, outcome, detail=""):
+    # A test's forked child may come back here.
+    if os.getpid() != PROCESS:
+        os._exit(1)
     with log.open("a") as file:
         print(json.dumps([getattr(test, "test_case", test).id(), outcome, detail]), file=file)
 
@@ -49,5 +55,13 @@ def flatten(suite):
         yield from flatten(test) if isinstance(test, unittest.TestSuite) else [test]
 
 
-tests = flatten(unittest.defaultTestLoader.loadTestsFromName(module))
-unittest.TestSuite(test for test in tests if test.id() not in seen).run(Result())
+def is_wanted(name):
+    return name not in seen and (not only or name in only) and not any(part in name for part in BEYOND_THIS_MACHINE)
+
+
+# `multiprocessing` imports this file again in the processes that it starts.
+if __name__ == "__main__":
+    module, log, only = sys.argv[1], Path(sys.argv[2]), set(json.loads(Path(sys.argv[3]).read_text()))
+    seen = {json.loads(line)[0] for line in log.read_text().splitlines()}
+    tests = flatten(unittest.defaultTestLoader.loadTestsFromName(module))
+    unittest.TestSuite(test for test in tests if is_wanted(test.id())).run(Result())

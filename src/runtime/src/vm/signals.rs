@@ -1,12 +1,13 @@
 //! Signals. They belong to the process, so this is the one place with process-wide state: the
 //! handler notes the signal, and asks the interpreter that listens for a safe point.
 
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU64, Ordering};
 
 use crate::prelude::*;
 
 static PENDING: AtomicU64 = AtomicU64::new(0);
 static LISTENER: AtomicPtr<AtomicBool> = AtomicPtr::new(std::ptr::null_mut());
+static WAKEUP_FD: AtomicI32 = AtomicI32::new(-1);
 
 extern "C" fn note(signal: libc::c_int) {
     PENDING.fetch_or(1 << (signal - 1), Ordering::SeqCst);
@@ -14,6 +15,24 @@ extern "C" fn note(signal: libc::c_int) {
     if let Some(attention) = unsafe { LISTENER.load(Ordering::SeqCst).as_ref() } {
         attention.store(true, Ordering::SeqCst);
     }
+    if let fd @ 0.. = WAKEUP_FD.load(Ordering::SeqCst) {
+        // SAFETY: the call is safe in a handler, only reads the byte, and the interrupted code gets its `errno` back.
+        unsafe {
+            let errno = *libc::__errno_location();
+            libc::write(fd, [signal as u8].as_ptr().cast(), 1);
+            *libc::__errno_location() = errno;
+        }
+    }
+}
+
+/// Acts as if `signal` had come.
+pub fn simulate(signal: i32) {
+    note(signal);
+}
+
+/// Has the number of each signal written to `fd`, or to nothing if that is -1. Returns the one before.
+pub fn set_wakeup_fd(fd: i32) -> i32 {
+    WAKEUP_FD.swap(fd, Ordering::SeqCst)
 }
 
 /// What the process does on a signal.
@@ -83,6 +102,11 @@ impl Drop for Listener<'_> {
 }
 
 impl<'h> Vm<'h> {
+    /// Whether this is the thread that hears signals.
+    pub fn is_main_thread(&self) -> bool {
+        true
+    }
+
     /// Acts on the signals that have come. Call it also when a system call is interrupted.
     #[inline]
     pub fn handle_signals(&mut self) -> Res<'h, ()> {

@@ -6,15 +6,20 @@ use tenure_gc::Depth;
 use crate::prelude::*;
 
 impl<'h> Vm<'h> {
-    /// Runs `call`, again after a signal. Its failure is an `OSError` that names `files`.
-    pub fn system_call<T>(
+    /// Lets other threads run while `work` does. It is `Send`, so it can touch nothing in the heap.
+    pub fn unlocked<T: Send>(&mut self, work: impl FnOnce() -> T + Send) -> T {
+        work()
+    }
+
+    /// Runs `call` [unlocked](Self::unlocked), again after a signal. Its failure is an `OSError` that names `files`.
+    pub fn system_call<T: Send>(
         &mut self,
         files: &[&Obj<'h>],
-        mut call: impl FnMut() -> rustix::io::Result<T>,
+        mut call: impl FnMut() -> rustix::io::Result<T> + Send,
     ) -> Res<'h, T> {
         let mut has_collected = false;
         loop {
-            match call() {
+            match self.unlocked(&mut call) {
                 Ok(result) => return Ok(result),
                 Err(Errno::INTR) => self.handle_signals()?,
                 // Under a tracing collector, dead files may be holding the descriptors.

@@ -76,7 +76,11 @@ impl Fd {
     }
 
     /// Runs a system call on the contents of the file.
-    pub fn call<'h, T>(self, vm: &mut Vm<'h>, mut call: impl FnMut(BorrowedFd) -> rustix::io::Result<T>) -> Res<'h, T> {
+    pub fn call<'h, T: Send>(
+        self,
+        vm: &mut Vm<'h>,
+        mut call: impl FnMut(BorrowedFd) -> rustix::io::Result<T> + Send,
+    ) -> Res<'h, T> {
         vm.flush_dropped_on(self)?;
         vm.system_call(&[], || call(self.borrow()?))
     }
@@ -171,8 +175,13 @@ impl<'h> FsPath<'h> {
     }
 
     /// Runs a system call on the path.
-    pub fn call<T>(&self, vm: &mut Vm<'h>, mut call: impl FnMut(&CString) -> rustix::io::Result<T>) -> Res<'h, T> {
-        vm.system_call(&[&self.object], || call(&self.bytes))
+    pub fn call<T: Send>(
+        &self,
+        vm: &mut Vm<'h>,
+        mut call: impl FnMut(&CString) -> rustix::io::Result<T> + Send,
+    ) -> Res<'h, T> {
+        let bytes = &self.bytes;
+        vm.system_call(&[&self.object], || call(bytes))
     }
 
     /// Call it before anything that depends on the file's contents or times.
