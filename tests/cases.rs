@@ -67,7 +67,7 @@ fn main() -> ExitCode {
         let variants: &[&[_]] = match group.as_str() {
             "programs" | "reported" | "detector" => &[&[]],
             "hard" => &[&["--heap-limit", "400M"]],
-            "object_model" | "language" | "prompt" => &[&[], &["--gc-stress", "200", "--gc-verify"]],
+            "object_model" | "language" | "prompt" | "concurrent" => &[&[], &["--gc-stress", "200", "--gc-verify"]],
             "lifetimes" => &[&[], &["--gc-stress", "2000", "--gc-verify"]],
             _ => &[&["--gc-stress", "20000", "--gc-verify"]],
         };

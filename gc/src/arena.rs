@@ -258,7 +258,10 @@ impl Arena {
     }
 
     pub(crate) fn end_overdraft(&mut self, before: Overdraft) {
-        (self.overdraft, self.trigger) = (before.outer, before.trigger);
+        // Another thread may have ended an earlier overdraft, and this one with it.
+        if before.outer <= self.overdraft {
+            (self.overdraft, self.trigger) = (before.outer, before.trigger);
+        }
         self.lower_trigger();
     }
 

@@ -153,6 +153,12 @@ pub unsafe trait Collector: Sized + 'static {
     /// Applies settings that have changed.
     fn configure(&mut self, _settings: &Settings) {}
 
+    /// Ends any threads that it keeps between collections, since a forked process would not have them.
+    fn before_fork(&mut self) {}
+
+    /// Starts them again, in the parent and in the child.
+    fn after_fork(&mut self) {}
+
     /// How far each generation is on its way to a collection, the youngest first.
     fn progress(&self) -> [usize; 3] {
         [0; 3]

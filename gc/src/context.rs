@@ -126,7 +126,8 @@ impl Context {
     }
 
     pub(crate) fn with_roots<R>(&mut self, roots: &dyn Roots, work: impl FnOnce(&mut Self) -> R) -> R {
-        self.runtime_roots = Some(roots);
+        // SAFETY: only the lifetime changes, and the pointer is taken away before the borrow ends.
+        self.runtime_roots = Some(unsafe { std::mem::transmute::<&dyn Roots, *const dyn Roots>(roots) });
         let result = work(self);
         self.runtime_roots = None;
         result

@@ -40,6 +40,8 @@ dyn_collector! {
         fn conclude(cx: &mut Context, request: Request) -> Option<Outcome>;
         fn identity(cx: &mut Context, object: Object) -> usize;
         fn configure(settings: &Settings);
+        fn before_fork();
+        fn after_fork();
         fn set_frozen(frozen: bool) -> bool;
     }
     shared {

@@ -55,7 +55,7 @@ unsafe impl Language for Uniform {
 /// # Safety
 /// Every slot visited holds an immediate or a live object, and is visited once. A collector may call these
 /// methods from a thread of its own, while the heap's thread waits.
-pub unsafe trait Roots: 'static {
+pub unsafe trait Roots {
     /// Visits each root.
     fn for_each(&self, visit: &mut dyn FnMut(Slot));
 

@@ -56,7 +56,7 @@ pub use heap::{Config, Heap, MAX_HEAP_BYTES, OutOfMemory, with_heap};
 pub use journal::JournalEntry;
 pub use language::{Language, Roots, Uniform};
 pub use layout::{ByteItems, FixedKinds, Head, Kind, Layout, Plain, PlainItems, RawSlot, Tag, UniqueKind, ValueItems};
-pub use lifetimes::{External, Floor, Lifetimes, Scope, Tracer, WeakKind, WeakLink};
+pub use lifetimes::{External, Floor, Lifetimes, ParkedWork, Scope, Tracer, WeakKind, WeakLink};
 pub use meter::{CASCADE, Event, Observer, Totals};
 pub use object::{Descriptor, Flags, Items, Object, Slot};
 pub use request::{Cause, Depth, Outcome, Request, Volume};

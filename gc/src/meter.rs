@@ -56,13 +56,17 @@ pub(crate) struct ObserverState {
     reported_bytes: usize,
     /// Whether a cascade is being timed. One that starts inside it is part of it.
     pub(crate) in_cascade: bool,
-    /// The heap's thread. What a collector's workers acquire is reported with the next change on this one.
+    /// The thread that has the heap. What a collector's workers acquire is reported with the next change on this one.
     thread: ThreadId,
 }
 
 impl ObserverState {
     pub(crate) fn new(observer: Box<dyn Observer>) -> Self {
         Self { observer, reported_bytes: 0, in_cascade: false, thread: thread::current().id() }
+    }
+
+    pub(crate) fn move_to_this_thread(&mut self) {
+        self.thread = thread::current().id();
     }
 
     pub(crate) fn paused(&mut self, event: &Event<'_>) {

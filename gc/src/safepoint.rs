@@ -185,6 +185,14 @@ impl<'h> Heap<'h> {
         }
     }
 
+    /// Calls `fork`, which may fork the process, while the collector has no threads.
+    pub fn around_fork<R>(&mut self, fork: impl FnOnce() -> R) -> R {
+        self.parts().0.before_fork();
+        let result = fork();
+        self.parts().0.after_fork();
+        result
+    }
+
     /// Changes the collector's settings.
     pub fn configure<R>(&mut self, change: impl FnOnce(&mut Settings) -> R) -> R {
         let result = change(&mut self.settings);

@@ -43,11 +43,34 @@ pub(crate) unsafe fn unmap(pages: Range<usize>) -> bool {
     !pages.is_empty() && unsafe { libc::munmap(pages.start as *mut libc::c_void, pages.len()) } == 0
 }
 
+/// Address space that starts as zeros, and is given back when this is dropped. Only the pages that are touched
+/// count as used, also when the process forks.
+pub struct Mapping(Range<usize>);
+
+impl Mapping {
+    /// `None` if the system refuses.
+    pub fn new(bytes: usize) -> Option<Self> {
+        map(bytes).map(Self)
+    }
+
+    /// Its start, which is aligned to a page, and the end of the last `T` that fits.
+    #[inline(always)]
+    pub fn as_ptr_range<T>(&self) -> Range<*mut T> {
+        self.0.start as *mut T..(self.0.start as *mut T).wrapping_add(self.0.len() / size_of::<T>())
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the pages are this mapping's own.
+        unsafe { unmap(self.0.clone()) };
+    }
+}
+
 /// Whether the system would give `bytes` more now. Asking is the one test that allows for every
 /// limit, and for all that the rest of the process has mapped.
 pub fn would_grant(bytes: usize) -> bool {
-    // SAFETY: the mapping is new and unused.
-    map(bytes).is_some_and(|pages| unsafe { unmap(pages) })
+    Mapping::new(bytes).is_some()
 }
 
 pub(crate) fn prefer_huge_pages(pages: Range<usize>) {

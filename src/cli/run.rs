@@ -133,11 +133,18 @@ pub(super) fn run(collectors: &[Engine], options: &Options, arguments: &[String]
                 recorder.iter().for_each(|recorder| tenure_lab::attach_log(vm, recorder.log()));
                 let profile = profile.as_ref().map(|output| (output, Profiling::start(vm)));
                 let mut written = Ok(());
+                // A forked child leaves the figures to its parent.
+                let process = std::process::id();
                 let ending = session::run(vm, &program, arguments, |vm| {
-                    written = profile.map_or(Ok(()), |(output, profiling)| output.write_json(&profiling.finish(vm)));
+                    written = profile
+                        .filter(|_| std::process::id() == process)
+                        .map_or(Ok(()), |(output, profiling)| output.write_json(&profiling.finish(vm)));
                 });
                 written?;
-                recorder.take().map_or(Ok(()), |recorder| recorder.finish(vm)).map(|()| ending)
+                recorder
+                    .take_if(|_| std::process::id() == process)
+                    .map_or(Ok(()), |recorder| recorder.finish(vm))
+                    .map(|()| ending)
             });
     });
     launched.map_err(|_| "there is not enough memory to start")?;

@@ -266,6 +266,14 @@ unsafe impl<L: Language> Collector for Mmtk<L> {
         self.identities.of(object, |visit| self.allocator.walk(visit))
     }
 
+    fn before_fork(&mut self) {
+        pause::stop_workers(&self.instance);
+    }
+
+    fn after_fork(&mut self) {
+        self.instance.mmtk.after_fork(instance::PROGRAM.0);
+    }
+
     fn walk(&self, visit: &mut dyn FnMut(Object)) {
         self.allocator.walk(visit);
     }

@@ -6,7 +6,8 @@
 
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::thread::JoinHandle;
 
 use mmtk::scheduler::GCWorker;
 use mmtk::util::heap::GCTriggerPolicy;
@@ -50,7 +51,8 @@ static PAUSE_OVER: Condvar = Condvar::new();
 /// What scanning needs to know of the pause, with no lock.
 static IS_GENERATIONAL: AtomicBool = AtomicBool::new(false);
 static IS_FULL: AtomicBool = AtomicBool::new(false);
-static TALLIES: Mutex<Vec<&Tally>> = Mutex::new(Vec::new());
+static TALLIES: Mutex<Vec<Arc<Tally>>> = Mutex::new(Vec::new());
+static WORKERS: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
 /// What one worker has scanned. A worker's thread pointer leads to its own, which has a cache line to itself.
 #[derive(Default)]
@@ -62,7 +64,8 @@ struct Tally {
 
 /// What all the workers have scanned since the last call. None may be scanning now.
 fn take_tallies() -> Volume {
-    let take = |tally: &&Tally| Volume { objects: tally.objects.swap(0, Relaxed), bytes: tally.bytes.swap(0, Relaxed) };
+    let take =
+        |tally: &Arc<Tally>| Volume { objects: tally.objects.swap(0, Relaxed), bytes: tally.bytes.swap(0, Relaxed) };
     lock(&TALLIES).iter().map(take).fold(Volume::default(), std::ops::Add::add)
 }
 
@@ -84,6 +87,14 @@ pub(crate) fn collect(instance: &Instance, cx: &mut Context, depth: Depth, is_th
     instance.mmtk.handle_user_collection_request(PROGRAM, true, depth == Depth::Full);
     take_tallies();
     lock(&PAUSE).take().expect("it was put there").found
+}
+
+/// Ends the workers, and waits until they have gone.
+pub(crate) fn stop_workers(instance: &Instance) {
+    instance.mmtk.prepare_to_fork();
+    let workers = std::mem::take(&mut *lock(&WORKERS));
+    workers.into_iter().for_each(|worker| worker.join().expect("a worker that panics aborts"));
+    lock(&TALLIES).clear();
 }
 
 impl Pause {
@@ -216,15 +227,16 @@ impl Collection<Self> for Tenure {
     }
 
     fn spawn_gc_thread(_program: VMThread, GCThreadContext::Worker(worker): GCThreadContext<Self>) {
-        let tally: &Tally = Box::leak(Box::default());
-        lock(&TALLIES).push(tally);
+        let tally = Arc::<Tally>::default();
+        lock(&TALLIES).push(Arc::clone(&tally));
         let work = move || {
-            let thread = VMWorkerThread(VMThread(OpaquePointer::from_address(Address::from_ref(tally))));
+            let thread = VMWorkerThread(VMThread(OpaquePointer::from_address(Address::from_ref(&*tally))));
             let run = std::panic::AssertUnwindSafe(|| memory_manager::start_worker(worker.mmtk, thread, worker));
             // Otherwise the program would wait for ever.
             std::panic::catch_unwind(run).unwrap_or_else(|_| std::process::abort());
         };
-        std::thread::Builder::new().name("mmtk".into()).spawn(work).expect("the system grants MMTk its threads");
+        let spawned = std::thread::Builder::new().name("mmtk".into()).spawn(work);
+        lock(&WORKERS).push(spawned.expect("the system grants MMTk its threads"));
     }
 
     fn create_gc_trigger() -> Box<dyn GCTriggerPolicy<Self>> {

@@ -13,17 +13,18 @@ mod tracing;
 mod weak;
 
 pub use external::External;
-pub use queue::Floor;
 pub(crate) use queue::Task;
+pub use queue::{Floor, ParkedWork};
 pub use tracing::{Scope, Tracer};
 pub use weak::{WeakKind, WeakLink};
 
 use rustc_hash::FxHashSet;
 
 use crate::unwind::abort_on_panic;
-use crate::{AsValue, Flags, Heap, Object, Ref, Value};
+use crate::{AsValue, Flags, Heap, Object, Ref};
 use external::Externals;
 use finalizers::Finalizers;
+use queue::Queue;
 use weak::WeakTable;
 
 /// The spare entries that a table keeps when it shrinks.
@@ -41,7 +42,9 @@ pub struct Lifetimes {
     due_callbacks: Vec<Object>,
     due_finalizers: Vec<Object>,
     /// A stack of work. An entry owns a count of its object, or is a root.
-    queue: Vec<(Value, Task)>,
+    queue: Queue,
+    /// The queues of the threads that are not running, unless they are empty.
+    parked_queues: Vec<(u64, Queue)>,
 }
 
 impl Lifetimes {
@@ -56,6 +59,7 @@ impl Lifetimes {
             due_finalizers: Vec::new(),
             pending_finalizers: 0,
             queue: Vec::new(),
+            parked_queues: Vec::new(),
         }
     }
 

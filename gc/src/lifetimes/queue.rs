@@ -1,11 +1,13 @@
 //! The work that waits for a safe point: counts to release, finalizers and callbacks to run.
 //!
 //! The queue is a stack, so that freeing goes depth first, as recursion would. To have several tasks
-//! done in order, take a [`Floor`], queue them, and call [`Lifetimes::order_queue`].
+//! done in order, take a [`Floor`], queue them, and call [`Lifetimes::order_queue`]. Each thread has a queue of its own.
 
 use super::Lifetimes;
 use crate::space::push_work;
-use crate::{Object, Slot};
+use crate::{Heap, Object, Slot, Value};
+
+pub(super) type Queue = Vec<(Value, Task)>;
 
 /// What is to be done with a queued object.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -85,11 +87,55 @@ impl Lifetimes {
 
     pub(crate) fn queued_tasks(&self) -> impl Iterator<Item = (Task, Object)> {
         // SAFETY: each entry keeps its object alive.
-        self.queue.iter().filter_map(|&(value, task)| Some((task, unsafe { value.object() }?)))
+        self.parked_queues
+            .iter()
+            .flat_map(|(_, queue)| queue)
+            .chain(&self.queue)
+            .filter_map(|&(value, task)| Some((task, unsafe { value.object() }?)))
     }
 
     pub(crate) fn queued_slots(&mut self) -> impl Iterator<Item = Slot> {
         // SAFETY: the entries hold live objects, and nothing is queued while roots are traced.
-        self.queue.iter_mut().map(|(value, _)| unsafe { Slot::at(value) })
+        self.parked_queues
+            .iter_mut()
+            .flat_map(|(_, queue)| queue)
+            .chain(&mut self.queue)
+            .map(|(value, _)| unsafe { Slot::at(value) })
+    }
+}
+
+/// Stands for the work of a thread that is not running. If it is dropped, that work is never done.
+#[derive(Default)]
+pub struct ParkedWork {
+    /// What finds the queue, unless that is empty.
+    key: Option<u64>,
+    /// How many of its last entries are releases that no safe point had seen yet.
+    pending: usize,
+}
+
+impl Heap<'_> {
+    /// Puts aside the work of the thread that has had the heap, and takes up `own`, that of the calling thread.
+    pub fn switch_thread(&mut self, own: ParkedWork) -> ParkedWork {
+        let cx = self.parts().1;
+        cx.arena.observer.iter_mut().for_each(|observer| observer.move_to_this_thread());
+        let (Lifetimes { queue, parked_queues, .. }, mut parked) = (&mut cx.lifetimes, ParkedWork::default());
+        while let Some(object) = self.shared.take_pending() {
+            queue.push((object.value(), Task::Release));
+            parked.pending += 1;
+        }
+        if !queue.is_empty() {
+            let key = parked_queues.last().map_or(0, |(last, _)| last + 1);
+            parked_queues.push((*parked.key.insert(key), std::mem::take(queue)));
+        }
+        if let Some(index) = parked_queues.iter().position(|(key, _)| Some(*key) == own.key) {
+            *queue = parked_queues.remove(index).1;
+            // SAFETY: each entry has kept its object alive.
+            let pending = queue
+                .drain(queue.len().saturating_sub(own.pending)..)
+                .rev()
+                .filter_map(|(value, _)| unsafe { value.object() });
+            pending.for_each(|object| self.shared.defer_release(object));
+        }
+        parked
     }
 }

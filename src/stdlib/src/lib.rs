@@ -9,6 +9,7 @@ mod _bisect;
 mod _bz2;
 mod _codecs;
 mod _collections;
+mod _contextvars;
 mod _csv;
 mod _functools;
 mod _heapq;
@@ -17,11 +18,13 @@ mod _json;
 mod _locale;
 mod _operator;
 mod _pickle;
+mod _queue;
 mod _random;
 mod _signal;
 mod _sre;
 mod _string;
 mod _struct;
+mod _thread;
 mod _types;
 mod _weakref;
 mod array;
@@ -55,6 +58,7 @@ pub static NATIVE: Package = Package {
         &_bz2::MODULE,
         &_codecs::MODULE,
         &_collections::MODULE,
+        &_contextvars::MODULE,
         &_csv::MODULE,
         &_functools::MODULE,
         &_heapq::MODULE,
@@ -63,11 +67,13 @@ pub static NATIVE: Package = Package {
         &_locale::MODULE,
         &_operator::MODULE,
         &_pickle::MODULE,
+        &_queue::MODULE,
         &_random::MODULE,
         &_signal::MODULE,
         &_sre::MODULE,
         &_string::MODULE,
         &_struct::MODULE,
+        &_thread::MODULE,
         &_types::MODULE,
         &_weakref::MODULE,
         &array::MODULE,
@@ -90,11 +96,16 @@ pub static NATIVE: Package = Package {
 /// The modules that CPython writes in Python.
 pub static CPYTHON: Package = Package { modules: &[], files: &tenure_pylib::FILES };
 
-/// Runs the callbacks that the program has registered with `atexit`.
+/// Waits for the threads that are no daemons, and runs the callbacks that the program has registered with `atexit`.
+/// No other thread runs after that.
 pub fn run_exit_callbacks(vm: &mut Vm<'_>) {
-    let is_in_use = vm.modules.get(vm).get_name(vm.name("atexit").get(vm)).is_some();
-    let ran = is_in_use.then(|| vm.call_library("atexit", "_run_exitfuncs", &[])).transpose();
-    if let Err(error) = ran.and(vm.sys.get(vm).set_name(vm, vm.name(sys::FINALIZING).get(vm), Ref::bool(true))) {
-        vm.report_unraisable(error, "in atexit callback", &Handle::none());
+    for (module, function, activity) in
+        [("threading", "_shutdown", "on threading shutdown"), ("atexit", "_run_exitfuncs", "in atexit callback")]
+    {
+        let is_in_use = vm.modules.get(vm).get_name(vm.name(module).get(vm)).is_some_and(|module| !module.is_none());
+        if is_in_use && let Err(error) = vm.call_library(module, function, &[]) {
+            vm.report_unraisable(error, activity, &Handle::none());
+        }
     }
+    vm.begin_finalizing();
 }

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::time::{Duration, Instant};
 
+use rustix::thread::NanosleepRelativeResult;
 use rustix::time::{ClockId, clock_getres, clock_gettime};
 
 use crate::support::c_constants;
@@ -17,8 +18,6 @@ const STRUCT_TIME: RecordSpec = RecordSpec {
     extras: "tm_zone tm_gmtoff",
 };
 const HALF_A_YEAR: i64 = 183 * 86_400;
-/// How long a sleep may go without looking for signals.
-const NAP: Duration = Duration::from_millis(20);
 
 pub static MODULE: NativeModule = NativeModule::new("time", initialize);
 
@@ -207,11 +206,14 @@ impl<'h> Time {
         }
         let end = Duration::try_from_secs_f64(seconds).ok().and_then(|length| Instant::now().checked_add(length));
         let end = end.ok_or_else(|| vm.error(Builtin::OverflowError, "timestamp out of range for platform time_t"))?;
-        while let Some(remaining) = end.checked_duration_since(Instant::now()) {
-            std::thread::sleep(remaining.min(NAP));
-            vm.handle_signals()?;
-        }
-        Ok(())
+        vm.system_call(&[], || {
+            let remaining = end.saturating_duration_since(Instant::now());
+            match rustix::thread::nanosleep(&remaining.try_into().map_err(|_| rustix::io::Errno::INVAL)?) {
+                NanosleepRelativeResult::Ok => Ok(()),
+                NanosleepRelativeResult::Interrupted(_) => Err(rustix::io::Errno::INTR),
+                NanosleepRelativeResult::Err(errno) => Err(errno),
+            }
+        })
     }
 
     /// The time of the clock that has this number.

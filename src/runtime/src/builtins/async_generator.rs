@@ -26,12 +26,11 @@ layout! {
 
 /// Tells an event loop of `generator`, as `sys.set_asyncgen_hooks` has asked.
 fn apply_hooks<'h>(vm: &mut Vm<'h>, generator: &Obj<'h, Generator<'h>>) -> Res<'h, ()> {
-    let hooks = vm.sys_attribute("_asyncgen_hooks");
-    let Some([first, last]) = hooks.and_then(|hooks| hooks.view::<Tuple>(vm)?.items().chunk(0)) else { return Ok(()) };
-    if !last.is_none() {
-        generator.get(vm).set_detail(vm, FINALIZER, last)?;
+    let [first, last] = vm.thread.async_generator_hooks.clone();
+    if let Some(last) = last {
+        generator.get(vm).set_detail(vm, FINALIZER, last.peek(vm))?;
     }
-    if first.is_none() { Ok(()) } else { vm.call(&first.root(vm), &[generator]).map(drop) }
+    first.map_or(Ok(()), |first| vm.call(&first, &[generator]).map(drop))
 }
 
 impl<'h> AsyncStep<'h> {

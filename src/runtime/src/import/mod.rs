@@ -4,12 +4,15 @@
 pub mod cache;
 mod library;
 mod load;
+mod locks;
 mod native;
 
 use crate::object::{Module, NativeFunction};
 use crate::prelude::*;
 pub use library::{Library, Package};
 pub use load::describe;
+pub use locks::FUNCTIONS as LOCK_FUNCTIONS;
+pub(crate) use locks::ModuleLocks;
 pub(crate) use native::ModuleStates;
 pub use native::{ModuleState, NativeModule};
 
@@ -25,8 +28,11 @@ fn text_attribute<'h>(vm: &mut Vm<'h>, object: &Obj<'h>, name: &str) -> Res<'h, 
     Ok(vm.get_optional_attr(object, vm.name(name))?.and_then(|text| text.view::<Str>(vm).map(Str::to_string)))
 }
 
-/// The entry of `sys.modules` for `name`.
-fn loaded<'h>(vm: &Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
+/// The entry of `sys.modules` for `name`, once no other thread is importing it.
+fn loaded<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
+    if vm.may_be_importing_elsewhere() {
+        vm.await_module(name)?;
+    }
     match vm.modules.get(vm).get_name(vm.new_str(name)?.get(vm)) {
         Some(blocked) if blocked.is_none() => {
             let message = format!("import of {name} halted; None in sys.modules");
@@ -76,12 +82,23 @@ fn import_optional<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>
             Ok(None)
         };
     };
-    let module = load::load(vm, name, &origin)?;
-    if let Some(parent) = parent {
-        let bound = vm.set_attr(&parent, vm.name(tail), &module);
+    vm.lock_module(name)?;
+    let module = load_once(vm, name, &origin, parent.as_deref().map(|parent| (parent, tail)));
+    vm.unlock_module(name);
+    module.map(Some)
+}
+
+/// Loads the module and binds it in its `parent`, unless another thread has done so during the search.
+fn load_once<'h>(vm: &mut Vm<'h>, name: &str, origin: &load::Origin, parent: Option<(&Obj<'h>, &str)>) -> Res<'h> {
+    if let Some(module) = loaded(vm, name)? {
+        return Ok(module);
+    }
+    let module = load::load(vm, name, origin)?;
+    if let Some((parent, tail)) = parent {
+        let bound = vm.set_attr(parent, vm.name(tail), &module);
         vm.catch(bound, Builtin::AttributeError)?;
     }
-    Ok(Some(module))
+    Ok(module)
 }
 
 impl<'h> Vm<'h> {
@@ -195,7 +212,7 @@ fn imported_already<'h>(vm: &Vm<'h>, name: &Obj<'h, Str<'h>>, from_list: &Obj<'h
         Some(members) => members.items().iter().all(has),
         None => !name.get(vm).as_bytes().contains(&b'.'),
     };
-    is_ready.then(|| vm.root(module))
+    (is_ready && !vm.may_be_importing_elsewhere()).then(|| vm.root(module))
 }
 
 /// The `import` statement, through `builtins.__import__`.

@@ -168,11 +168,11 @@ impl<'h> Vm<'h> {
         write: impl FnOnce(&mut Self) -> Res<'h, T>,
     ) -> Res<'h, Option<T>> {
         let identity = self.identity(container);
-        if !self.reprs_in_progress.insert(identity) {
+        if !self.thread.reprs_in_progress.insert(identity) {
             return Ok(None);
         }
         let result = write(self);
-        self.reprs_in_progress.remove(&identity);
+        self.thread.reprs_in_progress.remove(&identity);
         result.map(Some)
     }
 

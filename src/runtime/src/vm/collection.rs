@@ -3,6 +3,9 @@
 //! A collection runs Python code, and that code allocates. It may then need another collection, to
 //! empty a nursery or to stay under the limit. No callback hears of such a *nested* collection. Unless
 //! the heap is at its limit, its finalizers wait for the collection around it, so that they do not recurse.
+//!
+//! That code may also let other threads run. Under counting their collections are nested ones, as in CPython. Under
+//! tracing they have no other way to finalize anything, so theirs are complete, except that no callback hears of them.
 
 use std::time::{Duration, Instant};
 
@@ -14,6 +17,10 @@ use crate::prelude::*;
 
 /// The most that the debug flags take outside the heap for each object of garbage: a root, a notice, a line of text.
 const DEBUG_BYTES_PER_OBJECT: usize = 128;
+
+/// How long after another thread began a collection `gc.collect` still waits for it. Its finalizers may be waiting
+/// for the caller.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The bits of `gc.set_debug`.
 pub struct DebugFlags;
@@ -58,18 +65,35 @@ impl<'h> Vm<'h> {
     /// `gc.collect`: returns the number of objects found dead. Inside a collection it does nothing.
     pub fn collect_garbage(&mut self, depth: Depth) -> usize {
         self.release_pending();
-        if self.collections.in_progress { 0 } else { self.run_collection(Request { depth, cause: Cause::Explicit }) }
+        if self.is_collecting() {
+            return 0;
+        }
+        self.await_other_collections();
+        self.run_collection(Request { depth, cause: Cause::Explicit })
     }
 
+    /// Whether this thread is inside a collection.
     pub fn is_collecting(&self) -> bool {
-        self.collections.in_progress
+        self.thread.collecting_since.is_some()
+    }
+
+    /// When the other threads that are inside a collection began it.
+    fn other_collections(&self) -> impl Iterator<Item = Instant> {
+        self.threads.parked.values().filter_map(|thread| thread.collecting_since)
+    }
+
+    /// They may have found dead what the caller has dropped, and not yet finalized it.
+    fn await_other_collections(&mut self) {
+        while self.other_collections().any(|start| start.elapsed() < PATIENCE) && !self.is_finalizing() {
+            self.unlocked(|| std::thread::sleep(Duration::from_micros(200)));
+        }
     }
 
     /// Has a tracing collector finalize all that counting would have by now, even if it is frozen or a collection
     /// is in progress.
     pub fn finalize_dropped(&mut self) {
         self.release_dropped_frozen();
-        if self.collections.in_progress {
+        if self.is_collecting() {
             self.collect_and_finalize(Request { depth: Depth::Full, cause: Cause::Explicit });
         } else {
             self.collect_garbage(Depth::Full);
@@ -81,7 +105,8 @@ impl<'h> Vm<'h> {
         let Some(held) = self.collections.frozen.take() else { return };
         // While the handles exist, the survey finds all of these reachable.
         let frozen: Vec<_> = held.into_iter().map(|object| object.peek(self)).collect();
-        let dead = self.heap.survey(&self.stack.memory, Depth::Full, |_, found| found == Reachability::Dead);
+        let dead =
+            self.heap.survey(&self.threads.roots(&self.thread), Depth::Full, |_, found| found == Reachability::Dead);
         let dead: FxHashSet<_> = dead.unwrap_or_default().iter().map(|object| object.value()).collect();
         let kept = frozen.into_iter().filter(|object| !dead.contains(&object.value()));
         self.collections.frozen = Some(kept.map(|object| object.root(self)).collect());
@@ -100,15 +125,18 @@ impl<'h> Vm<'h> {
     }
 
     pub(super) fn run_collection(&mut self, asked: Request) -> usize {
-        if self.collections.in_progress {
+        let is_alone = self.other_collections().next().is_none() || self.is_finalizing();
+        if self.is_collecting() || self.counts() && !is_alone {
             self.run_nested_collection(asked);
             return 0;
         }
         let Some(request) = self.plan_collection(asked) else { return 0 };
         let (generation, floor) =
             (if asked.cause == Cause::Explicit { asked.depth } else { request.depth }, self.floor());
-        self.collections.in_progress = true;
-        self.run_callbacks("start", generation, Tally::default(), floor);
+        self.thread.collecting_since = Some(Instant::now());
+        if is_alone {
+            self.run_callbacks("start", generation, Tally::default(), floor);
+        }
         if self.is_debugging(DebugFlags::STATS) {
             self.describe_generations(generation);
         }
@@ -127,8 +155,10 @@ impl<'h> Vm<'h> {
             let seconds = tally.duration.as_secs_f64();
             self.write_error(&format!("gc: done, {collected} unreachable, 0 uncollectable, {seconds:.4}s elapsed\n"));
         }
-        self.run_callbacks("stop", generation, tally, floor);
-        self.collections.in_progress = false;
+        if is_alone {
+            self.run_callbacks("stop", generation, tally, floor);
+        }
+        self.thread.collecting_since = None;
         collected
     }
 
@@ -150,7 +180,7 @@ impl<'h> Vm<'h> {
         match self.plan_collection(asked) {
             Some(request) if request.cause == Cause::Limit => _ = self.collect_and_finalize(request),
             // Counting frees most garbage with no collection, so it waits for its turn, as in CPython.
-            Some(request) if !self.counts() => _ = self.heap.collect(request, &self.stack.memory),
+            Some(request) if !self.counts() => _ = self.heap.collect(request, &self.threads.roots(&self.thread)),
             _ => {}
         }
     }
@@ -158,15 +188,15 @@ impl<'h> Vm<'h> {
     fn collect_and_finalize(&mut self, request: Request) -> Option<Outcome> {
         self.notify(Event::Progress { in_collection: false });
         if request.depth == Depth::Full {
-            self.stack.trim();
+            self.thread.stack.trim();
         }
         let floor = self.floor();
-        let outcome = self.heap.collect(request, &self.stack.memory);
+        let outcome = self.heap.collect(request, &self.threads.roots(&self.thread));
         self.notify(Event::GarbageFound);
         if self.heap.needs_conclusion(floor) {
             let overdraft = self.heap.begin_overdraft();
             self.run_notices(floor);
-            self.heap.conclude(request, &self.stack.memory);
+            self.heap.conclude(request, &self.threads.roots(&self.thread));
             self.run_notices(floor);
             self.heap.end_overdraft(overdraft);
         }
@@ -214,7 +244,7 @@ impl<'h> Vm<'h> {
     /// The containers that a cycle detector would find dead at `depth`.
     fn cyclic_garbage(&self, depth: Depth) -> Result<Vec<Ref<'_, 'h>>, OutOfMemory> {
         let is_cyclic = |object, reachability| reachability == Reachability::Cyclic && self.is_tracked(object);
-        let garbage = self.heap.survey(&self.stack.memory, depth, is_cyclic)?;
+        let garbage = self.heap.survey(&self.threads.roots(&self.thread), depth, is_cyclic)?;
         let bytes = garbage.len() * DEBUG_BYTES_PER_OBJECT;
         (bytes <= self.limit() && self.system_has(bytes)).then_some(garbage).ok_or(OutOfMemory)
     }

@@ -59,7 +59,9 @@ impl<'h> Traceback<'h> {
 
 impl<'h> FrameObject<'h> {
     pub(super) fn activation(&self, vm: &Vm<'h>) -> Option<Activation<'h>> {
-        self.is_running().then(|| vm.activation_below(vm.depth() - self.depth.get() as usize))?
+        let depth = self.is_running().then(|| self.depth.get() as usize)?;
+        let mut candidates = vm.stacks().filter_map(|stack| Activation::at(stack, depth));
+        candidates.find(|activation| activation.object(vm).is_some_and(|object| object.same(self)))
     }
 
     pub fn is_running(&self) -> bool {
@@ -81,9 +83,9 @@ impl<'h> FrameObject<'h> {
 
     /// `f_back`.
     pub fn caller(&self, vm: &Vm<'h>) -> Res<'h, Option<Handle<'h, Self>>> {
-        match self.depth.get() as usize {
-            0 => Ok(self.back().view::<Self>().map(|back| back.root(vm))),
-            depth => vm.frame_object(vm.depth() - depth + 1),
+        match self.activation(vm) {
+            None => Ok(self.back().view::<Self>().map(|back| back.root(vm))),
+            Some(activation) => activation.caller(vm).map(|caller| vm.object_of(caller)).transpose(),
         }
     }
 
@@ -132,14 +134,18 @@ impl<'h> Vm<'h> {
 
     /// The object of the frame that is `below` the innermost, if the stack is that deep.
     pub fn frame_object(&self, below: usize) -> Res<'h, Option<Handle<'h, FrameObject<'h>>>> {
-        let Some(activation) = self.activation_below(below) else { return Ok(None) };
+        let activation = Activation::at(&self.thread.stack.memory, self.depth().saturating_sub(below));
+        activation.map(|activation| self.object_of(activation)).transpose()
+    }
+
+    pub(super) fn object_of(&self, activation: Activation<'h>) -> Res<'h, Handle<'h, FrameObject<'h>>> {
         if let Some(object) = activation.object(self) {
-            return Ok(Some(object.root(self)));
+            return Ok(object.root(self));
         }
         let object = self.new_frame_object(activation.function(self), activation.generator(self))?;
-        object.get(self).set_place(self.depth() - below, 0);
+        object.get(self).set_place(activation.depth(self), 0);
         activation.observe(self, object.clone().erase());
-        Ok(Some(object))
+        Ok(object)
     }
 
     pub(super) fn new_frame_object(

@@ -105,11 +105,11 @@ impl<'h> Generator<'h> {
             (GeneratorState::Finished, _) => Ok(None),
             (_, Some(frame)) => Ok(Some(frame.root(vm))),
             (GeneratorState::Running, None)
-                if let Some(below) = vm
-                    .activations()
-                    .position(|activation| activation.generator(vm).is_some_and(|running| running.same(self))) =>
+                if let Some(activation) = vm
+                    .all_activations()
+                    .find(|activation| activation.generator(vm).is_some_and(|running| running.same(self))) =>
             {
-                vm.frame_object(below)
+                vm.object_of(activation).map(Some)
             }
             _ => {
                 let frame = vm.new_frame_object(self.function().expect(), Some(self))?;
@@ -168,7 +168,7 @@ impl<'h> Vm<'h> {
             function.link(self)?;
         }
         let (top, count) = (self.top(), view.items().len());
-        if self.handled.is_some() {
+        if self.thread.handled.is_some() {
             destination = destination.with(Exit::COVERS_HANDLED);
         }
         let registers = self.push_registers(count)?;
@@ -176,8 +176,8 @@ impl<'h> Vm<'h> {
             .push_frame(Owner::Generator(generator), registers, top, destination)
             .inspect_err(|_| self.restore_top(top))?;
         let own = generator.get(self).handled().filled().and_then(|_| generator.get(self).handled().take(self));
-        if let Some(outer) = std::mem::replace(&mut self.handled, own) {
-            self.handled_below.push(outer);
+        if let Some(outer) = std::mem::replace(&mut self.thread.handled, own) {
+            self.thread.handled_below.push(outer);
         }
 
         let view = generator.get(self);
@@ -197,8 +197,8 @@ impl<'h> Vm<'h> {
     #[inline]
     pub(super) fn yield_value(&mut self, value: Handle<'h>) -> Option<Handle<'h>> {
         let activation = self.activation();
-        let outer = if activation.has(self, Exit::COVERS_HANDLED) { self.handled_below.pop() } else { None };
-        let own = std::mem::replace(&mut self.handled, outer);
+        let outer = if activation.has(self, Exit::COVERS_HANDLED) { self.thread.handled_below.pop() } else { None };
+        let own = std::mem::replace(&mut self.thread.handled, outer);
         let generator = activation.generator(self).expect("only a generator yields");
         own.into_iter().for_each(|exception| generator.handled().set(self, exception));
         generator.mark_suspended(activation.next_index(self) as u32);
@@ -292,7 +292,7 @@ impl<'h> Vm<'h> {
             }
             Err(error) => {
                 self.push_generator(generator, &Handle::none(), Destination::NATIVE)?;
-                let error = if self.handled.is_some() { self.raise(error.into_exception(self)) } else { error };
+                let error = if self.thread.handled.is_some() { self.raise(error.into_exception(self)) } else { error };
                 self.unwind(Thrown::Fresh(error))?;
             }
         }

@@ -32,9 +32,12 @@ impl<'h> Vm<'h> {
         &'a self,
         mut select: impl FnMut(Ref<'a, 'h>) -> bool,
     ) -> Result<Vec<Ref<'a, 'h>>, OutOfMemory> {
-        let mut objects = self.heap.survey(&self.stack.memory, Depth::Full, |object, reachability| {
-            matches!(reachability, Reachability::Stored | Reachability::Cyclic) && !is_part(object) && select(object)
-        })?;
+        let mut objects =
+            self.heap.survey(&self.threads.roots(&self.thread), Depth::Full, |object, reachability| {
+                matches!(reachability, Reachability::Stored | Reachability::Cyclic)
+                    && !is_part(object)
+                    && select(object)
+            })?;
         objects.extend(Some(self.builtins.peek(self)).filter(|&builtins| select(builtins)));
         objects.shrink_to_fit();
         // Most callers copy them to a list.
@@ -44,7 +47,7 @@ impl<'h> Vm<'h> {
     /// Takes out of `objects` those that a short search finds from the variables of the running frames.
     pub fn remove_evidently_live(&self, objects: &mut FxHashSet<Value>) {
         let mut waiting = VecDeque::new();
-        for activation in self.activations() {
+        for activation in self.all_activations() {
             waiting.extend(activation.registers(self).iter(self));
             waiting.push_back(activation.function(self).globals().get());
             if waiting.len() > NEARBY_STEPS / 2 {

@@ -23,17 +23,18 @@ mod source;
 #[expect(unsafe_code, reason = "holds the registers, which are roots")]
 mod stack;
 mod system_call;
+pub mod thread;
 mod unwind;
 mod variables;
 
 use std::cell::RefCell;
 use std::ops::Deref;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use tenure_compile::Op;
 use tenure_gc::{Collector, Config, Heap, OutOfMemory, system, with_heap};
 
-use crate::import::{Library, ModuleStates};
+use crate::import::{Library, ModuleLocks, ModuleStates};
 use crate::object::{
     Exception, Instance, Interner, LookupCache, Module, Names, SlotTables, create_classes, fill_classes,
 };
@@ -45,7 +46,7 @@ pub use frame::{FrameObject, Traceback};
 pub use generator::{Generator, GeneratorState, Resumed};
 pub use observer::{Event, Observer};
 pub use safepoint::Collections;
-use stack::Stack;
+use thread::{Thread, Threads};
 
 /// Native recursion may use so much stack before it is a `RecursionError`.
 const NATIVE_STACK_BYTES: usize = 24 << 20;
@@ -67,9 +68,12 @@ pub enum Dispatch {
 /// moves. Only `&mut Vm` can run Python code.
 pub struct Vm<'h> {
     heap: Heap<'h>,
-    stack: Stack<'h>,
-    /// The dispatch loop, compiled for this heap's collector.
+    /// What belongs to the running thread.
+    pub thread: Thread<'h>,
+    /// How native code runs the frame that it has pushed: `dispatch`, or that with what threads add to it.
     run: fn(&mut Self) -> Res<'h>,
+    /// The dispatch loop, compiled for this heap's collector.
+    dispatch: fn(&mut Self) -> Res<'h>,
     /// Picks each instruction's handler for this heap's collector.
     select: fn(Op) -> fast::Handler,
     /// The fast way to resume a generator, compiled for this heap's collector.
@@ -78,18 +82,13 @@ pub struct Vm<'h> {
     /// Why the last handler that ran apart did not go on.
     stop: fast::Stop,
     shortcuts: fast::Shortcuts,
-    native_stack_limit: usize,
-    /// The exception that the running frames are handling, down to the innermost generator.
-    handled: Option<Handle<'h>>,
-    /// The same for what lies under each running generator, where there is one.
-    handled_below: Vec<Handle<'h>>,
-    /// An exception on its way from a fast path to the unwinder.
-    in_flight: Option<Raised<'h>>,
+    threads: Threads<'h>,
     deferred_stores: RefCell<Vec<variables::DeferredStore<'h>>>,
     pub collections: Collections<'h>,
     observers: observer::Observers,
     pub library: Library,
     pub(crate) states: ModuleStates<'h>,
+    pub(crate) module_locks: ModuleLocks,
 
     pub(crate) classes: [&'h Obj<'h, Type<'h>>; Builtin::ALL.len()],
     /// The types of native modules, by the address of a spec or the [id](tenure_gc::Kind::id) of a layout.
@@ -98,7 +97,6 @@ pub struct Vm<'h> {
     pub(crate) lookup_cache: LookupCache,
     pub(crate) interner: Interner<'h>,
     pub(crate) tuple_hashes: crate::builtins::tuple::TupleHashes<'h>,
-    pub(crate) reprs_in_progress: FxHashSet<u64>,
     pub(crate) spare_memory_error: Handle<'h, Exception<'h>>,
     pub names: Names<'h>,
     pub not_implemented: &'h Obj<'h>,
@@ -142,6 +140,7 @@ pub fn with_vm<C: Collector>(
                 Dispatch::Reference => Vm::new(heap, library, reference::run, fast::select::<C>, |_, _| false)?,
             };
             body(&mut vm);
+            vm.begin_finalizing();
             Ok(())
         })
     })
@@ -176,27 +175,25 @@ impl<'h> Vm<'h> {
         let new_dict = || heap.allocate(class(Builtin::Dict), 0, 0);
         let new_list = || heap.allocate(class(Builtin::List), 0, 0);
         let mut vm = Self {
-            stack: Stack::new(&heap),
+            thread: Thread::first(&heap)?,
+            threads: Threads::new(&heap),
             run,
+            dispatch: run,
             select,
             wake,
             dying: fast::Dying::default(),
             stop: fast::Stop::Next,
             shortcuts: fast::Shortcuts::default(),
-            native_stack_limit: native_stack_address() - native_stack_bytes(),
-            handled: None,
-            in_flight: None,
-            handled_below: Vec::new(),
             collections: Collections::new([new_list()?, new_list()?]),
             deferred_stores: RefCell::default(),
             observers: Default::default(),
             library,
             states: ModuleStates::default(),
+            module_locks: ModuleLocks::default(),
             module_classes: FxHashMap::default(),
             classes,
             slot_tables: SlotTables::new(&heap),
             lookup_cache: LookupCache::default(),
-            reprs_in_progress: FxHashSet::default(),
             spare_memory_error: heap.allocate(class(Builtin::MemoryError), 0, 0)?,
             names: Names::new(&heap, &interner),
             interner,
@@ -218,7 +215,11 @@ impl<'h> Vm<'h> {
     /// Guards native recursion. `activity` goes into the message.
     #[inline(always)]
     pub fn check_stack(&self, activity: &str) -> Res<'h, ()> {
-        if native_stack_address() > self.native_stack_limit { Ok(()) } else { Err(self.recursion_error(activity)) }
+        if native_stack_address() > self.thread.native_stack_limit {
+            Ok(())
+        } else {
+            Err(self.recursion_error(activity))
+        }
     }
 
     #[cold]
@@ -235,7 +236,7 @@ impl<'h> Vm<'h> {
     /// The exception being handled: `sys.exception()`.
     #[inline]
     pub fn handled_exception(&self) -> Option<&Exception<'h>> {
-        self.handled.as_ref().or(self.handled_below.last())?.view(self)
+        self.thread.handled.as_ref().or(self.thread.handled_below.last())?.view(self)
     }
 
     /// An attribute of the module `sys`.

@@ -65,6 +65,6 @@ impl<'h> Vm<'h> {
     /// Reports [`Event::Progress`].
     #[inline]
     pub fn report_progress(&mut self) {
-        self.notify(Event::Progress { in_collection: self.collections.in_progress });
+        self.notify(Event::Progress { in_collection: self.is_collecting() });
     }
 }

@@ -21,7 +21,6 @@ pub struct Collections<'h> {
     /// What the program has asked `gc` to remember, where the collector has no use for it.
     pub thresholds: [usize; 3],
     pub debug_flags: i32,
-    pub(super) in_progress: bool,
     /// Whether callbacks and debug flags take effect, as they do until the modules are torn down.
     pub(super) is_observed: bool,
     /// How much must have been allocated before the debug flags have garbage looked for again.
@@ -37,7 +36,6 @@ impl<'h> Collections<'h> {
             frozen: None,
             thresholds: [2000, 10, 10],
             debug_flags: 0,
-            in_progress: false,
             is_observed: true,
             next_debug_bytes: 0,
         }
@@ -59,7 +57,7 @@ impl<'h> Vm<'h> {
             return Ok(());
         }
         let due = self.heap.due();
-        if self.has_deferred_stores() {
+        if self.has_deferred_stores() || self.is_switch_wanted() {
             self.request_safe_point();
         }
         if let Some(request) = due {
@@ -93,7 +91,7 @@ impl<'h> Vm<'h> {
 
     #[inline(never)]
     fn run_notice(&mut self, notice: Notice<'h>) {
-        if !self.collections.in_progress {
+        if !self.is_collecting() {
             self.notify(Event::PromptNotice(&notice));
         }
         match notice {
@@ -158,7 +156,7 @@ impl<'h> Vm<'h> {
 
     pub fn take_census(&mut self) -> Result<Census, OutOfMemory> {
         self.release_pending();
-        self.heap.census(&self.stack.memory)
+        self.heap.census(&self.threads.roots(&self.thread))
     }
 
     /// Changes the collector's settings.

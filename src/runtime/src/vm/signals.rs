@@ -78,6 +78,11 @@ pub fn is_any_pending() -> bool {
     PENDING.load(Ordering::Relaxed) != 0
 }
 
+/// In a forked process: those that have come were meant for its parent.
+pub(super) fn forget_pending() {
+    PENDING.store(0, Ordering::SeqCst);
+}
+
 /// While it lives, signals go to one interpreter, and Ctrl-C raises `KeyboardInterrupt` there.
 pub struct Listener<'h>(std::marker::PhantomData<&'h AtomicBool>);
 
@@ -102,15 +107,11 @@ impl Drop for Listener<'_> {
 }
 
 impl<'h> Vm<'h> {
-    /// Whether this is the thread that hears signals.
-    pub fn is_main_thread(&self) -> bool {
-        true
-    }
-
-    /// Acts on the signals that have come. Call it also when a system call is interrupted.
+    /// Acts on the signals that have come, if this is the main thread. Call it also when a system call is interrupted.
     #[inline]
     pub fn handle_signals(&mut self) -> Res<'h, ()> {
         while let pending @ 1.. = PENDING.load(Ordering::Relaxed)
+            && self.is_main_thread()
             && std::ptr::eq(LISTENER.load(Ordering::Relaxed), self.safe_point_flag())
         {
             PENDING.fetch_and(!(1 << pending.trailing_zeros()), Ordering::SeqCst);

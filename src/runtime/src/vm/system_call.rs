@@ -6,11 +6,6 @@ use tenure_gc::Depth;
 use crate::prelude::*;
 
 impl<'h> Vm<'h> {
-    /// Lets other threads run while `work` does. It is `Send`, so it can touch nothing in the heap.
-    pub fn unlocked<T: Send>(&mut self, work: impl FnOnce() -> T + Send) -> T {
-        work()
-    }
-
     /// Runs `call` [unlocked](Self::unlocked), again after a signal. Its failure is an `OSError` that names `files`.
     pub fn system_call<T: Send>(
         &mut self,

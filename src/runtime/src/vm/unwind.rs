@@ -40,7 +40,7 @@ impl<'h> Vm<'h> {
         let covers_handled = activation.has(self, Exit::COVERS_HANDLED);
         let destination = self.pop_frame();
         if let Some(generator) = generator {
-            self.handled = if covers_handled { self.handled_below.pop() } else { None };
+            self.thread.handled = if covers_handled { self.thread.handled_below.pop() } else { None };
             generator.get(self).finish(self);
         }
         destination

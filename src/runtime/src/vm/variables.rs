@@ -2,7 +2,7 @@
 //!
 //! An instruction lends its operands to native code where they lie, in the variables' own registers.
 //! Changing one under that code would be unsound, so a store into a frame that is waiting for native
-//! code is *deferred* until the instruction ends. Readers see it at once.
+//! code, or is another thread's, is *deferred* until the instruction ends. Readers see it at once.
 
 use tenure_compile::{Code, CodeFlags, Reg, Variable};
 
@@ -135,7 +135,9 @@ impl<'h> FrameObject<'h> {
             (Some(Place::Cell(cell)), _) => cell.contents().set(vm, value),
             (Some(Place::Register(index)), None) => self.saved_registers(vm).at(index).set(vm, value),
             (Some(Place::Register(index)), Some(activation)) => {
-                if activation.callee(vm).is_some_and(|callee| !callee.has(vm, Exit::TO_NATIVE)) {
+                if activation.is_ours(vm)
+                    && activation.callee(vm).is_some_and(|callee| !callee.has(vm, Exit::TO_NATIVE))
+                {
                     activation.set_register(vm, index, value);
                 } else {
                     self.defer_store(vm, index, activation.registers(vm).get(vm, index), value);

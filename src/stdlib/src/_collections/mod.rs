@@ -1,7 +1,7 @@
 //! `_collections`.
 
 mod deque;
-mod ring;
+pub mod ring;
 
 use deque::{DEQUE, DEQUE_ITERATOR, DEQUE_REVERSE_ITERATOR};
 use tenure_runtime::builtins::dict;

@@ -12,23 +12,25 @@ for _name in "_thread", "_warnings", "_weakref":
 
 check_hash_based_pycs = "default"
 pyc_magic_number_token = int.from_bytes(b"Tn\r\n", "little")
-_lock_depth = 0
+# The lock of the import system as a whole is that of a module with no name.
+_native: Any = sys
 
 
 def acquire_lock() -> None:
-    global _lock_depth
-    _lock_depth += 1
+    _native._lock_module("")
 
 
 def release_lock() -> None:
-    global _lock_depth
-    if not _lock_depth:
+    if not _native._unlock_module(""):
         raise RuntimeError("not holding the import lock")
-    _lock_depth -= 1
 
 
 def lock_held() -> bool:
-    return _lock_depth > 0
+    return bool(_native._is_module_locked(""))
+
+
+def _override_frozen_modules_for_tests(override: int, /) -> None:
+    """There are none to switch on or off."""
 
 
 def source_hash(key: int, source: bytes) -> bytes:
@@ -42,7 +44,7 @@ def is_builtin(name: str, /) -> bool:
 
 
 def create_builtin(spec: Any, /) -> Any:
-    return vars(sys)["_load_builtin"](spec.name)
+    return _native._load_builtin(spec.name)
 
 
 def exec_builtin(module: object, /) -> int:

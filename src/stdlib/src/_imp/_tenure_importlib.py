@@ -12,6 +12,22 @@ sys.modules.update(_frozen_importlib=_core, _frozen_importlib_external=_external
 _Provisional = type(sys.implementation)
 
 
+class _ModuleLock:
+    """Has `importlib` take the same locks as the native importer."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def acquire(self) -> None:
+        vars(sys)["_lock_module"](self.name)
+
+    def release(self) -> None:
+        vars(sys)["_unlock_module"](self.name)
+
+
+_core._get_module_lock = _ModuleLock
+
+
 def _path_hook(path: str) -> Any:
     """Imports `zipimport` only for a program that has an archive on its path."""
     if ".zip" not in path and not _external._path_isfile(path):

@@ -11,6 +11,7 @@ use crate::_io::DroppedWriters;
 use crate::support::descriptor::grow;
 use tenure_runtime::builtins::bytes::Bytes;
 use tenure_runtime::prelude::*;
+use tenure_runtime::vm::thread::{Guarded, Mutex};
 
 pub static BUFFERED_READER: TypeSpec = stream::<Buffered>("_io.BufferedReader")
     .extends(&super::BUFFERED_BASE)
@@ -101,6 +102,8 @@ layout! {
     pub struct Buffered<'h> {
         plain: {
             buffers: External<RefCell<Buffers>>,
+            /// Held while a call on the raw stream could let in another thread.
+            mutex: Mutex,
             capacity: Cell<usize>,
             pub is_wrapped: Cell<bool>,
             /// Its next write must put it among the [`Writers`](super::Writers).
@@ -112,6 +115,12 @@ layout! {
             pub is_starved: Cell<bool>,
         },
         refs: { dict, raw },
+    }
+}
+
+impl<'h> Guarded<'h> for Buffered<'h> {
+    fn mutex(&self) -> &Mutex {
+        &self.mutex
     }
 }
 
@@ -242,7 +251,11 @@ impl<'h> Buffered<'h> {
     /// Flushes a stream that may or may not be live. If the system refuses the bytes they stay, for the
     /// stream's owner or finalizer to hear of it.
     pub fn flush_for_another(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
-        let flushed = Self::write_out(vm, this, &*raw_of(vm, this)?);
+        // A stream that is in use is live, and its thread may be waiting for this one.
+        if this.get(vm).mutex.owner.get() != 0 {
+            return Ok(());
+        }
+        let flushed = Self::exclusive(vm, this, "flush of", |vm, raw| Self::write_out(vm, this, raw));
         vm.catch(flushed, Builtin::OSError).map(drop)
     }
 
@@ -254,14 +267,15 @@ impl<'h> Buffered<'h> {
         let held = buffers.pending.bytes().len();
         let fits = held + bytes.len() < self.capacity.get().min(buffers.pending.footprint())
             && buffers.ahead.bytes().is_empty();
-        let is_in_order = !self.needs_listing.get() && (held > 0 || !self.has_rivals(vm));
+        let is_in_order =
+            !self.needs_listing.get() && self.mutex.owner.get() == 0 && (held > 0 || !self.has_rivals(vm));
         (is_open && fits && is_in_order).then(|| buffers.pending.push(bytes)).is_some()
     }
 
     /// Takes all the bytes of `buffer`, unless the raw stream would block or fails.
-    fn put(vm: &mut Vm<'h>, this: &Obj<'h, Self>, buffer: &Obj<'h>) -> Res<'h, usize> {
-        let (raw, buffer) = (Self::open_raw(vm, this, "write to")?, vm.bytes_like(buffer)?);
-        Self::rewind(vm, this, &raw)?;
+    fn put(vm: &mut Vm<'h>, this: &Obj<'h, Self>, raw: &Obj<'h>, buffer: &Obj<'h>) -> Res<'h, usize> {
+        let buffer = vm.bytes_like(buffer)?;
+        Self::rewind(vm, this, raw)?;
         if this.get(vm).pending_bytes() == 0 {
             Self::yield_to_dropped(vm, this)?;
         }
@@ -276,7 +290,7 @@ impl<'h> Buffered<'h> {
         if view.pending_bytes() < capacity {
             return Ok(count);
         }
-        let Err(error) = Self::write_out(vm, this, &raw) else { return Ok(count) };
+        let Err(error) = Self::write_out(vm, this, raw) else { return Ok(count) };
         // Of the new bytes that were not written, a stream that would block keeps as many as fit.
         let (view, is_blocked) = (this.get(vm), error.is(vm, Builtin::BlockingIOError));
         let excess = if is_blocked { view.pending_bytes().saturating_sub(capacity) } else { count };
@@ -296,9 +310,18 @@ impl<'h> Buffered<'h> {
         self.charge(vm);
     }
 
-    fn open_raw(vm: &mut Vm<'h>, this: &Obj<'h, Self>, operation: &str) -> Res<'h> {
-        let raw = raw_of(vm, this)?;
-        if is_closed(vm, &raw)? { Err(vm.value_error(format!("{operation} closed file"))) } else { Ok(raw) }
+    /// Runs `work` on the raw stream, which must be open, while no other thread uses this one.
+    #[inline]
+    fn exclusive<T>(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h, Self>,
+        operation: &str,
+        work: impl FnOnce(&mut Vm<'h>, &Obj<'h>) -> Res<'h, T>,
+    ) -> Res<'h, T> {
+        vm.exclusively(this, |vm| {
+            let raw = raw_of(vm, this)?;
+            if is_closed(vm, &raw)? { Err(vm.value_error(format!("{operation} closed file"))) } else { work(vm, &raw) }
+        })
     }
 
     fn write_out(vm: &mut Vm<'h>, this: &Obj<'h, Self>, raw: &Obj<'h>) -> Res<'h, ()> {
@@ -412,14 +435,15 @@ impl<'h> Buffered<'h> {
 
     /// Writes out whatever is waiting.
     fn flush(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
-        let raw = Self::open_raw(vm, this, "flush of")?;
-        Self::write_out(vm, this, &raw)?;
-        if vm.is_a(this, &BUFFERED_RANDOM) { Self::rewind(vm, this, &raw) } else { Ok(()) }
+        Self::exclusive(vm, this, "flush of", |vm, raw| {
+            Self::write_out(vm, this, raw)?;
+            if vm.is_a(this, &BUFFERED_RANDOM) { Self::rewind(vm, this, raw) } else { Ok(()) }
+        })
     }
 
     /// Flushes the stream, and closes the raw one.
     fn close(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
-        let closed = close_wrapper(vm, this, &*raw_of(vm, this)?);
+        let closed = vm.exclusively(this, |vm| close_wrapper(vm, this, &*raw_of(vm, this)?));
         *this.get(vm).buffers() = Buffers::default();
         this.get(vm).charge(vm);
         closed
@@ -447,24 +471,26 @@ impl<'h> Buffered<'h> {
         let whence @ 0..=2 = whence.unwrap_or(0) else {
             return Err(vm.value_error(format!("whence value {} unsupported", whence.unwrap_or(0))));
         };
-        let raw = Self::open_raw(vm, this, "seek of")?;
-        check_able(vm, &raw, "seekable")?;
-        Self::write_out(vm, this, &raw)?;
-        let unread = if whence == libc::SEEK_CUR { this.get(vm).buffers().ahead.bytes().len() as i64 } else { 0 };
-        let position =
-            vm.call_method(&raw, "seek", &[&*vm.new_int(target.saturating_sub(unread))?, &Handle::small(whence)])?;
-        this.get(vm).buffers().ahead = Queue::default();
-        Ok(position)
+        Self::exclusive(vm, this, "seek of", |vm, raw| {
+            check_able(vm, raw, "seekable")?;
+            Self::write_out(vm, this, raw)?;
+            let unread = if whence == libc::SEEK_CUR { this.get(vm).buffers().ahead.bytes().len() as i64 } else { 0 };
+            let position =
+                vm.call_method(raw, "seek", &[&*vm.new_int(target.saturating_sub(unread))?, &Handle::small(whence)])?;
+            this.get(vm).buffers().ahead = Queue::default();
+            Ok(position)
+        })
     }
 
     /// Cuts or extends the stream to a size, by default the position.
     fn truncate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "None"] pos: Option<&Obj<'h>>) -> Res<'h> {
-        let raw = Self::open_raw(vm, this, "truncate of")?;
-        if vm.is_a(this, &BUFFERED_READER) {
-            return Err(unsupported(vm, "truncate"));
-        }
-        Self::flush(vm, this)?;
-        vm.call_method(&raw, "truncate", &[pos.unwrap_or(&Handle::none())])
+        Self::exclusive(vm, this, "truncate of", |vm, raw| {
+            if vm.is_a(this, &BUFFERED_READER) {
+                return Err(unsupported(vm, "truncate"));
+            }
+            Self::flush(vm, this)?;
+            vm.call_method(raw, "truncate", &[pos.unwrap_or(&Handle::none())])
+        })
     }
 }
 
@@ -479,46 +505,51 @@ impl<'h> Buffered<'h> {
         if size.0.is_some_and(|size| size < -1) {
             return Err(vm.value_error("read length must be non-negative or -1"));
         }
-        let raw = Self::open_raw(vm, this, "read of")?;
-        let bytes = read_fully(vm, limit(&size), |vm, count| Self::read_some(vm, this, &raw, count))?;
-        bytes_or_none(vm, bytes)
+        Self::exclusive(vm, this, "read of", |vm, raw| {
+            let bytes = read_fully(vm, limit(&size), |vm, count| Self::read_some(vm, this, raw, count))?;
+            bytes_or_none(vm, bytes)
+        })
     }
 
     /// Up to so many bytes, from at most one read of the raw stream.
     fn read1(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h> {
-        let raw = Self::open_raw(vm, this, "read of")?;
-        let bytes = match limit(&size) {
-            0 => None,
-            size => Self::read_some(vm, this, &raw, size.min(DEFAULT_BUFFER_SIZE))?,
-        };
-        vm.new_bytes(&bytes.unwrap_or_default()).into_obj(vm)
+        Self::exclusive(vm, this, "read of", |vm, raw| {
+            let bytes = match limit(&size) {
+                0 => None,
+                size => Self::read_some(vm, this, raw, size.min(DEFAULT_BUFFER_SIZE))?,
+            };
+            vm.new_bytes(&bytes.unwrap_or_default()).into_obj(vm)
+        })
     }
 
     /// Some of the next bytes, which stay to be read.
     fn peek(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "0"] _size: Option<i64>) -> Res<'h> {
-        let raw = Self::open_raw(vm, this, "peek of")?;
-        Self::fill(vm, this, &raw, 0)?;
-        vm.new_bytes(this.get(vm).buffers().ahead.bytes()).into_obj(vm)
+        Self::exclusive(vm, this, "peek of", |vm, raw| {
+            Self::fill(vm, this, raw, 0)?;
+            vm.new_bytes(this.get(vm).buffers().ahead.bytes()).into_obj(vm)
+        })
     }
 
     /// The next line, or as much of it as the size allows.
     fn readline(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h> {
-        let (raw, mut line) = (Self::open_raw(vm, this, "readline of")?, Vec::new());
-        while line.len() < limit(&size) && line.last() != Some(&b'\n') {
-            Self::fill(vm, this, &raw, 0)?;
-            let held = this.get(vm).buffers().ahead.bytes().len();
-            if !line.is_empty() {
-                grow(vm, &mut line, held)?;
-                vm.handle_signals()?;
+        Self::exclusive(vm, this, "readline of", |vm, raw| {
+            let mut line = Vec::new();
+            while line.len() < limit(&size) && line.last() != Some(&b'\n') {
+                Self::fill(vm, this, raw, 0)?;
+                let held = this.get(vm).buffers().ahead.bytes().len();
+                if !line.is_empty() {
+                    grow(vm, &mut line, held)?;
+                    vm.handle_signals()?;
+                }
+                let ahead = &mut this.get(vm).buffers().ahead;
+                let count = memchr::memchr(b'\n', ahead.bytes()).map_or(usize::MAX, |end| end + 1);
+                match ahead.take(count.min(limit(&size) - line.len())) {
+                    [] => break,
+                    more => line.extend_from_slice(more),
+                }
             }
-            let ahead = &mut this.get(vm).buffers().ahead;
-            let count = memchr::memchr(b'\n', ahead.bytes()).map_or(usize::MAX, |end| end + 1);
-            match ahead.take(count.min(limit(&size) - line.len())) {
-                [] => break,
-                more => line.extend_from_slice(more),
-            }
-        }
-        vm.new_bytes(&line).into_obj(vm)
+            vm.new_bytes(&line).into_obj(vm)
+        })
     }
 }
 
@@ -532,7 +563,7 @@ impl<'h> Buffered<'h> {
     fn write(vm: &mut Vm<'h>, this: &Obj<'h, Self>, buffer: &Obj<'h>) -> Res<'h, usize> {
         match vm.exact::<Bytes>(buffer).map(Bytes::bytes) {
             Some(bytes) if this.get(vm).try_gather(vm, bytes) => Ok(bytes.len()),
-            _ => Self::put(vm, this, buffer),
+            _ => Self::exclusive(vm, this, "write to", |vm, raw| Self::put(vm, this, raw, buffer)),
         }
     }
 }

@@ -26,6 +26,7 @@ use crate::support::descriptor::Fd;
 use tenure_runtime::import::ModuleState;
 use tenure_runtime::object::WeakRef;
 use tenure_runtime::prelude::*;
+use tenure_runtime::vm::thread::ThreadId;
 
 /// How many bytes of heap may be traced on behalf of one line.
 const ALLOWANCE: usize = 64 << 20;
@@ -97,8 +98,8 @@ pub struct Writers<'h> {
     spent: FxHashMap<u64, usize>,
     /// The steps that searches have taken since a collection was last run for a file.
     searched: usize,
-    /// While a file's writers are being dealt with: that file, and the bytes written to it meanwhile.
-    in_hand: Option<(FileId, usize)>,
+    /// While a thread deals with a file's writers: the bytes written to that file meanwhile.
+    in_hand: FxHashMap<(ThreadId, FileId), usize>,
 }
 
 impl Writers<'_> {
@@ -119,7 +120,7 @@ impl Writers<'_> {
     }
 
     pub fn note_written(&mut self, file: Option<FileId>, count: usize) {
-        self.in_hand.iter_mut().filter(|(id, _)| Some(*id) == file).for_each(|(_, written)| *written += count);
+        self.in_hand.iter_mut().filter(|((_, id), _)| Some(*id) == file).for_each(|(_, written)| *written += count);
     }
 }
 
@@ -237,13 +238,14 @@ pub impl<'h> Vm<'h> {
     /// Writes out what dropped streams hold for `file`. A stream that owns the descriptor `in_use` is live.
     fn flush_dropped(&mut self, file: Option<FileId>, in_use: Option<Fd>) -> Res<'h, ()> {
         let Some(file) = file.filter(|&file| self.writers().count(file) > 0) else { return Ok(()) };
-        if self.writers().in_hand.is_some_and(|(id, _)| id == file) {
+        let task = (self.thread.id(), file);
+        if self.writers().in_hand.contains_key(&task) {
             return Ok(());
         }
         let is_suspect = |vm: &Self, writer: &Writer<'h>| {
             writer.open(vm).is_some_and(|opening| Some(opening.fd) != in_use || !opening.is_owner)
         };
-        let outer = self.writers_mut().in_hand.replace((file, 0));
+        self.writers_mut().in_hand.insert(task, 0);
         let flushed = if self.collect_suspects(file, is_suspect) {
             Ok(())
         } else {
@@ -253,7 +255,7 @@ pub impl<'h> Vm<'h> {
             streams.iter().for_each(|stream| stream.get(self).note_unlisted());
             streams.iter().try_for_each(|stream| Buffered::flush_for_another(self, stream))
         };
-        self.writers_mut().in_hand = outer;
+        self.writers_mut().in_hand.remove(&task);
         self.forget_closed_writers(file);
         flushed
     }
@@ -279,7 +281,7 @@ pub impl<'h> Vm<'h> {
         self.finalize_dropped();
         self.writers_mut().searched = 0;
         // It is free if no flush could have done as much, because a wrapper's finalizer wrote more.
-        if self.writers().in_hand.is_none_or(|(_, written)| written <= pending) {
+        if self.writers().in_hand.get(&(self.thread.id(), file)).is_none_or(|&written| written <= pending) {
             let cost = self.totals().heap_bytes;
             sites.into_iter().for_each(|site| *self.writers_mut().spent.entry(site).or_default() += cost);
         }

@@ -2,6 +2,7 @@
 
 mod descriptors;
 mod files;
+pub mod fork;
 mod process;
 
 use std::os::unix::ffi::OsStrExt;
@@ -29,7 +30,7 @@ const RECORDS: [RecordSpec; 4] = [
     },
 ];
 
-pub static MODULE: NativeModule = NativeModule::new("posix", initialize);
+pub static MODULE: NativeModule = NativeModule::new("posix", initialize).state::<fork::Hooks>();
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     for record in RECORDS {
@@ -49,6 +50,7 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
     [descriptors::FUNCTIONS, files::FUNCTIONS, process::FUNCTIONS]
         .into_iter()
         .try_for_each(|defs| view.add_functions(vm, defs))?;
+    view.add_functions(vm, fork::FUNCTIONS)?;
     view.add(vm, "environ", environment)?;
     view.add(vm, "error", vm.class(Builtin::OSError))?;
     vm.complete_from(module, "_tenure_posix")

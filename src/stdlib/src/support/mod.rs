@@ -52,10 +52,12 @@ impl Failure {
 
     #[cold]
     pub fn raise<'h>(&self, vm: &mut Vm<'h>, message: impl Text) -> Raised<'h> {
+        vm.new_str(message).map_or_else(|error| error, |message| self.raise_with(vm, &[&message]))
+    }
+
+    #[cold]
+    pub fn raise_with<'h>(&self, vm: &mut Vm<'h>, args: &[&Obj<'h>]) -> Raised<'h> {
         let class = vm.import(self.module).and_then(|module| vm.get_attr(&module, vm.name(self.name)));
-        match class.and_then(|class| Ok((class, vm.new_str(message)?))) {
-            Ok((class, message)) => vm.construct_error(&class, &[&message]),
-            Err(error) => error,
-        }
+        class.map_or_else(|error| error, |class| vm.construct_error(&class, args))
     }
 }

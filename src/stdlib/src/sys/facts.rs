@@ -97,6 +97,8 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
         "implementation" => implementation(vm)?,
         "float_info" => float_info(vm)?,
         "flags" => flags(vm)?,
+        "asyncgen_hooks" => super::threads::HOOKS.create(vm)?,
+        "thread_info" => record(vm, "thread_info", "name lock version", ("pthread", "semaphore", ()))?,
         "int_info" => {
             let items = "bits_per_digit sizeof_digit default_max_str_digits str_digits_check_threshold";
             record(vm, "int_info", items, (64, 8, 4300, 640))?
@@ -126,12 +128,7 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
         "_jit"
         | "_is_gil_enabled"
         | "api_version"
-        | "thread_info"
         | "call_tracing"
-        | "getswitchinterval"
-        | "setswitchinterval"
-        | "get_asyncgen_hooks"
-        | "set_asyncgen_hooks"
         | "get_coroutine_origin_tracking_depth"
         | "set_coroutine_origin_tracking_depth" => {
             vm.import("_tenure_sys").and_then(|rest| vm.get_attr(&rest, vm.name(name)))?

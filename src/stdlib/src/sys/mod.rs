@@ -1,13 +1,11 @@
 //! `sys`.
 
 mod facts;
+mod threads;
 
 use tenure_runtime::Library;
 use tenure_runtime::object::{Exception, Probe, WeakRef};
 use tenure_runtime::prelude::*;
-
-/// The attribute that `sys` has once the exit callbacks have run.
-pub const FINALIZING: &str = "_finalizing";
 
 /// What `getrefcount` says of an immediate, or where the collector does not count.
 const UNCOUNTED: u32 = 0xC000_0000;
@@ -20,6 +18,8 @@ pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
     let module = module.get(vm);
     module.add_functions(vm, FUNCTIONS)?;
     module.add_functions(vm, facts::FUNCTIONS)?;
+    module.add_functions(vm, threads::FUNCTIONS)?;
+    module.add_functions(vm, tenure_runtime::import::LOCK_FUNCTIONS)?;
     module.add_functions(vm, tenure_runtime::import::SYS_FUNCTIONS)?;
     let hooks = ["displayhook", "excepthook", "unraisablehook", "breakpointhook"];
     let hooks = hooks.map(|name| (name, vm.sys_attribute(name).unwrap_or(Handle::none())));
@@ -237,7 +237,7 @@ impl<'h> Sys {
 
     /// Whether the program has ended, and its exit callbacks have run.
     fn is_finalizing(vm: &Vm<'h>) -> bool {
-        vm.sys_attribute(FINALIZING).is_some()
+        vm.is_finalizing()
     }
 }
 

@@ -97,8 +97,8 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
                 (names[count], values[count], count) = (entry.key.value(), entry.value.value(), count + 1);
             }
         }
-        let row = self.vm.stack.memory.top;
-        require(row.wrapping_add(2 + items + count) <= self.vm.stack.memory.limit)?;
+        let row = self.vm.thread.stack.memory.top;
+        require(row.wrapping_add(2 + items + count) <= self.vm.thread.stack.memory.limit)?;
         let plan = self.plan(function, first, items, &names[..count], row)?;
         let made = self.allocate_for(&plan, &names[..count])?;
 

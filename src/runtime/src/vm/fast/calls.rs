@@ -283,7 +283,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         exit: u8,
     ) -> Step {
         self.burn()?;
-        let base = self.vm.stack.memory.top;
+        let base = self.vm.thread.stack.memory.top;
         let linked = self.admit(function, base, N)?;
         for (index, src) in operands.into_iter().enumerate() {
             // SAFETY: `admit` has checked that the new frame's registers exist.

@@ -161,7 +161,7 @@ unsafe fn go_on(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel:
     unsafe {
         if cfg!(debug_assertions) {
             // A development build may make no tail calls at all.
-            (*vm.stack.memory.frame).pc = pc;
+            (*vm.thread.stack.memory.frame).pc = pc;
             return Stop::Next;
         }
         (*pc).handler.get()(vm, pc, base, fuel)
@@ -174,7 +174,7 @@ unsafe fn go_on(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel:
 unsafe fn free_and_go_on<C: Collector>(vm: &mut Vm<'_>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Stop {
     // SAFETY: the caller's promise.
     unsafe {
-        (*vm.stack.memory.frame).pc = pc;
+        (*vm.thread.stack.memory.frame).pc = pc;
         free_dying::<C>(vm);
         go_on(vm, pc, base, fuel)
     }
@@ -201,7 +201,7 @@ pub(super) unsafe fn free_dying<C: Collector>(vm: &mut Vm<'_>) {
     };
     if let Some(floor) = paused {
         vm.finish_cascade(floor);
-    } else if vm.has_pending_releases() && vm.in_flight.is_none() {
+    } else if vm.has_pending_releases() && vm.thread.in_flight.is_none() {
         vm.finish_cascade(vm.floor());
     }
 }

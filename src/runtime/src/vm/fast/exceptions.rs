@@ -12,7 +12,7 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
     unsafe fn replace_handled(&mut self, exception: Value) -> Value {
         // The caller has a count of it.
         let new = (exception != Value::EMPTY).then(|| self.vm.adopt(exception));
-        std::mem::replace(&mut self.vm.handled, new).map_or(Value::EMPTY, |old| self.vm.surrender(old))
+        std::mem::replace(&mut self.vm.thread.handled, new).map_or(Value::EMPTY, |old| self.vm.surrender(old))
     }
 
     #[inline(always)]

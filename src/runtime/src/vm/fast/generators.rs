@@ -18,7 +18,7 @@ const MAX_REGISTERS: u16 = 256;
 /// `C` is the collector of `vm`.
 pub(in crate::vm) unsafe fn wake<'h, C: Collector>(vm: &mut Vm<'h>, generator: &Obj<'h, Generator<'h>>) -> bool {
     // There is always a top frame, if only the placeholder.
-    let (pc, base) = ((*vm.stack.memory.frame).pc, (*vm.stack.memory.frame).base);
+    let (pc, base) = ((*vm.thread.stack.memory.frame).pc, (*vm.thread.stack.memory.frame).base);
     let mut m = Machine::<C, WARM>::new(vm, pc.wrapping_sub(1), base, 0);
     let entered = m.enter_generator(m.known(generator), Reg(0), None, Exit::GENERATOR | Exit::TO_NATIVE);
     m.save_pc();
@@ -79,10 +79,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     unsafe fn enter_generator(&mut self, generator: &Generator<'h>, dst: Reg, sent: Option<Reg>, exit: u8) -> Step {
         require(generator.accepts(sent.is_none_or(|sent| self.get(sent) == Value::NONE)))?;
-        require(self.vm.handled.is_none() && generator.handled().filled().is_none())?;
+        require(self.vm.thread.handled.is_none() && generator.handled().filled().is_none())?;
         require(TIER == WARM || generator.frame().filled().is_none())?;
         let function: &Function<'h> = self.known(generator.function().get());
-        let (linked, base) = (self.linked(function).or_slow()?, self.vm.stack.memory.top);
+        let (linked, base) = (self.linked(function).or_slow()?, self.vm.thread.stack.memory.top);
         require(function.code().get().same(generator.code().get()) && self.has_room_for(linked, base))?;
         if Direct::<C>::is_emptying_notable(self.vm) {
             self.before_bulk_store(generator, linked.registers)?;
@@ -107,7 +107,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn suspend(&mut self, src: Src, live: u16) -> Step {
         let optional = Exit::TO_NATIVE | if TIER == WARM { Exit::OBSERVED } else { 0 };
-        require(self.frame().exit & !optional == Exit::GENERATOR && self.vm.handled.is_none())?;
+        require(self.frame().exit & !optional == Exit::GENERATOR && self.vm.thread.handled.is_none())?;
         let (generator, exit): (&Generator<'h>, _) = (self.known(self.peek(self.frame().generator)), self.frame().exit);
         self.before_bulk_store(generator, live)?;
         let (value, linked) = (self.own(src), self.linked(self.function()).or_slow()?);
@@ -135,7 +135,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub unsafe fn exhaust(&mut self, src: Option<Src>) -> Step {
         self.stay_warm()?;
         let generator: &Generator<'h> = self.known(self.peek(self.frame().generator));
-        require(self.vm.handled.is_none() && generator.frame().filled().is_none())?;
+        require(self.vm.thread.handled.is_none() && generator.frame().filled().is_none())?;
         let value = src.map_or(Value::NONE, |src| self.own(src));
         self.vm.cancel_cleanup(generator);
         for n in (0..self.frame().locals).rev() {

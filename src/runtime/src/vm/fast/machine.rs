@@ -178,7 +178,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn frame<'a>(&self) -> &'a mut Frame {
         // A frame is running, and handlers borrow it only briefly.
-        &mut *self.vm.stack.memory.frame
+        &mut *self.vm.thread.stack.memory.frame
     }
 
     #[inline(always)]
@@ -200,7 +200,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     /// Whether the stack can take a frame of `linked` from `base`.
     #[inline(always)]
     pub unsafe fn has_room_for(&self, linked: &Linked, base: *mut Value) -> bool {
-        self.vm.stack.memory.has_room_for(linked, base)
+        self.vm.thread.stack.memory.has_room_for(linked, base)
     }
 
     /// Goes into a new frame, for which there is room. Its result is for `dst`.
@@ -215,7 +215,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     ) -> &'a mut Frame {
         self.save_pc();
         let dst = self.slot(dst).address();
-        let frame = self.vm.stack.memory.push_frame(function, linked, base, dst, exit);
+        let frame = self.vm.thread.stack.memory.push_frame(function, linked, base, dst, exit);
         (self.pc, self.base) = (linked.ops.as_ptr(), base);
         frame
     }
@@ -223,7 +223,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     /// Goes back to the caller. Returns its register for the result, unless the caller is native.
     #[inline(always)]
     pub unsafe fn pop_frame(&mut self) -> Slot {
-        let (frame, memory) = (self.frame(), &mut self.vm.stack.memory);
+        let (frame, memory) = (self.frame(), &mut self.vm.thread.stack.memory);
         (memory.top, memory.frame) = (frame.callers_top, memory.frame.wrapping_sub(1));
         self.load_frame();
         // It is a register of the caller.
@@ -483,7 +483,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn fail(&mut self, error: Raised<'h>) -> Stop {
         std::hint::cold_path();
-        self.vm.in_flight = Some(error);
+        self.vm.thread.in_flight = Some(error);
         Stop::Raised
     }
 

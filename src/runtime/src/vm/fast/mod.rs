@@ -7,7 +7,8 @@
 //! goes, with nothing changed, to `reference`.
 //!
 //! Rust does not promise that those jumps are tail calls, so handlers burn fuel at each backward
-//! jump, call and return, and unwind to [`run`] when it is spent. That is also when signals are seen.
+//! jump, call and return, and unwind to [`run`] when it is spent. That is also when signals are seen,
+//! and when another thread may get its turn.
 //!
 //! # Safety
 //! The methods of [`Machine`](machine::Machine) are all `unsafe`, under one contract, which is stated there.
@@ -82,7 +83,7 @@ pub(super) fn run<'h, C: Collector>(vm: &mut Vm<'h>) -> Res<'h> {
     loop {
         // SAFETY: a frame is running, and its code was linked with the handlers for this collector.
         let stop = unsafe {
-            let (pc, base) = ((*vm.stack.memory.frame).pc, (*vm.stack.memory.frame).base);
+            let (pc, base) = ((*vm.thread.stack.memory.frame).pc, (*vm.thread.stack.memory.frame).base);
             (*pc).handler.get()(vm, pc, base, fuel)
         };
         match stop {
@@ -113,10 +114,11 @@ fn recover<'h>(vm: &mut Vm<'h>, stop: Stop) -> Option<Res<'h>> {
     let flow = match stop {
         Stop::Slow => reference::execute(vm, vm.current_op()),
         Stop::Refuel => vm.poll().map_err(Thrown::Fresh).map(|()| {
+            vm.switch_if_wanted();
             vm.activation().jump(vm, -1);
             Flow::Moved
         }),
-        Stop::Raised => Err(Thrown::Fresh(vm.in_flight.take().expect("the handler left it there"))),
+        Stop::Raised => Err(Thrown::Fresh(vm.thread.in_flight.take().expect("the handler left it there"))),
         Stop::Poll => Ok(Flow::Next),
         Stop::PollAfterJump | Stop::Warm | Stop::Bind | Stop::Next | Stop::Exit(_) => Ok(Flow::Moved),
     };

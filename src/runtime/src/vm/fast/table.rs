@@ -47,7 +47,7 @@ macro_rules! handlers {
             })*
             _ => |vm, pc, _, _| {
                 // SAFETY: handlers run in a frame.
-                unsafe { (*vm.stack.memory.frame).pc = pc.add(1) };
+                unsafe { (*vm.thread.stack.memory.frame).pc = pc.add(1) };
                 Stop::Slow
             },
         }

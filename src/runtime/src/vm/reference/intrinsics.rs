@@ -65,7 +65,7 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, [a, b, c]: [Handle<
         Intrinsic::IsStopAsyncIteration => vm.is_a(&a, Builtin::StopAsyncIteration).into_obj(vm),
         Intrinsic::SplitGroup => exception_group::split_for_clause(vm, &a, &b),
         Intrinsic::SetHandled => {
-            vm.handled = Some(a);
+            vm.thread.handled = Some(a);
             Ok(Handle::none())
         }
         Intrinsic::MergeGroups => exception_group::merge_after_clauses(vm, &a, typed(&b)),

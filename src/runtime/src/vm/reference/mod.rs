@@ -39,7 +39,11 @@ pub(super) fn run<'h>(vm: &mut Vm<'h>) -> Res<'h> {
     vm.release_pending();
     loop {
         vm.activation().advance(vm);
-        let flow = execute(vm, vm.activation().compiled_op(vm));
+        let op = vm.activation().compiled_op(vm);
+        if matches!(op, Op::Loop { .. } | Op::ForIter { .. } | Op::Return { .. } | Op::ReturnNone) {
+            vm.switch_if_wanted();
+        }
+        let flow = execute(vm, op);
         if let Some(result) = proceed(vm, flow) {
             return result;
         }
@@ -241,11 +245,11 @@ fn execute_move<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>, 
         }
         Op::EnterExcept { exception } => {
             let handled = regs.optional(vm, exception.read());
-            let previous = std::mem::replace(&mut vm.handled, handled);
+            let previous = std::mem::replace(&mut vm.thread.handled, handled);
             regs.replace(vm, exception.plus(1).index(), previous);
         }
         Op::LeaveExcept { exception } => {
-            vm.handled = regs.take(vm, exception.plus(1).index());
+            vm.thread.handled = regs.take(vm, exception.plus(1).index());
             regs.set(vm, exception.index(), Ref::EMPTY);
         }
         _ => return execute_control(vm, regs, op),

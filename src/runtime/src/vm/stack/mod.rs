@@ -1,258 +1,19 @@
 //! The registers and frames of all running functions.
-//!
-//! Registers lie on one contiguous stack that never moves. Those below `top` are roots, and own
-//! their counts. No word from `top` up is a pointer.
-//!
-//! A frame cannot run while another lies above it. So a young collection need not look below the
-//! highest frame that the last one saw, however deep the stack is.
+
+mod memory;
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use tenure_compile::{Op, Reg, Src};
-use tenure_gc::{Charge, Heap, Roots, Slot, Value, system};
+use tenure_gc::Value;
 
 use super::code::Linked;
 use super::fast::Instruction;
 use super::{FrameObject, Generator};
 use crate::object::Function;
 use crate::prelude::*;
-
-const DEFAULT_RECURSION_LIMIT: usize = 1000;
-/// The stack is made ready, and charged to the heap, in steps of so many.
-const REGISTER_STEP: usize = 512;
-const FRAME_STEP: usize = 128;
-/// A stack smaller than this is not worth trimming.
-const KEPT_BYTES: usize = 256 << 10;
-
-/// The most registers and frames. Only the part that is used becomes resident.
-fn capacities() -> (usize, usize) {
-    let (registers, frames) =
-        (super::share_of_address_space(512 << 20, 16), super::share_of_address_space(128 << 20, 32));
-    (registers / size_of::<Value>(), frames / size_of::<Frame>())
-}
-
-fn bytes_of((registers, frames): (usize, usize)) -> usize {
-    registers * size_of::<Value>() + frames * size_of::<Frame>()
-}
-
-/// The address space that a stack takes.
-pub(super) fn reserved_bytes() -> usize {
-    bytes_of(capacities())
-}
-
-/// What makes leaving a frame more than a return to the caller's next instruction.
-pub(super) struct Exit;
-
-impl Exit {
-    pub const PLAIN: u8 = 0;
-    /// Native code called, and waits for the dispatch loop to return.
-    pub const TO_NATIVE: u8 = 1;
-    /// It is an `__init__`, and the register below its first holds the instance to return.
-    pub const INSTANCE: u8 = 2;
-    /// `generator` is set. The frame borrows it, and through it the function.
-    pub const GENERATOR: u8 = 4;
-    /// `object` is set.
-    pub const OBSERVED: u8 = 8;
-    /// It is a generator's, and what its caller is handling is on `handled_below`.
-    pub const COVERS_HANDLED: u8 = 16;
-    /// It is the special method of the caller's binary operator, with the operands in its first
-    /// two registers. If it declines, the others have yet to be asked.
-    pub const OPERATOR: u8 = 32;
-}
-
-/// An activation.
-#[repr(C)]
-pub(super) struct Frame {
-    pub function: Value,
-    pub base: *mut Value,
-    /// The next instruction. For the top frame, the dispatch loop stores it before calling out.
-    pub pc: *const Instruction,
-    /// The caller's register for the result.
-    pub dst: *mut Value,
-    pub callers_top: *mut Value,
-    pub locals: u16,
-    pub exit: u8,
-    /// A collection has seen it, and the frames below are as they were then.
-    pub is_scanned: bool,
-    pub object: Value,
-    pub generator: Value,
-}
-
-/// The brand-free part of the stack, which collectors see.
-pub(super) struct Memory {
-    pub top: *mut Value,
-    /// The end of the registers that have been initialized.
-    pub limit: *mut Value,
-    /// The top frame. The first is a placeholder.
-    pub frame: *mut Frame,
-    /// The last frame that is ready, and within the recursion limit.
-    pub frame_limit: *mut Frame,
-    ready_frames: usize,
-    recursion_limit: usize,
-    registers: Vec<Value>,
-    frames: Vec<Frame>,
-    counts: bool,
-}
-
-// SAFETY: these are the registers in use and the references of the frames. Under counting, which
-// only verifies roots against counts, those that frames borrow are left out.
-unsafe impl Roots for Memory {
-    fn for_each(&self, visit: &mut dyn FnMut(Slot)) {
-        self.visit_from(self.registers.as_ptr().cast_mut(), self.depth(), visit);
-    }
-
-    fn for_each_changed(&self, visit: &mut dyn FnMut(Slot)) {
-        // SAFETY: these frames are on the stack, and the interpreter rests.
-        let was_scanned = |frame: &*mut Frame| unsafe { std::mem::replace(&mut (**frame).is_scanned, true) };
-        match self.frames().enumerate().find(|(_, frame)| was_scanned(frame)) {
-            // SAFETY: likewise.
-            Some((above, frame)) => self.visit_from(unsafe { (*frame).base }, above + 1, visit),
-            None => self.for_each(visit),
-        }
-    }
-}
-
-impl Memory {
-    #[inline]
-    fn depth(&self) -> usize {
-        (self.frame as usize - self.frames.as_ptr() as usize) / size_of::<Frame>()
-    }
-
-    /// The running frames, the innermost first.
-    #[inline]
-    fn frames(&self) -> impl Iterator<Item = *mut Frame> + use<> {
-        let top = self.frame;
-        (0..self.depth()).map(move |below| top.wrapping_sub(below))
-    }
-
-    /// Whether the stack is ready for a frame of `linked` from `base`.
-    #[inline(always)]
-    pub fn has_room_for(&self, linked: &Linked, base: *mut Value) -> bool {
-        base.wrapping_add(linked.registers.into()) <= self.limit && self.frame < self.frame_limit
-    }
-
-    /// Pushes a frame of `linked` from `base`, and moves the top to its end. Both interpreters start here.
-    ///
-    /// # Safety
-    /// There is [room](Self::has_room_for). `linked` is the code of `function`, which the frame owns a count
-    /// of unless it is a generator's. The caller sets `pc`, and what else `exit` promises.
-    #[inline(always)]
-    pub unsafe fn push_frame<'a>(
-        &mut self,
-        function: Value,
-        linked: &Linked,
-        base: *mut Value,
-        dst: *mut Value,
-        exit: u8,
-    ) -> &'a mut Frame {
-        self.frame = self.frame.wrapping_add(1);
-        let callers_top = std::mem::replace(&mut self.top, base.wrapping_add(linked.registers.into()));
-        // SAFETY: the frame is within the capacity of `frames`.
-        let frame = unsafe { &mut *self.frame };
-        (frame.function, frame.base, frame.dst, frame.callers_top) = (function, base, dst, callers_top);
-        (frame.locals, frame.exit, frame.is_scanned) = (linked.locals, exit, false);
-        frame
-    }
-
-    /// Visits the registers from `first` up, and the references of the innermost `frames`.
-    fn visit_from(&self, first: *mut Value, frames: usize, visit: &mut dyn FnMut(Slot)) {
-        // SAFETY: both ranges are initialized, and hold immediates and live objects.
-        unsafe {
-            (0..self.top.offset_from_unsigned(first))
-                .map(|index| Slot::at(first.add(index)))
-                .filter(|slot| slot.get().is_object())
-                .for_each(&mut *visit);
-            for frame in self.frames().take(frames) {
-                let is_generator = (*frame).exit & Exit::GENERATOR != 0;
-                let slots = [
-                    (&raw mut (*frame).function, !(is_generator && self.counts)),
-                    (&raw mut (*frame).generator, is_generator && !self.counts),
-                    (&raw mut (*frame).object, (*frame).exit & Exit::OBSERVED != 0),
-                ];
-                slots.into_iter().filter(|(_, is_root)| *is_root).for_each(|(slot, _)| visit(Slot::at(slot)));
-            }
-        }
-    }
-}
-
-pub(super) struct Stack<'h> {
-    pub memory: Memory,
-    charge: Charge<'h>,
-}
-
-impl<'h> Stack<'h> {
-    pub fn new(heap: &Heap<'h>) -> Self {
-        let (max_registers, max_frames) = capacities();
-        let (mut registers, mut frames) =
-            (Vec::with_capacity(max_registers), Vec::<Frame>::with_capacity(max_frames + 1));
-        let nowhere = std::ptr::null_mut();
-        let empty = Value::EMPTY;
-        frames.push(Frame {
-            function: empty,
-            base: nowhere,
-            pc: std::ptr::null(),
-            dst: nowhere,
-            callers_top: nowhere,
-            locals: 0,
-            exit: 0,
-            is_scanned: false,
-            object: empty,
-            generator: empty,
-        });
-        let (top, frame) = (registers.as_mut_ptr(), frames.as_mut_ptr());
-        let memory = Memory {
-            top,
-            limit: top,
-            frame,
-            frame_limit: frame,
-            ready_frames: 0,
-            recursion_limit: DEFAULT_RECURSION_LIMIT,
-            registers,
-            frames,
-            counts: heap.counts(),
-        };
-        Self { memory, charge: heap.charge(0) }
-    }
-
-    fn update_limits(&mut self) {
-        let memory = &mut self.memory;
-        memory.limit = memory.registers.as_mut_ptr_range().end;
-        memory.frame_limit = memory.frames.as_mut_ptr().wrapping_add(memory.ready_frames.min(memory.recursion_limit));
-        self.charge.set(bytes_of((memory.registers.len(), memory.ready_frames)));
-    }
-
-    /// Makes more frames ready. Returns whether there is now room for one.
-    #[cold]
-    fn add_frames(&mut self) -> bool {
-        let memory = &mut self.memory;
-        memory.ready_frames = (memory.depth() + FRAME_STEP).min(memory.frames.capacity() - 1).max(memory.ready_frames);
-        self.update_limits();
-        self.memory.frame < self.memory.frame_limit
-    }
-
-    /// Gives back what a deep recursion has left unused.
-    pub fn trim(&mut self) {
-        let memory = &mut self.memory;
-        let ready = (memory.registers.len(), memory.ready_frames);
-        if bytes_of(ready) < KEPT_BYTES {
-            return;
-        }
-        // A callee's registers may end below its caller's.
-        // SAFETY: these frames are on the stack.
-        let top = memory.frames().map(|frame| unsafe { (*frame).callers_top }).fold(memory.top, Ord::max);
-        let (registers, frames) = (memory.registers.as_ptr() as usize, memory.frames.as_ptr() as usize);
-        let used = (((top as usize - registers) / size_of::<Value>()).next_multiple_of(REGISTER_STEP), memory.depth());
-        memory.registers.truncate(used.0);
-        memory.ready_frames = used.1;
-        // SAFETY: a register or frame that is not ready is written before it is read.
-        unsafe {
-            system::discard(registers + bytes_of((used.0, 0))..registers + bytes_of((ready.0, 0)));
-            system::discard(frames + bytes_of((0, used.1 + 1))..frames + bytes_of((0, ready.1 + 1)));
-        }
-        self.update_limits();
-    }
-}
+pub(super) use memory::{Exit, Frame, Memory, Stack, reserved_bytes};
 
 /// Consecutive registers. They stay readable once they are popped, for they then hold no pointers, and
 /// to store one there panics.
@@ -286,7 +47,7 @@ impl<'h> Row<'h> {
     #[inline(always)]
     fn slot_for(self, vm: &Vm<'h>, index: usize, value: Value) -> *mut Value {
         let slot = self.slot(index);
-        assert!(slot < vm.stack.memory.top || !value.is_object(), "the register has been popped");
+        assert!(slot < vm.thread.stack.memory.top || !value.is_object(), "the register has been popped");
         slot
     }
 
@@ -353,7 +114,7 @@ impl<'h> Row<'h> {
 
     #[inline(always)]
     fn check_below_top(self, vm: &Vm<'h>) {
-        assert!(self.first.wrapping_add(self.len) <= vm.stack.memory.top, "the registers have been popped");
+        assert!(self.first.wrapping_add(self.len) <= vm.thread.stack.memory.top, "the registers have been popped");
     }
 
     /// Empties the registers, the last first, as CPython does.
@@ -431,15 +192,49 @@ impl Destination {
     }
 }
 
-/// A depth of the frame stack. To use it while no frame is there panics.
+/// A depth of a frame stack. To use it while no frame is there panics. That of a thread which is not running may
+/// only be read, and only until the next safe point.
 #[derive(Clone, Copy)]
 pub(super) struct Activation<'h>(*mut Frame, PhantomData<Handle<'h>>);
 
 impl<'h> Activation<'h> {
+    /// The frame at `depth` of `stack`, from one, if that is so deep.
+    #[inline]
+    pub fn at(stack: &Memory, depth: usize) -> Option<Self> {
+        (1..=stack.depth()).contains(&depth).then(|| Self(stack.placeholder().wrapping_add(depth), PhantomData))
+    }
+
+    #[cold]
+    fn parked_stack<'a>(self, vm: &'a Vm<'h>) -> &'a Memory {
+        vm.threads.stacks().find(|stack| stack.holds(self.0)).expect("the frame has been popped")
+    }
+
+    /// Whether it belongs to the running thread.
+    #[inline]
+    pub fn is_ours(self, vm: &Vm<'h>) -> bool {
+        vm.thread.stack.memory.holds(self.0)
+    }
+
+    #[inline]
+    fn stack<'a>(self, vm: &'a Vm<'h>) -> &'a Memory {
+        if self.is_ours(vm) { &vm.thread.stack.memory } else { self.parked_stack(vm) }
+    }
+
+    pub fn depth(self, vm: &Vm<'h>) -> usize {
+        self.stack(vm).depth_of(self.0)
+    }
+
+    /// The frame that lies below this one.
+    pub fn caller(self, vm: &Vm<'h>) -> Option<Self> {
+        Self::at(self.stack(vm), self.depth(vm) - 1)
+    }
+
     #[inline(always)]
     #[expect(clippy::mut_from_ref, reason = "each borrow ends within one expression")]
     fn frame<'a>(self, vm: &'a Vm<'h>) -> &'a mut Frame {
-        assert!(self.0 <= vm.stack.memory.frame, "the frame has been popped");
+        if self.0 > vm.thread.stack.memory.frame {
+            self.parked_stack(vm);
+        }
         // SAFETY: the frame is on the stack.
         unsafe { &mut *self.0 }
     }
@@ -496,7 +291,7 @@ impl<'h> Activation<'h> {
 
     /// The frame that lies above this one.
     pub fn callee(self, vm: &Vm<'h>) -> Option<Self> {
-        (self.0 != vm.stack.memory.frame).then(|| Self(self.0.wrapping_add(1), PhantomData))
+        (self.0 != self.stack(vm).frame).then(|| Self(self.0.wrapping_add(1), PhantomData))
     }
 
     /// Has the next collection look at this frame, although it is not running.
@@ -594,46 +389,51 @@ impl<'h> Vm<'h> {
     /// The number of running frames.
     #[inline]
     pub fn depth(&self) -> usize {
-        self.stack.memory.depth()
+        self.thread.stack.memory.depth()
     }
 
     /// The running frames, the innermost first.
     #[inline]
     pub(super) fn activations(&self) -> impl Iterator<Item = Activation<'h>> + use<'h> {
-        self.stack.memory.frames().map(|frame| Activation(frame, PhantomData))
+        self.thread.stack.memory.frames().map(|frame| Activation(frame, PhantomData))
     }
 
-    /// The frame that is `below` the innermost, if the stack is that deep.
-    pub(super) fn activation_below(&self, below: usize) -> Option<Activation<'h>> {
-        (below < self.depth()).then(|| Activation(self.stack.memory.frame.wrapping_sub(below), PhantomData))
+    /// The same of every thread, this one first.
+    pub(super) fn all_activations(&self) -> impl Iterator<Item = Activation<'h>> {
+        self.stacks().flat_map(Memory::frames).map(|frame| Activation(frame, PhantomData))
+    }
+
+    /// The stack of every thread, this one first.
+    pub(super) fn stacks(&self) -> impl Iterator<Item = &Memory> {
+        std::iter::once(&self.thread.stack.memory).chain(self.threads.stacks())
     }
 
     /// The innermost frame.
     #[inline(always)]
     pub(super) fn activation(&self) -> Activation<'h> {
-        assert!(self.stack.memory.frame.cast_const() != self.stack.memory.frames.as_ptr(), "Python code is running");
-        Activation(self.stack.memory.frame, PhantomData)
+        assert!(self.thread.stack.memory.frame != self.thread.stack.memory.placeholder(), "Python code is running");
+        Activation(self.thread.stack.memory.frame, PhantomData)
     }
 
     pub fn recursion_limit(&self) -> usize {
-        self.stack.memory.recursion_limit
+        self.thread.stack.memory.recursion_limit
     }
 
-    /// Sets the most frames. The stack may hold fewer.
+    /// Sets the most frames of every thread. The stack may hold fewer.
     pub fn set_recursion_limit(&mut self, limit: usize) {
-        self.stack.memory.recursion_limit = limit;
-        self.stack.update_limits();
+        self.thread.stack.set_recursion_limit(limit);
+        self.threads.parked.values_mut().for_each(|thread| thread.stack.set_recursion_limit(limit));
     }
 
     #[inline(always)]
     pub(super) fn top(&self) -> Top {
-        Top(self.stack.memory.top)
+        Top(self.thread.stack.memory.top)
     }
 
     /// Lowers the top to `top`. The registers above must have been emptied.
     #[inline(always)]
     pub(super) fn restore_top(&mut self, top: Top) {
-        let old = std::mem::replace(&mut self.stack.memory.top, top.0);
+        let old = std::mem::replace(&mut self.thread.stack.memory.top, top.0);
         let popped = Row { first: top.0, len: old.addr().saturating_sub(top.0.addr()) / 8, brand: PhantomData };
         assert!(popped.iter(self).all(|value| !value.value().is_object()), "a popped register holds a pointer");
     }
@@ -642,29 +442,17 @@ impl<'h> Vm<'h> {
     #[inline(always)]
     pub(super) fn widen(&mut self, row: Row<'h>, len: usize) -> Res<'h, Row<'h>> {
         let end = row.first.wrapping_add(len.max(row.len));
-        if end > self.stack.memory.limit {
-            self.initialize_registers(end)?;
+        if end > self.thread.stack.memory.limit && !self.thread.stack.add_registers(end) {
+            return Err(self.recursion_error(""));
         }
-        self.stack.memory.top = self.stack.memory.top.max(end);
+        self.thread.stack.memory.top = self.thread.stack.memory.top.max(end);
         Ok(Row { len: len.max(row.len), ..row })
     }
 
     /// `len` new registers on top. They hold no pointers, but need not be empty.
     #[inline(always)]
     pub(super) fn push_registers(&mut self, len: usize) -> Res<'h, Row<'h>> {
-        self.widen(Row { first: self.stack.memory.top, len: 0, brand: PhantomData }, len)
-    }
-
-    #[cold]
-    fn initialize_registers(&mut self, end: *mut Value) -> Res<'h, ()> {
-        let memory = &mut self.stack.memory;
-        let needed = ((end as usize - memory.registers.as_ptr() as usize) / 8).next_multiple_of(REGISTER_STEP);
-        if needed > memory.registers.capacity() {
-            return Err(self.recursion_error(""));
-        }
-        memory.registers.resize(needed, Value::EMPTY);
-        self.stack.update_limits();
-        Ok(())
+        self.widen(Row { first: self.thread.stack.memory.top, len: 0, brand: PhantomData }, len)
     }
 
     /// Starts a frame on `registers`. The function must have been linked.
@@ -676,7 +464,7 @@ impl<'h> Vm<'h> {
         callers_top: Top,
         destination: Destination,
     ) -> Res<'h, Activation<'h>> {
-        if self.stack.memory.frame >= self.stack.memory.frame_limit && !self.stack.add_frames() {
+        if self.thread.stack.memory.frame >= self.thread.stack.memory.frame_limit && !self.thread.stack.add_frames() {
             return Err(self.recursion_error(""));
         }
         let (function, generator, exit) = match owner {
@@ -685,11 +473,11 @@ impl<'h> Vm<'h> {
                 (generator.get(&self.heap).function().expect(), generator.value(), Exit::GENERATOR)
             }
         };
-        let (linked, top) = (function.linked().expect("the function has been linked"), self.stack.memory.top);
+        let (linked, top) = (function.linked().expect("the function has been linked"), self.thread.stack.memory.top);
         assert!(registers.len >= linked.registers.into());
         // SAFETY: the frame is ready, as are the registers, and a generator's frame borrows its function.
         unsafe {
-            let (memory, Destination(dst, how)) = (&mut self.stack.memory, destination);
+            let (memory, Destination(dst, how)) = (&mut self.thread.stack.memory, destination);
             let borrowed = if exit == Exit::GENERATOR { function.value() } else { Value::EMPTY };
             let frame = memory.push_frame(borrowed, linked, registers.first, dst, how | exit);
             (frame.pc, frame.callers_top, frame.generator) = (linked.ops.as_ptr(), callers_top.0, generator);
@@ -707,12 +495,12 @@ impl<'h> Vm<'h> {
     #[inline(always)]
     pub(super) fn push_plain_frame(&mut self, function: &Obj<'h>, count: usize) -> Option<Row<'h>> {
         let function = function.cast::<Function>()?;
-        let (view, memory) = (function.get(self), &self.stack.memory);
+        let (view, memory) = (function.get(self), &self.thread.stack.memory);
         let (linked, top) = (view.linked()?, memory.top);
         let defaults = view.defaults_after(linked, count).filter(|_| memory.has_room_for(linked, top))?;
         let (registers, locals) = (Row { first: top, len: linked.registers.into(), brand: PhantomData }, linked.locals);
         let has_defaults = !defaults.is_empty();
-        self.stack.memory.top = top.wrapping_add(registers.len);
+        self.thread.stack.memory.top = top.wrapping_add(registers.len);
         (count..locals.into()).for_each(|index| registers.fill(self, index, Ref::EMPTY));
         if has_defaults {
             let view = function.get(self);
@@ -732,7 +520,7 @@ impl<'h> Vm<'h> {
         }
         let Frame { callers_top, dst, exit, .. } = *activation.frame(self);
         self.restore_top(Top(callers_top));
-        self.stack.memory.frame = activation.0.wrapping_sub(1);
+        self.thread.stack.memory.frame = activation.0.wrapping_sub(1);
         Destination(dst, exit)
     }
 }
