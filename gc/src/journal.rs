@@ -33,7 +33,7 @@ pub enum JournalEntry<'a, 'h> {
 }
 
 impl Context {
-    /// Whether a profiler has [started the journal](Heap::start_journal). If so, a counting collector records
+    /// Whether a profiler has [started the journal](Heap::keep_journal). If so, a counting collector records
     /// each death, and holds all cyclic garbage until [`conclude`](crate::Collector::conclude).
     #[inline(always)]
     pub fn is_journaling(&self) -> bool {
@@ -50,13 +50,13 @@ impl Context {
 }
 
 impl<'h> Heap<'h> {
-    /// Starts the journal, if the collector counts. From then on each allocation asks for a safe
-    /// point, and cyclic garbage waits in [`garbage`](Self::garbage) until its collection is concluded.
-    pub fn start_journal(&mut self) {
-        if self.counts() {
-            self.parts().1.journal = Some(Vec::new());
-            self.restart_meter();
-        }
+    /// Starts or ends the journal. While it is kept each allocation asks for a safe point, and under counting cyclic
+    /// garbage waits in [`garbage`](Self::garbage) until its collection is concluded.
+    ///
+    /// A tracing collector records no deaths, and the births that have not been read are lost when it collects.
+    pub fn keep_journal(&mut self, is_kept: bool) {
+        self.parts().1.journal = is_kept.then(Vec::new);
+        self.restart_meter();
     }
 
     /// Visits, in order, what has happened since the last call.
@@ -75,9 +75,10 @@ impl<'h> Heap<'h> {
                 Record::Died(object) => JournalEntry::Died { identity: object.value().bits() },
                 Record::Born(object, kind, size) => {
                     let is_alive = dead_births.pop_if(|dead| *dead == index).is_none();
-                    // SAFETY: no later record tells of its death, and counting moves nothing.
+                    // SAFETY: no later record tells of its death, and no tracing collection has run since.
                     let alive = is_alive.then(|| unsafe { Ref::new(object.value()) });
-                    JournalEntry::Born { identity: object.value().bits(), kind, size, object: alive }
+                    let identity = alive.map_or(object.value().bits(), |object| self.identity(object));
+                    JournalEntry::Born { identity, kind, size, object: alive }
                 }
             });
         }

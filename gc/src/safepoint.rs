@@ -132,6 +132,7 @@ impl<'h> Heap<'h> {
     ) -> Option<Outcome> {
         self.verify_if_asked(roots, "before");
         let (collector, cx) = self.parts();
+        cx.journal.iter_mut().filter(|_| !self.counts()).for_each(Vec::clear);
         let pause = cx.begin_pause();
         if request.depth == Depth::Full {
             self.shared.shrink_roots();

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod python;
 mod run;
 
 use std::path::{Path, PathBuf};
@@ -18,9 +19,11 @@ use tenure_runtime::Engine;
 /// The exit status for a wrong command line.
 const USAGE: u8 = 2;
 
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (Python 3.14.0)");
+
 /// A Python 3.14 interpreter whose memory manager is a plug-in.
 #[derive(Parser)]
-#[command(name = "tenure", version, args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(name = "tenure", version = VERSION, args_override_self = true, args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 #[command(override_usage = "tenure [OPTIONS] [FILE | -c CODE | -m MODULE | -] [ARGS]\n       tenure <COMMAND>")]
 struct CommandLine {
     #[command(subcommand)]
@@ -50,7 +53,7 @@ enum Command {
 /// Runs the command line of this process, with `collectors` to choose from.
 pub fn main(collectors: &Collectors) -> ExitCode {
     let collectors = &*collectors.0;
-    let mut arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let mut arguments: Vec<_> = std::env::args_os().collect();
     let program_arguments = run::split_off_program_arguments(&mut arguments);
     let outcome = match CommandLine::try_parse_from(arguments) {
         Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => {
@@ -62,7 +65,7 @@ pub fn main(collectors: &Collectors) -> ExitCode {
                 text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
             Err(problem.join(" ") + "; see --help")
         }
-        Ok(CommandLine { command: None, run }) => run::run(collectors, &run, &program_arguments),
+        Ok(CommandLine { command: None, run }) => run::run(collectors, &run, program_arguments),
         Ok(CommandLine { command: Some(command), .. }) => match command {
             Command::Collectors => print(&describe(collectors)),
             Command::Dis { file } => disassemble(&file),

@@ -1,7 +1,8 @@
 //! Running a program, as `python` does.
 
+use std::ffi::OsString;
 use std::io::{IsTerminal, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory};
@@ -16,6 +17,7 @@ use tenure_runtime::vm::signals::{self, Disposition, Listener};
 use tenure_runtime::{Engine, MIN_HEAP_BYTES};
 
 #[derive(Args)]
+#[group(skip)]
 pub(super) struct Options {
     /// The collector, as NAME or NAME:KEY=VALUE:KEY=VALUE; `tenure collectors` lists them [env: TENURE_GC]
     #[arg(long, value_name = "NAME")]
@@ -49,54 +51,79 @@ pub(super) struct Options {
     gc_profile: Option<PathBuf>,
     /// Run CODE
     #[arg(short = 'c', value_name = "CODE", allow_hyphen_values = true)]
-    code: Option<String>,
+    code: Option<OsString>,
     /// Run a module as a script
     #[arg(short = 'm', value_name = "MODULE")]
     module: Option<String>,
     /// The program; `-` reads it from standard input. With none, a prompt starts
     file: Option<PathBuf>,
+    #[command(flatten)]
+    python: super::python::Options,
 }
 
 /// Removes, and returns, all that follows the program: it is the program's own, options or not.
-pub(super) fn split_off_program_arguments(arguments: &mut Vec<String>) -> Vec<String> {
+pub(super) fn split_off_program_arguments(arguments: &mut Vec<OsString>) -> Vec<OsString> {
     let command = super::CommandLine::command();
     if arguments.get(1).is_some_and(|first| command.find_subcommand(first).is_some()) {
         return Vec::new();
     }
-    let takes_value = |long: &str| {
-        command.get_arguments().any(|option| option.get_long() == Some(long) && option.get_action().takes_values())
-    };
+    let with_values = || command.get_arguments().filter(|option| option.get_action().takes_values());
     let mut end = 1;
-    while let Some(argument) = arguments.get(end) {
+    while let Some(argument) = arguments.get(end).map(|argument| argument.to_string_lossy()) {
         end += 1;
-        match argument.strip_prefix("--") {
-            Some(long) => end += usize::from(takes_value(long)),
-            None => {
-                end += usize::from(argument == "-c" || argument == "-m");
+        if let Some(long) = argument.strip_prefix("--") {
+            end += usize::from(long.is_empty() || with_values().any(|option| option.get_long() == Some(long)));
+            if long.is_empty() {
                 break;
             }
+            continue;
+        }
+        let Some(letters) = argument.strip_prefix('-').filter(|letters| !letters.is_empty()) else { break };
+        // In a run of letters, the first that takes a value has the rest for it, or else the next argument.
+        let valued =
+            letters.char_indices().find(|&(_, letter)| with_values().any(|option| option.get_short() == Some(letter)));
+        end += usize::from(valued.is_some_and(|(at, _)| at + 1 == letters.len()));
+        if matches!(valued, Some((_, 'c' | 'm'))) {
+            break;
         }
     }
     arguments.split_off(end.min(arguments.len()))
 }
 
 impl Options {
-    fn program(&self) -> Result<Program, String> {
+    /// The program, and the name that `sys.argv` starts with.
+    fn program(&self, is_interactive: bool) -> Result<(Program, OsString), String> {
         Ok(match (&self.code, &self.module, &self.file) {
-            (Some(code), ..) => Program::Command(code.clone()),
-            (_, Some(module), _) => Program::Module(module.clone()),
-            (.., Some(path)) if path.as_os_str() != "-" => {
-                Program::File { source: super::read(path)?, path: path.clone() }
+            (Some(code), ..) => {
+                (Program::Command(code.to_str().ok_or("the code after -c is not UTF-8")?.into()), "-c".into())
             }
-            _ if std::io::stdin().is_terminal() => Program::Prompt,
-            _ => {
+            (_, Some(module), _) => (Program::Module(module.clone()), "-m".into()),
+            (.., Some(path)) if path.as_os_str() != "-" => (self.program_at(path)?, path.into()),
+            (.., dash) => {
+                let name = dash.clone().unwrap_or_default().into();
+                if is_interactive || std::io::stdin().is_terminal() {
+                    return Ok((Program::Prompt, name));
+                }
                 let mut source = Vec::new();
                 std::io::stdin()
                     .read_to_end(&mut source)
                     .map_err(|error| format!("cannot read standard input: {error}"))?;
-                Program::Piped(source)
+                (Program::Piped(source), name)
             }
         })
+    }
+
+    fn program_at(&self, path: &Path) -> Result<Program, String> {
+        /// What opens the last record of a Zip archive. No source has its control characters.
+        const END_OF_ARCHIVE: &[u8] = b"PK\x05\x06";
+        let mut source = if path.is_dir() { END_OF_ARCHIVE.into() } else { super::read(path)? };
+        if source.windows(END_OF_ARCHIVE.len()).rev().take(1 << 16).any(|bytes| bytes == END_OF_ARCHIVE) {
+            return Ok(Program::Package(path.into()));
+        }
+        if self.python.skips_first_line {
+            source.drain(..source.iter().position(|&byte| byte == b'\n').unwrap_or(source.len()));
+        }
+        Ok(Program::File { source, path: path.into() })
     }
 }
 
@@ -111,13 +138,15 @@ fn heap_limit(text: &str) -> Result<usize, String> {
     }
 }
 
-pub(super) fn run(collectors: &[Engine], options: &Options, arguments: &[String]) -> Result<ExitCode, String> {
+pub(super) fn run(collectors: &[Engine], options: &Options, arguments: Vec<OsString>) -> Result<ExitCode, String> {
     let name = options.gc.clone().or_else(|| std::env::var("TENURE_GC").ok().filter(|name| !name.is_empty()));
     let (collector, mut settings) =
         Engine::configure(collectors, name.as_deref().unwrap_or(collectors[0].name), &options.gc_set)?;
     settings.is_heap_fixed = options.heap_size.is_some();
     let limit = options.heap_limit.as_deref().or(options.heap_size.as_deref()).map(heap_limit).transpose()?;
-    let program = options.program()?;
+    let mut python = options.python.config(arguments)?;
+    let (program, name) = options.program(python.flag("interactive") > 0)?;
+    python.argv.insert(0, name);
     let mut recorder =
         Recorder::new(options.gc_stats.as_deref(), options.gc_trace.as_deref(), options.file.as_deref())?;
     let profile = options.gc_profile.as_deref().map(|name| Claims::new(None).output(name, "json")).transpose()?;
@@ -135,7 +164,7 @@ pub(super) fn run(collectors: &[Engine], options: &Options, arguments: &[String]
                 let mut written = Ok(());
                 // A forked child leaves the figures to its parent.
                 let process = std::process::id();
-                let ending = session::run(vm, &program, arguments, |vm| {
+                let ending = session::run(vm, &program, &python, |vm| {
                     written = profile
                         .filter(|_| std::process::id() == process)
                         .map_or(Ok(()), |(output, profiling)| output.write_json(&profiling.finish(vm)));

@@ -1,14 +1,17 @@
 //! One run of a program, from its source to its exit status.
 
+mod editor;
 mod prompt;
 mod shutdown;
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use tenure_compile::Mode;
 
-use tenure_runtime::object::Exception;
+use tenure_runtime::object::{Exception, Module};
 use tenure_runtime::prelude::*;
+use tenure_stdlib::Config;
 
 /// What to run.
 pub enum Program {
@@ -18,6 +21,8 @@ pub enum Program {
     },
     Command(String),
     Module(String),
+    /// A folder or archive that has a `__main__.py`.
+    Package(PathBuf),
     /// All of standard input.
     Piped(Vec<u8>),
     Prompt,
@@ -31,48 +36,56 @@ pub enum Ending {
     Interrupted,
 }
 
-/// Runs `program` as `__main__`, with `arguments` after its name in `sys.argv`. Then calls
-/// `inspect`, while all that the program left is still there, and shuts down.
-pub fn run<'h>(vm: &mut Vm<'h>, program: &Program, arguments: &[String], inspect: impl FnOnce(&mut Vm<'h>)) -> Ending {
+/// Runs `program` as `__main__`. Then calls `inspect`, while all that the program left is still there, and shuts down.
+pub fn run<'h>(vm: &mut Vm<'h>, program: &Program, config: &Config, inspect: impl FnOnce(&mut Vm<'h>)) -> Ending {
     if let Err(complaint) = tenure_runtime::object::hash::hash_seed() {
         vm.write_error(&format!("Fatal Python error: {complaint}\n"));
         return Ending::Status(1);
     }
-    let name = match program {
-        Program::File { path, .. } => path.to_string_lossy().into_owned(),
-        Program::Command(_) => "-c".into(),
-        Program::Module(_) => "-m".into(),
-        Program::Piped(_) => "-".into(),
-        Program::Prompt => String::new(),
-    };
-    let argv: Vec<_> = std::iter::once(name).chain(arguments.iter().cloned()).collect();
-    let started = tenure_stdlib::start(vm, &argv);
+    let started = tenure_stdlib::start(vm, config);
     vm.find_shortcuts();
     // What the interpreter has made for itself belongs to no line of the program.
     vm.report_progress();
     let baseline = shutdown::Baseline::take(vm);
-    let ending =
-        started.and_then(|()| run_main(vm, program)).map_or_else(|error| end_with(vm, error), |()| Ending::Status(0));
+    let ending = started.and_then(|()| run_and_prompt(vm, program, config));
+    let ending = ending.unwrap_or_else(|error| end_with(vm, error));
+    tenure_stdlib::await_threads(vm);
     inspect(vm);
     shutdown::shut_down(vm, &baseline, ending)
 }
 
-fn run_main<'h>(vm: &mut Vm<'h>, program: &Program) -> Res<'h, ()> {
+fn run_and_prompt<'h>(vm: &mut Vm<'h>, program: &Program, config: &Config) -> Res<'h, Ending> {
     let globals = vm.new_dict()?;
     let main = vm.adopt_namespace("__main__", &globals)?;
     let builtins = vm.import("builtins")?;
     main.get(vm).add(vm, "__builtins__", builtins)?;
+    let can_prompt = config.flag("interactive") > 0 || std::io::stdin().is_terminal();
+    let prompts_after = config.flag("inspect") > 0 && can_prompt && !matches!(program, Program::Prompt);
+    tenure_stdlib::prepare(vm, prompts_after || matches!(program, Program::Prompt))?;
+    let outcome = run_main(vm, program, config, &main);
+    // `sys.modules` may be the last to hold it.
+    drop(main);
+    if !prompts_after {
+        return outcome.map(|()| Ending::Status(0));
+    }
+    outcome.or_else(|error| show(vm, &error.into_exception(vm)))?;
+    prompt::run(vm, &globals).map(|()| Ending::Status(0))
+}
+
+fn run_main<'h>(vm: &mut Vm<'h>, program: &Program, config: &Config, main: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
+    let globals = main.get(vm).namespace().root(vm);
     let first_on_path = match program {
-        Program::File { path, .. } => path.canonicalize().ok().as_deref().and_then(Path::parent).map(Path::to_owned),
+        Program::Package(path) => std::path::absolute(path).ok(),
+        _ if config.flag("safe_path") > 0 => None,
+        Program::File { path, .. } => {
+            Some(path.canonicalize().ok().as_deref().and_then(Path::parent).map(Path::to_owned).unwrap_or_default())
+        }
         Program::Module(_) => std::env::current_dir().ok(),
-        _ => None,
+        _ => Some(PathBuf::new()),
     };
-    if let Some(path) = vm.sys_attribute("path") {
-        vm.call_method(
-            &path,
-            "insert",
-            &[&Handle::small(0), &*vm.new_str(&*first_on_path.unwrap_or_default().to_string_lossy())?],
-        )?;
+    if let Some((first, path)) = first_on_path.zip(vm.sys_attribute("path")) {
+        let first = vm.decode(first.as_os_str().as_encoded_bytes(), "utf-8", "surrogateescape")?;
+        vm.call_method(&path, "insert", &[&Handle::small(0), &first])?;
     }
 
     let code = match program {
@@ -90,7 +103,12 @@ fn run_main<'h>(vm: &mut Vm<'h>, program: &Program) -> Res<'h, ()> {
         Program::Module(name) => {
             return vm.call_library("runpy", "_run_module_as_main", &[&*vm.new_str(name)?]).map(drop);
         }
-        Program::Prompt => return prompt::run(vm, &globals),
+        Program::Package(_) => {
+            return vm
+                .call_library("runpy", "_run_module_as_main", &[vm.name("__main__"), &Handle::bool(false)])
+                .map(drop);
+        }
+        Program::Prompt => return prompt::greet(vm, config, &globals).and_then(|()| prompt::run(vm, &globals)),
     };
     vm.run_code(&code, &globals, &globals).map(drop)
 }
@@ -101,17 +119,35 @@ fn end_with<'h>(vm: &mut Vm<'h>, error: Raised<'h>) -> Ending {
     if vm.is_a(&exception, Builtin::SystemExit) {
         return Ending::Status(exit_status(vm, &exception));
     }
-    match call_excepthook(vm, &exception) {
-        Err(error) if error.is(vm, Builtin::SystemExit) => return end_with(vm, error),
+    if let Err(exit) = show(vm, &exception) {
+        return end_with(vm, exit);
+    }
+    if vm.is_a(&exception, Builtin::KeyboardInterrupt) { Ending::Interrupted } else { Ending::Status(1) }
+}
+
+/// Prints `exception` through `sys.excepthook`, and keeps it for `pdb.pm`. It fails only if the hook asks to exit.
+fn show<'h>(vm: &mut Vm<'h>, exception: &Obj<'h, Exception<'h>>) -> Res<'h, ()> {
+    let (class, traceback) = (vm.class_of(exception), exception.get(vm).traceback().root(vm));
+    for (name, value) in [
+        ("last_exc", exception.any()),
+        ("last_value", exception),
+        ("last_type", &class),
+        ("last_traceback", &traceback),
+    ] {
+        // With no memory for them, a debugger does without.
+        drop(vm.sys.get(vm).set_name(vm, vm.name(name).get(vm), value));
+    }
+    match call_excepthook(vm, exception) {
+        Err(error) if error.is(vm, Builtin::SystemExit) => return Err(error),
         Err(error) => {
             vm.write_error("Error in sys.excepthook:\n");
             vm.print_exception(&error.into_exception(vm));
             vm.write_error("\nOriginal exception was:\n");
-            vm.print_exception(&exception);
+            vm.print_exception(exception);
         }
         Ok(()) => {}
     }
-    if vm.is_a(&exception, Builtin::KeyboardInterrupt) { Ending::Interrupted } else { Ending::Status(1) }
+    Ok(())
 }
 
 fn call_excepthook<'h>(vm: &mut Vm<'h>, exception: &Obj<'h, Exception<'h>>) -> Res<'h, ()> {

@@ -5,6 +5,7 @@ use tenure_gc::Depth;
 use super::Ending;
 use tenure_runtime::object::Module;
 use tenure_runtime::prelude::*;
+use tenure_runtime::vm::trace::Hook;
 
 /// CPython's status when the last output cannot be written.
 const FLUSH_FAILED: u8 = 120;
@@ -29,6 +30,12 @@ pub(super) fn shut_down<'h>(vm: &mut Vm<'h>, baseline: &Baseline<'h>, ending: En
     tenure_stdlib::run_exit_callbacks(vm);
     vm.end_observed_collections();
     vm.unfreeze();
+    for name in ["last_exc", "last_value", "last_type", "last_traceback"] {
+        vm.sys.get(vm).remove_name(vm, vm.name(name).get(vm));
+    }
+    vm.thread.context = None;
+    [Hook::Trace, Hook::Profile].into_iter().for_each(|hook| vm.set_hook(hook, None, false));
+    vm.set_monitor(None);
     vm.release_pending();
     // Freeing the heap piece by piece serves only to run finalizers and callbacks.
     if vm.pending_notices() > baseline.pending {

@@ -25,6 +25,7 @@ mod _sre;
 mod _string;
 mod _struct;
 mod _thread;
+mod _tracemalloc;
 mod _types;
 mod _weakref;
 mod array;
@@ -49,6 +50,8 @@ use tenure_runtime::prelude::*;
 
 pub use _io::flush_all;
 pub use builtins::start;
+pub use sys::config::Config;
+pub use sys::prepare;
 
 /// The native modules and the Python beside them. It goes before [`CPYTHON`], some of whose files it replaces.
 pub static NATIVE: Package = Package {
@@ -74,6 +77,7 @@ pub static NATIVE: Package = Package {
         &_string::MODULE,
         &_struct::MODULE,
         &_thread::MODULE,
+        &_tracemalloc::MODULE,
         &_types::MODULE,
         &_weakref::MODULE,
         &array::MODULE,
@@ -86,6 +90,8 @@ pub static NATIVE: Package = Package {
         &math::MODULE,
         &posix::MODULE,
         &pyexpat::MODULE,
+        &sys::config::MODULE,
+        &sys::monitoring::MODULE,
         &time::MODULE,
         &unicodedata::MODULE,
         &zlib::MODULE,
@@ -96,16 +102,21 @@ pub static NATIVE: Package = Package {
 /// The modules that CPython writes in Python.
 pub static CPYTHON: Package = Package { modules: &[], files: &tenure_pylib::FILES };
 
-/// Waits for the threads that are no daemons, and runs the callbacks that the program has registered with `atexit`.
-/// No other thread runs after that.
-pub fn run_exit_callbacks(vm: &mut Vm<'_>) {
-    for (module, function, activity) in
-        [("threading", "_shutdown", "on threading shutdown"), ("atexit", "_run_exitfuncs", "in atexit callback")]
-    {
-        let is_in_use = vm.modules.get(vm).get_name(vm.name(module).get(vm)).is_some_and(|module| !module.is_none());
-        if is_in_use && let Err(error) = vm.call_library(module, function, &[]) {
-            vm.report_unraisable(error, activity, &Handle::none());
-        }
+/// Calls `function` of `module`, if the program has imported that.
+fn call_at_exit(vm: &mut Vm<'_>, module: &str, function: &str, activity: &str) {
+    let is_in_use = vm.modules.get(vm).get_name(vm.name(module).get(vm)).is_some_and(|module| !module.is_none());
+    if is_in_use && let Err(error) = vm.call_library(module, function, &[]) {
+        vm.report_unraisable(error, activity, &Handle::none());
     }
+}
+
+/// Waits for the threads that are no daemons.
+pub fn await_threads(vm: &mut Vm<'_>) {
+    call_at_exit(vm, "threading", "_shutdown", "on threading shutdown");
+}
+
+/// Runs the callbacks that the program has registered with `atexit`. No other thread runs after that.
+pub fn run_exit_callbacks(vm: &mut Vm<'_>) {
+    call_at_exit(vm, "atexit", "_run_exitfuncs", "in atexit callback");
     vm.begin_finalizing();
 }

@@ -15,7 +15,7 @@ pub struct Profiling(RefCell<Option<Profiler>>);
 impl Profiling {
     pub fn start(vm: &mut Vm<'_>) -> Rc<Self> {
         let profiling = Rc::new(Self(RefCell::new(Some(Profiler::default()))));
-        vm.follow_objects();
+        vm.follow_objects(vm.counts());
         vm.add_observer(profiling.clone());
         profiling
     }

@@ -11,7 +11,11 @@ pub const FRAME: TypeSpec = TypeSpec::new::<FrameObject>("frame").defs(&[&FRAME_
 pub const TRACEBACK: TypeSpec = TypeSpec::new::<Traceback>("traceback").defs(&[&TRACEBACK_METHODS]);
 
 /// Offsets count two bytes to an instruction, which is what the library divides them by.
-pub(super) const INSTRUCTION_BYTES: usize = 2;
+pub const INSTRUCTION_BYTES: usize = 2;
+
+fn switch<'h>(vm: &Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, bool> {
+    value.and_then(Obj::as_bool).ok_or_else(|| vm.type_error("attribute value type must be bool"))
+}
 
 #[natives(FRAME_METHODS)]
 impl<'h> FrameObject<'h> {
@@ -60,6 +64,12 @@ impl<'h> FrameObject<'h> {
         self.line_number(vm)
     }
 
+    #[setter]
+    fn set_f_lineno(&self, vm: &Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, ()> {
+        value.ok_or_else(|| vm.error(Builtin::AttributeError, "cannot delete attribute"))?;
+        Err(vm.value_error("Tenure cannot jump to another line"))
+    }
+
     #[getter]
     fn f_lasti(&self, vm: &Vm<'h>) -> usize {
         self.instruction(vm) * INSTRUCTION_BYTES
@@ -72,12 +82,22 @@ impl<'h> FrameObject<'h> {
 
     #[getter]
     fn f_trace_lines(&self, _vm: &Vm<'h>) -> bool {
-        true
+        !self.skips_lines.get()
+    }
+
+    #[setter]
+    fn set_f_trace_lines(&self, vm: &Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, ()> {
+        switch(vm, value).map(|is_on| self.skips_lines.set(!is_on))
     }
 
     #[getter]
     fn f_trace_opcodes(&self, _vm: &Vm<'h>) -> bool {
-        false
+        self.traces_opcodes.get()
+    }
+
+    #[setter]
+    fn set_f_trace_opcodes(&self, vm: &Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, ()> {
+        switch(vm, value).map(|is_on| self.traces_opcodes.set(is_on))
     }
 
     #[getter]
@@ -104,6 +124,7 @@ impl<'h> FrameObject<'h> {
         generator.into_iter().for_each(|generator| generator.finish(vm));
         self.variables().clear(vm);
         self.extra_locals().clear(vm);
+        self.trace().clear(vm);
         Ok(())
     }
 }

@@ -112,7 +112,7 @@ impl<'h> Range<'h> {
     }
 }
 
-fn small_iterator<'h>(vm: &Vm<'h>, [first, length, step]: [i64; 3]) -> Res<'h> {
+pub(crate) fn small_iterator<'h>(vm: &Vm<'h>, [first, length, step]: [i64; 3]) -> Res<'h> {
     let iterator = vm.alloc::<RangeIterator>(0)?;
     let view = iterator.get(vm);
     view.next.set(first);

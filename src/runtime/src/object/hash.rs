@@ -1,6 +1,6 @@
 //! Hashes. Numbers and tuples hash as in CPython, which gives sets of them the same order.
 
-pub use super::text_hash::{hash_bytes, hash_seed};
+pub use super::text_hash::{hash_bytes, hash_seed, ignore_hash_seed};
 use super::{Int, WeakRef, as_f64};
 use crate::builtins::bytes::Bytes;
 use crate::builtins::tuple::LONG_HASH;

@@ -21,6 +21,10 @@ layout! {
             depth: Cell<u32>,
             /// The last instruction, when it is not running.
             index: Cell<u32>,
+            /// A trace function is hearing of its call.
+            pub is_starting: Cell<bool>,
+            pub skips_lines: Cell<bool>,
+            pub traces_opcodes: Cell<bool>,
         },
         refs: {
             function,
@@ -74,7 +78,12 @@ impl<'h> FrameObject<'h> {
     }
 
     pub fn line_number(&self, vm: &Vm<'h>) -> u32 {
-        self.code().expect::<CodeObject>().source().span(self.instruction(vm)).0.line
+        let code = self.code().expect::<CodeObject>().source();
+        match self.is_starting.get() {
+            true if &*code.name == "<module>" => 0,
+            true => code.first_line,
+            false => code.line(self.instruction(vm)),
+        }
     }
 
     pub fn generator<'a>(&self, vm: &'a Vm<'h>) -> Option<&'a Generator<'h>> {
@@ -109,9 +118,15 @@ impl<'h> Vm<'h> {
     /// The file and line that what has just been allocated is charged to. A frame that has yet to
     /// start is charged to its caller, which made its instance and its arguments.
     pub fn allocation_place(&self) -> Option<(&std::rc::Rc<tenure_compile::Source>, u32)> {
-        let activation = self.activations().find(|activation| activation.next_index(self) > 0)?;
-        let code = &activation.linked(self).source;
-        Some((&code.source, code.line(activation.index(self))))
+        self.allocation_places().next()
+    }
+
+    /// The same, and then each call that has led there.
+    pub fn allocation_places(&self) -> impl Iterator<Item = (&std::rc::Rc<tenure_compile::Source>, u32)> {
+        self.activations().filter(|activation| activation.next_index(self) > 0).map(|activation| {
+            let code = &activation.linked(self).source;
+            (&code.source, code.line(activation.index(self)))
+        })
     }
 
     /// What `super()` with no arguments stands for: `__class__`, and the first argument.

@@ -44,6 +44,11 @@ impl<'h> Vm<'h> {
         if self.system_has(size_of_val(&*objects)) { Ok(objects) } else { Err(OutOfMemory) }
     }
 
+    /// The objects and parts that counting would not have freed by now.
+    pub fn unfreed_objects(&self) -> Result<Vec<Ref<'_, 'h>>, OutOfMemory> {
+        self.heap.survey(&self.threads.roots(&self.thread), Depth::Full, |_, found| found != Reachability::Dead)
+    }
+
     /// Takes out of `objects` those that a short search finds from the variables of the running frames.
     pub fn remove_evidently_live(&self, objects: &mut FxHashSet<Value>) {
         let mut waiting = VecDeque::new();

@@ -24,6 +24,7 @@ mod source;
 mod stack;
 mod system_call;
 pub mod thread;
+pub mod trace;
 mod unwind;
 mod variables;
 
@@ -70,7 +71,7 @@ pub struct Vm<'h> {
     heap: Heap<'h>,
     /// What belongs to the running thread.
     pub thread: Thread<'h>,
-    /// How native code runs the frame that it has pushed: `dispatch`, or that with what threads add to it.
+    /// How native code runs the frame that it has pushed: `dispatch`, or [`run_watched`](Self::run_watched).
     run: fn(&mut Self) -> Res<'h>,
     /// The dispatch loop, compiled for this heap's collector.
     dispatch: fn(&mut Self) -> Res<'h>,
@@ -86,6 +87,7 @@ pub struct Vm<'h> {
     deferred_stores: RefCell<Vec<variables::DeferredStore<'h>>>,
     pub collections: Collections<'h>,
     observers: observer::Observers,
+    monitor: Option<trace::Monitor>,
     pub library: Library,
     pub(crate) states: ModuleStates<'h>,
     pub(crate) module_locks: ModuleLocks,
@@ -187,6 +189,7 @@ impl<'h> Vm<'h> {
             collections: Collections::new([new_list()?, new_list()?]),
             deferred_stores: RefCell::default(),
             observers: Default::default(),
+            monitor: None,
             library,
             states: ModuleStates::default(),
             module_locks: ModuleLocks::default(),
@@ -210,6 +213,24 @@ impl<'h> Vm<'h> {
         library.modules().filter_map(|module| module.add_state).for_each(|add| add(&mut vm.states));
         fill_classes(&mut vm).map_err(|_| OutOfMemory)?;
         Ok(vm)
+    }
+
+    /// Call it when threads have come or gone, or tracing has changed. With neither, a call pays for neither.
+    fn choose_runner(&mut self) {
+        let is_traced = self.thread.tracing.is_on;
+        self.run = if is_traced || self.has_other_threads() { Self::run_watched } else { self.dispatch };
+        if is_traced {
+            self.request_safe_point();
+        }
+    }
+
+    fn run_watched(&mut self) -> Res<'h> {
+        // Native code may call short functions for ever, and each gets fresh fuel.
+        self.switch_if_wanted();
+        if self.thread.tracing.is_on {
+            self.release_pending();
+        }
+        trace::run(self).unwrap_or_else(|| (self.dispatch)(self))
     }
 
     /// Guards native recursion. `activity` goes into the message.

@@ -42,10 +42,15 @@ impl<'h> Vm<'h> {
         self.heap.observe(observer);
     }
 
-    /// Starts the heap's journal, and the events that go with it. Each allocation then costs a safe point.
-    pub fn follow_objects(&mut self) {
-        self.heap.start_journal();
-        self.observers.follow_objects = true;
+    /// Starts or ends the heap's journal, and the events that go with it. Each allocation then costs a safe point.
+    /// The journal can have only one reader.
+    pub fn follow_objects(&mut self, follows: bool) {
+        self.heap.keep_journal(follows);
+        self.observers.follow_objects = follows;
+    }
+
+    pub fn is_following_objects(&self) -> bool {
+        self.observers.follow_objects
     }
 
     #[inline]

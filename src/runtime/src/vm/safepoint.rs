@@ -57,7 +57,7 @@ impl<'h> Vm<'h> {
             return Ok(());
         }
         let due = self.heap.due();
-        if self.has_deferred_stores() || self.is_switch_wanted() {
+        if self.has_deferred_stores() || self.is_switch_wanted() || self.thread.tracing.is_on {
             self.request_safe_point();
         }
         if let Some(request) = due {

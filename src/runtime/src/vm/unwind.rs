@@ -100,6 +100,11 @@ impl<'h> Vm<'h> {
                 // With no memory for it, the traceback does without this frame.
                 _ = self.add_traceback(exception.get(self), index);
             }
+            if self.thread.tracing.is_on {
+                exception = self.report_exception(exception, was_fresh);
+                exception =
+                    self.report_fate(exception, activation.linked(self).source.handler_at(index as u32).is_some());
+            }
             if let Some(handler) = activation.linked(self).source.handler_at(index as u32) {
                 let temporaries = activation.registers(self).skip(handler.exception.index());
                 (0..temporaries.len()).rev().for_each(|index| temporaries.set(self, index, Ref::EMPTY));

@@ -46,8 +46,7 @@ fn text<'h>(vm: &Vm<'h>, buffer: &Obj<'h>, mode: &str, settings: Settings) -> Re
 }
 
 /// `sys.stdin`, `sys.stdout` and `sys.stderr`.
-pub fn standard_streams<'h>(vm: &mut Vm<'h>) -> Res<'h, [Handle<'h>; 3]> {
-    let is_unbuffered = std::env::var_os("PYTHONUNBUFFERED").is_some_and(|value| !value.is_empty());
+pub fn standard_streams<'h>(vm: &mut Vm<'h>, is_unbuffered: bool) -> Res<'h, [Handle<'h>; 3]> {
     let mut open = |fd: Fd, name: &str, mode: &str, errors: &str| -> Res<'h> {
         let (raw, access) = (FileIo::new(vm, vm.class(&super::FILE_IO))?, read_access(vm, mode)?);
         raw.get(vm).adopt(vm, fd, access, false, vm.name(name));

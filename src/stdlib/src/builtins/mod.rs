@@ -19,7 +19,7 @@ fn is_public(vm: &Vm<'_>, builtin: Builtin) -> bool {
 }
 
 /// Makes the modules `builtins` and `sys`.
-pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
+pub fn start<'h>(vm: &mut Vm<'h>, config: &crate::Config) -> Res<'h, ()> {
     let module = vm.adopt_namespace("builtins", vm.builtins)?;
     tenure_runtime::import::describe(vm, &module, "builtins", None)?;
     let module = module.get(vm);
@@ -37,6 +37,6 @@ pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
     module.add(vm, "False", false)?;
     module.add(vm, "Ellipsis", vm.ellipsis)?;
     module.add(vm, "NotImplemented", vm.not_implemented)?;
-    module.add(vm, "__debug__", true)?;
-    crate::sys::start(vm, argv)
+    module.add(vm, "__debug__", config.flag("optimize") == 0)?;
+    crate::sys::start(vm, config)
 }

@@ -17,10 +17,6 @@ def _is_gil_enabled() -> bool:
     return True
 
 
-def call_tracing(function: Any, args: tuple[Any, ...], /) -> Any:
-    return function(*args)
-
-
 def get_coroutine_origin_tracking_depth() -> Any:
     return _settings["origin_depth"]
 
@@ -37,7 +33,7 @@ def run_breakpoint(*args: Any, **keywords: Any) -> Any:
     import os
     import warnings
 
-    name = os.environ.get("PYTHONBREAKPOINT") or "pdb.set_trace"
+    name = (not sys.flags.ignore_environment and os.environ.get("PYTHONBREAKPOINT")) or "pdb.set_trace"
     if name == "0":
         return None
     module, dot, function = name.rpartition(".")

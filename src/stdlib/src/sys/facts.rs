@@ -1,6 +1,7 @@
 //! What `sys` says about the interpreter. The larger facts are made when first asked for, which
 //! keeps start-up short.
 
+use super::config::{Config, State, executable, os_string, os_strings, virtual_environment};
 use tenure_runtime::Library;
 use tenure_runtime::builtins::namespace::{RecordSpec, new_namespace, new_record};
 use tenure_runtime::object::Module;
@@ -9,7 +10,7 @@ use tenure_runtime::prelude::*;
 
 const HEX_VERSION: i32 = 0x030E_00F0;
 
-pub fn add_constants<'h>(vm: &Vm<'h>, sys: &Module<'h>) -> Res<'h, ()> {
+pub fn add_constants<'h>(vm: &Vm<'h>, sys: &Module<'h>, config: &Config) -> Res<'h, ()> {
     let version = concat!("3.14.0 (main) [Tenure ", env!("CARGO_PKG_VERSION"), "]");
     let texts = [
         ("version", version),
@@ -20,7 +21,7 @@ pub fn add_constants<'h>(vm: &Vm<'h>, sys: &Module<'h>) -> Res<'h, ()> {
         ("abiflags", ""),
         ("_framework", ""),
     ];
-    let folders = ["prefix", "exec_prefix", "base_prefix", "base_exec_prefix", "_stdlib_dir"];
+    let folders = ["base_prefix", "base_exec_prefix", "_stdlib_dir"];
     texts
         .into_iter()
         .chain(folders.map(|name| (name, Library::ROOT)))
@@ -28,10 +29,17 @@ pub fn add_constants<'h>(vm: &Vm<'h>, sys: &Module<'h>) -> Res<'h, ()> {
     sys.add(vm, "hexversion", HEX_VERSION)?;
     sys.add(vm, "maxsize", i64::MAX)?;
     sys.add(vm, "maxunicode", u32::from(char::MAX))?;
-    sys.add(vm, "dont_write_bytecode", forbids_cache())?;
+    sys.add(vm, "dont_write_bytecode", config.flag("dont_write_bytecode") != 0)?;
     sys.add(vm, "pycache_prefix", ())?;
-    sys.add(vm, "warnoptions", Vec::<()>::new())?;
-    sys.add(vm, "_xoptions", vm.new_dict())
+    sys.add(vm, "warnoptions", config.warn_options.clone())?;
+    let options = vm.new_dict()?;
+    for option in &config.x_options {
+        let (name, value) = option
+            .split_once('=')
+            .map_or((&**option, Ok(Handle::bool(true))), |(name, value)| (name, value.into_obj(vm)));
+        options.get(vm).set_name(vm, vm.new_str(name)?.get(vm), value?)?;
+    }
+    sys.add(vm, "_xoptions", options)
 }
 
 fn record<'h>(vm: &mut Vm<'h>, name: &'static str, items: &'static str, values: impl IntoObj<'h>) -> Res<'h> {
@@ -79,16 +87,16 @@ fn flags<'h>(vm: &mut Vm<'h>) -> Res<'h> {
         ignore_environment verbose bytes_warning quiet hash_randomization isolated dev_mode utf8_mode \
         warn_default_encoding safe_path int_max_str_digits";
     const EXTRAS: &str = "gil thread_inherit_context context_aware_warnings";
+    let config = vm.state::<State>();
     let values = ITEMS.split(' ').chain(EXTRAS.split(' ')).map(|flag| match flag {
-        "dont_write_bytecode" => Handle::small(forbids_cache().into()),
         "hash_randomization" => Handle::small((hash_seed() != Ok(Some(0))).into()),
-        "no_user_site" | "no_site" | "utf8_mode" | "gil" => Handle::small(1),
-        "dev_mode" | "safe_path" => Handle::bool(false),
-        "int_max_str_digits" => Handle::small(4300),
-        _ => Handle::small(0),
+        "gil" => Handle::small(1),
+        "dev_mode" | "safe_path" => Handle::bool(config.flag(flag) != 0),
+        _ => Handle::small(config.flag(flag)),
     });
+    let values: Vec<_> = values.collect();
     let class = RecordSpec { module: "sys", name: "flags", items: ITEMS, extras: EXTRAS }.create(vm)?;
-    new_record(vm, &class, values.collect::<Vec<_>>())
+    new_record(vm, &class, values)
 }
 
 fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
@@ -109,12 +117,10 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
             values.insert(5, "siphash13".into_obj(vm));
             record(vm, "hash_info", "width modulus inf nan imag algorithm hash_bits seed_bits cutoff", values)?
         }
-        "executable" | "_base_executable" => {
-            std::env::current_exe().unwrap_or_default().to_string_lossy().into_owned().into_obj(vm)?
-        }
-        "orig_argv" => {
-            std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect::<Vec<_>>().into_obj(vm)?
-        }
+        "executable" => os_string(vm, executable())?,
+        "_base_executable" if virtual_environment().is_none() => os_string(vm, executable())?,
+        "_base_executable" => os_string(vm, std::env::current_exe().unwrap_or_default())?,
+        "orig_argv" => os_strings(vm, std::env::args_os())?,
         "builtin_module_names" => {
             let mut names: Vec<_> = vm.library.native_names().collect();
             names.sort_unstable();
@@ -128,7 +134,6 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
         "_jit"
         | "_is_gil_enabled"
         | "api_version"
-        | "call_tracing"
         | "get_coroutine_origin_tracking_depth"
         | "set_coroutine_origin_tracking_depth" => {
             vm.import("_tenure_sys").and_then(|rest| vm.get_attr(&rest, vm.name(name)))?
@@ -154,8 +159,4 @@ impl<'h> Facts {
         };
         vm.sys.get(vm).set_name(vm, vm.name(text).get(vm), &value).map(|()| value)
     }
-}
-
-fn forbids_cache() -> bool {
-    std::env::var_os("PYTHONDONTWRITEBYTECODE").is_some_and(|value| !value.is_empty())
 }

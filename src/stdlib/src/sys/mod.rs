@@ -1,8 +1,14 @@
 //! `sys`.
 
+pub mod config;
 mod facts;
+pub mod monitoring;
 mod threads;
+mod tracing;
 
+use std::path::PathBuf;
+
+use config::{Config, os_string, os_strings};
 use tenure_runtime::Library;
 use tenure_runtime::object::{Exception, Probe, WeakRef};
 use tenure_runtime::prelude::*;
@@ -11,14 +17,19 @@ use tenure_runtime::prelude::*;
 const UNCOUNTED: u32 = 0xC000_0000;
 
 /// Makes the module, with the standard streams.
-pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
+pub fn start<'h>(vm: &mut Vm<'h>, config: &Config) -> Res<'h, ()> {
+    *vm.state_mut::<config::State>() = config.clone();
     let module = vm.adopt_namespace("sys", &vm.sys)?;
     tenure_runtime::import::describe(vm, &module, "sys", None)?;
-    let streams = crate::_io::standard_streams(vm)?;
+    let streams = crate::_io::standard_streams(vm, config.is_unbuffered)?;
+    let path = os_strings(vm, config.path.iter().map(PathBuf::as_path).chain([Library::ROOT.as_ref()]))?;
+    let argv = os_strings(vm, &config.argv)?;
+    let prefix = os_string(vm, config::virtual_environment().unwrap_or(Library::ROOT.into()))?;
     let module = module.get(vm);
     module.add_functions(vm, FUNCTIONS)?;
     module.add_functions(vm, facts::FUNCTIONS)?;
     module.add_functions(vm, threads::FUNCTIONS)?;
+    module.add_functions(vm, tracing::FUNCTIONS)?;
     module.add_functions(vm, tenure_runtime::import::LOCK_FUNCTIONS)?;
     module.add_functions(vm, tenure_runtime::import::SYS_FUNCTIONS)?;
     let hooks = ["displayhook", "excepthook", "unraisablehook", "breakpointhook"];
@@ -27,27 +38,45 @@ pub fn start<'h>(vm: &mut Vm<'h>, argv: &[String]) -> Res<'h, ()> {
         module.add(vm, name, &value)?;
         module.add(vm, &format!("__{name}__"), value)?;
     }
-    let folders = std::env::var_os("PYTHONPATH").filter(|folders| !folders.is_empty());
-    let folders = folders
-        .iter()
-        .flat_map(std::env::split_paths)
-        .map(|folder| std::path::absolute(&folder).unwrap_or(folder).to_string_lossy().into_owned());
-    module.add(vm, "path", folders.chain([Library::ROOT.into()]).collect::<Vec<_>>())?;
-    module.add(vm, "argv", argv.to_vec())?;
+    [("path", &path), ("argv", &argv), ("prefix", &prefix), ("exec_prefix", &prefix)]
+        .into_iter()
+        .try_for_each(|(name, value)| module.add(vm, name, value))?;
     module.add(vm, "modules", &vm.modules)?;
-    facts::add_constants(vm, module)
+    facts::add_constants(vm, module, config)?;
+    vm.set_int_max_str_digits(config.flag("int_max_str_digits").into())
+}
+
+/// Does what must precede the program, and needs Python code. Most runs need none of it.
+pub fn prepare<'h>(vm: &mut Vm<'h>, is_interactive: bool) -> Res<'h, ()> {
+    let config = vm.state::<config::State>().clone();
+    if !config.io_encoding.is_empty() {
+        vm.call_library("_tenure_startup", "set_io_encoding", &[&*vm.new_str(&*config.io_encoding)?])?;
+    }
+    for &(module, function, argument) in &config.first_calls {
+        vm.call_library(module, function, argument.map(Handle::small).as_deref().as_slice())?;
+    }
+    if !config.warn_options.is_empty() {
+        vm.import("warnings")?;
+    }
+    if config.flag("no_site") == 0 && (is_interactive || has_site(vm, &config)) {
+        vm.call_library("_tenure_startup", "add_sites", &[])?;
+    }
+    Ok(())
+}
+
+/// Whether the module `site` would find anything. It takes longer to import than all else does to start.
+fn has_site(vm: &Vm<'_>, config: &Config) -> bool {
+    let base =
+        || std::env::var_os("PYTHONUSERBASE").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".local")));
+    let hooks = ["sitecustomize.py", "sitecustomize", "usercustomize.py"];
+    vm.sys_attribute("prefix").is_some_and(|prefix| prefix.view::<Str>(vm).and_then(Str::as_str) != Some(Library::ROOT))
+        || std::env::var_os("VIRTUAL_ENV").is_some()
+        || base().is_some_and(|base| base.join("lib/tenure3.14").is_dir())
+        || config.path.iter().any(|folder| hooks.iter().any(|hook| folder.join(hook).exists()))
 }
 
 fn frame<'h>(vm: &Vm<'h>, depth: Option<i64>) -> Res<'h, Option<Handle<'h, tenure_runtime::vm::FrameObject<'h>>>> {
     vm.frame_object(depth.unwrap_or(0).max(0) as usize)
-}
-
-/// Tracing and profiling would need the interpreter to report events.
-fn refuse_hook<'h>(vm: &Vm<'h>, function: &Obj<'h>) -> Res<'h, ()> {
-    match function.is_none() {
-        true => Ok(()),
-        false => Err(vm.error(Builtin::NotImplementedError, "Tenure has no tracing or profiling hooks")),
-    }
 }
 
 struct Sys;
@@ -203,22 +232,6 @@ impl<'h> Sys {
 
     /// Does nothing: Tenure has no audit events.
     fn addaudithook(_vm: &Vm<'h>, #[kw] _hook: &Obj<'h>) {}
-
-    /// Always None.
-    fn gettrace(_vm: &Vm<'h>) {}
-
-    /// Always None.
-    fn getprofile(_vm: &Vm<'h>) {}
-
-    /// Accepts only None.
-    fn settrace(vm: &Vm<'h>, function: &Obj<'h>) -> Res<'h, ()> {
-        refuse_hook(vm, function)
-    }
-
-    /// Accepts only None.
-    fn setprofile(vm: &Vm<'h>, function: &Obj<'h>) -> Res<'h, ()> {
-        refuse_hook(vm, function)
-    }
 
     /// The encoding that str.encode() uses by default.
     fn getdefaultencoding(_vm: &Vm<'h>) -> &'static str {

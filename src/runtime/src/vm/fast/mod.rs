@@ -122,5 +122,5 @@ fn recover<'h>(vm: &mut Vm<'h>, stop: Stop) -> Option<Res<'h>> {
         Stop::Poll => Ok(Flow::Next),
         Stop::PollAfterJump | Stop::Warm | Stop::Bind | Stop::Next | Stop::Exit(_) => Ok(Flow::Moved),
     };
-    reference::proceed(vm, flow)
+    reference::proceed(vm, flow).or_else(|| if vm.thread.tracing.is_on { super::trace::run(vm) } else { None })
 }

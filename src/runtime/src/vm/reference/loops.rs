@@ -1,9 +1,33 @@
 //! Unpacking, and resuming generators without native recursion.
 
-use crate::object::Iter;
+use tenure_compile::Reg;
+
+use crate::builtins::range;
+use crate::object::{Cursor, Iter};
 use crate::prelude::*;
 use crate::vm::Generator;
 use crate::vm::stack::{Destination, Row};
+
+/// The iterator of the loop whose registers start at `iter`. If the fast handlers began the loop, before tracing did,
+/// they may have kept its state in those registers instead.
+#[inline]
+pub(super) fn iterator_in<'h>(vm: &mut Vm<'h>, regs: Row<'h>, iter: Reg) -> Res<'h> {
+    let number = |register: u16| regs.get(vm, iter.plus(register).index()).as_int();
+    let iterator = match (number(0), number(1)) {
+        (_, None) => return Ok(regs.operand(vm, iter.read())),
+        (Some(next), Some(length)) => range::small_iterator(vm, [next, length, number(2).unwrap_or(1)])?,
+        (None, Some(index)) => {
+            let source = regs.operand(vm, iter.read());
+            let class = vm.class(vm.type_of(&source).nearest_native());
+            let cursor = vm.call_method(class, "__iter__", &[&source])?;
+            cursor.peek(vm).expect::<Cursor>().position.set(index as usize);
+            cursor
+        }
+    };
+    regs.set(vm, iter.index(), &iterator);
+    regs.set(vm, iter.plus(1).index(), Ref::EMPTY);
+    Ok(iterator)
+}
 
 /// Pushes the frame of `iterator`, if it is a generator that has not finished.
 #[inline]

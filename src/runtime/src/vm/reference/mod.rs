@@ -39,15 +39,20 @@ pub(super) fn run<'h>(vm: &mut Vm<'h>) -> Res<'h> {
     vm.release_pending();
     loop {
         vm.activation().advance(vm);
-        let op = vm.activation().compiled_op(vm);
-        if matches!(op, Op::Loop { .. } | Op::ForIter { .. } | Op::Return { .. } | Op::ReturnNone) {
-            vm.switch_if_wanted();
-        }
-        let flow = execute(vm, op);
-        if let Some(result) = proceed(vm, flow) {
+        let flow = execute_among_threads(vm, vm.activation().compiled_op(vm));
+        if let Some(result) = proceed(vm, flow).or_else(|| super::trace::run(vm)) {
             return result;
         }
     }
+}
+
+/// As [`execute`], but another thread may first get its turn.
+#[inline]
+pub(super) fn execute_among_threads<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h>> {
+    if matches!(op, Op::Loop { .. } | Op::ForIter { .. } | Op::Return { .. } | Op::ReturnNone) {
+        vm.switch_if_wanted();
+    }
+    execute(vm, op)
 }
 
 /// Does what lies between one instruction and the next. Gives a result if control goes back to native code.
@@ -277,7 +282,7 @@ fn execute_control<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h
         Op::ForIter { dst, iter, to } => {
             // Every turn of a `for` loop comes here and to no `Loop`.
             vm.poll()?;
-            let iterator = regs.operand(vm, iter.read());
+            let iterator = loops::iterator_in(vm, regs, iter)?;
             if loops::resume_inline(vm, &iterator, &Handle::none(), Destination::register(regs, dst))? {
                 return Ok(Flow::Moved);
             }

@@ -71,14 +71,10 @@ impl<'h> Vm<'h> {
         let usable_bytes = share_of_address_space(NATIVE_STACK_BYTES / 3, 512).max(stack_bytes);
         let builder = std::thread::Builder::new().stack_size(usable_bytes + STACK_RESERVE_BYTES);
         thread.ident = builder.spawn(move || abort_on_panic(|| run_thread(&lock, id, usable_bytes)))?.as_pthread_t();
-        self.run = Self::run_among_threads;
-        Ok(self.threads.parked.entry(id).or_insert(thread))
-    }
-
-    /// Native code may call short functions for ever, and each gets fresh fuel.
-    fn run_among_threads(&mut self) -> Res<'h> {
-        self.switch_if_wanted();
-        (self.dispatch)(self)
+        thread.tracing.is_on = self.monitor.is_some();
+        self.threads.parked.insert(id, thread);
+        self.choose_runner();
+        Ok(&self.threads.parked[&id])
     }
 
     /// Lets other threads run while `work` does. It is `Send`, so it can touch nothing in the heap.

@@ -22,6 +22,7 @@ use rustc_hash::FxHashSet;
 use tenure_gc::{Heap, OutOfMemory, ParkedWork, Roots, Slot};
 
 use super::stack::{Activation, Memory, Stack};
+use super::trace::Tracing;
 use super::{FrameObject, native_stack_address, native_stack_bytes};
 use crate::object::WeakRef;
 use crate::prelude::*;
@@ -44,6 +45,7 @@ pub struct Thread<'h> {
     pub(super) handled_below: Vec<Handle<'h>>,
     /// An exception on its way from a fast path to the unwinder.
     pub(super) in_flight: Option<Raised<'h>>,
+    pub(super) tracing: Tracing<'h>,
     pub(super) collecting_since: Option<Instant>,
     pub(crate) reprs_in_progress: FxHashSet<u64>,
     /// The values of context variables, once there is a context.
@@ -69,6 +71,7 @@ impl<'h> Thread<'h> {
             handled: None,
             handled_below: Vec::new(),
             in_flight: None,
+            tracing: Tracing::default(),
             collecting_since: None,
             reprs_in_progress: FxHashSet::default(),
             context: None,
@@ -232,9 +235,8 @@ impl<'h> Vm<'h> {
         let other = std::mem::replace(&mut self.thread, own);
         if !other.has_ended {
             self.threads.parked.insert(other.id, other);
-        } else if self.threads.parked.is_empty() {
-            self.run = self.dispatch;
         }
+        self.choose_runner();
         // The other thread may have passed over a request that was meant for this one.
         self.request_safe_point();
     }
@@ -248,7 +250,8 @@ impl<'h> Vm<'h> {
             std::mem::forget(std::mem::replace(&mut self.threads.lock, lock));
             let Threads { parked, orphans, waiters, main, .. } = &mut self.threads;
             orphans.extend(std::mem::take(parked).into_values());
-            (*waiters, *main, self.run) = (wait::Waiters::default(), self.thread.id, self.dispatch);
+            (*waiters, *main) = (wait::Waiters::default(), self.thread.id);
+            self.choose_runner();
             super::signals::forget_pending();
         }
         Ok(())
