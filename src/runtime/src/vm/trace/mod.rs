@@ -127,7 +127,7 @@ fn report_line<'h>(vm: &mut Vm<'h>, activation: Activation<'h>, op: Op) -> Res<'
     let is_another_turn = |last: usize| match op {
         // It lies after the body, to whose start it jumps.
         Op::ForIter { to, .. } => last > index.wrapping_add_signed(to as isize),
-        _ => matches!(code.ops[last], Op::Loop { .. }),
+        _ => last >= index && !matches!(code.ops[last], Op::ForIter { .. } | Op::Send { .. }),
     };
     let step = match last {
         Some(last) if code.line(last) == line => is_another_turn(last).then_some(Step::SameLine),
