@@ -82,6 +82,7 @@ pub static NATIVE: Package = Package {
         &_weakref::MODULE,
         &array::MODULE,
         &binascii::MODULE,
+        &builtins::MODULE,
         &cmath::MODULE,
         &errno::MODULE,
         &gc::MODULE,

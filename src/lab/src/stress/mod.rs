@@ -7,6 +7,7 @@
 mod classes;
 mod instructions;
 mod lifetimes;
+mod threads;
 mod watching;
 
 use std::path::{Path, PathBuf};
@@ -64,6 +65,7 @@ enum Case {
     Instructions(Vec<instructions::Function>),
     Lifetimes(Vec<lifetimes::Step>),
     Watching(Vec<watching::Step>),
+    Threads(Vec<threads::Step>),
 }
 
 impl Case {
@@ -76,6 +78,7 @@ impl Case {
             2 => proptest::collection::vec(instructions::function(), 0..8).prop_map(Self::Instructions),
             2 => proptest::collection::vec(lifetimes::step(), 0..40).prop_map(Self::Lifetimes),
             1 => proptest::collection::vec(watching::step(), 0..20).prop_map(Self::Watching),
+            1 => proptest::collection::vec(threads::step(), 0..30).prop_map(Self::Threads),
         ];
         strategy
             .new_tree(&mut TestRunner::new_with_rng(Config::default(), random))
@@ -88,6 +91,7 @@ impl Case {
             Self::Instructions(functions) => instructions::source(functions),
             Self::Lifetimes(steps) => lifetimes::source(steps),
             Self::Watching(steps) => watching::source(steps),
+            Self::Threads(steps) => threads::source(steps),
         }
     }
 }
@@ -200,7 +204,7 @@ impl Trial<'_> {
         let outputs = output.split(SEPARATOR).chain(std::iter::repeat("")).zip(expected.split(SEPARATOR));
         let verdicts = cases.iter().zip(outputs).map(|(case, (output, expected))| match case {
             Case::Lifetimes(steps) => lifetimes::judge(steps, output, subject.manner),
-            Case::Watching(_) => watching::judge(output).map(|()| 0),
+            Case::Watching(_) | Case::Threads(_) => watching::judge(output).map(|()| 0),
             Case::Classes(_) | Case::Instructions(_) if output == expected => Ok(0),
             Case::Classes(_) | Case::Instructions(_) => {
                 let (ours, theirs) = output

@@ -6,7 +6,7 @@
 
 use proptest::prelude::*;
 
-const PRELUDE: &str = include_str!("watching.py");
+pub const PRELUDE: &str = include_str!("watching.py");
 
 /// What the program prints if all is well.
 const BALANCED: &str = "the accounts balance\n";
@@ -16,7 +16,7 @@ const PLACES: [&str; 7] =
     ["now", "at_start", "at_stop", "in_finalizer", "in_prompt_finalizer", "in_weak_callback", "in_abandoned_generator"];
 
 #[derive(Clone, Copy, Debug)]
-enum Action {
+pub enum Action {
     MakeCycles(u16),
     Allocate(u16),
     Collect(u8),
@@ -38,8 +38,8 @@ pub struct Step {
     action: Action,
 }
 
-pub fn step() -> impl Strategy<Value = Step> {
-    let action = prop_oneof![
+pub fn action() -> impl Strategy<Value = Action> {
+    prop_oneof![
         5 => (1..40_u16).prop_map(Action::MakeCycles),
         3 => (1..400_u16).prop_map(Action::Allocate),
         2 => (0..3_u8).prop_map(Action::Collect),
@@ -52,13 +52,16 @@ pub fn step() -> impl Strategy<Value = Step> {
         1 => Just(Action::FollowReferents),
         1 => Just(Action::ReadFrames),
         2 => (0..20_u8).prop_map(Action::WriteFrame),
-    ];
-    (0..PLACES.len(), action).prop_map(|(place, action)| Step { place, action })
+    ]
 }
 
-pub fn source(steps: &[Step]) -> String {
-    let line = |step: &Step| {
-        let call = match step.action {
+pub fn step() -> impl Strategy<Value = Step> {
+    (0..PLACES.len(), action()).prop_map(|(place, action)| Step { place, action })
+}
+
+impl Action {
+    pub fn call(self) -> String {
+        match self {
             Action::MakeCycles(count) => format!("make_cycles({count})"),
             Action::Allocate(count) => format!("allocate({count})"),
             Action::Collect(generation) => format!("gc.collect({generation})"),
@@ -73,9 +76,12 @@ pub fn source(steps: &[Step]) -> String {
             Action::FollowReferents => "follow_referents()".into(),
             Action::ReadFrames => "read_frames()".into(),
             Action::WriteFrame(depth) => format!("write_frame({depth})"),
-        };
-        format!("{}(lambda: {call})\n", PLACES[step.place])
-    };
+        }
+    }
+}
+
+pub fn source(steps: &[Step]) -> String {
+    let line = |step: &Step| format!("{}(lambda: {})\n", PLACES[step.place], step.action.call());
     format!("{PRELUDE}\n\n{}close_accounts()\n", steps.iter().map(line).collect::<String>())
 }
 

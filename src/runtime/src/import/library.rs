@@ -33,7 +33,7 @@ impl Library {
 
     /// `sys.builtin_module_names`, in no order.
     pub fn native_names(self) -> impl Iterator<Item = &'static str> {
-        self.modules().flat_map(NativeModule::names).chain(["builtins", "sys"])
+        self.modules().flat_map(NativeModule::names)
     }
 
     pub fn file(self, path: &str) -> Option<PackedFile> {

@@ -8,6 +8,9 @@ mod reductions;
 
 use tenure_runtime::prelude::*;
 
+/// `builtins` is made before any import, so this only declares its state.
+pub static MODULE: NativeModule = NativeModule::new("builtins", |_, _| Ok(())).state::<crate::support::Failures>();
+
 /// The types other than exceptions that programs can name without an import.
 const PUBLIC_TYPES: &str = "bool bytearray bytes classmethod complex dict enumerate filter float frozenset int list \
     map memoryview object property range reversed set slice staticmethod str super tuple type zip";

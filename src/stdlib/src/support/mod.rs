@@ -2,6 +2,8 @@
 
 pub mod descriptor;
 
+use rustc_hash::FxHashMap;
+use tenure_runtime::import::ModuleState;
 use tenure_runtime::object::Module;
 use tenure_runtime::prelude::*;
 
@@ -29,6 +31,13 @@ pub fn locate<'h>(vm: &mut Vm<'h>, error: Raised<'h>, container: &Obj<'h>, key: 
     error
 }
 
+/// Names the class of each [`Failure`]. A module that is imported afresh has the same types, and so the same errors.
+pub struct Failures;
+
+impl ModuleState for Failures {
+    type Data<'h> = FxHashMap<(&'static str, &'static str), Handle<'h>>;
+}
+
 /// An exception class that a module defines for itself.
 pub struct Failure {
     pub module: &'static str,
@@ -44,9 +53,13 @@ impl Failure {
         base: Builtin,
         public: &str,
     ) -> Res<'h, ()> {
+        if let Some(class) = vm.state::<Failures>().get(&(self.module, self.name)) {
+            return module.get(vm).add(vm, self.name, class);
+        }
         let (bases, namespace) = (vm.new_tuple([vm.class(base)])?, vm.new_dict()?);
         namespace.get(vm).set_name(vm, vm.names.module.get(vm), vm.name(public))?;
         let class = vm.call(vm.class(Builtin::Type), &[vm.name(self.name), &bases, &namespace])?;
+        vm.state_mut::<Failures>().insert((self.module, self.name), class.clone());
         module.get(vm).add(vm, self.name, class)
     }
 
@@ -57,7 +70,9 @@ impl Failure {
 
     #[cold]
     pub fn raise_with<'h>(&self, vm: &mut Vm<'h>, args: &[&Obj<'h>]) -> Raised<'h> {
-        let class = vm.import(self.module).and_then(|module| vm.get_attr(&module, vm.name(self.name)));
+        let class = vm.state::<Failures>().get(&(self.module, self.name)).cloned();
+        let class = class
+            .map_or_else(|| vm.import(self.module).and_then(|module| vm.get_attr(&module, vm.name(self.name))), Ok);
         class.map_or_else(|error| error, |class| vm.construct_error(&class, args))
     }
 }

@@ -19,7 +19,10 @@ pub fn add_constants<'h>(vm: &Vm<'h>, sys: &Module<'h>, config: &Config) -> Res<
         ("float_repr_style", "short"),
         ("platlibdir", "lib"),
         ("abiflags", ""),
-        ("copyright", "Copyright (c) the authors of Tenure.\nIts library: Copyright (c) 2001 Python Software Foundation."),
+        (
+            "copyright",
+            "Copyright (c) the authors of Tenure.\nIts library: Copyright (c) 2001 Python Software Foundation.",
+        ),
         ("_framework", ""),
     ];
     let folders = ["base_prefix", "base_exec_prefix", "_stdlib_dir"];
