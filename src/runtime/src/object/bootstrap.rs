@@ -19,16 +19,28 @@ pub(crate) fn create_classes<'h>(heap: &Heap<'h>) -> Result<[&'h Obj<'h, Type<'h
 
 /// Fills those, and makes the types of the library's native modules.
 pub(crate) fn fill_classes<'h>(vm: &mut Vm<'h>) -> Res<'h, ()> {
-    let library = vm.library;
-    let of_modules = || library.modules().flat_map(|module| module.types).copied();
-    for spec in of_modules() {
+    let of_modules: Vec<_> = vm.library.modules().flat_map(|module| module.types).copied().collect();
+    fill(vm, Builtin::ALL, &of_modules)
+}
+
+impl<'h> Vm<'h> {
+    /// Makes the types, each after its base, of a module that does not [list](NativeModule::types) them. They then cost
+    /// nothing at the start, but no code may use them until the module's initializer has called this.
+    pub fn make_types(&mut self, types: &[&'static TypeSpec]) -> Res<'h, ()> {
+        let is_made = |&spec: &&TypeSpec| self.module_classes.contains_key(&std::ptr::from_ref(spec).addr());
+        if types.iter().all(is_made) { Ok(()) } else { fill(self, &[], types) }
+    }
+}
+
+fn fill<'h>(vm: &mut Vm<'h>, builtins: &[Builtin], of_modules: &[&'static TypeSpec]) -> Res<'h, ()> {
+    for &spec in of_modules {
         let class = vm.allocate_immortal(vm.class(Builtin::Type), 0)?;
         vm.module_classes.insert(std::ptr::from_ref(spec).addr(), class);
         if let Some((_, kind @ Kind::Tagged(_))) = spec.layout {
             vm.module_classes.entry(kind.id()).or_insert(class);
         }
     }
-    let all = || Builtin::ALL.iter().map(|builtin| builtin.spec()).chain(of_modules());
+    let all = || builtins.iter().map(|builtin| builtin.spec()).chain(of_modules.iter().copied());
     for spec in all() {
         let table = slot_table(vm, spec);
         let index = vm.slot_tables.intern(&table);
