@@ -18,9 +18,11 @@ mod _json;
 mod _locale;
 mod _operator;
 mod _pickle;
+mod _posixsubprocess;
 mod _queue;
 mod _random;
 mod _signal;
+mod _socket;
 mod _sre;
 mod _string;
 mod _struct;
@@ -39,6 +41,8 @@ mod itertools;
 mod math;
 mod posix;
 mod pyexpat;
+mod resource;
+mod select;
 mod support;
 mod sys;
 mod time;
@@ -70,9 +74,11 @@ pub static NATIVE: Package = Package {
         &_locale::MODULE,
         &_operator::MODULE,
         &_pickle::MODULE,
+        &_posixsubprocess::MODULE,
         &_queue::MODULE,
         &_random::MODULE,
         &_signal::MODULE,
+        &_socket::MODULE,
         &_sre::MODULE,
         &_string::MODULE,
         &_struct::MODULE,
@@ -91,6 +97,8 @@ pub static NATIVE: Package = Package {
         &math::MODULE,
         &posix::MODULE,
         &pyexpat::MODULE,
+        &resource::MODULE,
+        &select::MODULE,
         &sys::config::MODULE,
         &sys::monitoring::MODULE,
         &time::MODULE,

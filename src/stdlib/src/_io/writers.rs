@@ -98,6 +98,8 @@ pub struct Writers<'h> {
     spent: FxHashMap<u64, usize>,
     /// The steps that searches have taken since a collection was last run for a file.
     searched: usize,
+    /// How many collections have been run for files.
+    collections: usize,
     /// While a thread deals with a file's writers: the bytes written to that file meanwhile.
     in_hand: FxHashMap<(ThreadId, FileId), usize>,
 }
@@ -106,6 +108,10 @@ impl Writers<'_> {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.by_file.is_empty()
+    }
+
+    pub fn has_pipes(&self) -> bool {
+        self.by_file.keys().any(|file| file.is_pipe)
     }
 
     /// How many streams are listed for `file`.
@@ -235,6 +241,19 @@ pub impl<'h> Vm<'h> {
         }
     }
 
+    /// Call it before starting a process, which may read any file.
+    fn flush_dropped_for_child(&mut self) -> Res<'h, ()> {
+        let (files, before): (Vec<_>, _) =
+            (self.writers().by_file.keys().copied().collect(), self.writers().collections);
+        for file in files {
+            // One collection deals with them all.
+            if self.writers().collections == before {
+                self.flush_dropped(Some(file), None)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Writes out what dropped streams hold for `file`. A stream that owns the descriptor `in_use` is live.
     fn flush_dropped(&mut self, file: Option<FileId>, in_use: Option<Fd>) -> Res<'h, ()> {
         let Some(file) = file.filter(|&file| self.writers().count(file) > 0) else { return Ok(()) };
@@ -280,6 +299,7 @@ pub impl<'h> Vm<'h> {
         }
         self.finalize_dropped();
         self.writers_mut().searched = 0;
+        self.writers_mut().collections += 1;
         // It is free if no flush could have done as much, because a wrapper's finalizer wrote more.
         if self.writers().in_hand.get(&(self.thread.id(), file)).is_none_or(|&written| written <= pending) {
             let cost = self.totals().heap_bytes;

@@ -1,14 +1,24 @@
-//! The functions of `posix` that work on file descriptors.
+//! The functions of `posix` that make, configure and close file descriptors.
 
 use std::os::fd::IntoRawFd;
 
-use rustix::fs::{Mode, OFlags};
-use rustix::io::{Errno, FdFlags};
+use rustix::fs::OFlags;
+use rustix::io::FdFlags;
+use rustix::pipe::PipeFlags;
 
-use super::record;
 use crate::_io::DroppedWriters;
-use crate::support::descriptor::{Fd, FsPath, copy_of};
+use crate::support::descriptor::{Fd, FsPath};
+use crate::support::system::{OrRaise, check_code, numeric_call};
 use tenure_runtime::prelude::*;
+
+/// Closes the descriptors from `first` to `last` that are open. It is safe between a fork and an exec.
+pub fn close_range(first: i32, last: i32) {
+    // Linux has had the call since 5.9.
+    if first <= last && numeric_call!(syscall(libc::SYS_close_range, first, last, 0)).is_err() {
+        let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+        (first..=last.min(limit.map_or(i32::MAX, |limit| limit as i32))).for_each(|fd| _ = Fd(fd).close());
+    }
+}
 
 struct Descriptors;
 
@@ -31,88 +41,77 @@ impl<'h> Descriptors {
     fn close(vm: &mut Vm<'h>, #[kw] fd: Fd) -> Res<'h, ()> {
         vm.flush_dropped_on(fd)?;
         vm.unlist_descriptor(fd);
-        fd.close().map_err(|errno| vm.os_error(&errno.into(), &[]))
+        vm.unlocked(|| fd.close()).or_raise(vm)
     }
 
-    /// Up to so many bytes from one read.
-    fn read(vm: &mut Vm<'h>, fd: Fd, length: i64) -> Res<'h> {
-        let length = length.try_into().map_err(|_| vm.os_error(&Errno::INVAL.into(), &[]))?;
-        vm.flush_dropped_for_reader(vm.writers().identify(fd), fd)?;
-        let bytes = fd.read(vm, length)?.ok_or_else(|| vm.os_error(&Errno::AGAIN.into(), &[]))?;
-        vm.new_bytes(&bytes).into_obj(vm)
+    /// Closes the descriptors from the first up to the second, ignoring errors.
+    fn closerange(vm: &mut Vm<'h>, fd_low: i32, fd_high: i32) {
+        vm.flush_all_dropped();
+        vm.unlocked(|| close_range(fd_low.max(0), fd_high.saturating_sub(1)));
     }
 
-    /// Writes some of the bytes, and returns how many.
-    fn write(vm: &mut Vm<'h>, fd: Fd, data: &Obj<'h>) -> Res<'h, usize> {
-        let bytes = copy_of(vm, data)?;
-        fd.call(vm, |fd| rustix::io::write(fd, &bytes))
-    }
-
-    fn lseek(vm: &mut Vm<'h>, fd: Fd, position: i64, whence: i32) -> Res<'h, u64> {
-        fd.call(vm, |_| fd.seek(position, whence))
+    fn lseek(vm: &mut Vm<'h>, fd: Fd, position: i64, whence: i32) -> Res<'h, i64> {
+        fd.call(vm, |_| numeric_call!(lseek(fd.0, position, whence)))
     }
 
     fn dup(vm: &mut Vm<'h>, fd: Fd) -> Res<'h, i32> {
-        vm.system_call(&[], || rustix::io::fcntl_dupfd_cloexec(fd.borrow()?, 0)).map(IntoRawFd::into_raw_fd)
+        Ok(fd.duplicate(vm)?.0)
     }
 
     /// Makes the second descriptor a copy of the first.
-    #[expect(unsafe_code, reason = "rustix can only replace a descriptor that Rust owns")]
     fn dup2(vm: &mut Vm<'h>, #[kw] fd: Fd, fd2: Fd, #[default = "True"] inheritable: Option<bool>) -> Res<'h, i32> {
         vm.flush_dropped_on(fd2)?;
         vm.unlist_descriptor(fd2);
-        // SAFETY: no Rust value owns a descriptor while Python code runs.
-        if unsafe { libc::dup2(fd.0, fd2.0) } < 0 {
-            return Err(vm.os_error(&std::io::Error::last_os_error(), &[]));
-        }
-        Self::set_inheritable(vm, fd2, inheritable != Some(false)).map(|()| fd2.0)
+        vm.system_call(&[], || match inheritable {
+            Some(false) => numeric_call!(dup3(fd.0, fd2.0, libc::O_CLOEXEC)),
+            _ => numeric_call!(dup2(fd.0, fd2.0)),
+        })
     }
 
     /// The descriptors for reading and for writing a new pipe.
     fn pipe(vm: &mut Vm<'h>) -> Res<'h, (i32, i32)> {
-        let (reader, writer) = vm.system_call(&[], || rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC))?;
+        Self::pipe2(vm, libc::O_CLOEXEC)
+    }
+
+    /// As pipe(), with just these flags.
+    fn pipe2(vm: &mut Vm<'h>, flags: i32) -> Res<'h, (i32, i32)> {
+        let (reader, writer) =
+            vm.system_call(&[], || rustix::pipe::pipe_with(PipeFlags::from_bits_retain(flags as u32)))?;
         Ok((reader.into_raw_fd(), writer.into_raw_fd()))
     }
 
-    fn isatty(_vm: &Vm<'h>, fd: Fd) -> bool {
-        fd.is_terminal()
-    }
-
-    fn fsync(vm: &mut Vm<'h>, #[kw] fd: &Obj<'h>) -> Res<'h, ()> {
-        let number = if fd.as_int().is_some() { fd.own(vm) } else { vm.call_method(fd, "fileno", &[])? };
-        let fd = Fd(vm.to_i64(&number)?.try_into().unwrap_or(-1));
-        fd.call(vm, |fd| rustix::fs::fsync(fd))
-    }
-
-    fn ftruncate(vm: &mut Vm<'h>, fd: Fd, length: i64) -> Res<'h, ()> {
-        fd.call(vm, |fd| rustix::fs::ftruncate(fd, length as u64))
-    }
-
-    fn fchmod(vm: &mut Vm<'h>, #[kw] fd: Fd, mode: u32) -> Res<'h, ()> {
-        vm.system_call(&[], || rustix::fs::fchmod(fd.borrow()?, Mode::from_bits_retain(mode)))
-    }
-
     fn get_inheritable(vm: &mut Vm<'h>, fd: Fd) -> Res<'h, bool> {
-        Ok(!vm.system_call(&[], || rustix::io::fcntl_getfd(fd.borrow()?))?.contains(FdFlags::CLOEXEC))
+        Ok(!fd.borrow().and_then(rustix::io::fcntl_getfd).or_raise(vm)?.contains(FdFlags::CLOEXEC))
     }
 
     fn set_inheritable(vm: &mut Vm<'h>, fd: Fd, inheritable: bool) -> Res<'h, ()> {
-        let flags = if inheritable { FdFlags::empty() } else { FdFlags::CLOEXEC };
-        vm.system_call(&[], || rustix::io::fcntl_setfd(fd.borrow()?, flags))
+        fd.set_inheritable(inheritable).or_raise(vm)
     }
 
     fn get_blocking(vm: &mut Vm<'h>, fd: Fd) -> Res<'h, bool> {
-        Ok(!vm.system_call(&[], || rustix::fs::fcntl_getfl(fd.borrow()?))?.contains(OFlags::NONBLOCK))
+        fd.is_blocking().or_raise(vm)
     }
 
     fn set_blocking(vm: &mut Vm<'h>, fd: Fd, blocking: bool) -> Res<'h, ()> {
-        vm.system_call(&[], || rustix::io::ioctl_fionbio(fd.borrow()?, !blocking))
+        fd.borrow().and_then(|fd| rustix::io::ioctl_fionbio(fd, !blocking)).or_raise(vm)
     }
 
-    /// The columns and lines of a terminal, by default that of standard output.
-    fn get_terminal_size(vm: &mut Vm<'h>, fd: Option<Fd>) -> Res<'h> {
-        let size =
-            vm.system_call(&[], || rustix::termios::tcgetwinsize(fd.unwrap_or(Fd(libc::STDOUT_FILENO)).borrow()?))?;
-        record(vm, "terminal_size", (size.ws_col, size.ws_row))
+    /// Takes, tests or releases a lock on so many bytes from the file's position.
+    fn lockf(vm: &mut Vm<'h>, fd: Fd, command: i32, length: i64) -> Res<'h, ()> {
+        fd.call(vm, |_| numeric_call!(lockf(fd.0, command, length))).map(drop)
+    }
+
+    /// Makes sure that the disk has room for a part of a file.
+    #[expect(unsafe_code, reason = "the C library also serves file systems that lack the system call")]
+    fn posix_fallocate(vm: &mut Vm<'h>, fd: Fd, offset: i64, length: i64) -> Res<'h, ()> {
+        // SAFETY: it is given no pointer.
+        fd.call(vm, |_| check_code(unsafe { libc::posix_fallocate(fd.0, offset, length) }))
+    }
+
+    /// Says how a part of a file will be read.
+    #[expect(unsafe_code, reason = "the system is to judge the advice")]
+    fn posix_fadvise(vm: &mut Vm<'h>, fd: Fd, offset: i64, length: i64, advice: i32) -> Res<'h, ()> {
+        // SAFETY: it is given no pointer.
+        fd.call(vm, |_| check_code(unsafe { libc::posix_fadvise(fd.0, offset, length, advice) }))
     }
 }

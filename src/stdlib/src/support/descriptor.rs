@@ -1,16 +1,18 @@
 //! File descriptors and paths, as programs give them to system calls.
 
+use std::cell::Cell;
 use std::ffi::{CString, OsStr};
 use std::os::fd::{BorrowedFd, IntoRawFd};
 use std::os::unix::ffi::OsStrExt;
 
 use rustix::fs::{AtFlags, FileType, MemfdFlags, Mode, OFlags, SeekFrom};
-use rustix::io::Errno;
+use rustix::io::{Errno, FdFlags};
 use tenure_gc::OutOfMemory;
 
+use super::system::numeric_call;
 use crate::_io::DroppedWriters;
 use tenure_runtime::builtins::bytes::Bytes;
-use tenure_runtime::object::{FromArg, Site};
+use tenure_runtime::object::{FromArg, Site, is_int};
 use tenure_runtime::prelude::*;
 
 /// A read of more bytes than this first finds out how many there can be.
@@ -30,6 +32,27 @@ pub fn copy_of<'h>(vm: &mut Vm<'h>, buffer: &Obj<'h>) -> Res<'h, Vec<u8>> {
     Ok(copy)
 }
 
+/// The size of a writable bytes-like object.
+pub fn room_in<'h>(vm: &mut Vm<'h>, buffer: &Obj<'h>) -> Res<'h, usize> {
+    vm.with_buffer_mut(buffer, |room| room.len())
+}
+
+/// Copies `bytes` into writable `buffers`, filling one after another.
+pub fn scatter<'a, 'h: 'a>(
+    vm: &mut Vm<'h>,
+    mut bytes: &[u8],
+    buffers: impl IntoIterator<Item = &'a Obj<'h>>,
+) -> Res<'h, ()> {
+    for buffer in buffers {
+        bytes = vm.with_buffer_mut(buffer, |room| {
+            let (part, rest) = bytes.split_at(bytes.len().min(room.len()));
+            room[..part.len()].copy_from_slice(part);
+            rest
+        })?;
+    }
+    if bytes.is_empty() { Ok(()) } else { Err(vm.error(Builtin::BufferError, "the buffer shrank during the read")) }
+}
+
 /// The number of a file descriptor, which need not be open.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Fd(pub i32);
@@ -41,11 +64,53 @@ impl Fd {
         if self.0 < 0 { Err(Errno::BADF) } else { Ok(unsafe { BorrowedFd::borrow_raw(self.0) }) }
     }
 
-    #[expect(unsafe_code, reason = "Python programs close descriptors by number")]
+    /// The descriptor that `file` is, or that its `fileno()` returns.
+    pub fn of_file<'h>(vm: &mut Vm<'h>, file: &Obj<'h>) -> Res<'h, Self> {
+        let number = if is_int(file) {
+            file.own(vm)
+        } else {
+            let method = vm.get_optional_attr(file, vm.name("fileno"))?;
+            vm.call(&*method.ok_or_else(|| vm.type_error("argument must be an int, or have a fileno() method."))?, &[])?
+        };
+        if !is_int(&number) {
+            return Err(vm.type_error("fileno() returned a non-integer"));
+        }
+        let number = if is_int(file) { Self::read_number(vm, &number)? } else { Self::fit(vm, &number)? };
+        if number.0 < 0 {
+            return Err(vm.value_error(format!("file descriptor cannot be a negative integer ({})", number.0)));
+        }
+        Ok(number)
+    }
+
+    /// The descriptor that an integer is. A bool is likely to be a mistake.
+    pub fn read_number<'h>(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h, Self> {
+        if vm.is_exact(number, Builtin::Bool) {
+            vm.warn(Builtin::RuntimeWarning, "bool is used as a file descriptor")?;
+        }
+        Self::fit(vm, number)
+    }
+
+    fn fit<'h>(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h, Self> {
+        let number = vm.to_i64_clamped(number)?;
+        let complaint = if number < 0 { "fd is less than minimum" } else { "fd is greater than maximum" };
+        number.try_into().map(Self).map_err(|_| vm.error(Builtin::OverflowError, complaint))
+    }
+
     pub fn close(self) -> rustix::io::Result<()> {
-        // SAFETY: no Rust value owns a descriptor while Python code runs.
-        let failed = unsafe { libc::close(self.0) } != 0;
-        if failed { Err(Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)) } else { Ok(()) }
+        numeric_call!(close(self.0)).map(drop)
+    }
+
+    /// A copy that child processes do not inherit.
+    pub fn duplicate<'h>(self, vm: &mut Vm<'h>) -> Res<'h, Self> {
+        vm.system_call(&[], || rustix::io::fcntl_dupfd_cloexec(self.borrow()?, 0)).map(|copy| Self(copy.into_raw_fd()))
+    }
+
+    pub fn set_inheritable(self, inheritable: bool) -> rustix::io::Result<()> {
+        rustix::io::fcntl_setfd(self.borrow()?, if inheritable { FdFlags::empty() } else { FdFlags::CLOEXEC })
+    }
+
+    pub fn is_blocking(self) -> rustix::io::Result<bool> {
+        Ok(!rustix::fs::fcntl_getfl(self.borrow()?)?.contains(OFlags::NONBLOCK))
     }
 
     pub fn is_terminal(self) -> bool {
@@ -112,6 +177,55 @@ impl<'h> FromArg<'_, 'h> for Fd {
     }
 }
 
+/// A descriptor that is given as a number, or as an object with a `fileno` method.
+#[derive(Clone, Copy)]
+pub struct File(pub Fd);
+
+impl<'h> FromArg<'_, 'h> for File {
+    fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, _: &Site) -> Res<'h, Self> {
+        Fd::of_file(vm, arg).map(Self)
+    }
+}
+
+/// Closes a descriptor when it is dropped, unless that has been done.
+pub struct Owner(Cell<Option<Fd>>);
+
+impl Owner {
+    pub fn new(fd: Fd) -> Self {
+        Self(Some(fd).into())
+    }
+
+    pub fn get(&self) -> Option<Fd> {
+        self.0.get()
+    }
+
+    pub fn close(&self) -> rustix::io::Result<()> {
+        self.0.take().map_or(Ok(()), Fd::close)
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        _ = self.close();
+    }
+}
+
+/// `os.fsencode` of an argument that need not name a file.
+pub struct FsBytes(pub CString);
+
+impl FsBytes {
+    pub fn new<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, Self> {
+        let plain = fspath(vm, value)?;
+        Ok(Self(FsPath::new(vm, plain)?.bytes))
+    }
+}
+
+impl<'h> FromArg<'_, 'h> for FsBytes {
+    fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, _: &Site) -> Res<'h, Self> {
+        Self::new(vm, arg)
+    }
+}
+
 /// A string, bytes or path-like object that names a file.
 pub struct FsPath<'h> {
     /// The string or bytes.
@@ -155,8 +269,11 @@ impl<'h> FromArg<'_, 'h> for FsPath<'h> {
 impl<'h> FsPath<'h> {
     /// `object` is a string or bytes.
     pub fn new(vm: &mut Vm<'h>, object: Handle<'h>) -> Res<'h, Self> {
-        let encoded = object.cast().map(|text| vm.encode(text, "utf-8", "surrogateescape")).transpose()?;
-        let bytes = vm.with_buffer(encoded.as_deref().map_or(&object, Obj::any), |_, bytes| CString::new(bytes))?;
+        let bytes = match object.cast::<Str>() {
+            Some(text) if text.get(vm).is_ascii() => CString::new(text.get(vm).as_bytes()),
+            Some(text) => CString::new(vm.encode(text, "utf-8", "surrogateescape")?.get(vm).bytes()),
+            None => vm.with_buffer(&object, |_, bytes| CString::new(bytes))?,
+        };
         Ok(Self { object, bytes: bytes.map_err(|_| vm.value_error("embedded null byte"))? })
     }
 
@@ -207,5 +324,8 @@ impl<'h> FsPath<'h> {
 
 /// `os.fsdecode(name)`.
 pub fn decode_name<'h>(vm: &mut Vm<'h>, name: &[u8]) -> Res<'h> {
-    vm.decode(name, "utf-8", "surrogateescape").map(Handle::erase)
+    match str::from_utf8(name) {
+        Ok(text) => text.into_obj(vm),
+        Err(_) => vm.decode(name, "utf-8", "surrogateescape").map(Handle::erase),
+    }
 }

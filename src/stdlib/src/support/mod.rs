@@ -1,10 +1,14 @@
 //! What several modules share.
 
 pub mod descriptor;
+pub mod system;
+
+use std::ffi::CString;
 
 use rustc_hash::FxHashMap;
+use tenure_runtime::builtins::namespace;
 use tenure_runtime::import::ModuleState;
-use tenure_runtime::object::Module;
+use tenure_runtime::object::{FromArg, Module, Site, layout_arg};
 use tenure_runtime::prelude::*;
 
 /// The names and values of constants of the C library.
@@ -20,6 +24,39 @@ impl<'h> IntoObj<'h> for Output {
     fn into_obj(self, vm: &Vm<'h>) -> Res<'h> {
         vm.new_bytes(&self.0).map(Handle::erase)
     }
+}
+
+/// A `str` argument, in UTF-8 for C code.
+pub struct CText(pub CString);
+
+impl CText {
+    pub fn new<'h>(vm: &mut Vm<'h>, text: &Obj<'h>) -> Res<'h, Self> {
+        let text = text.cast().ok_or_else(|| vm.type_error(format!("expected str, not {}", vm.type_name(text))))?;
+        let bytes = CString::new(vm.encode(text, "utf-8", "strict")?.get(vm).bytes());
+        bytes.map(Self).map_err(|_| vm.value_error("embedded null character"))
+    }
+}
+
+impl<'h> FromArg<'_, 'h> for CText {
+    fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
+        Self::new(vm, layout_arg::<Str>(vm, arg, site)?)
+    }
+}
+
+/// An instance of the class `name` of `module`, which a [`RecordSpec`](namespace::RecordSpec) made.
+pub fn record<'h>(vm: &mut Vm<'h>, module: &str, name: &str, values: impl IntoObj<'h>) -> Res<'h> {
+    let module = vm.import(module)?;
+    let class = vm.get_attr(&module, vm.name(name))?;
+    namespace::new_record(vm, &class, values)
+}
+
+/// Says that `resource` was never closed. Until `warnings` is loaded, the default filter ignores that.
+pub fn warn_unclosed<'h>(vm: &mut Vm<'h>, kind: &str, resource: &Obj<'h>) -> Res<'h, ()> {
+    let warnings = vm.modules.get(vm).get_name(vm.name("warnings").get(vm)).filter(|found| !found.is_none());
+    let Some(warnings) = warnings.map(|warnings| warnings.root(vm)) else { return Ok(()) };
+    let message = format!("unclosed {kind}{}", vm.repr_string(resource)?).into_obj(vm)?;
+    vm.call_method(&warnings, "warn", &[&message, vm.class(Builtin::ResourceWarning), &Handle::small(1), resource])
+        .map(drop)
 }
 
 /// Adds to an error a note that says where in the data it arose.
@@ -66,6 +103,12 @@ impl Failure {
     #[cold]
     pub fn raise<'h>(&self, vm: &mut Vm<'h>, message: impl Text) -> Raised<'h> {
         vm.new_str(message).map_or_else(|error| error, |message| self.raise_with(vm, &[&message]))
+    }
+
+    /// With a number before the message, as an `OSError` has.
+    #[cold]
+    pub fn raise_numbered<'h>(&self, vm: &mut Vm<'h>, code: i32, message: &str) -> Raised<'h> {
+        vm.new_str(message).map_or_else(|error| error, |message| self.raise_with(vm, &[&Handle::small(code), &message]))
     }
 
     #[cold]

@@ -233,6 +233,11 @@ impl<'h> Sys {
     /// Does nothing: Tenure has no audit events.
     fn addaudithook(_vm: &Vm<'h>, #[kw] _hook: &Obj<'h>) {}
 
+    /// The number of processors that `-X cpu_count` has set, or -1.
+    fn _get_cpu_count_config(vm: &Vm<'h>) -> i32 {
+        chosen_cpu_count(vm).unwrap_or(-1)
+    }
+
     /// The encoding that str.encode() uses by default.
     fn getdefaultencoding(_vm: &Vm<'h>) -> &'static str {
         "utf-8"
@@ -277,4 +282,10 @@ fn share<'h>(vm: &Vm<'h>, text: &Str<'h>) -> Res<'h> {
     }
     table.put(vm, None, key, Ref::int(key), vm.new_weak_reference(text.as_any())?.peek(vm))?;
     Ok(vm.root(text))
+}
+
+/// The number of processors that `-X cpu_count` has set.
+pub fn chosen_cpu_count(vm: &Vm<'_>) -> Option<i32> {
+    let options = vm.sys.get(vm).get_name(vm.name("_xoptions").get(vm))?.view::<Dict>()?;
+    options.get_name(vm.name("cpu_count").get(vm))?.view::<Str>()?.as_str()?.parse().ok().filter(|&count| count > 0)
 }
