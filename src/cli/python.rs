@@ -55,7 +55,7 @@ pub(super) struct Options {
     /// Skip the first line of the program's file
     #[arg(short = 'x')]
     pub skips_first_line: bool,
-    /// dev, faulthandler, int_max_str_digits=N, tracemalloc[=N], cpu_count=N, or any entry for sys._xoptions
+    /// dev, faulthandler, int_max_str_digits=N, tracemalloc[=N], or any entry for sys._xoptions
     #[arg(short = 'X', value_name = "OPTION")]
     extras: Vec<String>,
 }

@@ -29,6 +29,7 @@ mod _struct;
 mod _thread;
 mod _tracemalloc;
 mod _types;
+mod _warnings;
 mod _weakref;
 mod array;
 mod binascii;
@@ -85,6 +86,7 @@ pub static NATIVE: Package = Package {
         &_thread::MODULE,
         &_tracemalloc::MODULE,
         &_types::MODULE,
+        &_warnings::MODULE,
         &_weakref::MODULE,
         &array::MODULE,
         &binascii::MODULE,

@@ -66,7 +66,16 @@ impl<'h> AsyncStep<'h> {
         }
         if !step.is_started.replace(true) {
             if generator.get(vm).is_awaited.get() {
-                return Err(vm.error(Builtin::RuntimeError, "asynchronous generator is already running"));
+                let method = if is_close {
+                    "aclose"
+                } else if throws {
+                    "athrow"
+                } else {
+                    "anext"
+                };
+                return Err(
+                    vm.error(Builtin::RuntimeError, format!("{method}(): asynchronous generator is already running"))
+                );
             }
             if input.as_ref().is_ok_and(|sent| sent.is_none()) {
                 let payload = step.payload().root(vm);

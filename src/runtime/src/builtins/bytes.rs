@@ -26,6 +26,19 @@ pub const BYTES: TypeSpec = TypeSpec::new::<Bytes>("bytes")
         &case::METHODS,
     ]);
 
+/// Under `-b`: `a` and `b` can never be equal, which may be a mistake.
+#[cold]
+pub(crate) fn warn_of_comparison<'h>(vm: &mut Vm<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, ()> {
+    let (bytes, other) = if is_byte_string(vm, a) { (a, b) } else { (b, a) };
+    let kinds = match (vm.is_a(other, Builtin::Str), vm.is_a(other, Builtin::Int)) {
+        (true, _) if bytes.is::<Bytes>() => "bytes and string",
+        (true, _) if is_byte_string(vm, bytes) => "bytearray and string",
+        (_, true) if bytes.is::<Bytes>() => "bytes and int",
+        _ => return Ok(()),
+    };
+    vm.warn(Builtin::BytesWarning, format!("Comparison between {kinds}"))
+}
+
 layout! {
     /// A `bytes`.
     pub struct Bytes<'h> {
@@ -216,6 +229,9 @@ impl<'h> Bytes<'h> {
 
     #[slot]
     fn __str__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+        if vm.warns_of_bytes {
+            vm.warn(Builtin::BytesWarning, "str() on a bytes instance")?;
+        }
         repr(vm, this)
     }
 

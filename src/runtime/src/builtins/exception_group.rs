@@ -122,6 +122,18 @@ impl<'h> Exception<'h> {
         Ok(format!("{} ({count} sub-exception{})", vm.to_string(&message)?, if count == 1 { "" } else { "s" }))
     }
 
+    #[slot(Repr)]
+    fn write_group(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+        let view = this.get(vm);
+        // The list that it was made from may have changed since.
+        let (message, mut exceptions) = (view.member(vm, "message").root(vm), view.member(vm, "exceptions").root(vm));
+        if view.arguments().len() == 2 && view.arguments().at(1).get().is::<List>() {
+            exceptions = vm.to_list(&exceptions)?.erase();
+        }
+        let name = vm.type_of(this).name().expect::<Str>().to_string();
+        Ok(format!("{name}({}, {})", vm.repr_string(&message)?, vm.repr_string(&exceptions)?))
+    }
+
     /// A group with the same message around `exceptions`.
     fn derive(vm: &mut Vm<'h>, this: &Obj<'h, Self>, exceptions: &Obj<'h>) -> Res<'h> {
         vm.call(vm.class(Builtin::BaseExceptionGroup), &[&this.get(vm).member(vm, "message").root(vm), exceptions])

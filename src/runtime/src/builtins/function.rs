@@ -1,5 +1,7 @@
 //! Functions, bound methods and cells.
 
+use tenure_compile::CodeFlags;
+
 use super::descriptors::{CALL, INSTANCE_DICT, get_operands, reduce_to_getattr};
 use super::int::slots::comparison_slots;
 use crate::object::{CellObject, Function, Method};
@@ -155,8 +157,15 @@ impl<'h> Function<'h> {
 
     #[setter]
     #[name = "__code__"]
-    fn set_code(&self, vm: &Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, ()> {
-        self.replace_code(vm, typed_value(vm, "__code__", "code", value)?)
+    fn set_code(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: Option<&Obj<'h>>) -> Res<'h, ()> {
+        let kind = |code: &CodeObject<'h>| {
+            code.source().flags & (CodeFlags::GENERATOR | CodeFlags::COROUTINE | CodeFlags::ASYNC_GENERATOR)
+        };
+        if kind(typed_value(vm, "__code__", "code", value)?) != kind(this.get(vm).code_object()) {
+            let message = "Assigning a code object of non-matching type is deprecated (e.g., from a generator to a plain function)";
+            vm.warn(Builtin::DeprecationWarning, message)?;
+        }
+        this.get(vm).replace_code(vm, typed_value(vm, "__code__", "code", value)?)
     }
 
     #[getter]

@@ -92,11 +92,10 @@ impl<'h> Generator<'h> {
         match (view.current_state(), finalizer) {
             (GeneratorState::Suspended, Some(finalizer)) => vm.call(&finalizer.root(vm), &[this]),
             (GeneratorState::Created, _) if vm.is_exact(this, Builtin::Coroutine) => {
-                let message = format!(
-                    "coroutine '{}' was never awaited",
-                    view.title(vm, "__qualname__")?.peek(vm).expect::<Str>()
-                );
-                vm.warn(Builtin::RuntimeWarning, message).into_obj(vm)
+                let name = view.title(vm, "__qualname__")?;
+                let message = vm.new_str(format!("coroutine '{}' was never awaited", name.peek(vm).expect::<Str>()))?;
+                let category = vm.class(Builtin::RuntimeWarning);
+                vm.call_library("_warnings", "warn", &[&message, category, &Handle::small(1), this])
             }
             _ => vm.close_generator(this),
         }

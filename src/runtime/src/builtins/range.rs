@@ -304,4 +304,11 @@ impl<'h> LongRangeIterator<'h> {
     fn __reduce__(&self, vm: &Vm<'h>) -> Res<'h> {
         reduce_steps(vm, self.fields().map(number))
     }
+
+    fn __setstate__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, skipped: &Obj<'h>) -> Res<'h, ()> {
+        let (skipped, fields) = (read_integer(vm, skipped)?, this.get(vm).fields());
+        let [next, remaining, step] = fields.map(number);
+        let skipped = skipped.clamp(BigInt::ZERO, remaining.clone());
+        store(vm, &fields, [next + &skipped * step, remaining - skipped])
+    }
 }

@@ -85,7 +85,7 @@ impl<'a, 'h> Args<'a, 'h> {
     }
 
     fn bind_keywords(self, vm: &Vm<'h>, signature: &Signature, bound: &mut [Option<&'a Obj<'h>>]) -> Res<'h, ()> {
-        let fail = |problem: String| Err(vm.type_error(format!("{}() {problem}", signature.function)));
+        let fail = |problem: String| Err(vm.type_error(format!("{}() {problem}", self.callee_name(vm, signature))));
         if self.positional > signature.positional && !signature.more_positional {
             return Err(self.wrong_count(vm, signature));
         }
@@ -107,12 +107,22 @@ impl<'a, 'h> Args<'a, 'h> {
         }
     }
 
+    /// A constructor goes by the name of its type.
+    fn callee_name(self, vm: &Vm<'h>, signature: &Signature) -> &'static str {
+        let class = self.positional().first().and_then(|first| match signature.function {
+            "__new__" => first.view::<Type>(vm),
+            "__init__" => Some(vm.type_of(first)),
+            _ => None,
+        });
+        class.map_or(signature.function, |class| class.nearest_native().short_name())
+    }
+
     fn wrong_count(self, vm: &Vm<'h>, signature: &Signature) -> Raised<'h> {
         let receiver = usize::from(matches!(signature.names.first(), Some(&("self" | "this" | "cls"))));
         let required = (signature.required & ((1 << signature.positional) - 1)).count_ones() as usize;
         let [least, most, given] =
             [required, signature.positional, self.positional].map(|count| count.saturating_sub(receiver));
-        let (function, count) = (signature.function, if given < least { least } else { most });
+        let (function, count) = (self.callee_name(vm, signature), if given < least { least } else { most });
         let is_exact = least == most && !signature.more_positional;
         let bound = if is_exact {
             ""

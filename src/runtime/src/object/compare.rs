@@ -110,6 +110,9 @@ impl<'h> Vm<'h> {
             }
         }
         if matches!(op, Comparison::Eq | Comparison::Ne) {
+            if self.warns_of_bytes {
+                crate::builtins::bytes::warn_of_comparison(self, a, b)?;
+            }
             return Ok(Handle::bool(a.same(b) == (op == Comparison::Eq)));
         }
         Err(self.type_error(format!(

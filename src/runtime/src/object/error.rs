@@ -144,7 +144,7 @@ impl<'h> Vm<'h> {
     /// `warnings.warn`, from the innermost Python frame.
     #[cold]
     pub fn warn(&mut self, category: Builtin, message: impl Text) -> Res<'h, ()> {
-        self.call_library("warnings", "warn", &[&*self.new_str(message)?, self.class(category)]).map(drop)
+        self.call_library("_warnings", "warn", &[&*self.new_str(message)?, self.class(category)]).map(drop)
     }
 
     /// Turns an error of `class` into `None`.

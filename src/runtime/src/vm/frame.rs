@@ -175,6 +175,8 @@ impl<'h> Vm<'h> {
         if let Some(generator) = generator {
             self.link_weak(view, &view.generator, generator.as_any(), WeakKind::Plain);
             generator.frame().set(self, view);
+            // Closing it is what hands its variables to the frame, which may live longer.
+            self.register_cleanup(generator);
         }
         Ok(object)
     }
@@ -190,7 +192,8 @@ impl<'h> Vm<'h> {
         if self.count_of(object.as_any()) == Some(1) {
             return;
         }
-        if let (Ok(variables), Ok(caller)) = (self.new_array(locals), self.frame_object(1)) {
+        let caller = if activation.generator(self).is_some() { Ok(None) } else { self.frame_object(1) };
+        if let (Ok(variables), Ok(caller)) = (self.new_array(locals), caller) {
             activation.registers(self).slice(0..locals).swap_with(self, variables.get(self).items());
             object.variables().set(self, variables);
             caller.into_iter().for_each(|caller| object.back().set(self, caller));

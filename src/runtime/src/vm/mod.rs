@@ -111,6 +111,8 @@ pub struct Vm<'h> {
     pub sys: Handle<'h, Dict<'h>>,
     /// The dict that `sys.modules` starts as.
     pub modules: Handle<'h, Dict<'h>>,
+    /// Whether mixing bytes with text gives a `BytesWarning`.
+    pub warns_of_bytes: bool,
     /// The file name and text of a program that is in no file, for tracebacks.
     pub unsaved_source: Option<(&'static str, String)>,
 }
@@ -207,6 +209,7 @@ impl<'h> Vm<'h> {
             builtins: heap.allocate_immortal(class(Builtin::Dict), 0)?,
             sys: new_dict()?,
             modules: new_dict()?,
+            warns_of_bytes: false,
             unsaved_source: None,
             heap,
         };

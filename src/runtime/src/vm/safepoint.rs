@@ -2,7 +2,7 @@
 
 use tenure_gc::{Cause, Census, Depth, Floor, Notice, OutOfMemory, Request, Settings};
 
-use super::{Event, Tally};
+use super::{Event, Generator, Tally};
 use crate::object::WeakRef;
 use crate::prelude::*;
 
@@ -98,7 +98,12 @@ impl<'h> Vm<'h> {
             Notice::Finalize(object) => {
                 if let Err(error) = self.try_unary(TypeSlot::Del, &object) {
                     let method = self.lookup_slot_method(&object, TypeSlot::Del).map(|method| method.root(self));
-                    let context = if method.is_some() { "while calling deallocator" } else { "while finalizing" };
+                    let context = match object.view::<Generator>(self) {
+                        _ if method.is_some() => "while calling deallocator",
+                        Some(_) if self.is_exact(&object, Builtin::Coroutine) => "while finalizing coroutine",
+                        Some(_) => "while closing generator",
+                        None => "while finalizing",
+                    };
                     self.report_unraisable(error, context, &method.unwrap_or(object));
                 }
             }

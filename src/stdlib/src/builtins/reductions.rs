@@ -1,6 +1,7 @@
 //! The built-in functions that consume an iterable.
 
 use tenure_runtime::builtins::bytes::is_byte_string;
+use tenure_runtime::builtins::complex::Complex;
 use tenure_runtime::builtins::list::{extend, sort};
 use tenure_runtime::builtins::tuple::sequence::items_of;
 use tenure_runtime::object::{Iter, as_f64};
@@ -183,6 +184,18 @@ impl<'h> Reductions {
                     plain_float(vm, item).or(plain_int(item).map(|n| n as f64)).map(|x| sum.add(x))
                 })?;
                 total = vm.new_float(sum.value())?;
+                rest
+            } else if let Some(start) = vm.exact::<Complex>(&total).map(Complex::pair) {
+                let [mut real, mut imaginary] = [start.0, start.1].map(|total| CompensatedSum { total, lost: 0.0 });
+                let rest = absorb_while(vm, &mut items, |vm, item| {
+                    let complex = vm.exact::<Complex>(item).map(Complex::pair).inspect(|pair| imaginary.add(pair.1));
+                    complex
+                        .map(|pair| pair.0)
+                        .or(plain_float(vm, item))
+                        .or(plain_int(item).map(|n| n as f64))
+                        .map(|x| real.add(x))
+                })?;
+                total = vm.new_complex(real.value(), imaginary.value())?.erase();
                 rest
             } else {
                 items.next(vm)?

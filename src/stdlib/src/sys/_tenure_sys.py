@@ -9,8 +9,24 @@ if TYPE_CHECKING:
 _settings: dict[str, Any] = {"origin_depth": 0}
 
 api_version = 1013
+_git = ("Tenure", "", "")
 _jit = type(sys)("sys._jit")
 vars(_jit).update(dict.fromkeys(["is_available", "is_enabled", "is_active"], lambda: False))
+
+
+def is_remote_debug_enabled() -> bool:
+    return False
+
+
+def is_stack_trampoline_active() -> bool:
+    return False
+
+
+def _clear_internal_caches() -> None:
+    """Tenure's caches hold no objects, so there is nothing to let go of."""
+
+
+_clear_type_cache = _clear_internal_caches
 
 
 def _is_gil_enabled() -> bool:

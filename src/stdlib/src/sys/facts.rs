@@ -138,6 +138,11 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
         "_jit"
         | "_is_gil_enabled"
         | "api_version"
+        | "_git"
+        | "_clear_internal_caches"
+        | "_clear_type_cache"
+        | "is_remote_debug_enabled"
+        | "is_stack_trampoline_active"
         | "get_coroutine_origin_tracking_depth"
         | "set_coroutine_origin_tracking_depth" => {
             vm.import("_tenure_sys").and_then(|rest| vm.get_attr(&rest, vm.name(name)))?

@@ -13,12 +13,16 @@ use tenure_runtime::Library;
 use tenure_runtime::object::{Exception, Probe, WeakRef};
 use tenure_runtime::prelude::*;
 
+/// The attribute that holds them, once there are any.
+const AUDIT_HOOKS: &str = "_audit_hooks";
+
 /// What `getrefcount` says of an immediate, or where the collector does not count.
 const UNCOUNTED: u32 = 0xC000_0000;
 
 /// Makes the module, with the standard streams.
 pub fn start<'h>(vm: &mut Vm<'h>, config: &Config) -> Res<'h, ()> {
     *vm.state_mut::<config::State>() = config.clone();
+    vm.warns_of_bytes = config.flag("bytes_warning") > 0;
     let module = vm.adopt_namespace("sys", &vm.sys)?;
     tenure_runtime::import::describe(vm, &module, "sys", None)?;
     let streams = crate::_io::standard_streams(vm, config.is_unbuffered)?;
@@ -227,11 +231,23 @@ impl<'h> Sys {
         vm.call_args(&hook, args)
     }
 
-    /// Does nothing: Tenure has no audit hooks.
-    fn audit(_vm: &Vm<'h>, _event: &Str<'h>, _args: &[Obj<'h>]) {}
+    /// Tells the audit hooks of an event. The interpreter itself raises none.
+    fn audit(vm: &mut Vm<'h>, event: &Obj<'h, Str<'h>>, args: &[Obj<'h>]) -> Res<'h, ()> {
+        let Some(hooks) = vm.sys_attribute(AUDIT_HOOKS) else { return Ok(()) };
+        let args = vm.new_tuple(args)?;
+        vm.for_each(&hooks, |vm, hook| vm.call(&hook, &[event, &args]).map(drop))
+    }
 
-    /// Does nothing: Tenure has no audit events.
-    fn addaudithook(_vm: &Vm<'h>, #[kw] _hook: &Obj<'h>) {}
+    /// Has the hook called for each event that Python code raises with audit().
+    fn addaudithook(vm: &mut Vm<'h>, #[kw] hook: &Obj<'h>) -> Res<'h, ()> {
+        let permitted = Self::audit(vm, vm.name("sys.addaudithook"), &[]);
+        if vm.catch(permitted, Builtin::Exception)?.is_none() {
+            return Ok(());
+        }
+        let mut hooks = vm.sys_attribute(AUDIT_HOOKS).map_or(Ok(Vec::new()), |hooks| vm.collect(&hooks))?;
+        hooks.push(hook.own(vm));
+        vm.sys.get(vm).set_name(vm, vm.name(AUDIT_HOOKS).get(vm), vm.new_tuple(hooks)?)
+    }
 
     /// The number of processors that `-X cpu_count` has set, or -1.
     fn _get_cpu_count_config(vm: &Vm<'h>) -> i32 {

@@ -22,14 +22,17 @@ pub fn update<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, source: &Obj<'h>) -
     }
     let mut number = 0;
     vm.for_each(source, |vm, pair| {
-        if !vm.is_iterable(&pair) {
-            let error = vm.type_error("object is not iterable");
+        let pair = match vm.exact_items(&pair) {
+            Some(_) => Ok(pair),
+            None if vm.is_iterable(&pair) => vm.to_list(&pair).map(Handle::erase),
+            None => Err(vm.type_error("object is not iterable")),
+        };
+        if let Some(error) = pair.as_ref().err().filter(|error| error.is(vm, Builtin::TypeError)) {
             let note =
                 vm.new_str(format!("Cannot convert dictionary update sequence element #{number} to a sequence"))?;
             vm.call_method(error.exception(), "add_note", &[&note])?;
-            return Err(error);
         }
-        let pair = if vm.exact_items(&pair).is_some() { pair } else { vm.to_list(&pair)?.erase() };
+        let pair = pair?;
         let parts = items_of(vm, &pair);
         if parts.len() != 2 {
             return Err(vm.value_error(format!(

@@ -243,6 +243,7 @@ impl<'h> CallableIterator<'h> {
         let Some(function) = this.get(vm).function().load(vm) else { return Ok(None) };
         let called = vm.call(&function, &[]);
         if let Some(item) = vm.catch(called, Builtin::StopIteration)?
+            && this.get(vm).function().filled().is_some()
             && !vm.equals(&this.get(vm).sentinel().root(vm), &item)?
         {
             return Ok(Some(item));

@@ -11,7 +11,7 @@ use super::reference::{self, Flow};
 use super::stack::{Activation, Exit};
 use super::unwind::Thrown;
 use super::{Generator, GeneratorState};
-use crate::object::{Body, Exception};
+use crate::object::{Body, Exception, Method};
 use crate::prelude::*;
 pub use hooks::Hook;
 
@@ -276,6 +276,8 @@ impl<'h> Vm<'h> {
 
     /// `callee` as a built-in function that is bound to its receiver, if it is one.
     fn as_built_in(&mut self, callee: &Obj<'h>, first: Option<&Obj<'h>>) -> Option<Handle<'h>> {
+        let function = callee.view::<Method>(self).map(|method| method.function().root(self));
+        let callee = function.as_deref().unwrap_or(callee);
         match first.filter(|_| self.is_exact(callee, Builtin::NativeDescriptor)) {
             Some(receiver) => self.call_method(callee, "__get__", &[receiver]).ok(),
             None => self.is_exact(callee, Builtin::NativeFunction).then(|| callee.own(self)),
