@@ -162,7 +162,8 @@ fn exit_status<'h>(vm: &mut Vm<'h>, exit: &Obj<'h, Exception<'h>>) -> u8 {
     let code =
         exit.get(vm).member(vm, "code").filled().or(exit.get(vm).arguments().get(0)).filter(|code| !code.is_none());
     let Some(code) = code.map(|code| code.root(vm)) else { return 0 };
-    tenure_runtime::object::as_i64(code.peek(vm)).map(|status| status as u8).unwrap_or_else(|| {
+    let status = tenure_runtime::object::as_i64(code.peek(vm)).or(vm.is_a(&code, Builtin::Int).then_some(-1));
+    status.map(|status| status as u8).unwrap_or_else(|| {
         let message = vm.to_string(&code).unwrap_or_default();
         vm.write_error(&format!("{message}\n"));
         1

@@ -1,13 +1,22 @@
-"""The start of the package `test`: it has the judge skip what is CPython's alone, too."""
+"""The start of the package `test`: it has the judge skip what is CPython's alone, or what Tenure leaves out by design."""
 
 import sys
 import unittest
 
-for name in ["_testcapi", "_testinternalcapi", "_testlimitedcapi", "_testbuffer", "_testclinic", "xxsubtype"]:
+EXTENSIONS_FOR_TESTS = ["_testcapi", "_testinternalcapi", "_testlimitedcapi", "_testbuffer", "_testclinic", "xxsubtype"]
+LEFT_OUT = ["_ssl", "_interpreters", "_remote_debugging"]
+
+for name in EXTENSIONS_FOR_TESTS + LEFT_OUT:
     sys.modules[name] = None
+
+# test_types imports it for one test.
+if "_datetime" not in sys.stdlib_module_names:
+    sys.modules["_datetime"] = __import__("_pydatetime")
 
 
 def fit_support():
+    import concurrent.futures
+
     from test import support
 
     skip = unittest.skip("CPython only")
@@ -15,6 +24,8 @@ def fit_support():
     # No test may use the network, or gigabytes, or minutes.
     support.use_resources = {}
     support.verbose = 0
+    # The tests of every executor name it before they find out whether there are subinterpreters.
+    concurrent.futures.InterpreterPoolExecutor = None
 
 
 fit_support()

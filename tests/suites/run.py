@@ -62,6 +62,13 @@ def package_modules(names):
             yield root.name, ".".join(path.relative_to(root).with_suffix("").parts), root
 
 
+def install(tenure, folder):
+    """Returns `tenure` in a virtual environment that has the package `test`, which the children of `-I` need too."""
+    subprocess.run([tenure, "-m", "venv", "--without-pip", folder], check=True)
+    next(Path(folder).glob("lib/*/site-packages")).joinpath("tests.pth").write_text(str(WORK / "cpython"))
+    return Path(folder, "bin", "python")
+
+
 def leave_the_network():
     """Moves this process, and so the tests, to a network that has only the loopback interface."""
     os.unshare(os.CLONE_NEWNET | (os.CLONE_NEWUSER if os.geteuid() else 0))
@@ -142,11 +149,13 @@ def main():
 
     is_cpython = options.suite == "cpython"
     modules = cpython_modules(options.tests, options.names) if is_cpython else list(package_modules(options.names))
+    environment = tempfile.TemporaryDirectory()
+    tenure = install(options.tenure.resolve(), environment.name) if is_cpython else options.tenure.resolve()
     leave_the_network()
     is_clean = True
     causes = {test: cause for cause, tests in sections("known_failures.txt").items() for test in tests}
     for collector in options.gc.split(","):
-        tenure, tallies = options.tenure.resolve(), {}
+        tallies = {}
         known = {test for test, cause in causes.items() if cause != "tracing" or collector != "rc"}
         with ThreadPoolExecutor(options.jobs) as pool:
             runs = pool.map(lambda module: counted(tenure, collector, *module[1:], options.timeout), modules)

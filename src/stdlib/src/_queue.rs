@@ -18,9 +18,10 @@ static SIMPLE_QUEUE: TypeSpec = TypeSpec::new::<SimpleQueue>("_queue.SimpleQueue
 
 const EMPTY: Failure = Failure { module: "_queue", name: "Empty" };
 
-pub static MODULE: NativeModule = NativeModule::new("_queue", initialize).types(&[&SIMPLE_QUEUE]);
+pub static MODULE: NativeModule = NativeModule::new("_queue", initialize);
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
+    vm.make_types(&[&SIMPLE_QUEUE])?;
     EMPTY.define(vm, module, Builtin::Exception, "_queue")?;
     module.get(vm).add_types(vm, &[&SIMPLE_QUEUE])
 }

@@ -208,7 +208,9 @@ fn issue<'h>(
             registry(vm, once)?.zip(Some((&text, &category).into_obj(vm)?))
         }
         _ => {
-            return Err(vm.error(Builtin::RuntimeError, format!("Unrecognized action ('{action}') in warnings.filters")));
+            return Err(
+                vm.error(Builtin::RuntimeError, format!("Unrecognized action ('{action}') in warnings.filters"))
+            );
         }
     };
     if let Some(registry) = origin.registry.as_ref().filter(|_| !matches!(&*action, "always" | "all")) {
@@ -297,7 +299,14 @@ impl<'h> Warnings {
             if !globals.is::<Dict>() {
                 return Err(vm.type_error(format!("module_globals must be a dict, not '{}'", vm.type_name(globals))));
             }
-            vm.call_library("importlib._bootstrap_external", "_bless_my_loader", &[globals])?;
+            let is_main = globals
+                .peek(vm)
+                .expect::<Dict>()
+                .get_name(vm.names.name.get(vm))
+                .is_some_and(|name| name.same(vm.name("__main__")));
+            if !is_main {
+                vm.call_library("importlib._bootstrap_external", "_bless_my_loader", &[globals])?;
+            }
             vm.call_library("linecache", "lazycache", &[filename, globals])?;
         }
         let name = filename.get(vm).to_string();

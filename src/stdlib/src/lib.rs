@@ -5,6 +5,7 @@
 #![deny(unsafe_code)]
 
 mod _abc;
+mod _asyncio;
 mod _bisect;
 mod _bz2;
 mod _codecs;
@@ -62,6 +63,7 @@ pub use sys::prepare;
 pub static NATIVE: Package = Package {
     modules: &[
         &_abc::MODULE,
+        &_asyncio::MODULE,
         &_bisect::MODULE,
         &_bz2::MODULE,
         &_codecs::MODULE,

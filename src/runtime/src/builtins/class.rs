@@ -384,7 +384,8 @@ fn replace_bases<'h>(vm: &mut Vm<'h>, class: &Obj<'h, Type<'h>>, bases: &Obj<'h,
             next.get(vm).live_subclasses(vm).map(|subclass| subclass.root(vm)).collect::<Vec<_>>().into_iter().rev(),
         );
     }
-    if outcome.is_err() {
+    // A custom `mro` may have set the bases again meanwhile, and that stands.
+    if outcome.is_err() && class.get(vm).bases().get().same(bases) {
         link(vm, old_bases.get(vm))?;
         old_orders.iter().rev().for_each(|(class, mro)| set_mro(vm, class.get(vm), mro.get(vm)));
     }

@@ -194,7 +194,13 @@ fn change<'h>(
     }
     Err(vm.error(
         Builtin::AttributeError,
-        format!("attribute '{}' of '{}' objects is not writable", view.def().name, view.owner().name),
+        match view.owner().builtin() {
+            // In CPython these types have members, not properties.
+            Some(Builtin::Property | Builtin::Slice | Builtin::Range | Builtin::Complex | Builtin::Method) => {
+                "readonly attribute".into()
+            }
+            _ => format!("attribute '{}' of '{}' objects is not writable", view.def().name, view.owner().name),
+        },
     ))
 }
 
@@ -277,8 +283,12 @@ impl<'h> Extras {
     #[getter]
     fn __dict__(vm: &Vm<'h>, this: &Obj<'h>) -> Res<'h> {
         // A class's own dict must change only through the class.
-        let dict = if this.is::<Type>() { None } else { vm.instance_dict(this.peek(vm))? };
-        dict.map(|dict| vm.root(dict)).ok_or_else(|| vm.error(Builtin::AttributeError, "This object has no __dict__"))
+        if let Some(class) = this.view::<Type>(vm) {
+            return super::mapping_proxy::new(vm, &class.dict().root(vm));
+        }
+        vm.instance_dict(this.peek(vm))?
+            .map(|dict| vm.root(dict))
+            .ok_or_else(|| vm.error(Builtin::AttributeError, "This object has no __dict__"))
     }
 
     #[setter]

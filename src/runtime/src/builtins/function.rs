@@ -264,6 +264,11 @@ impl<'h> Method<'h> {
         }
     }
 
+    /// It is bound already, so it stays as it is.
+    fn __get__(&self, _vm: &Vm<'h>, _instance: &Obj<'h>, _owner: Option<&Obj<'h>>) -> Ref<'_, 'h> {
+        self.as_any()
+    }
+
     /// What the method itself lacks comes from its function.
     #[slot]
     fn __getattribute__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, name: &Obj<'h>) -> Res<'h> {

@@ -27,7 +27,7 @@ impl<'h> Resumed<'h> {
 }
 
 /// The exception that the arguments of `throw` stand for.
-pub(super) fn thrown<'h>(
+pub fn thrown<'h>(
     vm: &mut Vm<'h>,
     kind: &Obj<'h>,
     value: Option<&Obj<'h>>,

@@ -44,9 +44,12 @@ impl<'h> Module<'h> {
     }
 
     fn __dir__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
-        match this.get(vm).attribute(vm, "__dir__").map(|hook| hook.root(vm)) {
+        let namespace = vm.get_attr(this, vm.names.dict)?;
+        let namespace =
+            namespace.view::<Dict>(vm).ok_or_else(|| vm.type_error("<module>.__dict__ is not a dictionary"))?;
+        match namespace.get_name(vm.name("__dir__").get(vm)).map(|hook| hook.root(vm)) {
             Some(hook) => vm.call(&hook, &[]),
-            None => this.get(vm).namespace().iter().map(|entry| entry.key).collect::<Vec<_>>().into_obj(vm),
+            None => namespace.iter().map(|entry| entry.key).collect::<Vec<_>>().into_obj(vm),
         }
     }
 

@@ -190,14 +190,18 @@ impl<'h> Wrapper<'h> {
             .view::<Dict>()
             .and_then(|dict| dict.get_name(vm.name(name).get(vm)))
             .map(|own| own.root(vm));
-        own.map_or_else(|| vm.get_attr(&*Self::callable(vm, this)?, vm.name(name)), Ok)
+        let value = own.map_or_else(|| vm.get_attr(&*Self::callable(vm, this)?, vm.name(name)), Ok)?;
+        this.get(vm).shadow(vm, name, Some(&value)).map(|()| value)
     }
 
     fn shadow(&self, vm: &Vm<'h>, name: &str, value: Option<&Obj<'h>>) -> Res<'h, ()> {
         let Some(dict) = vm.instance_dict(self.as_any())? else { return Ok(()) };
         match value {
             Some(value) => dict.set_name(vm, vm.name(name).get(vm), value)?,
-            None => drop(dict.remove_name(vm, vm.name(name).get(vm))),
+            None => drop(
+                dict.remove_name(vm, vm.name(name).get(vm))
+                    .ok_or_else(|| vm.no_attribute(&vm.root(self), vm.name(name)))?,
+            ),
         }
         Ok(())
     }

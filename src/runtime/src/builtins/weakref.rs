@@ -201,7 +201,13 @@ impl<'h> Proxy {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
-        vm.next(&*unwrap(vm, this)?)
+        let target = unwrap(vm, this)?;
+        if vm.slot(&target, TypeSlot::Next).is_none() {
+            return Err(
+                vm.type_error(format!("Weakref proxy referenced a non-iterator '{}' object", vm.type_name(&target)))
+            );
+        }
+        vm.next(&target)
     }
 
     #[slot]

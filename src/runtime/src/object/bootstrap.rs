@@ -121,7 +121,7 @@ fn attribute_for<'h>(vm: &Vm<'h>, owner: &'static TypeSpec, def: &'static Def) -
     let kind = match (def.body, def.slot) {
         (_, Some(TypeSlot::New)) => return Ok(vm.bind_native(def, vm.class(owner))?.erase()),
         (Body::StaticMethod(_), _) => {
-            return vm.wrap_callable(Builtin::StaticMethod, &*vm.bind_native(def, Ref::NONE)?);
+            return vm.wrap_callable(Builtin::StaticMethod, &*vm.bind_native(def, vm.class(owner))?);
         }
         (_, Some(_)) => Builtin::WrapperDescriptor,
         (Body::ClassMethod(_), _) => Builtin::ClassMethodDescriptor,

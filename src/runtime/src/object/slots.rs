@@ -289,6 +289,7 @@ impl<'h> Vm<'h> {
             (Body::Ternary(function), [this, a, b]) => function(self, this, a, b),
             (body, given) => {
                 let expected = match body {
+                    Body::Ternary(_) if third_is_optional => "1 or 2 arguments",
                     Body::Ternary(_) => "2 arguments",
                     Body::Binary(_) => "1 argument",
                     _ => "0 arguments",

@@ -28,16 +28,19 @@ pub fn type_new<'h>(vm: &mut Vm<'h>, metaclass: &Obj<'h, Type<'h>>, args: Args<'
     view.bases().set(vm, &bases);
     inherit(vm, view, base.get(vm));
     set_names(vm, view, name.get(vm))?;
+    fill_cell(vm, view, vm.names.class_cell, view.as_any())?;
+    fill_cell(vm, view, vm.names.class_dict_cell, dict.peek(vm))?;
     lay_out(vm, view, &additions)?;
     set_defaults(vm, view)?;
     wrap_implicit_methods(vm, view)?;
-    fill_cell(vm, view, vm.names.class_cell, view.as_any())?;
-    fill_cell(vm, view, vm.names.class_dict_cell, dict.peek(vm))?;
 
     update_mro(vm, &class)?;
     estimate_inline_capacity(vm, class.get(vm));
     fill_slots(vm, &class);
     class.get(vm).direct_bases().try_for_each(|base| base.add_subclass(vm, class.get(vm)))?;
+    if !dict.get(vm).iter().all(|entry| entry.key.is::<Str>()) {
+        vm.warn(Builtin::RuntimeWarning, format!("non-string key in the __dict__ of class {}", name.get(vm)))?;
+    }
     call_set_name(vm, &class)?;
     call_init_subclass(vm, &class, args.skip(3))?;
     Ok(class.erase())

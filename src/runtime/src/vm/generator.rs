@@ -357,7 +357,8 @@ impl<'h> Vm<'h> {
         self.interpret_answer(answer)
     }
 
-    fn interpret_answer(&self, answer: Res<'h>) -> Res<'h, Resumed<'h>> {
+    /// What a `send` or `throw` method's outcome means.
+    pub fn interpret_answer(&self, answer: Res<'h>) -> Res<'h, Resumed<'h>> {
         match answer {
             Err(stop) if stop.is(self, Builtin::StopIteration) => {
                 Ok(Resumed::Returned(stop.into_exception(self).get(self).member(self, "value").root(self)))

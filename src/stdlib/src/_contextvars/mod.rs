@@ -22,10 +22,10 @@ static TOKEN: TypeSpec = TypeSpec::new::<Token>("_contextvars.Token")
     .defs(&[&TOKEN_METHODS, &GENERIC]);
 static MISSING: TypeSpec = TypeSpec::new::<Missing>("Token.MISSING").defs(&[&MISSING_METHODS]);
 
-pub static MODULE: NativeModule =
-    NativeModule::new("_contextvars", initialize).types(&[&CONTEXT, &VARIABLE, &TOKEN, &MISSING]).state::<LastSerial>();
+pub static MODULE: NativeModule = NativeModule::new("_contextvars", initialize).state::<LastSerial>();
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
+    vm.make_types(&[&CONTEXT, &VARIABLE, &TOKEN, &MISSING])?;
     let (token, name) = (vm.class(&TOKEN).get(vm), vm.name("MISSING").get(vm));
     if token.namespace().get_name(name).is_none() {
         token.namespace().set_name(vm, name, vm.alloc::<Missing>(0)?)?;
@@ -281,12 +281,17 @@ impl<'h> Missing<'h> {
     }
 }
 
+/// `copy_context()`. The module must have been imported.
+pub fn copy_current<'h>(vm: &Vm<'h>) -> Res<'h, Handle<'h, Context<'h>>> {
+    current(vm).map_or_else(|| vm.alloc(0), |context| context.copy(vm))
+}
+
 struct Functions;
 
 #[natives(FUNCTIONS)]
 impl<'h> Functions {
     /// A copy of the current context.
     fn copy_context(vm: &Vm<'h>) -> Res<'h, Handle<'h, Context<'h>>> {
-        current(vm).map_or_else(|| vm.alloc(0), |context| context.copy(vm))
+        copy_current(vm)
     }
 }

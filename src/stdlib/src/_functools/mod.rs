@@ -1,5 +1,6 @@
 //! `_functools`: `reduce`, `partial`, and the cache of `lru_cache`. The library has the rest in Python.
 
+mod key;
 mod partial;
 
 use std::cell::Cell;
@@ -33,6 +34,8 @@ pub static MODULE: NativeModule =
     NativeModule::new("_functools", initialize).types(&[&LRU_CACHE, &PARTIAL, &PLACEHOLDER]);
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
+    vm.make_types(&[&key::KEY])?;
+    module.get(vm).add_functions(vm, key::FUNCTIONS)?;
     module.get(vm).add_types(vm, &[&LRU_CACHE, &PARTIAL, &PLACEHOLDER])?;
     module.get(vm).add(vm, "Placeholder", vm.instantiate::<Instance>(vm.class(&PLACEHOLDER), 0))?;
     module.get(vm).add_functions(vm, FUNCTIONS)

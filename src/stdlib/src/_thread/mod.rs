@@ -18,20 +18,21 @@ pub use locks::Timeout;
 use locks::{LOCK, RLOCK};
 
 static HANDLE: TypeSpec = TypeSpec::new::<ThreadHandle>("_thread._ThreadHandle").defs(&[&HANDLE_METHODS]);
+const TYPES: &[&TypeSpec] = &[&LOCK, &RLOCK, &HANDLE, &local::LOCAL];
 
 /// What Linux keeps of a thread's name.
 const NAME_BYTES: usize = 15;
 const MIN_STACK_BYTES: usize = 32 << 10;
 
-pub static MODULE: NativeModule =
-    NativeModule::new("_thread", initialize).types(&[&LOCK, &RLOCK, &HANDLE, &local::LOCAL]).state::<State>();
+pub static MODULE: NativeModule = NativeModule::new("_thread", initialize).state::<State>();
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
+    vm.make_types(TYPES)?;
     let items = "exc_type exc_value exc_traceback thread";
     let arguments = RecordSpec { module: "_thread", name: "_ExceptHookArgs", items, extras: "" }.create(vm)?;
     let module = module.get(vm);
     module.add_functions(vm, FUNCTIONS)?;
-    module.add_types(vm, &[&LOCK, &RLOCK, &HANDLE, &local::LOCAL])?;
+    module.add_types(vm, TYPES)?;
     module.add(vm, "_ExceptHookArgs", arguments)?;
     module.add(vm, "LockType", vm.class(&LOCK))?;
     module.add(vm, "error", vm.class(Builtin::RuntimeError))?;

@@ -223,7 +223,14 @@ impl<'h> Tee<'h> {
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
         let link = this.get(vm).link().expect::<tenure_runtime::object::Array>().root(vm);
         if link.get(vm).items().at(0).filled().is_none() {
-            let Some(item) = vm.next_of(this, Self::iterator)? else { return Ok(None) };
+            // While the source is being asked, the link's second half says so.
+            if link.get(vm).items().at(1).filled().is_some() {
+                return Err(vm.error(Builtin::RuntimeError, "cannot re-enter the tee iterator"));
+            }
+            link.get(vm).items().at(1).set(vm, Ref::NONE);
+            let item = vm.next_of(this, Self::iterator);
+            link.get(vm).items().at(1).clear(vm);
+            let Some(item) = item? else { return Ok(None) };
             link.get(vm).items().at(1).set(vm, vm.new_array(2)?);
             link.get(vm).items().at(0).set(vm, item);
         }

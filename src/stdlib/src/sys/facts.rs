@@ -62,6 +62,7 @@ fn implementation<'h>(vm: &mut Vm<'h>) -> Res<'h> {
         ("name", "tenure".into_obj(vm)?),
         // With no tag, `importlib` neither reads nor writes bytecode files.
         ("cache_tag", Handle::none()),
+        ("supports_isolated_interpreters", Handle::bool(false)),
         ("version", version(vm, numbers)?),
         ("hexversion", Handle::small(numbers.iter().fold(0, |high, number| high << 8 | number) << 8 | 0xF0)),
     ];
@@ -110,7 +111,7 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
         "float_info" => float_info(vm)?,
         "flags" => flags(vm)?,
         "asyncgen_hooks" => super::threads::HOOKS.create(vm)?,
-        "thread_info" => record(vm, "thread_info", "name lock version", ("pthread", "semaphore", ()))?,
+        "thread_info" => record(vm, "thread_info", "name lock version", ("pthread", "semaphore", "NPTL"))?,
         "int_info" => {
             let items = "bits_per_digit sizeof_digit default_max_str_digits str_digits_check_threshold";
             record(vm, "int_info", items, (64, 8, 4300, 640))?
