@@ -1,127 +1,209 @@
-//! From objects to opcodes.
+//! From the built-in types to opcodes.
 
-use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 
-use super::{HELPER, op};
-use crate::support::{Failure, locate};
-use tenure_runtime::builtins::bytearray::ByteArray;
-use tenure_runtime::builtins::bytes::Bytes;
-use tenure_runtime::builtins::int;
-use tenure_runtime::object::{Function, as_f64, as_i64};
+use super::output::Sink;
+use super::{HELPER, PICKLING_ERROR, op};
+use crate::support::{add_note, locate};
+use tenure_runtime::builtins::{buffer, float, int};
+use tenure_runtime::object::{as_f64, as_i64};
 use tenure_runtime::prelude::*;
 
-const ERROR: Failure = Failure { module: HELPER, name: "PicklingError" };
+/// The most items that one opcode adds to a container.
 const BATCH: usize = 1000;
-/// A frame ends once it is this long, and longer text stands between frames.
-const FRAME_BYTES: usize = 64 << 10;
+const TEXT: [(u8, usize); 3] = [(op::SHORT_BINUNICODE, 1), (op::BINUNICODE, 4), (op::BINUNICODE8, 8)];
+const BYTES: [(u8, usize); 3] = [(op::SHORT_BINBYTES, 1), (op::BINBYTES, 4), (op::BINBYTES8, 8)];
+const BYTE_ARRAY: [(u8, usize); 1] = [(op::BYTEARRAY8, 8)];
 
-struct Writer<'h> {
-    protocol: i32,
-    out: Vec<u8>,
-    frame: Vec<u8>,
-    /// The number of each object written, by identity; `kept` holds them, so that those stay unique.
-    memo: FxHashMap<u64, u32>,
-    kept: Handle<'h, List<'h>>,
-    /// `copyreg.dispatch_table`.
-    reducers: Handle<'h>,
+#[derive(Clone, Copy, Default)]
+pub(super) struct Settings {
+    pub protocol: u8,
+    pub fixes_imports: bool,
+    /// Whether the opcodes are binary ones.
+    pub bin: i64,
+    /// Whether nothing is remembered.
+    pub fast: i64,
 }
 
-pub(super) fn pickle<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, protocol: i32) -> Res<'h, Vec<u8>> {
-    let copyreg = vm.import("copyreg")?;
-    let (reducers, kept) = (vm.get_attr(&copyreg, vm.name("dispatch_table"))?, vm.alloc(0)?);
-    let out = vec![op::PROTO, protocol as u8];
-    let mut writer = Writer { protocol, out, frame: Vec::new(), memo: FxHashMap::default(), kept, reducers };
-    writer.save(vm, value)?;
-    writer.frame.push(op::STOP);
-    writer.end_frame();
-    Ok(writer.out)
+/// What a program has set to take part in pickling.
+#[derive(Default)]
+pub(super) struct Hooks<'h> {
+    pub persistent_id: Option<Handle<'h>>,
+    pub reducer_override: Option<Handle<'h>>,
+    pub dispatch_table: Option<Handle<'h>>,
+    pub buffer_callback: Option<Handle<'h>>,
+}
+
+/// The number of each object that has been written, by its identity.
+pub(super) type Numbers = FxHashMap<u64, u32>;
+
+pub(super) struct Writer<'h> {
+    pub settings: Settings,
+    pub hooks: Hooks<'h>,
+    pub out: Sink<'h>,
+    pub numbers: Numbers,
+    /// The objects in `numbers`, held so that their identities stay unique.
+    pub kept: Handle<'h, List<'h>>,
+}
+
+/// An item, with its key if it is a mapping's.
+pub(super) type Item<'h> = (Option<Handle<'h>>, Handle<'h>);
+
+/// Which batches of one item go without a mark.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Singles {
+    Any,
+    /// Only one that is all there is.
+    Sole,
+    /// None, because the container is a set.
+    Never,
 }
 
 impl<'h> Writer<'h> {
-    fn emit(&mut self, opcode: u8, operand: &[u8]) {
-        self.frame.push(opcode);
-        self.frame.extend_from_slice(operand);
+    /// The pickle of `value`, unless it goes to a file.
+    pub fn dump(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, Vec<u8>> {
+        self.save(vm, value).and_then(|()| self.out.finish(vm))
     }
 
-    fn end_frame(&mut self) {
-        if self.frame.len() >= 4 {
-            self.out.push(op::FRAME);
-            self.out.extend((self.frame.len() as u64).to_le_bytes());
+    #[inline]
+    fn is_binary(&self) -> bool {
+        self.settings.bin != 0
+    }
+
+    /// An opcode with a number from the memo: as text, in one byte, or in four.
+    #[inline]
+    fn numbered(&mut self, [text, short, long]: [u8; 3], number: u32) {
+        match u8::try_from(number) {
+            _ if !self.is_binary() => self.out.line(text, itoa::Buffer::new().format(number).as_bytes()),
+            Ok(number) => self.out.emit(short, &[number]),
+            Err(_) => self.out.emit(long, &number.to_le_bytes()),
         }
-        self.out.append(&mut self.frame);
     }
 
-    /// Writes `content` after its length, with the first of `forms` whose width that fits.
-    fn counted(&mut self, forms: &[(u8, usize)], content: &[u8]) {
-        let length = content.len() as u64;
-        let fitting = forms.iter().find(|&&(_, width)| width == 8 || length >> (8 * width) == 0);
-        let (opcode, width) = *fitting.unwrap_or(&forms[forms.len() - 1]);
-        let is_long = content.len() >= FRAME_BYTES && opcode != op::LONG4;
-        if is_long {
-            self.end_frame();
+    #[inline]
+    pub fn remember(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        if self.settings.fast != 0 {
+            return Ok(());
         }
-        let target = if is_long { &mut self.out } else { &mut self.frame };
-        [&[opcode], &length.to_le_bytes()[..width], content]
-            .into_iter()
-            .for_each(|part| target.extend_from_slice(part));
-    }
-
-    fn remember(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
-        self.memo.insert(vm.identity(value), self.kept.get(vm).len() as u32);
-        self.frame.push(op::MEMOIZE);
+        let number = self.numbers.len() as u32;
+        self.numbers.insert(vm.identity(value), number);
+        if self.settings.protocol >= 4 {
+            self.out.push(op::MEMOIZE);
+        } else {
+            self.numbered([op::PUT, op::BINPUT, op::LONG_BINPUT], number);
+        }
         vm.list_append(&self.kept, value)
     }
 
     /// Writes `before` and a reference to `value`, if that has been written.
-    fn recall(&mut self, vm: &Vm<'h>, before: &[u8], value: &Obj<'h>) -> bool {
-        let Some(&number) = self.memo.get(&vm.identity(value)) else { return false };
-        self.frame.extend_from_slice(before);
-        match u8::try_from(number) {
-            Ok(number) => self.emit(op::BINGET, &[number]),
-            Err(_) => self.emit(op::LONG_BINGET, &number.to_le_bytes()),
-        }
+    #[inline]
+    pub fn recall(&mut self, vm: &Vm<'h>, before: &[u8], value: &Obj<'h>) -> bool {
+        let Some(&number) = self.numbers.get(&vm.identity(value)) else { return false };
+        self.out.extend(before);
+        self.numbered([op::GET, op::BINGET, op::LONG_BINGET], number);
         true
     }
 
-    fn save(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
-        if self.frame.len() >= FRAME_BYTES {
-            self.end_frame();
-            vm.reserve(self.out.len())?;
+    pub fn save(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        self.out.boundary(vm)?;
+        if self.hooks.persistent_id.is_some() && self.save_persistent(vm, value)? {
+            return Ok(());
         }
+        self.save_itself(vm, value)
+    }
+
+    fn save_persistent(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, bool> {
+        let id = self.hooks.persistent_id.as_ref().map(|hook| vm.call(hook, &[value])).transpose()?;
+        let Some(id) = id.filter(|id| !id.is_none()) else { return Ok(false) };
+        if self.is_binary() {
+            self.save_itself(vm, &id)?;
+            self.out.push(op::BINPERSID);
+            return Ok(true);
+        }
+        let text = vm.str(&id)?;
+        if !text.get(vm).is_ascii() {
+            return Err(PICKLING_ERROR.raise(vm, "persistent IDs in protocol 0 must be ASCII strings"));
+        }
+        self.out.line(op::PERSID, text.get(vm).as_bytes());
+        Ok(true)
+    }
+
+    #[inline]
+    fn save_itself(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
         let class = vm.type_of(value);
-        let builtin = class.nearest_builtin().filter(|_| !class.is_heap_type()).unwrap_or(Builtin::Object);
-        match (builtin, as_f64(value.peek(vm))) {
-            (Builtin::NoneType, _) => self.frame.push(op::NONE),
-            (Builtin::Bool, _) => {
-                self.frame.push(if value.as_bool() == Some(true) { op::NEWTRUE } else { op::NEWFALSE })
-            }
-            (Builtin::Int, _) => self.integer(as_i64(value.peek(vm)), || int::big(vm, value)),
-            (Builtin::Float, Some(x)) => self.emit(op::BINFLOAT, &x.to_be_bytes()),
+        let builtin = Some(class).filter(|class| !class.is_heap_type()).and_then(Type::nearest_builtin);
+        match (builtin.unwrap_or(Builtin::Object), value.as_bool()) {
+            (Builtin::NoneType, _) => self.out.push(op::NONE),
+            (_, Some(truth)) if self.settings.protocol < 2 => self.out.line(op::INT, if truth { b"01" } else { b"00" }),
+            (_, Some(truth)) => self.out.push(if truth { op::NEWTRUE } else { op::NEWFALSE }),
+            (Builtin::Int, _) => return self.integer(vm, value),
+            (Builtin::Float, _) => match as_f64(value.peek(vm)).unwrap_or_default() {
+                x if self.is_binary() => self.out.emit(op::BINFLOAT, &x.to_be_bytes()),
+                x => self.out.line(op::FLOAT, float::text::repr(x).as_bytes()),
+            },
             _ if self.recall(vm, &[], value) => {}
-            _ => return vm.check_stack(" while pickling an object").and_then(|()| self.object(vm, builtin, value)),
+            (Builtin::Str, _) => return self.text(vm, value),
+            (builtin, _) => return self.object(vm, builtin, value),
         }
         Ok(())
     }
 
-    fn integer(&mut self, small: Option<i64>, big: impl FnOnce() -> BigInt) {
-        match small.and_then(|n| i32::try_from(n).ok()) {
-            Some(n @ 0..0x100) => self.emit(op::BININT1, &[n as u8]),
-            Some(n @ 0..0x1_0000) => self.emit(op::BININT2, &(n as u16).to_le_bytes()),
-            Some(n) => self.emit(op::BININT, &n.to_le_bytes()),
-            None => self.counted(&[(op::LONG1, 1), (op::LONG4, 4)], &big().to_signed_bytes_le()),
+    #[inline]
+    fn integer(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        match as_i64(value.peek(vm)).map(|n| i32::try_from(n).map_err(|_| n)) {
+            Some(Ok(n)) if !self.is_binary() => self.out.line(op::INT, itoa::Buffer::new().format(n).as_bytes()),
+            Some(Ok(n @ 0..0x100)) => self.out.emit(op::BININT1, &[n as u8]),
+            Some(Ok(n @ 0..0x1_0000)) => self.out.emit(op::BININT2, &(n as u16).to_le_bytes()),
+            Some(Ok(n)) => self.out.emit(op::BININT, &n.to_le_bytes()),
+            _ if self.settings.protocol < 2 => self.out.line(op::LONG, (vm.repr_string(value)? + "L").as_bytes()),
+            Some(Err(n)) => {
+                let length = (72 - (n ^ n >> 63).leading_zeros() as usize) / 8;
+                self.out.emit(op::LONG1, &[length as u8]);
+                self.out.extend(&n.to_le_bytes()[..length]);
+            }
+            None => {
+                let bytes = int::big(vm, value).to_signed_bytes_le();
+                if !self.out.length(&[(op::LONG1, 1), (op::LONG4, 4)], bytes.len()) {
+                    return Err(vm.error(Builtin::OverflowError, "int too large to pickle"));
+                }
+                self.out.extend(&bytes);
+            }
         }
+        Ok(())
+    }
+
+    #[inline]
+    fn text(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        if self.is_binary() {
+            self.out.counted(vm, if self.settings.protocol >= 4 { &TEXT } else { &TEXT[1..2] }, value)?;
+            return self.remember(vm, value);
+        }
+        vm.reserve(value.peek(vm).expect::<Str>().as_bytes().len() * 6)?;
+        self.out.push(op::UNICODE);
+        for point in value.peek(vm).expect::<Str>().text().code_points().map(CodePoint::to_u32) {
+            match point {
+                0x1_0000.. => self.out.extend(format!("\\U{point:08x}").as_bytes()),
+                0x100.. | 0 | 0x0A | 0x0D | 0x1A | 0x5C => self.out.extend(format!("\\u{point:04x}").as_bytes()),
+                _ => self.out.push(point as u8),
+            }
+        }
+        self.out.push(b'\n');
+        self.remember(vm, value)
     }
 
     fn object(&mut self, vm: &mut Vm<'h>, builtin: Builtin, value: &Obj<'h>) -> Res<'h, ()> {
-        const TEXT: [(u8, usize); 3] = [(op::SHORT_BINUNICODE, 1), (op::BINUNICODE, 4), (op::BINUNICODE8, 8)];
-        const BYTES: [(u8, usize); 3] = [(op::SHORT_BINBYTES, 1), (op::BINBYTES, 4), (op::BINBYTES8, 8)];
+        vm.check_stack(" while pickling an object")?;
+        let protocol = self.settings.protocol;
         match builtin {
-            Builtin::Str => self.counted(&TEXT, value.peek(vm).expect::<Str>().as_bytes()),
-            Builtin::Bytes => self.counted(&BYTES, value.peek(vm).expect::<Bytes>().bytes()),
-            Builtin::ByteArray if self.protocol >= 5 => {
-                self.counted(&[(op::BYTEARRAY8, 8)], value.peek(vm).expect::<ByteArray>().contents());
+            Builtin::Bytes if protocol >= 3 => {
+                self.out.counted(vm, &BYTES[..if protocol >= 4 { 3 } else { 2 }], value)?
             }
+            Builtin::ByteArray if protocol >= 5 => self.out.counted(vm, &BYTE_ARRAY, value)?,
+            Builtin::Set | Builtin::FrozenSet if protocol < 4 => {
+                let items = (vm.to_list(value)?,).into_obj(vm)?;
+                return self.call_to_make(vm, value, vm.class(builtin), &items);
+            }
+            Builtin::Bytes | Builtin::ByteArray => return self.bytes_by_call(vm, builtin, value),
             Builtin::Tuple | Builtin::FrozenSet => return self.immutable(vm, builtin, value),
             Builtin::List | Builtin::Dict | Builtin::Set => return self.container(vm, builtin, value),
             _ => return self.instance(vm, value),
@@ -129,166 +211,149 @@ impl<'h> Writer<'h> {
         self.remember(vm, value)
     }
 
-    /// It may turn out, once its items are written, that one of them has led back to it.
-    fn immutable(&mut self, vm: &mut Vm<'h>, builtin: Builtin, value: &Obj<'h>) -> Res<'h, ()> {
-        let items = vm.collect(value)?;
-        let (opcode, undo): (_, &[u8]) = match (builtin, items.len()) {
-            (Builtin::Tuple, 0) => {
-                self.frame.push(op::EMPTY_TUPLE);
-                return Ok(());
+    /// Writes `bytes` or a `bytearray` in a protocol that has no opcode for it.
+    fn bytes_by_call(&mut self, vm: &mut Vm<'h>, builtin: Builtin, value: &Obj<'h>) -> Res<'h, ()> {
+        vm.reserve(2 * buffer::contents(value.peek(vm)).unwrap_or_default().len())?;
+        let (contents, class) = (buffer::contents(value.peek(vm)).unwrap_or_default(), vm.root(vm.class(builtin)));
+        let (maker, arguments) = match builtin {
+            _ if contents.is_empty() => (class, vm.root(vm.empty_tuple)),
+            Builtin::ByteArray => (class, (vm.new_bytes(contents)?,).into_obj(vm)?),
+            _ => {
+                let text: String = contents.iter().copied().map(char::from).collect();
+                let codecs = vm.import("codecs")?;
+                (vm.get_attr(&codecs, vm.name("encode"))?, (text, vm.name("latin1")).into_obj(vm)?)
             }
-            (Builtin::Tuple, count @ 1..=3) => (op::TUPLE1 + count as u8 - 1, &[op::POP; 3][..count]),
-            (Builtin::Tuple, _) => (op::TUPLE, &[op::POP_MARK]),
-            _ => (op::FROZENSET, &[op::POP_MARK]),
         };
-        self.frame.extend((undo == [op::POP_MARK]).then_some(op::MARK));
-        for (item, index) in items.iter().zip(0..) {
-            self.save(vm, item).map_err(|error| locate(vm, error, value, Some(&Handle::small(index))))?;
-        }
-        if self.recall(vm, undo, value) {
+        self.call_to_make(vm, value, &maker, &arguments)
+    }
+
+    /// Writes a `PickleBuffer`, or that the next buffer from outside stands for it.
+    pub fn buffer(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        let (protocol, callback) =
+            (self.settings.protocol.into_obj(vm)?, self.hooks.buffer_callback.as_ref().into_obj(vm)?);
+        let placed = vm.call_library(HELPER, "place_buffer", &[value, &protocol, &callback])?;
+        let [view, is_read_only] = [0, 1].map(|index| vm.get_item(&placed, &Handle::small(index)));
+        let (view, is_read_only) = (view?, is_read_only?.as_bool() == Some(true));
+        if view.is_none() {
+            self.out.extend(&[op::NEXT_BUFFER, op::READONLY_BUFFER][..1 + usize::from(is_read_only)]);
             return Ok(());
         }
-        self.frame.push(opcode);
+        self.out.counted(vm, if is_read_only { &BYTES } else { &BYTE_ARRAY }, &view)?;
         self.remember(vm, value)
     }
 
-    fn container(&mut self, vm: &mut Vm<'h>, builtin: Builtin, value: &Obj<'h>) -> Res<'h, ()> {
-        let (empty, one, many) = match builtin {
-            Builtin::List => (op::EMPTY_LIST, Some(op::APPEND), op::APPENDS),
-            Builtin::Dict => (op::EMPTY_DICT, Some(op::SETITEM), op::SETITEMS),
-            _ => (op::EMPTY_SET, None, op::ADDITEMS),
+    /// It may turn out, once its items are written, that one of them has led back to it.
+    fn immutable(&mut self, vm: &mut Vm<'h>, builtin: Builtin, value: &Obj<'h>) -> Res<'h, ()> {
+        let items = vm.to_tuple(value)?;
+        let count = items.get(vm).len();
+        let (opcode, is_marked) = match (builtin, count) {
+            (Builtin::Tuple, 0) => {
+                self.out.extend(if self.settings.protocol > 0 { &[op::EMPTY_TUPLE] } else { &[op::MARK, op::TUPLE] });
+                return Ok(());
+            }
+            (Builtin::Tuple, 1..=3) if self.settings.protocol >= 2 => (op::TUPLE1 + count as u8 - 1, false),
+            (Builtin::Tuple, _) => (op::TUPLE, true),
+            _ => (op::FROZENSET, true),
         };
-        self.frame.push(empty);
-        self.remember(vm, value)?;
-        let parts = match value.view::<Dict>(vm) {
-            Some(dict) => dict.iter().flat_map(|entry| [entry.key.root(vm), entry.value.root(vm)]).collect(),
-            None => vm.collect(value)?,
+        if is_marked {
+            self.out.push(op::MARK);
+        }
+        for index in 0..count {
+            let item = items.get(vm).items().at(index).root(vm);
+            self.save(vm, &item)
+                .map_err(|error| note_item(vm, error, value, None, (builtin == Builtin::Tuple).then_some(index)))?;
+        }
+        if !self.numbers.contains_key(&vm.identity(value)) {
+            self.out.push(opcode);
+            return self.remember(vm, value);
+        }
+        let undo = if is_marked && self.is_binary() {
+            vec![op::POP_MARK]
+        } else {
+            vec![op::POP; count + usize::from(is_marked)]
         };
-        let is_single = parts.len() == 1 + usize::from(builtin == Builtin::Dict);
-        self.fill(vm, value, &parts, one.filter(|_| is_single), many)
+        self.recall(vm, &undo, value);
+        Ok(())
     }
 
-    /// Adds `parts` to the container on the stack, in batches. A batch of `one` may have an opcode.
-    fn fill(
-        &mut self,
-        vm: &mut Vm<'h>,
-        container: &Obj<'h>,
-        parts: &[Handle<'h>],
-        one: Option<u8>,
-        many: u8,
-    ) -> Res<'h, ()> {
-        let (width, mut index) = (1 + usize::from(many == op::SETITEMS), 0);
-        for batch in parts.chunks(BATCH * width) {
-            let one = one.filter(|_| batch.len() == width);
-            self.frame.extend(one.is_none().then_some(op::MARK));
-            for item in batch.chunks(width) {
-                let key = if width == 2 { item[0].clone() } else { Handle::small(index) };
-                item.iter()
-                    .try_for_each(|part| self.save(vm, part))
-                    .map_err(|error| locate(vm, error, container, Some(&key)))?;
-                index = index.saturating_add(1);
-            }
-            self.frame.push(one.unwrap_or(many));
-            vm.poll()?;
+    fn container(&mut self, vm: &mut Vm<'h>, builtin: Builtin, value: &Obj<'h>) -> Res<'h, ()> {
+        self.out.extend(match (builtin, self.is_binary()) {
+            (Builtin::List, true) => &[op::EMPTY_LIST],
+            (Builtin::List, false) => &[op::MARK, op::LIST],
+            (Builtin::Dict, true) => &[op::EMPTY_DICT],
+            (Builtin::Dict, false) => &[op::MARK, op::DICT],
+            _ => &[op::EMPTY_SET],
+        });
+        self.remember(vm, value)?;
+        let mut next = 0;
+        if let Some(list) = value.cast::<List>() {
+            return self.fill(vm, value, Singles::Sole, |vm| {
+                next += 1;
+                Ok(list.get(vm).items().get(next - 1).map(|item| (None, item.root(vm))))
+            });
+        }
+        let Some(dict) = value.cast::<Dict>() else {
+            let mut items = vm.iterate(value)?;
+            return self.fill(vm, value, Singles::Never, |vm| Ok(items.next(vm)?.map(|item| (None, item))));
+        };
+        let size = dict.get(vm).len();
+        self.fill(vm, value, Singles::Sole, |vm| {
+            let entry = dict.get(vm).next_entry(next).inspect(|(number, _)| next = number + 1);
+            Ok(entry.map(|(_, entry)| (Some(entry.key.root(vm)), entry.value.root(vm))))
+        })?;
+        if dict.get(vm).len() != size {
+            return Err(vm.error(Builtin::RuntimeError, "dictionary changed size during iteration"));
         }
         Ok(())
     }
 
-    fn instance(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
-        let reducer = match self.reducers.cast::<Dict>() {
-            Some(reducers) => vm.dict_get(reducers, &vm.class_of(value))?,
-            None => None,
-        };
-        let recipe = match reducer {
-            Some(reducer) => vm.call(&reducer, &[value])?,
-            None if value.is::<Type>() || value.is::<Function>() => {
-                vm.call_library(HELPER, "_reduce_global", &[value])?
+    /// Adds the items that `next` gives to `container`, which is on the stack, in batches.
+    #[inline]
+    pub fn fill(
+        &mut self,
+        vm: &mut Vm<'h>,
+        container: &Obj<'h>,
+        singles: Singles,
+        mut next: impl FnMut(&mut Vm<'h>) -> Res<'h, Option<Item<'h>>>,
+    ) -> Res<'h, ()> {
+        let (mut ahead, mut index) = (next(vm)?, 0);
+        while let Some((key, item)) = ahead {
+            ahead = next(vm)?;
+            let (is_first, is_last) = (index % BATCH == 0, ahead.is_none() || index % BATCH == BATCH - 1);
+            let may_be_single = singles == Singles::Any || singles == Singles::Sole && index == 0;
+            let is_single = is_first && is_last && may_be_single || self.settings.protocol == 0;
+            if is_first && !is_single {
+                self.out.push(op::MARK);
             }
-            None => vm.call_method(value, "__reduce_ex__", &[&Handle::small(self.protocol)])?,
-        };
-        if recipe.is::<Str>() {
-            let place = vm.call_library(HELPER, "_locate", &[value, &recipe])?;
-            vm.for_each(&place, |vm, name| self.save(vm, &name))?;
-            self.frame.push(op::STACK_GLOBAL);
-            return self.remember(vm, value);
+            key.as_ref().map_or(Ok(()), |key| self.save(vm, key))?;
+            let position = (singles != Singles::Never).then_some(index);
+            self.save(vm, &item).map_err(|error| note_item(vm, error, container, key.as_deref(), position))?;
+            if is_single || is_last {
+                self.out.push(match (key.is_some(), is_single) {
+                    _ if singles == Singles::Never => op::ADDITEMS,
+                    (true, true) => op::SETITEM,
+                    (true, false) => op::SETITEMS,
+                    (false, true) => op::APPEND,
+                    (false, false) => op::APPENDS,
+                });
+            }
+            index += 1;
         }
-        self.follow(vm, value, &recipe).map_err(|error| locate(vm, error, value, None))
+        Ok(())
     }
+}
 
-    /// Writes what `__reduce__` has said of `value`.
-    fn follow(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>, recipe: &Obj<'h>) -> Res<'h, ()> {
-        let steps = match recipe.view::<Tuple>(vm).map(Tuple::items) {
-            Some(steps) if matches!(steps.len(), 2..=6) => {
-                std::array::from_fn(|index| steps.get(index).filter(|step| !step.is_none()).map(|step| step.root(vm)))
-            }
-            Some(_) => return Err(ERROR.raise(vm, "tuple returned by __reduce__ must contain 2 through 6 elements")),
-            None => {
-                let message = format!("__reduce__ must return a string or tuple, not {}", vm.type_name(recipe));
-                return Err(ERROR.raise(vm, message));
-            }
-        };
-        let [maker, arguments, state, items, pairs, setter] = steps;
-        self.make(vm, value, &maker.unwrap_or(Handle::none()), &arguments.unwrap_or(Handle::none()))?;
-        if !self.recall(vm, &[op::POP], value) {
-            self.remember(vm, value)?;
-        }
-        if let Some(items) = items {
-            let items = vm.collect(&items)?;
-            self.fill(vm, value, &items, Some(op::APPEND), op::APPENDS)?;
-        }
-        if let Some(pairs) = pairs {
-            let mut parts = Vec::new();
-            vm.for_each(&pairs, |vm, pair| {
-                let pair = pair.view::<Tuple>(vm).filter(|pair| pair.len() == 2);
-                let pair = pair.ok_or_else(|| vm.type_error("dict items iterator must return 2-tuples"))?;
-                parts.extend(pair.items().iter().map(|part| part.root(vm)));
-                Ok(())
-            })?;
-            self.fill(vm, value, &parts, Some(op::SETITEM), op::SETITEMS)?;
-        }
-        match (state, setter) {
-            (Some(state), None) => self.save_all(vm, &[&state], &[op::BUILD]),
-            (Some(state), Some(setter)) => {
-                self.save_all(vm, &[&setter, value, &state], &[op::TUPLE1 + 1, op::REDUCE, op::POP])
-            }
-            (None, _) => Ok(()),
-        }
-    }
-
-    fn save_all(&mut self, vm: &mut Vm<'h>, values: &[&Obj<'h>], then: &[u8]) -> Res<'h, ()> {
-        values.iter().try_for_each(|value| self.save(vm, value)).map(|()| self.frame.extend_from_slice(then))
-    }
-
-    /// Writes the call that makes `value`.
-    fn make(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>, maker: &Obj<'h>, arguments: &Obj<'h>) -> Res<'h, ()> {
-        let wrong = |vm: &mut Vm<'h>, place: &str, wanted: &str, part: &Obj<'h>| {
-            let actual = vm.type_name(part);
-            Err(ERROR
-                .raise(vm, format!("{place} item of the tuple returned by __reduce__ must be {wanted}, not {actual}")))
-        };
-        if !vm.is_callable(maker) {
-            return wrong(vm, "first", "callable", maker);
-        }
-        if !arguments.is::<Tuple>() {
-            return wrong(vm, "second", "a tuple", arguments);
-        }
-        let name = maker.view::<Function>(vm).map_or("", |function| &function.code_object().source().name);
-        let opcode = match name {
-            "__newobj__" => op::NEWOBJ,
-            "__newobj_ex__" => op::NEWOBJ_EX,
-            _ => return self.save_all(vm, &[maker, arguments], &[op::REDUCE]),
-        };
-        let (parts, claimed) = (vm.collect(arguments)?, vm.get_attr(value, vm.names.class)?);
-        match (opcode, &parts[..]) {
-            (op::NEWOBJ, [class, rest @ ..]) if class.same(&claimed) => {
-                self.save_all(vm, &[class, &*vm.new_tuple(rest)?], &[opcode])
-            }
-            (op::NEWOBJ_EX, [class, rest, keywords])
-                if class.same(&claimed) && rest.is::<Tuple>() && keywords.is::<Dict>() =>
-            {
-                self.save_all(vm, &[class, rest, keywords], &[opcode])
-            }
-            _ => Err(ERROR.raise(vm, "the arguments of __newobj__() must start with the object's own class")),
-        }
+#[cold]
+fn note_item<'h>(
+    vm: &mut Vm<'h>,
+    error: Raised<'h>,
+    container: &Obj<'h>,
+    key: Option<&Obj<'h>>,
+    index: Option<usize>,
+) -> Raised<'h> {
+    match (key, index) {
+        (Some(key), _) => locate(vm, error, container, Some(key)),
+        (None, Some(index)) => add_note(vm, error, container, &format!("item {index}")),
+        (None, None) => add_note(vm, error, container, "element"),
     }
 }

@@ -62,8 +62,15 @@ pub fn warn_unclosed<'h>(vm: &mut Vm<'h>, kind: &str, resource: &Obj<'h>) -> Res
 /// Adds to an error a note that says where in the data it arose.
 pub fn locate<'h>(vm: &mut Vm<'h>, error: Raised<'h>, container: &Obj<'h>, key: Option<&Obj<'h>>) -> Raised<'h> {
     let place = key.map_or(Ok("object".into()), |key| vm.repr_string(key).map(|key| format!("item {key}")));
-    let note =
-        place.and_then(|place| vm.new_str(format!("when serializing {} {place}", vm.type_of(container).full_name(vm))));
+    match place {
+        Ok(place) => add_note(vm, error, container, &place),
+        Err(_) => error,
+    }
+}
+
+/// As [`locate`], for any `part` of `container`.
+pub fn add_note<'h>(vm: &mut Vm<'h>, error: Raised<'h>, container: &Obj<'h>, part: &str) -> Raised<'h> {
+    let note = vm.new_str(format!("when serializing {} {part}", vm.type_of(container).full_name(vm)));
     drop(note.and_then(|note| vm.call_method(error.exception(), "add_note", &[&note])));
     error
 }
