@@ -107,7 +107,9 @@ fn disassemble(path: &Path) -> Result<ExitCode, String> {
         String::from_utf8_lossy(&source).trim_start_matches('\u{FEFF}'),
         &path.to_string_lossy(),
         Mode::Exec.into(),
-    ) {
+    )
+    .result
+    {
         Ok(code) => print(&code.to_string()),
         Err(error) => {
             eprintln!("{}:{}: SyntaxError: {}", path.display(), error.start.line, error.message);

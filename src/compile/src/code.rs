@@ -6,7 +6,7 @@ use std::rc::Rc;
 use num_bigint::BigInt;
 use serde::{Deserialize, Serialize};
 
-use crate::{Op, Position, Reg, Source};
+use crate::{Op, Positions, Reg, Source};
 
 /// A literal value.
 #[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
@@ -18,8 +18,8 @@ pub enum Constant {
     BigInt(Box<BigInt>),
     /// The bits of a float.
     Float(u64),
-    /// The bits of an imaginary number's magnitude.
-    Imaginary(u64),
+    /// The bits of the real and the imaginary part.
+    Complex(u64, u64),
     /// UTF-8, in which surrogates may be encoded like other code points.
     Str(Box<[u8]>),
     /// A string that is an identifier in the source, and so worth interning.
@@ -30,7 +30,8 @@ pub enum Constant {
 }
 
 impl Constant {
-    fn bytes(&self) -> usize {
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + match self {
                 Self::BigInt(n) => n.bits() as usize / 8,
@@ -57,6 +58,9 @@ impl CodeFlags {
     pub const ITERABLE_COROUTINE: u32 = 0x100;
     pub const ASYNC_GENERATOR: u32 = 0x200;
     pub const FUTURE_ANNOTATIONS: u32 = 0x100_0000;
+    pub const HAS_DOCSTRING: u32 = 0x400_0000;
+    /// A function that is defined right in a class body.
+    pub const METHOD: u32 = 0x800_0000;
 }
 
 /// Where a new closure finds a cell in the frame that makes it.
@@ -113,8 +117,7 @@ pub struct Code {
     /// The cells of the closure.
     pub free: Vec<(Box<str>, Capture)>,
     pub ops: Vec<Op>,
-    /// The byte range in the source of each instruction.
-    pub spans: Vec<(u32, u32)>,
+    pub positions: Positions,
     /// In order, and disjoint.
     pub handlers: Vec<Handler>,
     pub constants: Vec<Constant>,
@@ -133,7 +136,7 @@ impl Code {
     pub fn own_bytes(&self) -> usize {
         let variables = self.locals.iter().map(|local| &local.name).chain(self.free.iter().map(|(name, _)| name));
         let names = variables.chain(&self.names).chain([&self.name, &self.qualname]);
-        let tables = size_of_val(&*self.ops) + size_of_val(&*self.spans) + size_of_val(&*self.handlers);
+        let tables = size_of_val(&*self.ops) + self.positions.bytes() + size_of_val(&*self.handlers);
         let names: usize = names.map(|name| size_of::<Variable>() + name.len()).sum();
         size_of::<Self>() + tables + names + self.constants.iter().map(Constant::bytes).sum::<usize>()
     }
@@ -148,17 +151,6 @@ impl Code {
         self.handlers
             .get(self.handlers.partition_point(|handler| handler.ops.end <= index))
             .filter(|handler| handler.ops.start <= index)
-    }
-
-    /// Where instruction `index` starts and ends in the source.
-    pub fn span(&self, index: usize) -> (Position, Position) {
-        let (start, end) = self.spans[index.min(self.spans.len() - 1)];
-        (self.source.position(start), self.source.position(end))
-    }
-
-    /// The line on which instruction `index` starts.
-    pub fn line(&self, index: usize) -> u32 {
-        self.source.position(self.spans[index.min(self.spans.len() - 1)].0).line
     }
 
     /// The variable that `register` holds at instruction `index`.

@@ -16,7 +16,7 @@ impl Display for Code {
         }
         let mut previous = 0;
         for (index, &op) in self.ops.iter().enumerate() {
-            let line = self.span(index).0.line;
+            let line = self.line(index);
             let shown = if std::mem::replace(&mut previous, line) == line { String::new() } else { line.to_string() };
             writeln!(f, "{shown:>5} {index:>5}  {}", self.describe(index, op))?;
         }
@@ -58,7 +58,8 @@ impl Display for Constant {
             Self::Int(n) => write!(f, "{n}"),
             Self::BigInt(n) => write!(f, "{n}"),
             Self::Float(bits) => write!(f, "{:?}", f64::from_bits(*bits)),
-            Self::Imaginary(bits) => write!(f, "{}j", f64::from_bits(*bits)),
+            Self::Complex(0, imag) => write!(f, "{}j", f64::from_bits(*imag)),
+            Self::Complex(real, imag) => write!(f, "({}{:+}j)", f64::from_bits(*real), f64::from_bits(*imag)),
             Self::Str(text) => write!(f, "{:?}", String::from_utf8_lossy(text)),
             Self::Name(name) => write!(f, "{name:?}"),
             Self::Bytes(bytes) => write!(f, "b\"{}\"", bytes.escape_ascii()),

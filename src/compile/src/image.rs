@@ -9,7 +9,7 @@ use crate::{Code, Source};
 
 /// The image of a module's `code`. It leaves out the file's name.
 pub fn to_image(code: &Code) -> Vec<u8> {
-    postcard::to_stdvec(&(&code.source.line_starts, code)).expect("code is plain data")
+    crate::with_stack(|| postcard::to_stdvec(code).expect("code is plain data"))
 }
 
 /// The code in `image`, as if it had been compiled from `filename`.
@@ -19,8 +19,8 @@ pub fn from_image(image: &[u8], filename: &str) -> Option<Rc<Code>> {
         code.children.iter_mut().for_each(|child| set_source(Rc::make_mut(child), source));
     }
     crate::with_stack(|| {
-        let (line_starts, mut code) = postcard::from_bytes(image).ok()?;
-        set_source(&mut code, &Rc::new(Source { filename: filename.into(), line_starts }));
+        let mut code = postcard::from_bytes(image).ok()?;
+        set_source(&mut code, &Rc::new(Source { filename: filename.into() }));
         Some(Rc::new(code))
     })
 }

@@ -156,6 +156,8 @@ pub enum Intrinsic {
     LookUpInClass,
     /// (): gives the namespace an `__annotations__` dict, unless it has one.
     SetUpAnnotations,
+    /// (set, key): notes that the statement of an annotation has run.
+    NoteAnnotation,
     /// (value): prints as the prompt does.
     Display,
     /// (): the class `AssertionError`.
@@ -705,6 +707,12 @@ const _: () = assert!(size_of::<Op>() == 16);
 impl Op {
     /// The most entries of a `BuildRecord`.
     pub const MAX_RECORD: usize = 8;
+
+    /// Whether the next instruction may run after it.
+    pub fn falls_through(self) -> bool {
+        use Op::{Jump, Loop, Raise, Reraise, Return, ReturnNone};
+        !matches!(self, Jump { .. } | Loop { .. } | Return { .. } | ReturnNone | Raise { .. } | Reraise { .. })
+    }
 
     /// The jump offset, if the instruction has one.
     pub fn jump_mut(&mut self) -> Option<&mut i32> {

@@ -114,6 +114,6 @@ pub fn write(files: &BTreeMap<String, PathBuf>) -> io::Result<()> {
 /// A file's source and its image. One that does not compile has no image, and says why when imported.
 fn compile(path: &Path) -> io::Result<[Vec<u8>; 2]> {
     let source = fs::read(path)?;
-    let code = str::from_utf8(&source).ok().and_then(|text| crate::compile(text, "", Mode::Exec.into()).ok());
+    let code = str::from_utf8(&source).ok().and_then(|text| crate::compile(text, "", Mode::Exec.into()).result.ok());
     Ok([source, code.map(|code| crate::to_image(&code)).unwrap_or_default()])
 }

@@ -1,4 +1,5 @@
-//! Tracebacks, as they go to standard error.
+//! Tracebacks, as they go to standard error. The library's `traceback` writes those of uncaught exceptions. The
+//! plainer ones here are for when that cannot be relied on.
 
 use std::fmt::Write as _;
 use std::io::Write as _;
@@ -12,6 +13,8 @@ use crate::vm::{CodeObject, FrameObject, Traceback};
 
 /// A line is shown so many times in a row before the rest are counted.
 const MAX_REPEATS: usize = 3;
+/// A generated line can be megabytes long, so only this many characters of a faulty one are shown.
+const MAX_LINE: usize = 240;
 const MAX_GROUP_DEPTH: usize = 10;
 const MAX_GROUP_WIDTH: usize = 15;
 
@@ -38,8 +41,29 @@ impl<'h> Vm<'h> {
 
     /// Prints `exception` with its traceback, and those that led to it.
     pub fn print_exception(&mut self, exception: &Obj<'h>) {
+        match self.describe_in_full(exception) {
+            Some(text) => self.write_error(&text),
+            None => self.print_plainly(exception),
+        }
+    }
+
+    /// As [`print_exception`](Self::print_exception), with no carets and no import.
+    pub fn print_plainly(&mut self, exception: &Obj<'h>) {
         let text = self.describe_chain(exception, &mut FxHashSet::default(), 0);
         self.write_error(&text);
+    }
+
+    fn describe_in_full(&mut self, exception: &Obj<'h>) -> Option<String> {
+        let view = exception.view::<Exception>(self)?;
+        let line =
+            self.is_a(exception, Builtin::SyntaxError).then(|| view.member(self, "text").view::<Str>()).flatten();
+        if self.is_a(exception, Builtin::MemoryError) || line.is_some_and(|line| line.len() > MAX_LINE) {
+            return None;
+        }
+        let unsaved = self.unsaved_source.as_ref().map(|(name, text)| (*name, text.as_str())).into_obj(self).ok()?;
+        let text = self.call_library("_tenure_builtins", "describe_exception", &[exception, &unsaved]).ok()?;
+        let text = self.encode(text.cast()?, "utf-8", "backslashreplace").ok()?;
+        String::from_utf8(text.get(self).bytes().into()).ok()
     }
 
     /// Reports an error that has no caller to go to, such as a finalizer's, through `sys.unraisablehook`.
@@ -57,7 +81,7 @@ impl<'h> Vm<'h> {
             .filter(|hook| !default.is_some_and(|default| default.same(hook)) && !hook.is_none());
         if hook.is_none_or(|hook| self.call_unraisablehook(&hook, &exception, &message).is_err()) {
             self.write_error(&format!("{message}:\n"));
-            self.print_exception(&exception);
+            self.print_plainly(&exception);
         }
     }
 
@@ -98,14 +122,6 @@ impl<'h> Vm<'h> {
         pieces.into_iter().rev().collect()
     }
 
-    /// What follows the message of an error about a name that is close to another.
-    fn suggestion(&mut self, exception: &Obj<'h>) -> Option<String> {
-        let classes = [Builtin::NameError, Builtin::AttributeError, Builtin::ImportError];
-        classes.into_iter().find(|&class| self.is_a(exception, class))?;
-        let text = self.call_library("_tenure_builtins", "suggestion", &[exception]).ok()?;
-        text.view::<Str>(self).map(Str::to_string)
-    }
-
     fn describe_one(&mut self, exception: &Obj<'h, Exception<'h>>, seen: &mut FxHashSet<u64>, depth: usize) -> String {
         let mut text = self.describe_traceback(exception);
         let syntax = self
@@ -120,7 +136,6 @@ impl<'h> Vm<'h> {
             None => self.root(exception),
         };
         let message = self.to_string(&subject).unwrap_or_else(|_| "<exception str() failed>".into());
-        let message = message + &self.suggestion(exception).unwrap_or_default();
         _ = writeln!(
             text,
             "{}{}{message}",
@@ -188,14 +203,13 @@ impl<'h> Vm<'h> {
         let column = |offset: usize| offset.saturating_sub(1 + indent).min(length);
         let start = column(number("offset").unwrap_or(1));
         let end = number("end_offset").filter(|_| number("end_lineno") == number("lineno")).map_or(length, column);
-        // A generated line can be megabytes long.
-        let skipped = start.saturating_sub(120);
-        let shown: String = line.trim().chars().skip(skipped).take(240).collect();
+        let skipped = start.saturating_sub(MAX_LINE / 2);
+        let shown: String = line.trim().chars().skip(skipped).take(MAX_LINE).collect();
         _ = writeln!(
             text,
             "    {shown}\n    {}{}",
             " ".repeat(start - skipped),
-            "^".repeat(end.saturating_sub(start).clamp(1, 120))
+            "^".repeat(end.saturating_sub(start).clamp(1, MAX_LINE / 2))
         );
         Some(text)
     }

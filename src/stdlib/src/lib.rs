@@ -5,6 +5,7 @@
 #![deny(unsafe_code)]
 
 mod _abc;
+mod _ast;
 mod _asyncio;
 mod _bisect;
 mod _bz2;
@@ -64,6 +65,7 @@ pub static NATIVE: Package = Package {
     modules: &[
         &_abc::MODULE,
         &_asyncio::MODULE,
+        &_ast::MODULE,
         &_bisect::MODULE,
         &_bz2::MODULE,
         &_codecs::MODULE,

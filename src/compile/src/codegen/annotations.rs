@@ -1,6 +1,7 @@
 //! Code that runs only on demand: annotations, type parameters and type aliases.
 
 use ruff_python_ast::{self as ast, Expr, TypeParam};
+use ruff_python_codegen::{Generator, Indentation, Mode};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::Unit;
@@ -14,8 +15,15 @@ const LAST_FORMAT: i32 = 2;
 pub(super) struct Annotation<'a> {
     name: &'a str,
     value: &'a Expr,
-    /// `__annotate__` includes it only if its statement has run.
-    is_conditional: bool,
+    /// What stands for it in `__conditional_annotations__`, if `__annotate__` includes it only once its statement
+    /// has run.
+    key: Option<i64>,
+}
+
+/// `expr` as `ast.unparse` would write it.
+pub(super) fn source_of(expr: &Expr) -> String {
+    let text = Generator::new(&Indentation::default(), Default::default()).with_mode(Mode::AstUnparse).expr(expr);
+    if expr.as_tuple_expr().is_some_and(|tuple| !tuple.is_empty()) { format!("({text})") } else { text }
 }
 
 impl<'a> Unit<'a> {
@@ -63,10 +71,7 @@ impl<'a> Unit<'a> {
         self.at(annotation.value.range(), |this| {
             let value = this.temp();
             if this.module.scopes.annotations_are_text {
-                let words: Vec<_> = this.module.text[annotation.value.range()].split_whitespace().collect();
-                let text = words.join(" ").replace("[ ", "[").replace(", ]", "]").replace(" ]", "]");
-                let text = if text.contains('\'') { text } else { text.replace('"', "'") };
-                this.load_constant(value, Constant::Str(text.into_bytes().into()));
+                this.load_constant(value, Constant::Str(source_of(annotation.value).into_bytes().into()));
             } else {
                 this.type_expression(annotation.value, value);
             }
@@ -76,16 +81,18 @@ impl<'a> Unit<'a> {
         });
     }
 
-    fn annotate(&mut self, node: TextRange, annotations: &[Annotation<'a>]) -> Src {
+    fn annotate(&mut self, node: TextRange, function: Option<&str>, annotations: &[Annotation<'a>]) -> Src {
         let dst = self.temp();
+        let qualname = function.map(|name| self.qualify(name, ScopeKind::Function) + ".__annotate__");
         self.lazy_function(node, ScopeKind::Annotations, "__annotate__", dst, |unit, dict| {
+            qualname.into_iter().for_each(|qualname| unit.code.qualname = qualname.into());
             unit.emit(Op::BuildDict { dst: dict, first: dict, count: 0 });
             for &annotation in annotations {
                 let skip = unit.label();
-                if annotation.is_conditional {
+                if let Some(key) = annotation.key {
                     unit.scoped(|unit| {
                         let (item, container) =
-                            (unit.constant_in_temp(annotation.key()), unit.name_in_temp(CONDITIONAL_ANNOTATIONS));
+                            (unit.constant_in_temp(Constant::Int(key)), unit.name_in_temp(CONDITIONAL_ANNOTATIONS));
                         unit.emit(Op::Contains { negate: false, dst: item.reg(), item, container });
                         unit.jump_if(item, false, skip);
                     });
@@ -101,39 +108,56 @@ impl<'a> Unit<'a> {
         let parameters =
             def.parameters.iter().filter_map(|parameter| Some((parameter.name().as_str(), parameter.annotation()?)));
         let named = parameters.chain(def.returns.as_deref().map(|value| ("return", value)));
-        let annotations: Vec<_> =
-            named.map(|(name, value)| Annotation { name, value, is_conditional: false }).collect();
+        let annotations: Vec<_> = named.map(|(name, value)| Annotation { name, value, key: None }).collect();
         if !annotations.is_empty() {
-            let annotate = self.annotate(def.range, &annotations);
+            let annotate = self.annotate(def.range, Some(&def.name), &annotations);
             self.intrinsic_for_effect(Intrinsic::SetAnnotate, &[function.read(), annotate]);
+        }
+    }
+
+    /// Evaluates as much of `target` as can be without assigning to it.
+    fn evaluate_parts(&mut self, target: &'a Expr) {
+        let parts = match target {
+            Expr::Attribute(attribute) => [Some(&attribute.value), None],
+            Expr::Subscript(subscript) => [Some(&subscript.value), Some(&subscript.slice)],
+            _ => return,
+        };
+        for part in parts.into_iter().flatten() {
+            let value = self.operand(part);
+            self.discard(value);
         }
     }
 
     pub(super) fn annotated_assignment(&mut self, assign: &'a ast::StmtAnnAssign) {
         if let Some(value) = &assign.value {
             self.scoped(|this| this.assignment(std::slice::from_ref(&assign.target), value));
+        } else {
+            self.evaluate_parts(&assign.target);
         }
         let scope = &self.module.scopes[self.scope];
         let Some(name) = assign.target.as_name_expr().filter(|_| assign.simple) else { return };
         if !matches!(scope.kind, ScopeKind::Class | ScopeKind::Module) {
             return;
         }
-        let annotation =
-            Annotation { name: &name.id, value: &assign.annotation, is_conditional: scope.has_conditional_annotations };
+        let annotation = Annotation {
+            name: &name.id,
+            value: &assign.annotation,
+            key: scope.has_conditional_annotations.then_some(self.annotations.len() as i64),
+        };
         if self.module.scopes.annotations_are_text {
             let dict = self.intrinsic_in_temp(Intrinsic::SetUpAnnotations, &[]);
             return self.store_annotation(dict, annotation);
         }
+        self.mark_line();
         self.annotations.push(annotation);
-        if annotation.is_conditional {
+        if let Some(key) = annotation.key {
             let set = self.temp();
             match self.implicit_cell(CONDITIONAL_ANNOTATIONS) {
                 Some(cell) => self.emit(Op::LoadCell { dst: set, cell }),
                 None => self.load_name(CONDITIONAL_ANNOTATIONS, set),
             }
-            let src = self.constant_in_temp(annotation.key());
-            self.emit(Op::SetAdd { set, src });
-            self.emit(Op::Clear { reg: set });
+            let src = self.constant_in_temp(Constant::Int(key));
+            self.intrinsic_for_effect(Intrinsic::NoteAnnotation, &[set.take(), src]);
         }
     }
 
@@ -144,6 +168,7 @@ impl<'a> Unit<'a> {
         // A module's `__annotate__` must exist while the module runs, but can be compiled only after the
         // body. So the module starts with a jump to its definition at the end, which jumps back.
         let early = scope.kind == ScopeKind::Module && scope.has_conditional_annotations;
+        self.is_artificial = true;
         if scope.has_conditional_annotations {
             let set = self.temp();
             self.emit(Op::BuildSet { dst: set, first: set, count: 0 });
@@ -151,6 +176,13 @@ impl<'a> Unit<'a> {
                 Some(cell) => self.emit(Op::StoreCell { cell, src: set.take() }),
                 None => self.store_in_namespace(CONDITIONAL_ANNOTATIONS, set.take()),
             }
+        }
+        // As in CPython, the dict exists before the first annotation runs.
+        if scope.has_text_annotations {
+            self.scoped(|this| {
+                let dict = this.intrinsic_in_temp(Intrinsic::SetUpAnnotations, &[]);
+                this.discard(dict);
+            });
         }
         if early {
             self.jump_target(start);
@@ -164,7 +196,7 @@ impl<'a> Unit<'a> {
         self.bind(define);
         let annotations = std::mem::take(&mut self.annotations);
         if !annotations.is_empty() {
-            let annotate = self.annotate(body_annotations_key(self.scope), &annotations);
+            let annotate = self.annotate(body_annotations_key(self.scope), None, &annotations);
             self.store_in_namespace(if early { "__annotate__" } else { "__annotate_func__" }, annotate);
         }
         if early {
@@ -236,12 +268,5 @@ impl<'a> Unit<'a> {
             this.intrinsic(Intrinsic::TypeAlias, dst, &operands);
         });
         self.store(&alias.name, dst.take());
-    }
-}
-
-impl Annotation<'_> {
-    /// What stands for the annotation in `__conditional_annotations__`.
-    fn key(self) -> Constant {
-        Constant::Int(u32::from(self.value.start()).into())
     }
 }

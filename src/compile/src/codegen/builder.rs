@@ -8,9 +8,9 @@ use indexmap::IndexSet;
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
-use super::{Block, Module, Unit};
+use super::{Block, Lines, Module, Unit};
 use crate::scope::{ScopeId, ScopeKind};
-use crate::{Code, CodeFlags, Constant, Handler, Intrinsic, Op, Reg, Src, Variable};
+use crate::{Code, CodeFlags, Constant, Handler, Intrinsic, Op, Positions, Reg, Src, Variable};
 
 const MAX_REGISTERS: u16 = 32_000;
 /// `finally` bodies are copied to each way out, so nesting them can multiply code.
@@ -29,11 +29,20 @@ pub(super) struct HandlerId(usize);
 /// variable needs a `CheckBound`.
 type BoundRegisters = u128;
 
+/// Where a label is.
+#[derive(Default)]
+struct Target {
+    op: u32,
+    /// How many lines had been marked before it.
+    marks: usize,
+    /// What is bound on every jump to it.
+    bound: Option<BoundRegisters>,
+}
+
 /// The control flow emitted so far: labels, exception handlers, and which variables are bound.
 #[derive(Default)]
 pub(super) struct Flow {
-    /// Each label's instruction, and what is bound on every jump to it.
-    labels: Vec<(u32, Option<BoundRegisters>)>,
+    labels: Vec<Target>,
     /// What is bound at the next instruction; `None` if that is unreachable.
     bound: Option<BoundRegisters>,
     /// The instruction at the latest label. Two moves are not merged across it.
@@ -63,7 +72,7 @@ impl<'a> Unit<'a> {
             name: name.into(),
             qualname: qualname.into(),
             source: Rc::clone(module.source),
-            first_line: if id == 0 { 1 } else { module.source.position(range.start().into()).line },
+            first_line: if id == 0 { 1 } else { module.origin.line(range.start()) },
             flags: future | if has_namespace { 0 } else { CodeFlags::OPTIMIZED | CodeFlags::NEW_LOCALS },
             positional: 0,
             positional_only: 0,
@@ -77,7 +86,7 @@ impl<'a> Unit<'a> {
             registers: 0,
             free: Vec::new(),
             ops: Vec::with_capacity(USUAL_OPS),
-            spans: Vec::with_capacity(USUAL_OPS),
+            positions: Positions::default(),
             handlers: Vec::new(),
             constants: Vec::new(),
             docstring: None,
@@ -93,6 +102,8 @@ impl<'a> Unit<'a> {
             names: IndexSet::with_capacity_and_hasher(14, RandomState::default()),
             top: Reg(0),
             range: TextRange::empty(range.start()),
+            is_artificial: false,
+            lines: Lines::with_capacity(USUAL_OPS),
             flow: Flow { bound: Some(0), op_handlers: Vec::with_capacity(USUAL_OPS), ..Flow::default() },
             blocks: Vec::new(),
             annotations: Vec::new(),
@@ -117,28 +128,35 @@ impl<'a> Unit<'a> {
         self.code.locals.push(Variable { name: name.as_str().into(), is_cell });
         self.registers.insert((self.scope, name.clone()), reg);
         if is_cell {
-            self.emit(Op::MakeCell { reg });
+            self.emit_artificial(Op::MakeCell { reg });
         }
         reg
     }
 
     pub(super) fn finish(mut self) -> Rc<Code> {
         let Flow { labels, handlers, op_handlers, .. } = &self.flow;
+        let mut jumps = Vec::new();
         for (index, op) in self.code.ops.iter_mut().enumerate() {
             if let Some(to) = op.jump_mut() {
-                *to = labels[*to as usize].0 as i32 - (index as i32 + 1);
+                let target = &labels[*to as usize];
+                *to = target.op as i32 - (index as i32 + 1);
+                jumps.push((index as u32, target.op, target.marks));
             }
         }
+        self.code.positions = self.lines.finish(self.module.origin, &self.code.ops, &jumps);
         let mut start = 0;
         for run in op_handlers.chunk_by(PartialEq::eq) {
             let ops = start..start + run.len() as u32;
             start = ops.end;
             if let Some(HandlerId(id)) = run[0] {
-                self.code.handlers.push(Handler { ops, target: labels[handlers[id].0.0].0, exception: handlers[id].1 });
+                self.code.handlers.push(Handler {
+                    ops,
+                    target: labels[handlers[id].0.0].op,
+                    exception: handlers[id].1,
+                });
             }
         }
         self.code.ops.shrink_to_fit();
-        self.code.spans.shrink_to_fit();
         self.code.constants = self.constants.into_iter().collect();
         self.code.names = self.names.into_iter().collect();
         Rc::new(self.code)
@@ -162,7 +180,11 @@ impl<'a> Unit<'a> {
         first
     }
 
+    /// Adds `op`, unless nothing could reach it.
     pub(super) fn emit(&mut self, op: Op) {
+        if !self.is_reachable() {
+            return;
+        }
         let can_merge = self.flow.last_label < self.code.ops.len();
         if let (Op::Move { dst: second, src: b }, Some(last)) = (op, self.code.ops.last_mut())
             && let Op::Move { dst, src: a } = *last
@@ -170,21 +192,15 @@ impl<'a> Unit<'a> {
             && dst.plus(1) == second
         {
             *last = Op::MovePair { dst, a, b };
-            return;
+            return self.mark_line();
         }
         if self.code.ops.len() == MAX_OPS {
             self.fail(format!("too complex to compile: a function has at most {MAX_OPS} instructions"));
         }
         self.code.ops.push(op);
-        self.code.spans.push((self.range.start().into(), self.range.end().into()));
+        self.lines.add_op(self.range, self.is_artificial);
         self.flow.op_handlers.push(self.flow.handler);
-        if let Op::Jump { .. }
-        | Op::Loop { .. }
-        | Op::Return { .. }
-        | Op::ReturnNone
-        | Op::Raise { .. }
-        | Op::Reraise { .. } = op
-        {
+        if !op.falls_through() {
             self.flow.bound = None;
         }
     }
@@ -246,14 +262,14 @@ impl<'a> Unit<'a> {
     }
 
     pub(super) fn label(&mut self) -> Label {
-        self.flow.labels.push((0, None));
+        self.flow.labels.push(Target::default());
         Label(self.flow.labels.len() - 1)
     }
 
     /// Notes that control can go from here to `label`. Returns the `to` operand for that jump, which is the
     /// number of the label until `finish` makes it an offset.
     pub(super) fn jump_target(&mut self, label: Label) -> i32 {
-        let arriving = &mut self.flow.labels[label.0].1;
+        let arriving = &mut self.flow.labels[label.0].bound;
         *arriving = meet(*arriving, self.flow.bound);
         label.0 as i32
     }
@@ -261,14 +277,21 @@ impl<'a> Unit<'a> {
     pub(super) fn jump(&mut self, label: Label) {
         if self.is_reachable() {
             let to = self.jump_target(label);
-            self.emit(Op::Jump { to });
+            self.emit_artificial(Op::Jump { to });
         }
     }
 
     pub(super) fn bind(&mut self, label: Label) {
+        // A tracer sees only where control comes from and goes to. If a branch leads here whether or not it is
+        // taken, the lines that it skips need an instruction.
+        let skips_nothing = self.code.ops.last_mut().and_then(Op::jump_mut).is_some_and(|to| *to as usize == label.0);
+        if skips_nothing && self.lines.has_trailing_marks() {
+            self.jump(label);
+        }
         self.flow.last_label = self.code.ops.len();
-        self.flow.labels[label.0].0 = self.code.ops.len() as u32;
-        self.flow.bound = meet(self.flow.bound, self.flow.labels[label.0].1);
+        let target = &mut self.flow.labels[label.0];
+        (target.op, target.marks) = (self.code.ops.len() as u32, self.lines.mark_count());
+        self.flow.bound = meet(self.flow.bound, target.bound);
     }
 
     pub(super) fn is_reachable(&self) -> bool {

@@ -35,9 +35,8 @@ impl<'a> Unit<'a> {
     }
 
     /// In a chain that spans lines, an exception is reported on the line of the attribute's name.
-    fn last_line_of(&self, range: TextRange, name: &ast::Identifier) -> TextRange {
-        let column = self.module.source.position(name.start().into()).column;
-        let is_one_line = u32::from(name.start()) - column <= range.start().into();
+    pub(super) fn last_line_of(&self, range: TextRange, name: &ast::Identifier) -> TextRange {
+        let is_one_line = self.module.origin.line(name.start()) == self.module.origin.line(range.start());
         if is_one_line { range } else { TextRange::new(name.start(), range.end()) }
     }
 
@@ -60,7 +59,7 @@ impl<'a> Unit<'a> {
         match &*call.func {
             Expr::Attribute(attribute) if fits_in_registers(&arguments.args, &arguments.keywords) => {
                 self.at(attribute.range, |this| this.attribute(attribute, callee, true));
-                self.range = self.last_line_of(self.range, &attribute.attr);
+                self.range = self.last_line_of(call.range(), &attribute.attr);
                 self.call_in_registers(callee, true, &arguments.args, None, &arguments.keywords, dst);
             }
             func => {

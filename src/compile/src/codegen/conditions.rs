@@ -23,8 +23,12 @@ impl<'a> Unit<'a> {
     /// Jumps to `target` if the truth of `test` is `when`.
     pub(super) fn branch(&mut self, test: &'a Expr, when: bool, target: Label) {
         self.at(test.range(), |this| match test {
-            Expr::BooleanLiteral(literal) if literal.value == when => this.jump(target),
-            Expr::BooleanLiteral(_) => {}
+            _ if let Some(truth) = this.evident_truth(test) => {
+                this.mark_line();
+                if truth == when {
+                    this.jump(target);
+                }
+            }
             Expr::UnaryOp(unary) if unary.op == ast::UnaryOp::Not => this.branch(&unary.operand, !when, target),
             Expr::BoolOp(operation) => {
                 let (decisive, past) = (operation.op == BoolOp::Or, this.label());
@@ -57,6 +61,15 @@ impl<'a> Unit<'a> {
         });
     }
 
+    fn evident_truth(&self, test: &Expr) -> Option<bool> {
+        match self.fold(Some(test).filter(|test| test.is_literal_expr() || test.is_name_expr())?)? {
+            Constant::None => Some(false),
+            Constant::Bool(truth) => Some(truth),
+            Constant::Int(n) => Some(n != 0),
+            _ => None,
+        }
+    }
+
     pub(super) fn jump_if(&mut self, src: Src, when: bool, target: Label) {
         let to = self.jump_target(target);
         self.emit(Op::JumpIf { when, src, to });
@@ -69,14 +82,27 @@ impl<'a> Unit<'a> {
 
     pub(super) fn short_circuit(&mut self, operation: &'a ast::ExprBoolOp, dst: Reg) {
         let end = self.label();
-        for (index, value) in operation.values.iter().enumerate() {
-            if index > 0 {
-                self.jump_if(dst.read(), operation.op == BoolOp::Or, end);
-                self.emit(Op::Clear { reg: dst });
-            }
-            self.expression(value, dst);
-        }
+        self.operands(operation, dst, [end; 2]);
         self.bind(end);
+    }
+
+    /// Leaves the value of `operation` in `dst`. Once that is known to be false or true it jumps to that one of
+    /// `exits`, so that an enclosing operation does not test it again.
+    fn operands(&mut self, operation: &'a ast::ExprBoolOp, dst: Reg, exits: [Label; 2]) {
+        let decisive = operation.op == BoolOp::Or;
+        for (index, value) in operation.values.iter().enumerate() {
+            let (next, mut inner) = ((index + 1 < operation.values.len()).then(|| self.label()), exits);
+            next.into_iter().for_each(|next| inner[usize::from(!decisive)] = next);
+            match value {
+                Expr::BoolOp(nested) => self.at(nested.range, |this| this.operands(nested, dst, inner)),
+                _ => self.expression(value, dst),
+            }
+            if let Some(next) = next {
+                self.jump_if(dst.read(), decisive, exits[usize::from(decisive)]);
+                self.bind(next);
+                self.emit_artificial(Op::Clear { reg: dst });
+            }
+        }
     }
 
     pub(super) fn comparison(&mut self, compare: &'a ast::ExprCompare, dst: Reg) {

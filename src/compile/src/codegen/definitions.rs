@@ -1,5 +1,6 @@
 //! Functions, lambdas and classes.
 
+use ruff_python_ast::helpers::is_docstring_stmt;
 use ruff_python_ast::{self as ast, Decorator, Parameters, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
@@ -25,13 +26,16 @@ impl<'a> Unit<'a> {
         if kind != ScopeKind::Class && outer.any(|outer| scopes[outer].kind == ScopeKind::Function) {
             unit.code.flags |= CodeFlags::NESTED;
         }
+        if kind != ScopeKind::Class && scopes[self.scope].kind == ScopeKind::Class {
+            unit.code.flags |= CodeFlags::METHOD;
+        }
         unit.code.free = scopes[id].free.iter().map(|name| (name.as_str().into(), self.capture(id, name))).collect();
         fill(&mut unit);
         self.code.children.push(unit.finish());
         self.emit(Op::MakeFunction { dst, child: self.code.children.len() as u32 - 1 });
     }
 
-    fn qualify(&self, name: &str, kind: ScopeKind) -> String {
+    pub(super) fn qualify(&self, name: &str, kind: ScopeKind) -> String {
         let (scopes, outer) = (self.module.scopes, &self.code.qualname);
         match scopes[scopes.frame_of(self.scope)].kind {
             // The scope of a definition's type parameters adds nothing to its qualified name.
@@ -52,7 +56,7 @@ impl<'a> Unit<'a> {
             (false, true) => CodeFlags::COROUTINE,
             (true, true) => CodeFlags::ASYNC_GENERATOR,
         };
-        self.emit(Op::MakeGenerator);
+        self.emit_artificial(Op::MakeGenerator);
     }
 
     fn declare_parameters(&mut self, parameters: &Parameters) {
@@ -98,6 +102,7 @@ impl<'a> Unit<'a> {
         self.closure(lambda.range, ScopeKind::Function, "<lambda>", dst, |unit| {
             lambda.parameters.iter().for_each(|parameters| unit.declare_parameters(parameters));
             unit.begin_function();
+            unit.range = lambda.body.range();
             let src = unit.operand(&lambda.body);
             unit.emit(Op::Return { src });
         });
@@ -107,14 +112,22 @@ impl<'a> Unit<'a> {
     /// Binds `name` to what `define` makes, with the decorators applied.
     fn decorated(&mut self, decorators: &'a [Decorator], name: &ast::Identifier, define: impl FnOnce(&mut Self, Reg)) {
         let (first, count) = self.in_temps(decorators.iter().map(|decorator| &decorator.expression));
-        let dst = self.temp();
-        self.scoped(|this| define(this, dst));
+        let (dst, range) = (self.temp(), self.module.origin.undecorated(self.range, decorators));
+        self.at(range, |this| define(this, dst));
         for (decorator, n) in decorators.iter().zip(0..count).rev() {
             self.range = decorator.expression.range();
             self.call_with(dst, &[dst.take()], |this, callee| this.move_to(callee, first.plus(n).take()));
         }
-        self.range = name.range;
+        self.range = range;
         self.store_name(name, dst.take());
+    }
+
+    /// The code of a definition starts on the line of its first decorator.
+    fn start_at_decorators(&mut self, decorators: &[Decorator]) {
+        if let Some(first) = decorators.first() {
+            self.range = TextRange::empty(first.expression.start());
+            self.code.first_line = self.module.origin.line(first.expression.start());
+        }
     }
 
     pub(super) fn function_definition(&mut self, def: &'a ast::StmtFunctionDef) {
@@ -122,12 +135,13 @@ impl<'a> Unit<'a> {
             let defaults = this.defaults(&def.parameters);
             this.generic(def.type_params.as_deref(), &def.name, defaults, dst, |this, defaults, type_params, dst| {
                 this.closure(def.range, ScopeKind::Function, &def.name, dst, |unit| {
+                    unit.start_at_decorators(&def.decorator_list);
                     unit.declare_parameters(&def.parameters);
                     unit.code.docstring = unit.docstring(&def.body).map(|docstring| unit.constant(docstring));
+                    unit.code.flags |= unit.code.docstring.map_or(0, |_| CodeFlags::HAS_DOCSTRING);
                     unit.begin_function();
-                    unit.body(&def.body);
-                    unit.range = def.body.last().map_or(def.range, Ranged::range);
-                    unit.emit(Op::ReturnNone);
+                    unit.body(&def.body[usize::from(is_docstring_stmt(&def.body[0]))..]);
+                    unit.end_body();
                 });
                 this.set_defaults(dst, defaults);
                 this.annotate_function(def, dst);
@@ -145,7 +159,6 @@ impl<'a> Unit<'a> {
                 let callee = this.temps(3);
                 this.intrinsic(Intrinsic::BuildClass, callee, &[]);
                 this.closure(def.range, ScopeKind::Class, &def.name, callee.plus(2), |unit| unit.class_body(def));
-                this.range = TextRange::new(def.name.start(), def.end());
                 this.constant_in_temp(Constant::Name(def.name.as_str().into()));
                 this.finish_call(callee, def.bases(), generic_base, def.keywords(), dst);
             });
@@ -161,6 +174,7 @@ impl<'a> Unit<'a> {
 
     fn class_body(&mut self, def: &'a ast::StmtClassDef) {
         let scope = &self.module.scopes[self.scope];
+        self.start_at_decorators(&def.decorator_list);
         let (dst, name) = (self.temp(), self.name("__name__"));
         self.emit(Op::LoadName { guard: 0, dst, index: 0, name, version: 0 });
         self.store_in_namespace("__module__", dst.take());
@@ -174,6 +188,7 @@ impl<'a> Unit<'a> {
         class_dict.into_iter().for_each(|cell| self.emit(Op::StoreCell { cell, src: NAMESPACE.read() }));
 
         self.namespace_body(&def.body);
+        self.leave_source();
 
         let mut attributes: Vec<_> = scope.static_attributes.iter().map(|name| name.as_str()).collect();
         attributes.sort_unstable();
@@ -196,7 +211,7 @@ impl<'a> Unit<'a> {
         if self.module.mode != crate::Mode::Single
             && let Some(docstring) = self.docstring(body)
         {
-            self.define("__doc__", docstring);
+            self.at(body[0].range(), |this| this.define("__doc__", docstring));
         }
         self.with_annotations(|this| this.body(body));
     }

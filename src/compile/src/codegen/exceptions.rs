@@ -15,6 +15,9 @@ impl<'a> Unit<'a> {
         if self.blocks.len() > MAX_BLOCKS {
             return self.fail("too many statically nested blocks");
         }
+        self.mark_line();
+        // Whatever is not part of a clause's own line or body is the compiler's doing.
+        self.is_artificial = true;
         if stmt.finalbody.is_empty() {
             return self.try_except(stmt);
         }
@@ -36,13 +39,13 @@ impl<'a> Unit<'a> {
     fn handler(&mut self, label: Label, emit: impl FnOnce(&mut Self)) {
         self.bind(label);
         let (exception, failed, nested) = (self.temps(2), self.label(), self.top);
-        self.emit(Op::EnterExcept { exception });
+        self.emit_artificial(Op::EnterExcept { exception });
         self.inside(Block::Handling { exception, name: None }, |this| {
             this.with_handler(failed, nested, |this| this.scoped(emit))
         });
         self.bind(failed);
-        self.emit(Op::LeaveExcept { exception });
-        self.emit(Op::Reraise { exception: nested.take() });
+        self.emit_artificial(Op::LeaveExcept { exception });
+        self.emit_artificial(Op::Reraise { exception: nested.take() });
     }
 
     pub(super) fn leave_handler(&mut self, exception: Reg, name: Option<&str>) {
@@ -91,7 +94,7 @@ impl<'a> Unit<'a> {
                         this.emit(Op::JumpUnlessMatch { exception, class, to });
                     }
                     None if index + 1 < clauses.len() => this.fail("default 'except:' must be last"),
-                    None => {}
+                    None => this.mark_line(),
                 }
                 this.clause_body(clause, exception, handled);
             });
@@ -108,6 +111,7 @@ impl<'a> Unit<'a> {
         };
         let (failed, nested) = (self.label(), self.top);
         self.store_name(name, exception.read());
+        self.is_artificial = true;
         self.inside(Block::Handling { exception, name: Some(name) }, |this| {
             this.with_handler(failed, nested, |this| this.body(&clause.body))
         });
@@ -139,7 +143,7 @@ impl<'a> Unit<'a> {
                     this.with_handler(failed, nested, |this| this.clause_body(clause, matched, next))
                 });
                 this.bind(failed);
-                this.emit(Op::ListAppend { list: raised, src: nested.take() });
+                this.emit_artificial(Op::ListAppend { list: raised, src: nested.take() });
             });
             self.bind(next);
             self.emit(Op::Clear { reg: matched });

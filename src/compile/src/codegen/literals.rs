@@ -3,24 +3,15 @@
 use std::borrow::Cow;
 use std::mem::replace;
 
-use num_bigint::BigInt;
-use ruff_python_ast::{
-    self as ast, ConversionFlag, Expr, FStringPart, InterpolatedStringElement, Number, Operator, StringFlags,
-};
-use ruff_text_size::{Ranged, TextRange};
+use ruff_python_ast::{self as ast, ConversionFlag, Expr, Operator};
 
 use super::Unit;
 use super::displays::MAX_ITEMS_IN_REGISTERS;
+use crate::literals::{self, Piece};
 use crate::{Constant, Conversion, Intrinsic, Op, Reg, Src};
 
 /// How deep folding looks. It is tried at every node, so without a limit a long chain takes quadratic time.
 const FOLD_DEPTH: usize = 6;
-
-/// A part of an f-string or t-string.
-enum Piece<'a> {
-    Text(Vec<u8>),
-    Field(&'a ast::InterpolatedElement),
-}
 
 impl<'a> Unit<'a> {
     /// The value of `expr`, if the compiler can tell it.
@@ -46,47 +37,27 @@ impl<'a> Unit<'a> {
     fn fold_within(&self, expr: &Expr, depth: usize) -> Option<Constant> {
         let fold = |expr| self.fold_within(expr, depth.checked_sub(1)?);
         Some(match expr {
-            Expr::NoneLiteral(_) => Constant::None,
-            Expr::EllipsisLiteral(_) => Constant::Ellipsis,
-            Expr::BooleanLiteral(literal) => Constant::Bool(literal.value),
-            Expr::NumberLiteral(literal) => match &literal.value {
-                Number::Int(n) => n.as_i64().map_or_else(|| Constant::BigInt(Box::new(big_int(n))), Constant::Int),
-                Number::Float(x) => Constant::Float(x.to_bits()),
-                Number::Complex { imag, .. } => Constant::Imaginary(imag.to_bits()),
-            },
-            Expr::StringLiteral(literal) => {
-                let parts =
-                    literal.value.iter().map(|part| self.text(&part.value, part.range, part.flags.prefix().is_raw()));
-                self.string(
-                    parts
-                        .reduce(|mut text, part| {
-                            text.extend(part);
-                            text
-                        })
-                        .unwrap_or_default(),
-                )
-            }
-            Expr::BytesLiteral(literal) => Constant::Bytes(literal.value.bytes().collect()),
+            Expr::Name(name) if name.id == "__debug__" => Constant::Bool(self.module.optimize == 0),
             Expr::Tuple(tuple) => Constant::Tuple(tuple.elts.iter().map(fold).collect::<Option<_>>()?),
             Expr::UnaryOp(unary) => match (unary.op, fold(&unary.operand)?) {
                 (ast::UnaryOp::USub, Constant::Int(n)) => Constant::Int(n.checked_neg()?),
                 (ast::UnaryOp::USub, Constant::Float(bits)) => Constant::Float((-f64::from_bits(bits)).to_bits()),
+                (ast::UnaryOp::USub, Constant::Complex(real, imag)) => {
+                    complex(-f64::from_bits(real), -f64::from_bits(imag))
+                }
                 (ast::UnaryOp::Invert, Constant::Int(n)) => Constant::Int(!n),
                 _ => return None,
             },
-            Expr::BinOp(binary) => {
-                let Constant::Int(a) = fold(&binary.left)? else { return None };
-                let Constant::Int(b) = fold(&binary.right)? else { return None };
-                Constant::Int(match binary.op {
-                    Operator::Add => a.checked_add(b)?,
-                    Operator::Sub => a.checked_sub(b)?,
-                    Operator::Mult => a.checked_mul(b)?,
-                    Operator::Pow => a.checked_pow(b.try_into().ok()?)?,
-                    Operator::LShift => a.checked_mul(2_i64.checked_pow(b.try_into().ok()?)?)?,
-                    _ => return None,
-                })
-            }
-            _ => return None,
+            Expr::BinOp(binary) => match fold(&binary.left)? {
+                left @ (Constant::Int(_) | Constant::Float(_)) => {
+                    fold_arithmetic(&left, binary.op, &fold(&binary.right)?)?
+                }
+                _ => return None,
+            },
+            _ => match self.module.origin.literal(expr)? {
+                Constant::Str(text) => self.string(text.into()),
+                other => other,
+            },
         })
     }
 
@@ -100,59 +71,8 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// The parser turns an escaped surrogate into U+FFFD. This puts it back from the source.
-    fn text(&self, value: &str, range: TextRange, is_raw: bool) -> Vec<u8> {
-        if is_raw || !value.contains(char::REPLACEMENT_CHARACTER) {
-            return value.into();
-        }
-        let mut originals = Vec::new();
-        let mut source = self.module.text[range].chars();
-        while let Some(c) = source.next() {
-            let digits = match (c, if c == '\\' { source.next() } else { None }) {
-                (char::REPLACEMENT_CHARACTER, _) => Some("FFFD"),
-                (_, Some('u')) => source.as_str().get(..4),
-                (_, Some('U')) => source.as_str().get(..8),
-                _ => None,
-            };
-            let code = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok());
-            originals.extend(code.filter(|code| matches!(code, 0xD800..=0xDFFF | 0xFFFD)));
-        }
-        let mut pieces = value.split(char::REPLACEMENT_CHARACTER);
-        let mut text: Vec<u8> = pieces.next().unwrap_or_default().into();
-        for (piece, code) in pieces.zip(originals.into_iter().chain(std::iter::repeat(0xFFFD))) {
-            text.extend([0xE0 | (code >> 12) as u8, 0x80 | (code >> 6 & 0x3F) as u8, 0x80 | (code & 0x3F) as u8]);
-            text.extend(piece.as_bytes());
-        }
-        text
-    }
-
-    fn add_pieces(&self, pieces: &mut Vec<Piece<'a>>, elements: &'a [InterpolatedStringElement], is_raw: bool) {
-        for element in elements {
-            match element {
-                InterpolatedStringElement::Literal(literal) => {
-                    add_text(pieces, self.text(&literal.value, literal.range, is_raw))
-                }
-                InterpolatedStringElement::Interpolation(field) => {
-                    field.debug_text.iter().for_each(|debug| add_text(pieces, debug.as_str().into()));
-                    pieces.push(Piece::Field(field));
-                }
-            }
-        }
-    }
-
     pub(super) fn formatted_string(&mut self, string: &'a ast::ExprFString, dst: Reg) {
-        let mut pieces = Vec::new();
-        for part in &string.value {
-            match part {
-                FStringPart::Literal(part) => {
-                    add_text(&mut pieces, self.text(&part.value, part.range, part.flags.prefix().is_raw()))
-                }
-                FStringPart::FString(part) => {
-                    self.add_pieces(&mut pieces, &part.elements, StringFlags::prefix(part.flags).is_raw())
-                }
-            }
-        }
-        self.concatenate(pieces, dst);
+        self.concatenate(self.module.origin.fstring_pieces(string), dst);
     }
 
     fn concatenate(&mut self, mut pieces: Vec<Piece<'a>>, dst: Reg) {
@@ -166,8 +86,8 @@ impl<'a> Unit<'a> {
         let first = if count == 1 { dst } else { self.temps(count) };
         for (piece, n) in pieces.into_iter().zip(0..u16::MAX) {
             match piece {
-                Piece::Text(text) => self.load_constant(first.plus(n), Constant::Str(text.into())),
-                Piece::Field(field) => self.scoped(|this| {
+                Piece::Text(text, _) => self.load_constant(first.plus(n), Constant::Str(text.into())),
+                Piece::Field(field) => self.at(field.range, |this| {
                     let (src, spec) = (this.operand(&field.expression), this.format_spec(field).unwrap_or(Src::ABSENT));
                     this.emit(Op::Format { conversion: conversion(field), dst: first.plus(n), src, spec });
                 }),
@@ -179,23 +99,18 @@ impl<'a> Unit<'a> {
     }
 
     fn format_spec(&mut self, field: &'a ast::InterpolatedElement) -> Option<Src> {
-        let mut pieces = Vec::new();
-        self.add_pieces(&mut pieces, &field.format_spec.as_ref()?.elements, false);
+        let pieces = self.module.origin.spec_pieces(field.format_spec.as_ref()?);
         let dst = self.temp();
         self.scoped(|this| this.concatenate(pieces, dst));
         Some(dst.take())
     }
 
     pub(super) fn template_string(&mut self, string: &'a ast::ExprTString, dst: Reg) {
-        let mut pieces = Vec::new();
-        string
-            .value
-            .iter()
-            .for_each(|part| self.add_pieces(&mut pieces, &part.elements, StringFlags::prefix(part.flags).is_raw()));
+        let pieces = self.module.origin.tstring_pieces(string);
         let (mut strings, first) = (vec![Constant::Str(Box::default())], self.top);
         for piece in pieces {
             match piece {
-                Piece::Text(text) => {
+                Piece::Text(text, _) => {
                     strings.last_mut().into_iter().for_each(|last| *last = Constant::Str(text.as_slice().into()))
                 }
                 Piece::Field(field) => {
@@ -213,7 +128,7 @@ impl<'a> Unit<'a> {
 
     fn interpolation(&mut self, field: &'a ast::InterpolatedElement, dst: Reg) {
         let first = self.in_temp(&field.expression);
-        self.constant_in_temp(Constant::Str(self.module.text[field.expression.range()].as_bytes().into()));
+        self.constant_in_temp(self.module.origin.field_source(field));
         self.constant_in_temp(match conversion(field) {
             Conversion::None => Constant::None,
             Conversion::Str => Constant::Name("s".into()),
@@ -261,28 +176,38 @@ fn expand_tabs(line: &[u8]) -> Cow<'_, [u8]> {
     expanded.into()
 }
 
-fn add_text(pieces: &mut Vec<Piece<'_>>, text: Vec<u8>) {
-    match pieces.last_mut() {
-        Some(Piece::Text(last)) => last.extend(text),
-        _ => pieces.push(Piece::Text(text)),
+fn complex(real: f64, imag: f64) -> Constant {
+    Constant::Complex(real.to_bits(), imag.to_bits())
+}
+
+fn fold_arithmetic(left: &Constant, op: Operator, right: &Constant) -> Option<Constant> {
+    let (real, imag) = match (left, right) {
+        (&Constant::Int(a), &Constant::Int(b)) => {
+            return Some(Constant::Int(match op {
+                Operator::Add => a.checked_add(b)?,
+                Operator::Sub => a.checked_sub(b)?,
+                Operator::Mult => a.checked_mul(b)?,
+                Operator::Pow => a.checked_pow(b.try_into().ok()?)?,
+                Operator::LShift => a.checked_mul(2_i64.checked_pow(b.try_into().ok()?)?)?,
+                _ => return None,
+            }));
+        }
+        (&Constant::Int(real), &Constant::Complex(0, imag)) => (real as f64, f64::from_bits(imag)),
+        (&Constant::Float(real), &Constant::Complex(0, imag)) => (f64::from_bits(real), f64::from_bits(imag)),
+        _ => return None,
+    };
+    match op {
+        Operator::Add => Some(complex(real + 0.0, imag)),
+        Operator::Sub => Some(complex(real, -imag)),
+        _ => None,
     }
 }
 
 fn conversion(field: &ast::InterpolatedElement) -> Conversion {
-    match field.conversion {
-        ConversionFlag::None if field.debug_text.is_some() && field.format_spec.is_none() => Conversion::Repr,
+    match literals::conversion(field) {
         ConversionFlag::None => Conversion::None,
         ConversionFlag::Str => Conversion::Str,
         ConversionFlag::Repr => Conversion::Repr,
         ConversionFlag::Ascii => Conversion::Ascii,
     }
-}
-
-fn big_int(literal: &ast::Int) -> BigInt {
-    let text = literal.to_string().replace('_', "").to_ascii_lowercase();
-    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)]
-        .into_iter()
-        .find_map(|(prefix, radix)| Some((text.strip_prefix(prefix)?, radix)));
-    let (digits, radix) = prefixed.unwrap_or((&text, 10));
-    BigInt::parse_bytes(digits.as_bytes(), radix).expect("the lexer accepted these digits")
 }

@@ -16,7 +16,7 @@ impl<'a> Unit<'a> {
         self.inside(Block::Loop { next, exit, iter: None }, |this| this.body(&stmt.body));
         self.bind(next);
         let to = self.jump_target(top);
-        self.emit(Op::Loop { to });
+        self.emit_artificial(Op::Loop { to });
         self.bind(otherwise);
         self.body(&stmt.orelse);
         self.bind(exit);
@@ -81,6 +81,7 @@ impl<'a> Unit<'a> {
     /// The nested loops of a comprehension, of which the first has been started.
     fn clauses(&mut self, iter: Reg, clauses: &'a [Comprehension], produce: &dyn Fn(&mut Self)) {
         let Some((clause, inner)) = clauses.split_first() else { return };
+        let outer = std::mem::replace(&mut self.range, clause.iter.range());
         self.loop_over(iter, &clause.target, clause.is_async, |this, next| {
             clause.ifs.iter().for_each(|condition| this.branch(condition, false, next));
             match inner.first() {
@@ -92,6 +93,7 @@ impl<'a> Unit<'a> {
                 None => produce(this),
             }
         });
+        self.range = outer;
     }
 
     pub(super) fn comprehension(&mut self, expr: &'a Expr, dst: Reg) {
@@ -124,6 +126,7 @@ impl<'a> Unit<'a> {
         let variables = start..self.code.inlined_locals.len();
 
         self.clauses(iter, clauses, &|this| {
+            this.range = key.map_or(value.range(), |key| key.range().cover(value.range()));
             let (key, src) = (this.optional_operand(key), this.operand(value));
             this.emit(match build {
                 Op::BuildList { .. } => Op::ListAppend { list: result, src },
@@ -134,18 +137,19 @@ impl<'a> Unit<'a> {
 
         for index in variables {
             self.code.inlined_locals[index].ops.end = self.code.ops.len() as u32;
-            self.emit(Op::Clear { reg: self.code.inlined_locals[index].register });
+            self.emit_artificial(Op::Clear { reg: self.code.inlined_locals[index].register });
         }
         self.scope = outer;
         self.move_to(dst, result.take());
     }
 
     pub(super) fn generator_expression(&mut self, generator: &'a ast::ExprGenerator, dst: Reg) {
+        self.range = self.module.origin.parenthesized(generator);
         let (first, callee) = (&generator.generators[0], self.temps(3));
         self.closure(generator.range, ScopeKind::GeneratorExpression, "<genexpr>", callee, |unit| {
             unit.code.positional = 1;
             unit.begin_function();
-            unit.range = generator.range;
+            unit.range = first.iter.range();
             let (iter, src) = (unit.temps(3), Reg(0).take());
             if first.is_async {
                 unit.move_to(iter, src)
@@ -153,18 +157,16 @@ impl<'a> Unit<'a> {
                 unit.emit(Op::GetIter { iter, src })
             }
             unit.clauses(iter, &generator.generators, &|unit| {
+                unit.range = generator.elt.range();
                 let (src, dst) = (unit.operand(&generator.elt), unit.temp());
                 unit.suspend(false, dst, src);
                 unit.discard(dst.take());
             });
-            unit.emit(Op::ReturnNone);
+            unit.end_body();
         });
         let iterable: Src = self.iterable_operand(&first.iter);
-        self.intrinsic(
-            if first.is_async { Intrinsic::AsyncIter } else { Intrinsic::Iterable },
-            callee.plus(2),
-            &[iterable],
-        );
+        let prepare = if first.is_async { Intrinsic::AsyncIter } else { Intrinsic::Iterable };
+        self.at(first.iter.range(), |this| this.intrinsic(prepare, callee.plus(2), &[iterable]));
         self.emit(Op::Call { dst, callee, count: 1 });
     }
 }

@@ -8,6 +8,7 @@ mod definitions;
 mod displays;
 mod exceptions;
 mod expressions;
+mod lines;
 mod literals;
 mod loops;
 mod names;
@@ -24,15 +25,17 @@ use ruff_python_ast::name::Name;
 use ruff_python_ast::{Mod, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
+use crate::origin::Origin;
 use crate::scope::{ScopeId, Scopes};
 use crate::{Code, CompileError, Constant, Mode, Op, Options, Reg, Source};
 use annotations::Annotation;
 use builder::{Flow, HandlerId, Label};
+use lines::Lines;
 
 /// What all the units of a file share.
 struct Module<'a> {
     scopes: &'a Scopes,
-    text: &'a str,
+    origin: &'a Origin<'a>,
     source: &'a Rc<Source>,
     mode: Mode,
     optimize: u8,
@@ -82,6 +85,9 @@ struct Unit<'a> {
     top: Reg,
     /// The source range that new instructions get.
     range: TextRange,
+    /// Whether new instructions stand for nothing in the source, and so begin no line for a tracer.
+    is_artificial: bool,
+    lines: Lines,
     flow: Flow,
     blocks: Vec<Block<'a>>,
     /// For a class or module: the annotations met so far.
@@ -91,18 +97,20 @@ struct Unit<'a> {
 pub(crate) fn generate(
     tree: &Mod,
     scopes: &Scopes,
-    text: &str,
+    origin: &Origin<'_>,
     source: &Rc<Source>,
     Options { mode, optimize, .. }: Options,
 ) -> Result<Rc<Code>, CompileError> {
-    let module = Module { scopes, text, source, mode, optimize, error: RefCell::new(None) };
+    let module = Module { scopes, origin, source, mode, optimize, error: RefCell::new(None) };
     let mut unit = Unit::new(&module, 0, "<module>", "<module>".into(), TextRange::empty(tree.start()));
+    unit.begin_function();
     match tree {
         Mod::Module(tree) => {
             unit.namespace_body(&tree.body);
-            unit.emit(Op::ReturnNone);
+            unit.end_body();
         }
         Mod::Expression(tree) => {
+            unit.range = tree.body.range();
             let src = unit.operand(&tree.body);
             unit.emit(Op::Return { src });
         }
@@ -113,7 +121,7 @@ pub(crate) fn generate(
 
 impl Unit<'_> {
     fn fail(&self, message: impl Into<String>) {
-        self.module.error.borrow_mut().get_or_insert(CompileError(message.into(), self.range));
+        self.module.error.borrow_mut().get_or_insert(CompileError::new(message, self.range));
     }
 
     fn has_failed(&self) -> bool {
@@ -122,14 +130,17 @@ impl Unit<'_> {
 
     /// Runs `emit` with `range` as the source range, and then frees the temporaries that it allocated.
     fn at<R>(&mut self, range: TextRange, emit: impl FnOnce(&mut Self) -> R) -> R {
-        let outer = (std::mem::replace(&mut self.range, range), self.top);
-        let result = emit(self);
-        (self.range, self.top) = outer;
-        result
+        self.scoped(|this| {
+            (this.range, this.is_artificial) = (range, false);
+            emit(this)
+        })
     }
 
     /// Runs `emit`, and then frees the temporaries that it allocated.
     fn scoped<R>(&mut self, emit: impl FnOnce(&mut Self) -> R) -> R {
-        self.at(self.range, emit)
+        let outer = (self.range, self.is_artificial, self.top);
+        let result = emit(self);
+        (self.range, self.is_artificial, self.top) = outer;
+        result
     }
 }

@@ -84,9 +84,6 @@ impl<'a> Unit<'a> {
 
     pub(super) fn load_name(&mut self, name: &str, dst: Reg) {
         let (scopes, place) = (self.module.scopes, self.place(name));
-        if name == "__debug__" {
-            return self.load_constant(dst, Constant::Bool(self.module.optimize == 0));
-        }
         let mangled = scopes[self.scope].mangle(name);
         let in_class = scopes[self.scope].kind == ScopeKind::Class;
         let class = scopes.visible_class(self.scope).map(|class| scopes[class].symbol(&mangled));
@@ -108,7 +105,8 @@ impl<'a> Unit<'a> {
                 this.intrinsic(Intrinsic::LookUpInClass, dst, &operands);
             });
         }
-        let op = match place {
+        let is_global_in_class = !is_own && class.is_some_and(|symbol| symbol.is_global);
+        let op = match if is_global_in_class { Place::Global } else { place } {
             Place::Register(reg, symbol) => {
                 let src = self.checked(reg, symbol);
                 return self.move_to(dst, src);
@@ -136,7 +134,7 @@ impl<'a> Unit<'a> {
             }
             Place::Register(reg, symbol) => {
                 self.set_bound(reg, !symbol.is_deleted);
-                return self.move_to(reg, src);
+                return if src.reg() == reg { self.mark_line() } else { self.move_to(reg, src) };
             }
             Place::Cell(cell) => Op::StoreCell { cell, src },
             Place::Free(cell) => Op::StoreFree { cell, src },
@@ -174,6 +172,7 @@ impl<'a> Unit<'a> {
             Expr::Name(name) => this.store_name(&name.id, src),
             Expr::Attribute(attribute) => {
                 let (obj, name) = (this.operand(&attribute.value), this.name(&attribute.attr));
+                this.range = this.last_line_of(attribute.range, &attribute.attr);
                 this.emit(match src {
                     Src::ABSENT => Op::DeleteAttr { obj, name },
                     src => Op::StoreAttr { guard: 0, obj, src, index: 0, name, version: 0 },

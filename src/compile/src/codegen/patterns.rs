@@ -5,11 +5,32 @@ use ruff_python_ast::{self as ast, Pattern, Singleton};
 use ruff_text_size::Ranged;
 
 use super::Unit;
+use super::annotations::source_of;
 use super::builder::Label;
 use crate::{Comparison, Constant, Intrinsic, Op, Reg, Src};
 
 /// The names that a pattern captures, and the temporaries that hold their values.
 type Captures<'a> = Vec<(&'a str, Reg)>;
+
+/// Whether `value`, which the parser has taken for a literal or a dotted name, is one.
+fn is_matchable(value: &ast::Expr) -> bool {
+    match value {
+        ast::Expr::BinOp(sum) => matches!(sum.op, ast::Operator::Add | ast::Operator::Sub),
+        _ => !value.is_f_string_expr() && !value.is_t_string_expr(),
+    }
+}
+
+/// The same constant for all numbers that are equal.
+fn by_value(constant: Constant) -> Constant {
+    let number = |real: f64, imag: f64| Constant::Complex((real + 0.0).to_bits(), (imag + 0.0).to_bits());
+    match constant {
+        Constant::Bool(truth) => number(truth.into(), 0.0),
+        Constant::Int(n) if n.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS => number(n as f64, 0.0),
+        Constant::Float(bits) => number(f64::from_bits(bits), 0.0),
+        Constant::Complex(real, imag) => number(f64::from_bits(real), f64::from_bits(imag)),
+        other => other,
+    }
+}
 
 impl<'a> Unit<'a> {
     pub(super) fn match_statement(&mut self, stmt: &'a ast::StmtMatch) {
@@ -17,29 +38,40 @@ impl<'a> Unit<'a> {
         for (index, case) in stmt.cases.iter().enumerate() {
             let (failed, first) = (self.label(), self.top);
             self.range = case.pattern.range();
-            if case.guard.is_none() && index + 1 < stmt.cases.len() && case.pattern.is_irrefutable() {
-                self.fail("an irrefutable pattern makes remaining patterns unreachable");
+            self.mark_line();
+            if case.guard.is_none() && index + 1 < stmt.cases.len() {
+                self.check_refutable(&case.pattern);
             }
             let mut captures = Captures::new();
             self.pattern(&case.pattern, subject, failed, &mut captures);
             captures.into_iter().for_each(|(name, value)| self.store_name(name, value.read()));
             case.guard.iter().for_each(|guard| self.branch(guard, false, failed));
             let last = std::mem::replace(&mut self.top, first);
-            (subject.0..last.0).for_each(|n| self.emit(Op::Clear { reg: Reg(n) }));
+            (subject.0..last.0).for_each(|n| self.emit_artificial(Op::Clear { reg: Reg(n) }));
             self.body(&case.body);
             self.jump(end);
             self.bind(failed);
-            (first.0..last.0).for_each(|n| self.emit(Op::Clear { reg: Reg(n) }));
+            (first.0..last.0).for_each(|n| self.emit_artificial(Op::Clear { reg: Reg(n) }));
         }
-        self.emit(Op::Clear { reg: subject });
+        self.emit_artificial(Op::Clear { reg: subject });
         self.bind(end);
+    }
+
+    /// Fails if `pattern`, which others follow, matches everything.
+    fn check_refutable(&mut self, pattern: &Pattern) {
+        let Some(found) = pattern.irrefutable_pattern() else { return };
+        let culprit = match found.kind {
+            ast::IrrefutablePatternKind::Name(name) => format!("name capture '{name}'"),
+            ast::IrrefutablePatternKind::Wildcard => "wildcard".into(),
+        };
+        self.at(found.range, |this| this.fail(format!("{culprit} makes remaining patterns unreachable")));
     }
 
     /// Jumps to `failed` unless `subject` matches. The caller frees the temporaries that it allocates.
     fn pattern(&mut self, pattern: &'a Pattern, subject: Reg, failed: Label, captures: &mut Captures<'a>) {
-        let a = subject.read();
+        let (a, outer) = (subject.read(), std::mem::replace(&mut self.range, pattern.range()));
         match pattern {
-            Pattern::MatchValue(value) if value.value.is_f_string_expr() || value.value.is_t_string_expr() => {
+            Pattern::MatchValue(value) if !is_matchable(&value.value) => {
                 self.fail("patterns may only match literals and attribute lookups");
             }
             Pattern::MatchValue(value) => self.scoped(|this| {
@@ -93,16 +125,17 @@ impl<'a> Unit<'a> {
                 );
             }
         }
+        self.range = outer;
     }
 
     fn check_keys(&self, keys: &[ast::Expr]) {
         let mut seen = HashSet::default();
         for key in keys {
-            if key.is_f_string_expr() || key.is_t_string_expr() {
+            if !is_matchable(key) {
                 self.fail("mapping pattern keys may only match literals and attribute lookups");
             }
-            if self.fold(key).is_some_and(|constant| !seen.insert(constant)) {
-                self.fail(format!("mapping pattern checks duplicate key ({})", &self.module.text[key.range()]));
+            if self.fold(key).is_some_and(|constant| !seen.insert(by_value(constant))) {
+                self.fail(format!("mapping pattern checks duplicate key ({})", source_of(key)));
             }
         }
     }
@@ -174,9 +207,7 @@ impl<'a> Unit<'a> {
     /// Every alternative leaves its captures in the same new temporaries.
     fn alternatives(&mut self, patterns: &'a [Pattern], subject: Reg, failed: Label, captures: &mut Captures<'a>) {
         let (matched, mut shared) = (self.label(), None::<Captures<'a>>);
-        if patterns.iter().rev().skip(1).any(Pattern::is_irrefutable) {
-            self.fail("an irrefutable pattern makes remaining patterns unreachable");
-        }
+        patterns.iter().rev().skip(1).for_each(|pattern| self.check_refutable(pattern));
         for pattern in patterns {
             let (next, mut own) = (self.label(), Captures::new());
             self.pattern(pattern, subject, next, &mut own);

@@ -8,6 +8,8 @@ use super::{Block, Unit};
 use crate::scope::ScopeKind;
 use crate::{CodeFlags, Constant, Intrinsic, Mode, Op, Reg, Src};
 
+const LEAVES_GROUP: &str = "'break', 'continue' and 'return' cannot appear in an except* block";
+
 impl<'a> Unit<'a> {
     pub(super) fn body(&mut self, body: &'a [Stmt]) {
         for stmt in body {
@@ -23,10 +25,14 @@ impl<'a> Unit<'a> {
                 let value = self.operand(&stmt.value);
                 self.intrinsic_for_effect(Intrinsic::Display, &[value]);
             }
-            Stmt::Expr(stmt) if stmt.value.is_literal_expr() => {}
+            Stmt::Expr(stmt) if stmt.value.is_literal_expr() => self.mark_line(),
             Stmt::Expr(stmt) => {
                 let value = self.operand(&stmt.value);
-                self.discard(value);
+                if value.is_taken() {
+                    self.artificially(|this| this.discard(value));
+                } else {
+                    self.mark_line();
+                }
             }
             Stmt::Assign(assign) => self.assignment(&assign.targets, &assign.value),
             Stmt::AugAssign(assign) => self.augmented_assignment(assign),
@@ -53,7 +59,8 @@ impl<'a> Unit<'a> {
             Stmt::TypeAlias(alias) => self.type_alias(alias),
             Stmt::Import(import) => import.names.iter().for_each(|alias| self.scoped(|this| this.import(alias))),
             Stmt::ImportFrom(import) => self.import_from(import),
-            Stmt::Pass(_) | Stmt::Global(_) | Stmt::Nonlocal(_) => {}
+            Stmt::Pass(_) => self.mark_line(),
+            Stmt::Global(_) | Stmt::Nonlocal(_) => {}
             Stmt::IpyEscapeCommand(_) => self.fail("invalid syntax"),
         }
     }
@@ -89,14 +96,21 @@ impl<'a> Unit<'a> {
         match &*assign.target {
             Expr::Attribute(attribute) => {
                 let (obj, name, dst) = (self.operand(&attribute.value), self.name(&attribute.attr), self.temp());
-                self.emit(Op::LoadAttr { dst, obj: obj.reg().read(), index: 0, name, version: 0 });
+                let range = self.last_line_of(attribute.range, &attribute.attr);
+                self.at(range, |this| {
+                    this.emit(Op::LoadAttr { dst, obj: obj.reg().read(), index: 0, name, version: 0 })
+                });
                 update(self, dst, dst.take());
+                self.range = range;
                 self.emit(Op::StoreAttr { guard: 0, obj, src: dst.take(), index: 0, name, version: 0 });
             }
             Expr::Subscript(subscript) => {
                 let (obj, key, dst) = (self.operand(&subscript.value), self.operand(&subscript.slice), self.temp());
-                self.emit(Op::GetItem { dst, obj: obj.reg().read(), key: key.reg().read() });
+                self.at(subscript.range, |this| {
+                    this.emit(Op::GetItem { dst, obj: obj.reg().read(), key: key.reg().read() })
+                });
                 update(self, dst, dst.take());
+                self.range = subscript.range;
                 self.emit(Op::SetItem { obj, key, src: dst.take() });
             }
             target => {
@@ -142,10 +156,14 @@ impl<'a> Unit<'a> {
             return self.fail("'return' with value in async generator");
         }
         let Some(value) = value.filter(|value| !value.is_none_literal_expr()) else {
+            self.mark_line();
             return self.unwind(0, None, |this| this.emit(Op::ReturnNone));
         };
         let may_run_code = self.blocks.iter().any(|block| matches!(block, Block::Finally(_) | Block::Handling { .. }));
         let src = if may_run_code { self.in_temp(value).take() } else { self.operand(value) };
+        if !self.blocks.is_empty() && !src.is_taken() {
+            self.mark_line();
+        }
         self.unwind(0, src.is_taken().then_some(src.reg()), |this| this.emit(Op::Return { src }));
     }
 
@@ -155,7 +173,11 @@ impl<'a> Unit<'a> {
             _ => None,
         });
         match innermost {
-            Some((depth, target)) => self.unwind(depth, None, |this| this.jump(target)),
+            Some((depth, target)) => {
+                self.mark_line();
+                self.unwind(depth, None, |this| this.jump(target));
+            }
+            None if self.blocks.iter().any(|block| matches!(block, Block::HandlingGroup)) => self.fail(LEAVES_GROUP),
             None => self.fail(if is_break { "'break' outside loop" } else { "'continue' not properly in loop" }),
         }
     }
@@ -167,6 +189,8 @@ impl<'a> Unit<'a> {
         while self.blocks.len() > depth
             && let Some(block) = self.blocks.pop()
         {
+            // What follows the code of another line does not come back to this one.
+            self.is_artificial |= matches!(block, Block::Finally(_) | Block::With { .. });
             match block {
                 Block::Loop { iter: None, .. } => {}
                 Block::Loop { iter: Some(reg), .. } | Block::Temporary(reg) => self.emit(Op::Clear { reg }),
@@ -176,7 +200,7 @@ impl<'a> Unit<'a> {
                     None => self.body(body),
                 },
                 Block::Handling { exception, name } => self.leave_handler(exception, name),
-                Block::HandlingGroup => self.fail("'break', 'continue' and 'return' cannot appear in an except* block"),
+                Block::HandlingGroup => self.fail(LEAVES_GROUP),
                 Block::With { exit, is_async, range } => {
                     self.at(range, |this| this.call_exit_with_nones(exit, is_async))
                 }

@@ -5,23 +5,44 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use ruff_python_ast::name::Name;
 use ruff_python_ast::visitor::{self, Visitor};
-use ruff_python_ast::{self as ast, ExceptHandler, Expr, ExprContext, Mod, Pattern, Stmt};
-use ruff_text_size::{Ranged, TextRange};
+use ruff_python_ast::{self as ast, ExceptHandler, Expr, ExprContext, Mod, Pattern, Stmt, TypeParam};
+use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::{
-    CLASS_CELL, CLASS_DICT_CELL, CONDITIONAL_ANNOTATIONS, Scope, ScopeId, ScopeKind, Scopes, Symbol, push_new,
+    CLASS_CELL, CLASS_DICT_CELL, CONDITIONAL_ANNOTATIONS, Scope, ScopeId, ScopeKind, Scopes, Symbol, future, push_new,
 };
-use crate::{CompileError, MAX_NESTING};
+use crate::lints::{self, Exits};
+use crate::origin::Origin;
+use crate::{CompileError, MAX_NESTING, Options};
 
-const FUTURES: &str = "nested_scopes generators division absolute_import with_statement print_function \
-    unicode_literals barry_as_FLUFL generator_stop annotations";
+const ASYNC_COMPREHENSION: &str = "asynchronous comprehension outside of an asynchronous function";
 
 type Nonlocal = (ScopeId, Name, TextRange);
 
 /// Fills `scopes`, and returns the `nonlocal` declarations, which can be checked only afterwards.
-pub fn collect(tree: &Mod, scopes: &mut Scopes) -> Result<Vec<Nonlocal>, CompileError> {
-    let mut collector =
-        SymbolCollector { scopes, current: 0, depth: 0, conditional: false, nonlocals: Vec::new(), error: None };
+pub fn collect(
+    tree: &Mod,
+    scopes: &mut Scopes,
+    origin: &Origin<'_>,
+    options: Options,
+    futures_end: TextSize,
+    warnings: &mut Vec<CompileError>,
+) -> Result<Vec<Nonlocal>, CompileError> {
+    let mut collector = SymbolCollector {
+        scopes,
+        origin,
+        options,
+        futures_end,
+        warnings,
+        current: 0,
+        depth: 0,
+        conditional: false,
+        exits: Exits::default(),
+        is_in_iterable: false,
+        is_unevaluated: false,
+        nonlocals: Vec::new(),
+        error: None,
+    };
     collector.in_scope(tree.range(), ScopeKind::Module, |collector| match tree {
         Mod::Module(module) => collector.visit_body(&module.body),
         Mod::Expression(expression) => collector.visit_expr(&expression.body),
@@ -31,17 +52,26 @@ pub fn collect(tree: &Mod, scopes: &mut Scopes) -> Result<Vec<Nonlocal>, Compile
 
 struct SymbolCollector<'s> {
     scopes: &'s mut Scopes,
+    origin: &'s Origin<'s>,
+    options: Options,
+    futures_end: TextSize,
+    warnings: &'s mut Vec<CompileError>,
     current: ScopeId,
     depth: usize,
     /// Inside a compound statement of the current scope.
     conditional: bool,
+    exits: Exits,
+    /// Inside what a comprehension loops over.
+    is_in_iterable: bool,
+    /// Inside an annotation that never runs, and so uses no names.
+    is_unevaluated: bool,
     nonlocals: Vec<Nonlocal>,
     error: Option<CompileError>,
 }
 
 impl SymbolCollector<'_> {
     fn fail(&mut self, message: impl Into<String>, range: TextRange) {
-        self.error.get_or_insert(CompileError(message.into(), range));
+        self.error.get_or_insert(CompileError::new(message, range));
     }
 
     fn scope(&mut self) -> &mut Scope {
@@ -53,10 +83,14 @@ impl SymbolCollector<'_> {
         self.scope().symbol_mut(&name)
     }
 
-    fn bind(&mut self, name: &str, range: TextRange) -> &mut Symbol {
+    fn check_assignable(&mut self, name: &str, range: TextRange) {
         if name == "__debug__" {
             self.fail("cannot assign to __debug__", range);
         }
+    }
+
+    fn bind(&mut self, name: &str, range: TextRange) -> &mut Symbol {
+        self.check_assignable(name, range);
         let symbol = self.symbol(name);
         symbol.is_rebound = std::mem::replace(&mut symbol.is_bound, true);
         symbol
@@ -80,24 +114,31 @@ impl SymbolCollector<'_> {
                 free: Vec::new(),
                 implicit_cells: Vec::new(),
                 class_name: parent.and_then(|parent| all[parent].class_name.clone()),
+                mangled_only: parent.and_then(|parent| all[parent].mangled_only.clone()),
+                role: None,
                 is_generator: false,
                 is_async: false,
                 static_attributes: Vec::new(),
                 has_conditional_annotations: false,
+                has_text_annotations: false,
             });
             all.len() - 1
         });
-        let outer = (std::mem::replace(&mut self.current, id), std::mem::take(&mut self.conditional));
-        if self.scopes.visible_class(id).is_some() {
+        let outer = (
+            std::mem::replace(&mut self.current, id),
+            std::mem::take(&mut self.conditional),
+            std::mem::take(&mut self.exits),
+        );
+        if self.scopes.visible_class(id).is_some() && !self.is_unevaluated {
             self.symbol(CLASS_DICT_CELL).is_used = true;
         }
         visit(self);
-        (self.current, self.conditional) = outer;
+        (self.current, self.conditional, self.exits) = outer;
     }
 
     fn nested(&mut self, range: TextRange, visit: impl FnOnce(&mut Self)) {
         if self.depth == MAX_NESTING {
-            self.fail(format!("too complex to compile: nested or chained more than {MAX_NESTING} deep"), range);
+            self.error.get_or_insert(CompileError::too_deep(range));
         }
         if self.error.is_none() {
             self.depth += 1;
@@ -106,39 +147,68 @@ impl SymbolCollector<'_> {
         }
     }
 
-    fn in_lazy_scope(&mut self, node: TextRange, kind: ScopeKind, visit: impl FnOnce(&mut Self)) {
+    fn in_lazy_scope(&mut self, node: TextRange, kind: ScopeKind, role: &'static str, visit: impl FnOnce(&mut Self)) {
         self.in_scope(node, kind, |this| {
+            this.scope().role = Some(role);
             let format = this.scope().symbol_mut(".format");
             (format.is_bound, format.is_parameter) = (true, true);
             visit(this);
         });
     }
 
-    fn annotation(&mut self, annotation: &Expr) {
-        if !self.scopes.annotations_are_text {
-            self.visit_expr(annotation);
-        }
+    fn lazy_value(&mut self, value: &Expr, role: &'static str) {
+        self.in_lazy_scope(value.range(), ScopeKind::LazyValue, role, |this| this.visit_expr(value));
     }
 
-    /// Runs `visit` in the scope of the type parameters, if there are any.
-    fn generic(&mut self, parameters: Option<&ast::TypeParams>, visit: impl FnOnce(&mut Self)) {
+    /// Visits `annotation` in the `__annotate__` function of `owner`. It is checked even if it will never run.
+    fn annotation(&mut self, owner: TextRange, annotation: &Expr, is_evaluated: bool) {
+        let outer = self.is_unevaluated;
+        self.is_unevaluated |= !is_evaluated;
+        self.in_lazy_scope(owner, ScopeKind::Annotations, "an annotation", |this| this.visit_expr(annotation));
+        self.is_unevaluated = outer;
+    }
+
+    /// Runs `visit` in the scope of the type parameters, if there are any. They may be those of a `class`.
+    fn generic(&mut self, parameters: Option<&ast::TypeParams>, class: Option<&Name>, visit: impl FnOnce(&mut Self)) {
         let Some(parameters) = parameters else { return visit(self) };
         self.in_scope(parameters.range, ScopeKind::TypeParameters, |this| {
+            this.scope().role = Some("the definition of a generic");
+            if let Some(class) = class {
+                this.scope().class_name = Some(class.clone());
+                this.scope().mangled_only =
+                    Some(parameters.iter().map(|parameter| parameter.name().id.clone()).collect());
+            }
             this.bind_parameter(".defaults", parameters.range);
             this.bind_parameter(".keyword_defaults", parameters.range);
             this.bind(".type_params", parameters.range);
+            let mut follows_default = false;
             for parameter in parameters {
-                if this.symbol(parameter.name()).is_bound {
-                    this.fail(format!("duplicate type parameter '{}'", parameter.name()), parameter.range());
-                }
-                this.bind(parameter.name(), parameter.range());
-                let bound = parameter.as_type_var().and_then(|variable| variable.bound.as_deref());
-                for value in bound.into_iter().chain(parameter.default()) {
-                    this.in_lazy_scope(value.range(), ScopeKind::LazyValue, |this| this.visit_expr(value));
-                }
+                this.type_parameter(parameter, follows_default);
+                follows_default |= parameter.default().is_some();
             }
             visit(this);
         });
+    }
+
+    fn type_parameter(&mut self, parameter: &TypeParam, follows_default: bool) {
+        let (name, range) = (parameter.name(), parameter.range());
+        if self.symbol(name).is_bound {
+            self.fail(format!("duplicate type parameter '{name}'"), range);
+        } else if name == CLASS_DICT_CELL {
+            self.fail(format!("reserved name '{name}' cannot be used for type parameter"), range);
+        } else if follows_default && parameter.default().is_none() {
+            self.fail(format!("non-default type parameter '{name}' follows default type parameter"), range);
+        }
+        self.bind(name, range);
+        if let Some(bound) = parameter.as_type_var().and_then(|variable| variable.bound.as_deref()) {
+            self.lazy_value(bound, if bound.is_tuple_expr() { "a TypeVar constraint" } else { "a TypeVar bound" });
+        }
+        let role = match parameter {
+            TypeParam::TypeVar(_) => "a TypeVar default",
+            TypeParam::ParamSpec(_) => "a ParamSpec default",
+            TypeParam::TypeVarTuple(_) => "a TypeVarTuple default",
+        };
+        parameter.default().into_iter().for_each(|default| self.lazy_value(default, role));
     }
 
     fn defaults(&mut self, parameters: &ast::Parameters) {
@@ -158,12 +228,12 @@ impl SymbolCollector<'_> {
     fn function(&mut self, def: &ast::StmtFunctionDef) {
         def.decorator_list.iter().for_each(|decorator| self.visit_expr(&decorator.expression));
         self.defaults(&def.parameters);
-        self.bind(&def.name, def.range);
-        self.generic(def.type_params.as_deref(), |this| {
+        self.bind(&def.name, self.origin.undecorated(def.range, &def.decorator_list));
+        self.generic(def.type_params.as_deref(), None, |this| {
             for annotation in
                 def.parameters.iter().filter_map(|parameter| parameter.annotation()).chain(def.returns.as_deref())
             {
-                this.in_lazy_scope(def.range, ScopeKind::Annotations, |this| this.annotation(annotation));
+                this.annotation(def.range, annotation, !this.scopes.annotations_are_text);
             }
             this.in_scope(def.range, ScopeKind::Function, |this| {
                 this.scope().is_async = def.is_async;
@@ -175,11 +245,11 @@ impl SymbolCollector<'_> {
 
     fn class(&mut self, def: &ast::StmtClassDef) {
         def.decorator_list.iter().for_each(|decorator| self.visit_expr(&decorator.expression));
-        self.bind(&def.name, def.range);
-        self.generic(def.type_params.as_deref(), |this| {
+        self.bind(&def.name, self.origin.undecorated(def.range, &def.decorator_list));
+        self.generic(def.type_params.as_deref(), Some(&def.name.id), |this| {
             def.arguments.iter().for_each(|arguments| this.visit_arguments(arguments));
             this.in_scope(def.range, ScopeKind::Class, |this| {
-                this.scope().class_name = Some(def.name.id.clone());
+                (this.scope().class_name, this.scope().mangled_only) = (Some(def.name.id.clone()), None);
                 if def.type_params.is_some() {
                     this.symbol(".type_params").is_used = true;
                 }
@@ -189,20 +259,32 @@ impl SymbolCollector<'_> {
     }
 
     fn annotated_assignment(&mut self, assign: &ast::StmtAnnAssign) {
+        let (owner, kind) = (self.current, self.scope().kind);
+        if let Some(name) = assign.target.as_name_expr() {
+            self.check_assignable(&name.id, name.range);
+            let mangled = self.scope().mangle(&name.id);
+            let symbol = self.scope().symbol(&mangled);
+            if assign.simple && kind != ScopeKind::Module && (symbol.is_global || symbol.is_nonlocal) {
+                let word = if symbol.is_global { "global" } else { "nonlocal" };
+                self.fail(format!("annotated name '{}' can't be {word}", name.id), assign.range);
+            }
+        }
         assign.value.iter().for_each(|value| self.visit_expr(value));
         if assign.simple || assign.value.is_some() || !assign.target.is_name_expr() {
             self.visit_expr(&assign.target);
         }
-        let (owner, kind) = (self.current, self.scope().kind);
-        if assign.simple && matches!(kind, ScopeKind::Class | ScopeKind::Module) && !self.scopes.annotations_are_text {
-            let conditional = self.conditional || kind == ScopeKind::Module;
-            self.scope().has_conditional_annotations |= conditional;
-            self.in_lazy_scope(super::body_annotations_key(owner), ScopeKind::Annotations, |this| {
-                if conditional {
-                    this.symbol(CONDITIONAL_ANNOTATIONS).is_used = true;
-                }
-                this.visit_expr(&assign.annotation);
-            });
+        if let Some(name) = assign.target.as_name_expr().filter(|_| assign.simple && kind != ScopeKind::Module) {
+            self.symbol(&name.id).is_annotated = true;
+        }
+        self.scope().has_text_annotations = self.scopes.annotations_are_text;
+        if !assign.simple || !matches!(kind, ScopeKind::Class | ScopeKind::Module) || self.scopes.annotations_are_text {
+            return self.annotation(assign.range, &assign.annotation, false);
+        }
+        let key = super::body_annotations_key(owner);
+        self.annotation(key, &assign.annotation, true);
+        if self.conditional || kind == ScopeKind::Module {
+            self.scope().has_conditional_annotations = true;
+            self.in_scope(key, ScopeKind::Annotations, |this| this.symbol(CONDITIONAL_ANNOTATIONS).is_used = true);
         }
     }
 
@@ -220,6 +302,8 @@ impl SymbolCollector<'_> {
                 self.fail(format!("name '{name}' is nonlocal and global"), range);
             } else if symbol.is_used && !is_redeclared {
                 self.fail(format!("name '{name}' is used prior to {word} declaration"), range);
+            } else if symbol.is_annotated {
+                self.fail(format!("annotated name '{name}' can't be {word}"), range);
             } else if symbol.is_bound && !is_redeclared {
                 self.fail(format!("name '{name}' is assigned to before {word} declaration"), range);
             }
@@ -232,25 +316,35 @@ impl SymbolCollector<'_> {
         }
     }
 
-    fn comprehension(
-        &mut self,
-        range: TextRange,
-        kind: ScopeKind,
-        clauses: &[ast::Comprehension],
-        results: &[Option<&Expr>],
-    ) {
-        self.visit_expr(&clauses[0].iter);
+    fn iterable(&mut self, iterable: &Expr) {
+        let outer = std::mem::replace(&mut self.is_in_iterable, true);
+        self.visit_expr(iterable);
+        self.is_in_iterable = outer;
+    }
+
+    fn comprehension(&mut self, expr: &Expr, clauses: &[ast::Comprehension], results: &[Option<&Expr>]) {
+        let (range, kind) = (
+            expr.range(),
+            if expr.is_generator_expr() { ScopeKind::GeneratorExpression } else { ScopeKind::Comprehension },
+        );
+        self.iterable(&clauses[0].iter);
         self.in_scope(range, kind, |this| {
+            this.scope().role = Some(match expr {
+                Expr::ListComp(_) => "list comprehension",
+                Expr::SetComp(_) => "set comprehension",
+                Expr::DictComp(_) => "dict comprehension",
+                _ => "generator expression",
+            });
             if kind == ScopeKind::GeneratorExpression {
                 this.bind_parameter(".0", range);
                 this.scope().is_generator = true;
             }
             for (index, clause) in clauses.iter().enumerate() {
                 if clause.is_async {
-                    this.note_await("asynchronous comprehension outside of an asynchronous function", range);
+                    this.note_await(ASYNC_COMPREHENSION, range);
                 }
                 if index > 0 {
-                    this.visit_expr(&clause.iter);
+                    this.iterable(&clause.iter);
                 }
                 this.visit_expr(&clause.target);
                 clause.ifs.iter().for_each(|condition| this.visit_expr(condition));
@@ -262,20 +356,26 @@ impl SymbolCollector<'_> {
     fn note_await(&mut self, message: &str, range: TextRange) {
         let frame = self.scopes.frame_of(self.current);
         let frame = &mut self.scopes.all[frame];
-        frame.is_async |= frame.kind == ScopeKind::GeneratorExpression;
+        frame.is_async |= frame.kind == ScopeKind::GeneratorExpression
+            || frame.kind == ScopeKind::Module && self.options.allows_top_level_await;
         if !frame.is_async {
             self.fail(message, range);
         }
     }
 
-    fn note_yield(&mut self, range: TextRange) {
-        match self.scope().kind {
-            ScopeKind::Function => self.scope().is_generator = true,
-            ScopeKind::Module | ScopeKind::Class => self.fail("'yield' outside function", range),
-            ScopeKind::Comprehension | ScopeKind::GeneratorExpression => {
-                self.fail("'yield' inside comprehension", range)
-            }
-            _ => self.fail("yield expression cannot be used within an annotation or type parameter", range),
+    /// Fails in an annotation or the like, where an expression of the sort `word` would act on the wrong frame.
+    fn check_not_lazy(&mut self, word: &str, range: TextRange) {
+        if let (true, Some(role)) = (self.scope().kind.sees_class(), self.scope().role) {
+            self.fail(format!("{word} expression cannot be used within {role}"), range);
+        }
+    }
+
+    fn note_yield(&mut self, word: &str, range: TextRange) {
+        self.check_not_lazy("yield", range);
+        match (self.scope().kind, self.scope().role) {
+            (ScopeKind::Function, _) => self.scope().is_generator = true,
+            (_, Some(role)) => self.fail(format!("'yield' inside {role}"), range),
+            _ => self.fail(format!("'{word}' outside function"), range),
         }
     }
 
@@ -291,14 +391,38 @@ impl SymbolCollector<'_> {
                     range,
                 );
             }
-            self.symbol(name).is_used = true;
+            let is_innermost = self.current == start;
+            let symbol = self.symbol(name);
+            (symbol.is_used, symbol.is_walrus_target) = (true, symbol.is_walrus_target || is_innermost);
             self.current = parent;
         }
-        if self.current != start && self.scope().kind == ScopeKind::Class {
-            self.fail("assignment expression within a comprehension cannot be used in a class body", range);
+        let place = match (self.scope().kind, self.scope().role) {
+            (ScopeKind::Class, _) => Some("in a class body".into()),
+            (ScopeKind::TypeParameters, _) => Some("within the definition of a generic".into()),
+            (_, role) => role.map(|role| format!("in {role}")),
+        };
+        if let Some(place) = place.filter(|_| self.current != start) {
+            self.fail(format!("assignment expression within a comprehension cannot be used {place}"), range);
         }
         self.bind(name, range).is_walrus_target = true;
         self.current = start;
+    }
+
+    fn target(&mut self, name: &ast::ExprName) {
+        let is_deleted = name.ctx == ExprContext::Del;
+        if is_deleted && name.id == "__debug__" {
+            self.fail("cannot delete __debug__", name.range);
+        }
+        let is_in_comprehension =
+            matches!(self.scope().kind, ScopeKind::Comprehension | ScopeKind::GeneratorExpression);
+        let symbol = self.bind(&name.id, name.range);
+        symbol.is_deleted |= is_deleted;
+        if symbol.is_walrus_target && is_in_comprehension {
+            self.fail(
+                format!("comprehension inner loop cannot rebind assignment expression target '{}'", name.id),
+                name.range,
+            );
+        }
     }
 
     fn note_static_attribute(&mut self, name: &Name) {
@@ -308,24 +432,46 @@ impl SymbolCollector<'_> {
         }
     }
 
+    fn body_with_exits(&mut self, body: &[Stmt], exits: Exits) {
+        let outer = std::mem::replace(&mut self.exits, exits);
+        self.visit_body(body);
+        self.exits = outer;
+    }
+
+    fn compound_statement(&mut self, stmt: &Stmt) {
+        let (body, orelse) = match stmt {
+            Stmt::Try(stmt) => {
+                self.visit_body(&stmt.body);
+                stmt.handlers.iter().for_each(|handler| self.visit_except_handler(handler));
+                self.visit_body(&stmt.orelse);
+                return self.body_with_exits(&stmt.finalbody, Exits { by_return: true, by_loop_jump: true });
+            }
+            Stmt::For(stmt) => {
+                [&stmt.iter, &stmt.target].into_iter().for_each(|part| self.visit_expr(part));
+                (&stmt.body, &stmt.orelse)
+            }
+            Stmt::While(stmt) => {
+                self.visit_expr(&stmt.test);
+                (&stmt.body, &stmt.orelse)
+            }
+            _ => return visitor::walk_stmt(self, stmt),
+        };
+        self.body_with_exits(body, Exits::default());
+        self.visit_body(orelse);
+    }
+
     fn statement(&mut self, stmt: &Stmt) {
+        self.warnings.extend(lints::of_statement(stmt, self.exits));
         match stmt {
             Stmt::FunctionDef(def) => self.function(def),
             Stmt::ClassDef(def) => self.class(def),
             Stmt::AnnAssign(assign) => self.annotated_assignment(assign),
             Stmt::TypeAlias(alias) => {
                 self.visit_expr(&alias.name);
-                self.generic(alias.type_params.as_deref(), |this| {
-                    this.in_lazy_scope(alias.value.range(), ScopeKind::LazyValue, |this| this.visit_expr(&alias.value));
-                });
+                self.generic(alias.type_params.as_deref(), None, |this| this.lazy_value(&alias.value, "a type alias"));
             }
-            Stmt::ImportFrom(import) if import.level == 0 && import.module.as_deref() == Some("__future__") => {
-                for alias in &import.names {
-                    if !FUTURES.split(' ').any(|feature| alias.name.as_str() == feature) {
-                        self.fail(format!("future feature {} is not defined", alias.name), alias.range);
-                    }
-                    self.visit_alias(alias);
-                }
+            _ if future::as_future(stmt).is_some() && stmt.end() > self.futures_end => {
+                self.fail("from __future__ imports must occur at the beginning of the file", stmt.range());
             }
             Stmt::Global(global) => self.declare(&global.names, true, global.range),
             Stmt::Nonlocal(nonlocal) => self.declare(&nonlocal.names, false, nonlocal.range),
@@ -337,16 +483,16 @@ impl SymbolCollector<'_> {
                 };
                 message.into_iter().for_each(|message| self.note_await(message, stmt.range()));
                 let outer = std::mem::replace(&mut self.conditional, true);
-                visitor::walk_stmt(self, stmt);
+                self.compound_statement(stmt);
                 self.conditional = outer;
             }
         }
     }
 
     fn expression(&mut self, expr: &Expr) {
-        use ScopeKind::{Comprehension, GeneratorExpression};
         let range = expr.range();
         match expr {
+            Expr::Name(name) if name.ctx == ExprContext::Load && self.is_unevaluated => {}
             Expr::Name(name) if name.ctx == ExprContext::Load => {
                 self.symbol(&name.id).is_used = true;
                 let frame = self.scopes.frame_of(self.current);
@@ -354,10 +500,14 @@ impl SymbolCollector<'_> {
                     self.symbol(CLASS_CELL).is_used = true;
                 }
             }
-            Expr::Name(name) => self.bind(&name.id, range).is_deleted |= name.ctx == ExprContext::Del,
+            Expr::Name(name) => self.target(name),
             Expr::Named(named) => {
+                self.check_not_lazy("named", range);
+                if self.is_in_iterable {
+                    self.fail("assignment expression cannot be used in a comprehension iterable expression", range);
+                }
                 self.visit_expr(&named.value);
-                named.target.as_name_expr().into_iter().for_each(|name| self.named_expression(&name.id, range));
+                named.target.as_name_expr().into_iter().for_each(|name| self.named_expression(&name.id, name.range));
             }
             Expr::Lambda(lambda) => {
                 lambda.parameters.iter().for_each(|parameters| self.defaults(parameters));
@@ -366,32 +516,38 @@ impl SymbolCollector<'_> {
                     this.visit_expr(&lambda.body);
                 });
             }
-            Expr::ListComp(comp) => self.comprehension(range, Comprehension, &comp.generators, &[Some(&comp.elt)]),
-            Expr::SetComp(comp) => self.comprehension(range, Comprehension, &comp.generators, &[Some(&comp.elt)]),
+            Expr::ListComp(comp) => self.comprehension(expr, &comp.generators, &[Some(&comp.elt)]),
+            Expr::SetComp(comp) => self.comprehension(expr, &comp.generators, &[Some(&comp.elt)]),
             Expr::DictComp(comp) => {
-                self.comprehension(range, Comprehension, &comp.generators, &[comp.key.as_deref(), Some(&comp.value)])
+                self.comprehension(expr, &comp.generators, &[comp.key.as_deref(), Some(&comp.value)])
             }
-            Expr::Generator(comp) => {
-                self.comprehension(range, GeneratorExpression, &comp.generators, &[Some(&comp.elt)])
-            }
+            Expr::Generator(comp) => self.comprehension(expr, &comp.generators, &[Some(&comp.elt)]),
             _ => {
                 match expr {
-                    Expr::Yield(_) => self.note_yield(range),
-                    Expr::YieldFrom(_) if self.scope().is_async => {
+                    Expr::Yield(_) => self.note_yield("yield", range),
+                    Expr::YieldFrom(_) if self.scope().is_async && self.scope().kind == ScopeKind::Function => {
                         self.fail("'yield from' inside async function", range)
                     }
-                    Expr::YieldFrom(_) => self.note_yield(range),
-                    Expr::Await(_) if self.scope().kind == ScopeKind::Module => {
-                        self.fail("'await' outside function", range)
+                    Expr::YieldFrom(_) => self.note_yield("yield from", range),
+                    Expr::Await(_) => {
+                        self.check_not_lazy("await", range);
+                        let message = match self.scope().kind {
+                            ScopeKind::Module | ScopeKind::Class => "'await' outside function",
+                            ScopeKind::Comprehension => ASYNC_COMPREHENSION,
+                            _ => "'await' outside async function",
+                        };
+                        self.note_await(message, range);
                     }
-                    Expr::Await(_) => self.note_await("'await' outside async function", range),
-                    Expr::Attribute(target)
-                        if target.ctx == ExprContext::Store
-                            && target.value.as_name_expr().is_some_and(|name| name.id == "self") =>
-                    {
-                        self.note_static_attribute(&target.attr.id);
+                    Expr::Attribute(target) if target.ctx == ExprContext::Store => {
+                        self.check_assignable(&target.attr, range);
+                        if target.value.as_name_expr().is_some_and(|name| name.id == "self") {
+                            self.note_static_attribute(&target.attr.id);
+                        }
                     }
-                    _ => {}
+                    _ if self.is_unevaluated => {}
+                    // A tree may have any constant where the node is an ellipsis.
+                    Expr::Subscript(item) if self.origin.constant(item.value.range()).is_some() => {}
+                    _ => self.warnings.extend(lints::of_expression(expr)),
                 }
                 visitor::walk_expr(self, expr);
             }
@@ -410,9 +566,12 @@ impl<'a> Visitor<'a> for SymbolCollector<'_> {
 
     fn visit_arguments(&mut self, arguments: &'a ast::Arguments) {
         let mut seen = HashSet::default();
-        for name in arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_ref()) {
+        for (name, range) in
+            arguments.keywords.iter().filter_map(|keyword| Some((keyword.arg.as_ref()?, keyword.range)))
+        {
+            self.check_assignable(name, range);
             if !seen.insert(&name.id) {
-                self.fail(format!("keyword argument repeated: {name}"), name.range);
+                self.fail(format!("keyword argument repeated: {name}"), range);
             }
         }
         visitor::walk_arguments(self, arguments);
@@ -438,6 +597,10 @@ impl<'a> Visitor<'a> for SymbolCollector<'_> {
             Pattern::MatchAs(pattern) => pattern.name.as_ref(),
             Pattern::MatchStar(pattern) => pattern.name.as_ref(),
             Pattern::MatchMapping(pattern) => pattern.rest.as_ref(),
+            Pattern::MatchClass(class) => {
+                class.arguments.keywords.iter().for_each(|keyword| self.check_assignable(&keyword.attr, keyword.range));
+                None
+            }
             _ => None,
         };
         name.into_iter().for_each(|name| _ = self.bind(name, name.range));

@@ -1,17 +1,20 @@
 //! Which scope each name belongs to.
 
 mod collect;
+mod future;
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use ruff_python_ast::Mod;
 use ruff_python_ast::name::Name;
-use ruff_python_ast::{Mod, Stmt};
 use ruff_text_size::{TextRange, TextSize};
 
-use crate::CompileError;
+use crate::origin::Origin;
+use crate::{CompileError, Options};
 
 pub type ScopeId = usize;
 
@@ -44,6 +47,7 @@ pub struct Symbol {
     /// It is bound in more places than one.
     pub is_rebound: bool,
     pub is_used: bool,
+    pub is_annotated: bool,
     pub is_parameter: bool,
     pub is_global: bool,
     pub is_nonlocal: bool,
@@ -74,12 +78,18 @@ pub struct Scope {
     pub implicit_cells: Vec<Name>,
     /// The class whose private names it mangles.
     class_name: Option<Name>,
+    /// Among a class's type parameters and bases, only the names of those parameters are mangled.
+    mangled_only: Option<Rc<[Name]>>,
+    /// For a scope in which `yield`, `await` and `:=` make no sense: what messages call it.
+    role: Option<&'static str>,
     pub is_generator: bool,
     pub is_async: bool,
     /// For a class: the names that its methods assign on `self`.
     pub static_attributes: Vec<Name>,
     /// For a class: whether an annotation is inside a compound statement, and so may not run.
     pub has_conditional_annotations: bool,
+    /// For a class or module: whether it has annotations, and they are kept as text.
+    pub has_text_annotations: bool,
 }
 
 impl Scope {
@@ -101,6 +111,7 @@ impl Scope {
 
     fn mangle_private<'n>(&self, name: &'n str) -> Cow<'n, str> {
         match self.class_name.as_ref().map(|class| class.trim_start_matches('_')) {
+            _ if self.mangled_only.as_ref().is_some_and(|only| !only.iter().any(|own| own == name)) => name.into(),
             Some(class) if !name.contains('.') && !class.is_empty() => format!("_{class}{name}").into(),
             _ => name.into(),
         }
@@ -133,19 +144,22 @@ pub fn body_annotations_key(owner: ScopeId) -> TextRange {
     TextRange::empty(TextSize::new(owner as u32))
 }
 
-pub fn analyze(tree: &Mod, annotations_are_text: bool) -> Result<Scopes, CompileError> {
-    let is_future_annotations = |stmt: &Stmt| {
-        stmt.as_import_from_stmt().is_some_and(|import| {
-            import.module.as_deref() == Some("__future__")
-                && import.names.iter().any(|alias| &alias.name == "annotations")
-        })
-    };
-    let annotations_are_text =
-        annotations_are_text || tree.as_module().is_some_and(|module| module.body.iter().any(is_future_annotations));
+pub fn analyze(
+    tree: &Mod,
+    origin: &Origin<'_>,
+    options: Options,
+    warnings: &mut Vec<CompileError>,
+) -> Result<Scopes, CompileError> {
+    let futures = future::find(tree)?;
+    let annotations_are_text = options.annotations_are_text || futures.has_annotations;
     let mut scopes = Scopes { all: Vec::new(), by_node: HashMap::default(), annotations_are_text };
-    let nonlocals = collect::collect(tree, &mut scopes)?;
-    if let Some((_, name, range)) = nonlocals.iter().find(|(id, name, _)| scopes.owner(*id, name).is_none()) {
-        return Err(CompileError(format!("no binding for nonlocal '{name}' found"), *range));
+    for (id, name, range) in collect::collect(tree, &mut scopes, origin, options, futures.end, warnings)? {
+        let message = match scopes.owner(id, &name).map(|owner| scopes[owner].kind) {
+            None => format!("no binding for nonlocal '{name}' found"),
+            Some(ScopeKind::TypeParameters) => format!("nonlocal binding not allowed for type parameter '{name}'"),
+            Some(_) => continue,
+        };
+        return Err(CompileError::new(message, range));
     }
     // A name that any scope declares global is global at module level too. That matters when `exec` is given
     // separate globals and locals.
@@ -187,7 +201,8 @@ impl Scopes {
         for outer in std::iter::successors(self[id].parent, |&outer| self[outer].parent) {
             match self[outer].kind {
                 ScopeKind::Class if [CLASS_CELL, CLASS_DICT_CELL, CONDITIONAL_ANNOTATIONS].contains(&name) => {
-                    return Some(outer);
+                    // A comprehension in the class body runs before the class has filled these cells.
+                    return Some(outer).filter(|_| self.frame_of(id) != outer);
                 }
                 ScopeKind::Class | ScopeKind::Module => {}
                 _ => match self[outer].symbol(name) {

@@ -35,7 +35,6 @@ f (line 1, 4 registers)
          10  Reraise          exception=r1
          11  LeaveExcept      exception=r1
          12  Reraise          exception=r3!
-         13  ReturnNone
     exceptions in 7..8 go to 9 in r1
     exceptions in 10..11 go to 11 in r3
 

@@ -6,7 +6,10 @@ use crate::{definition, module};
 
 #[track_caller]
 fn error(source: &str) -> SyntaxError {
-    compile(source, "test.py", Mode::Exec.into()).err().unwrap_or_else(|| panic!("this compiles:\n{source:.200}"))
+    compile(source, "test.py", Mode::Exec.into())
+        .result
+        .err()
+        .unwrap_or_else(|| panic!("this compiles:\n{source:.200}"))
 }
 
 #[track_caller]
@@ -18,15 +21,15 @@ fn assert_messages(cases: &[(&str, &str)]) {
 
 #[test]
 fn an_error_has_its_position_and_its_line() {
-    let SyntaxError { start, end, text, .. } = error("x = 1\nif x: break\ny = 2");
+    let SyntaxError { start, end, lines, .. } = error("x = 1\nif x: break\ny = 2");
     assert_eq!((start, end), (Position { line: 2, column: 6 }, Position { line: 2, column: 11 }));
-    assert_eq!(text, "if x: break");
+    assert_eq!(lines.unwrap()[0], "if x: break");
 }
 
 #[test]
 fn the_parser_can_fail_at_the_very_end() {
-    let SyntaxError { start, text, .. } = error("x = 1\ny = (");
-    assert_eq!((start.line, &*text), (2, "y = ("));
+    let SyntaxError { start, lines, .. } = error("x = 1\ny = (");
+    assert_eq!((start.line, &*lines.unwrap()[0]), (2, "y = ("));
 }
 
 #[test]
@@ -72,7 +75,7 @@ fn targets_and_patterns_are_checked() {
         ("match x:\n case [a, a]: pass", "multiple assignments to name 'a' in pattern"),
         ("match x:\n case [a] | [b]: pass", "alternative patterns bind different names"),
         ("match x:\n case {1: a, 1: b}: pass", "mapping pattern checks duplicate key (1)"),
-        ("match x:\n case a: pass\n case 1: pass", "an irrefutable pattern makes remaining patterns unreachable"),
+        ("match x:\n case a: pass\n case 1: pass", "name capture 'a' makes remaining patterns unreachable"),
     ]);
 }
 

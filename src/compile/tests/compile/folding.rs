@@ -54,7 +54,7 @@ fn constants_are_shared_only_if_their_type_and_sign_agree() {
 fn only_identifiers_from_a_real_file_are_interned() {
     assert_eq!(folded("'a_1'"), Some(Constant::Name("a_1".into())));
     assert_eq!(folded("'a 1'"), Some(Constant::Str(b"a 1"[..].into())));
-    let generated = compile("'a_1'", "<string>", Mode::Eval.into()).unwrap();
+    let generated = compile("'a_1'", "<string>", Mode::Eval.into()).result.unwrap();
     assert_eq!(generated.constants, [Constant::Str(b"a_1"[..].into())]);
 }
 
@@ -72,7 +72,7 @@ fn a_display_that_is_only_searched_is_a_constant() {
 
 #[test]
 fn while_true_tests_nothing() {
-    assert_eq!(instructions(&definition("def f():\n while True: pass")), ["Loop to=0", "ReturnNone"]);
+    assert_eq!(instructions(&definition("def f():\n while True: pass")), ["Loop to=0"]);
 }
 
 #[test]

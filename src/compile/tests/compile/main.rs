@@ -43,7 +43,7 @@ def classify(value):
 "#;
 
 fn compiled(source: &str, options: impl Into<Options>) -> Rc<Code> {
-    compile(source, "test.py", options.into()).unwrap_or_else(|error| panic!("{error:?} in:\n{source}"))
+    compile(source, "test.py", options.into()).result.unwrap_or_else(|error| panic!("{error:?} in:\n{source}"))
 }
 
 fn module(source: &str) -> Rc<Code> {

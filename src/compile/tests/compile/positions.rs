@@ -1,8 +1,8 @@
 //! The lines and columns that tracebacks show.
 
-use tenure_compile::{Code, Node, Position, relocate};
+use tenure_compile::{Code, Mode, Position, compile_tree, parse};
 
-use crate::{definition, find, module};
+use crate::{SAMPLE, definition, find, module};
 
 /// The line and column at which the one `instruction` starts, and those at which it ends.
 fn span(code: &Code, instruction: &str) -> [(u32, u32); 2] {
@@ -46,10 +46,17 @@ fn a_definition_starts_at_its_first_decorator() {
 }
 
 #[test]
-fn relocation_gives_each_instruction_the_position_of_its_innermost_node() {
-    let node = |text, line| Node { text, start: Position { line, column: 4 }, end: Position { line, column: 9 } };
-    let code = relocate(&module("a + b"), &mut [node((4, 5), 30), node((0, 5), 10)]);
-    assert_eq!(span(&code, "name=b"), [(30, 4), (30, 9)]);
-    assert_eq!(span(&code, "name=a"), [(10, 4), (10, 9)]);
-    assert_eq!(span(&code, "Add"), [(10, 4), (10, 9)]);
+fn a_tree_compiles_to_what_its_source_does() {
+    let tree = parse(SAMPLE, Mode::Exec.into()).result.unwrap();
+    tree.validate().unwrap();
+    let code = compile_tree(&tree, "test.py", Mode::Exec.into()).result.unwrap();
+    assert_eq!(code.children[1].to_string(), module(SAMPLE).children[1].to_string());
+    assert!(code.spans().eq(module(SAMPLE).spans()));
+}
+
+#[test]
+fn a_line_with_no_instruction_is_passed_between_two() {
+    let code = definition("def f():\n try:\n  pass\n  g()\n finally:\n  h()");
+    assert_eq!(code.lines_reached(None, 0).collect::<Vec<_>>(), [2, 3, 4]);
+    assert_eq!(code.line_runs().iter().map(|&(_, line)| line).collect::<Vec<_>>(), [1, 4, 6, 2, 3]);
 }

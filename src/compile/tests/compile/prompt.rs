@@ -6,7 +6,7 @@ use crate::{compiled, find_all};
 
 #[test]
 fn only_top_level_expressions_are_displayed() {
-    let code = compiled("1\nif x: y\ndef f(): z", Mode::Single);
+    let code = compiled("if x:\n y; 1\n def f(): z", Mode::Single);
     assert_eq!((find_all(&code, "Display").len(), find_all(&code.children[0], "Display").len()), (2, 0));
 }
 

@@ -5,7 +5,7 @@ use crate::{assert_has, definition, find, find_all, instructions};
 /// The instructions of `body` in a function whose parameters `a` and `b` are `r0` and `r1`.
 fn body(body: &str) -> Vec<String> {
     let mut instructions = instructions(&definition(&format!("def f(a, b):\n {body}")));
-    assert_eq!(instructions.pop().unwrap(), "ReturnNone");
+    instructions.pop_if(|last| last == "ReturnNone");
     instructions
 }
 

@@ -1,8 +1,10 @@
 //! Code objects. They describe a function as CPython's do, but hold none of its bytecode.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use tenure_compile::{Code, CodeFlags, Node, Position};
+use rustc_hash::FxBuildHasher;
+use tenure_compile::{Code, CodeFlags, Op, Position, to_image};
 
 use super::buffer::BytesLike;
 use super::frame::INSTRUCTION_BYTES;
@@ -41,6 +43,20 @@ impl<'h> CodeObject<'h> {
             code.source.filename,
             code.first_line
         )
+    }
+
+    /// Code objects are equal if they do the same at the same lines, whatever their files.
+    #[slot]
+    fn __eq__(&self, vm: &Vm<'h>, other: &Obj<'h>) -> Answer<bool> {
+        Answer(
+            other.view::<Self>(vm).map(|other| other.same(self) || to_image(self.source()) == to_image(other.source())),
+        )
+    }
+
+    #[slot]
+    fn __hash__(&self, _vm: &Vm<'h>) -> i64 {
+        let code = self.source();
+        (FxBuildHasher.hash_one((&code.qualname, code.first_line, code.ops.len())) >> 2) as i64
     }
 
     #[getter]
@@ -118,34 +134,40 @@ impl<'h> CodeObject<'h> {
         vm.new_tuple(self.parts(vm)?.collect::<Vec<_>>())
     }
 
+    /// An outline in CPython's opcodes, by which a tracer can tell a return from a yield. All else is a `NOP`.
+    #[getter]
+    fn co_code(&self, vm: &Vm<'h>) -> Res<'h> {
+        const NOP: u8 = 27;
+        const RETURN_VALUE: u8 = 35;
+        const YIELD_VALUE: u8 = 120;
+        const RESUME: u8 = 128;
+        let code = self.source();
+        let outline = |index: usize| match (code.ops.get(index), code.ops.get(index.wrapping_sub(1))) {
+            (Some(Op::Yield { .. }), _) => [YIELD_VALUE, 1],
+            (_, Some(Op::Yield { .. })) => [RESUME, 1],
+            (Some(Op::Return { .. } | Op::ReturnNone), _) => [RETURN_VALUE, 0],
+            _ => [NOP, 0],
+        };
+        vm.new_bytes(&Vec::from_iter((0..code.ops.len() + code.bare_lines().len()).flat_map(outline)))
+            .map(Handle::erase)
+    }
+
     /// The lines and columns at which each instruction starts and ends.
     fn co_positions(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
         let code = this.get(vm).source();
-        let spans = (0..code.ops.len())
-            .map(|index| code.span(index))
-            .map(|(start, end)| (start.line, end.line, start.column, end.column));
+        let bare = code.bare_lines().into_iter().map(|line| Position { line, column: 0 }).map(|start| (start, start));
+        let spans = code.spans().chain(bare).map(|(start, end)| (start.line, end.line, start.column, end.column));
         vm.iter(&*spans.collect::<Vec<_>>().into_obj(vm)?)
     }
 
-    /// The offsets at which each instruction starts and ends, and its line.
+    /// The offsets at which each run of instructions on one line starts and ends, and that line.
     fn co_lines(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
         let code = this.get(vm).source();
-        let lines = (0..code.ops.len())
-            .map(|index| (index * INSTRUCTION_BYTES, (index + 1) * INSTRUCTION_BYTES, code.span(index).0.line));
+        let lines = code
+            .line_runs()
+            .iter()
+            .map(|&(ref ops, line)| (ops.start * INSTRUCTION_BYTES, ops.end * INSTRUCTION_BYTES, line));
         vm.iter(&*lines.collect::<Vec<_>>().into_obj(vm)?)
-    }
-
-    /// A copy with the positions of a syntax tree. `nodes` has six 32-bit numbers for each: its offsets
-    /// in the text that was compiled, then the line and column of its start and of its end.
-    fn _relocate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, nodes: BytesLike<'_, 'h>) -> Res<'h, Handle<'h, Self>> {
-        let numbers: Vec<_> = nodes.get(vm).as_chunks().0.iter().map(|&bytes| u32::from_ne_bytes(bytes)).collect();
-        let node = |&[from, to, line, column, end_line, end_column]: &[u32; 6]| Node {
-            text: (from, to),
-            start: Position { line, column },
-            end: Position { line: end_line, column: end_column },
-        };
-        let mut nodes: Vec<_> = numbers.as_chunks().0.iter().map(node).collect();
-        vm.new_code(tenure_compile::relocate(this.get(vm).source(), &mut nodes))
     }
 
     /// The code as bytes, for `marshal`.
@@ -183,7 +205,8 @@ impl<'h> CodeObject<'h> {
         code.flags = co_flags.unwrap_or(code.flags);
         code.name = co_name.map_or(code.name, String::into_boxed_str);
         code.qualname = co_qualname.map_or(code.qualname, String::into_boxed_str);
-        code.first_line = co_firstlineno.unwrap_or(code.first_line);
+        let first_line = co_firstlineno.unwrap_or(code.first_line);
+        code.positions.shift(first_line.wrapping_sub(std::mem::replace(&mut code.first_line, first_line)));
         co_filename.into_iter().for_each(|filename| Rc::make_mut(&mut code.source).filename = filename);
         vm.new_code(Rc::new(code))
     }

@@ -194,7 +194,17 @@ pub fn split_for_clause<'h>(vm: &mut Vm<'h>, exception: &Obj<'h>, classes: &Obj<
     match (caught_whole, vm.is_a(exception, Builtin::BaseExceptionGroup)) {
         (true, true) => (exception, ()).into_obj(vm),
         (true, false) => (new_unnamed_group(vm, &*vm.new_tuple([exception])?)?, ()).into_obj(vm),
-        (false, true) => vm.call_method(exception, "split", &[classes]),
+        (false, true) => {
+            let (parts, class) = (vm.call_method(exception, "split", &[classes])?, vm.type_name(exception));
+            match parts.view::<Tuple>(vm).map(Tuple::items) {
+                Some(parts) if parts.len() >= 2 => (parts.at(0), parts.at(1)).into_obj(vm),
+                Some(parts) => {
+                    Err(vm
+                        .type_error(format!("{class}.split must return a 2-tuple, got tuple of size {}", parts.len())))
+                }
+                None => Err(vm.type_error(format!("{class}.split must return a tuple, not {}", vm.type_name(&parts)))),
+            }
+        }
         (false, false) => ((), exception).into_obj(vm),
     }
 }

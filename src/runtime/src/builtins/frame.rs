@@ -14,7 +14,8 @@ pub const TRACEBACK: TypeSpec = TypeSpec::new::<Traceback>("traceback").defs(&[&
 pub const INSTRUCTION_BYTES: usize = 2;
 
 fn switch<'h>(vm: &Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, bool> {
-    value.and_then(Obj::as_bool).ok_or_else(|| vm.type_error("attribute value type must be bool"))
+    let value = value.ok_or_else(|| vm.type_error("can't delete numeric/char attribute"))?;
+    value.as_bool().ok_or_else(|| vm.type_error("attribute value type must be bool"))
 }
 
 #[natives(FRAME_METHODS)]
@@ -72,7 +73,7 @@ impl<'h> FrameObject<'h> {
 
     #[getter]
     fn f_lasti(&self, vm: &Vm<'h>) -> usize {
-        self.instruction(vm) * INSTRUCTION_BYTES
+        self.apparent_instruction(vm) * INSTRUCTION_BYTES
     }
 
     #[getter]

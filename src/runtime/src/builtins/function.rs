@@ -115,7 +115,8 @@ impl<'h> Function<'h> {
 
     #[getter]
     fn __qualname__(&self, vm: &Vm<'h>) -> Res<'h> {
-        self.detail(vm, "__qualname__").map_or_else(|| self.qualname(vm).into_obj(vm), |name| name.into_obj(vm))
+        self.detail(vm, "__qualname__")
+            .map_or_else(|| vm.name(self.qualname(vm)).into_obj(vm), |name| name.into_obj(vm))
     }
 
     #[setter]

@@ -37,9 +37,10 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// The entry for `file`, which now holds `source`.
-    pub fn new(file: &'a str, source: &'a [u8]) -> Self {
-        let name = Path::new(file).with_extension("tenure");
+    /// The entry for `file`, which now holds `source`. Each level of `optimize` has its own.
+    pub fn new(file: &'a str, source: &'a [u8], optimize: u8) -> Self {
+        let extension = if optimize == 0 { "tenure".into() } else { format!("opt-{optimize}.tenure") };
+        let name = Path::new(file).with_extension(extension);
         let path = name.with_file_name("__pycache__").join(name.file_name().unwrap_or_default());
         Self { file, path, source }
     }

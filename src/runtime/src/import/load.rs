@@ -105,7 +105,8 @@ pub fn describe<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>, name: &str, o
 }
 
 fn code_of<'h>(vm: &mut Vm<'h>, file: &str) -> Res<'h, Handle<'h, CodeObject<'h>>> {
-    if let Some(code) = vm.library.file(file).and_then(|packed| packed.code(file)) {
+    // The packed images have their assertions and docstrings.
+    if let Some(code) = vm.library.file(file).filter(|_| vm.optimize == 0).and_then(|packed| packed.code(file)) {
         return vm.new_code(code);
     }
     if let Some(text) = vm.library.source(file) {
@@ -116,7 +117,7 @@ fn code_of<'h>(vm: &mut Vm<'h>, file: &str) -> Res<'h, Handle<'h, CodeObject<'h>
     hooks.try_for_each(|hook| hook(vm, &|| rustix::fs::stat(file)))?;
     let read = || std::fs::read(file).map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::NOMEM));
     let source = vm.system_call(&[&filename], read)?;
-    let entry = cache::Entry::new(file, &source);
+    let entry = cache::Entry::new(file, &source, vm.optimize);
     if let Some(code) = entry.load() {
         return vm.new_code(code);
     }

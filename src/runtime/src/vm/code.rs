@@ -225,7 +225,9 @@ impl<'h> Vm<'h> {
             Constant::Int(n) => self.new_int(*n),
             Constant::BigInt(n) => self.new_bigint(n),
             Constant::Float(bits) => self.new_float(f64::from_bits(*bits)),
-            Constant::Imaginary(bits) => self.new_complex(0.0, f64::from_bits(*bits)).into_obj(self),
+            Constant::Complex(real, imag) => {
+                self.new_complex(f64::from_bits(*real), f64::from_bits(*imag)).into_obj(self)
+            }
             Constant::Str(text) => Wtf8::from_bytes(text).into_obj(self),
             Constant::Name(name) => self.name(&**name).into_obj(self),
             Constant::Bytes(bytes) => self.new_bytes(bytes).into_obj(self),

@@ -55,9 +55,7 @@ layout! {
 impl<'h> Traceback<'h> {
     pub fn line_number(&self) -> u32 {
         let code = self.frame().expect::<FrameObject>().code().expect::<CodeObject>();
-        Some(self.line.get())
-            .filter(|&line| line != 0)
-            .unwrap_or_else(|| code.source().span(self.index.get() as usize).0.line)
+        Some(self.line.get()).filter(|&line| line != 0).unwrap_or_else(|| code.source().line(self.index.get() as usize))
     }
 }
 
@@ -77,12 +75,21 @@ impl<'h> FrameObject<'h> {
         self.activation(vm).map_or(self.index.get() as usize, |activation| activation.index(vm))
     }
 
+    /// The same, or one on the line that a tracer is hearing of.
+    pub fn apparent_instruction(&self, vm: &Vm<'h>) -> usize {
+        let (code, index) = (self.code().expect::<CodeObject>().source(), self.instruction(vm));
+        vm.traced_line(self.depth.get() as usize, index).map_or(index, |line| code.index_on_line(index, line))
+    }
+
     pub fn line_number(&self, vm: &Vm<'h>) -> u32 {
         let code = self.code().expect::<CodeObject>().source();
         match self.is_starting.get() {
             true if &*code.name == "<module>" => 0,
             true => code.first_line,
-            false => code.line(self.instruction(vm)),
+            false => {
+                let index = self.instruction(vm);
+                vm.traced_line(self.depth.get() as usize, index).unwrap_or_else(|| code.line(index))
+            }
         }
     }
 

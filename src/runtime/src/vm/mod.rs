@@ -115,6 +115,8 @@ pub struct Vm<'h> {
     pub warns_of_bytes: bool,
     /// The file name and text of a program that is in no file, for tracebacks.
     pub unsaved_source: Option<(&'static str, String)>,
+    /// The level of `-O`.
+    pub optimize: u8,
 }
 
 impl<'h> Deref for Vm<'h> {
@@ -211,6 +213,7 @@ impl<'h> Vm<'h> {
             modules: new_dict()?,
             warns_of_bytes: false,
             unsaved_source: None,
+            optimize: 0,
             heap,
         };
         library.modules().filter_map(|module| module.add_state).for_each(|add| add(&mut vm.states));

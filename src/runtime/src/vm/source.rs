@@ -1,6 +1,7 @@
 //! From source text, or the bytes of a file, to a code object.
 
-use tenure_compile::{Options, Position, SyntaxError};
+use tenure_compile::tree::Tree;
+use tenure_compile::{ErrorKind, Mode, Options, Outcome, Position, SyntaxError};
 
 use super::CodeObject;
 use crate::prelude::*;
@@ -17,39 +18,95 @@ fn declared_encoding(source: &[u8]) -> Option<&str> {
     })
 }
 
+/// Editors add suffixes, as in `utf-8-unix`.
+fn is_utf8(encoding: &str) -> bool {
+    let name = encoding.to_ascii_lowercase().replace('_', "-");
+    name == "utf-8" || name.starts_with("utf-8-")
+}
+
 impl<'h> Vm<'h> {
+    /// How code is compiled unless the program asks otherwise.
+    pub fn options(&self, mode: Mode) -> Options {
+        Options { optimize: self.optimize, max_int_digits: self.int_max_str_digits(), ..mode.into() }
+    }
+
     /// Compiles `text`, or raises `SyntaxError`.
-    pub fn compile(
+    pub fn compile(&mut self, text: &str, filename: &str, mode: Mode) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+        self.compile_with(text, filename, self.options(mode))
+    }
+
+    pub fn compile_with(
         &mut self,
         text: &str,
         filename: &str,
-        options: impl Into<Options>,
+        options: Options,
     ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
-        let most = tenure_compile::max_working_bytes(text);
-        if !self.has_room(most) || !self.system_has(2 * most) {
-            self.reserve(tenure_compile::working_bytes(text))?;
-        }
-        match tenure_compile::compile(text, filename, options.into()) {
-            Ok(code) => self.new_code(code),
-            Err(error) => Err(self.syntax_error(&error, filename)?),
-        }
+        self.reserve_for_source(text)?;
+        let code = self.conclude(tenure_compile::compile(text, filename, options), filename)?;
+        self.new_code(code)
     }
 
     /// Compiles the bytes of a source file.
-    pub fn compile_bytes(
-        &mut self,
-        source: &[u8],
-        filename: &str,
-        options: impl Into<Options>,
-    ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+    pub fn compile_bytes(&mut self, source: &[u8], filename: &str, mode: Mode) -> Res<'h, Handle<'h, CodeObject<'h>>> {
         let text = self.decode_source(source, filename)?;
-        self.compile(&text, filename, options)
+        self.compile(&text, filename, mode)
+    }
+
+    /// Compiles a tree that has been validated.
+    pub fn compile_tree(
+        &mut self,
+        tree: &Tree,
+        filename: &str,
+        options: Options,
+    ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+        let code = self.conclude(tenure_compile::compile_tree(tree, filename, options), filename)?;
+        self.new_code(code)
+    }
+
+    /// The syntax tree of `text`.
+    pub fn parse(&mut self, text: &str, filename: &str, options: Options) -> Res<'h, Tree> {
+        self.reserve_for_source(text)?;
+        self.conclude(tenure_compile::parse(text, options), filename)
+    }
+
+    fn reserve_for_source(&mut self, text: &str) -> Res<'h, ()> {
+        let most = tenure_compile::max_working_bytes(text);
+        if self.has_room(most) && self.system_has(2 * most) {
+            Ok(())
+        } else {
+            self.reserve(tenure_compile::working_bytes(text))
+        }
+    }
+
+    /// Issues the compiler's warnings, and raises its error. A warning that a filter makes an error is a
+    /// `SyntaxError`.
+    fn conclude<T>(&mut self, Outcome { warnings, result }: Outcome<T>, filename: &str) -> Res<'h, T> {
+        for mut warning in warnings {
+            let (message, file, line) =
+                (self.new_str(&warning.message)?, self.new_str(filename)?, warning.start.line.into_obj(self)?);
+            let issued = self.call_library(
+                "warnings",
+                "warn_explicit",
+                &[&message, self.class(Builtin::SyntaxWarning), &file, &line],
+            );
+            if self.catch(issued, Builtin::SyntaxWarning)?.is_none() {
+                warning.message = warning.message.replace(" Such sequences will not work in the future.", "");
+                return Err(self.syntax_error(&warning, filename)?);
+            }
+        }
+        result.or_else(|error| Err(self.syntax_error(&error, filename)?))
     }
 
     /// The text of a source file: UTF-8, unless a coding line says otherwise.
     pub fn decode_source<'s>(&mut self, source: &'s [u8], filename: &str) -> Res<'h, std::borrow::Cow<'s, str>> {
-        let source = source.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(source);
-        let (message, line) = match declared_encoding(source).filter(|name| !name.eq_ignore_ascii_case("utf-8")) {
+        let (has_mark, source) =
+            source.strip_prefix("\u{FEFF}".as_bytes()).map_or((false, source), |rest| (true, rest));
+        if let Some(at) = memchr::memchr(0, source).filter(|_| !filename.starts_with('<')) {
+            let line = source[..at].split(|&byte| byte == b'\n').count() as u32;
+            return Err(self.error_on_line("source code cannot contain null bytes".into(), filename, line)?);
+        }
+        let (message, line) = match declared_encoding(source).filter(|name| !is_utf8(name)) {
+            Some(encoding) if has_mark => (format!("encoding problem: {encoding} with BOM"), 1),
             Some(encoding) => match self.decode(source, encoding, "strict") {
                 Ok(text) => return Ok(text.get(self).to_string().into()),
                 Err(error) if error.is(self, Builtin::MemoryError) => return Err(error),
@@ -67,28 +124,38 @@ impl<'h> Vm<'h> {
                 }
             },
         };
+        Err(self.error_on_line(message, filename, line)?)
+    }
+
+    fn error_on_line(&mut self, message: String, filename: &str, line: u32) -> Res<'h, Raised<'h>> {
         let start = Position { line, column: 0 };
-        Err(self.syntax_error(&SyntaxError { message, start, end: start, text: String::new() }, filename)?)
+        self.syntax_error(&SyntaxError { kind: ErrorKind::Syntax, message, start, end: start, lines: None }, filename)
     }
 
     fn syntax_error(&mut self, error: &SyntaxError, filename: &str) -> Res<'h, Raised<'h>> {
-        let SyntaxError { message, start, end, text } = error;
-        let offset =
-            |position: &Position| text.char_indices().take_while(|&(at, _)| at < position.column as usize).count() + 1;
-        let place = [
+        let SyntaxError { kind, message, start, end, lines } = error;
+        // An offset counts characters from one.
+        let offset = |position: &Position, which: usize| match lines {
+            Some(lines) => {
+                let line = &lines[which];
+                line[..line.floor_char_boundary(position.column as usize)].chars().count() + 1
+            }
+            None => position.column as usize + 1,
+        };
+        let details = [
             filename.into_obj(self)?,
             start.line.into_obj(self)?,
-            offset(start).into_obj(self)?,
-            format!("{text}\n").into_obj(self)?,
+            offset(start, 0).into_obj(self)?,
+            lines.as_ref().map(|lines| format!("{}\n", lines[0])).into_obj(self)?,
+            end.line.into_obj(self)?,
+            offset(end, 1).into_obj(self)?,
         ];
-        let details = self.new_tuple(Vec::from_iter(
-            place.into_iter().chain([end.line.into_obj(self)?, offset(end).into_obj(self)?]),
-        ))?;
-        let class = match message {
-            _ if message.contains("tabs and spaces") => Builtin::TabError,
-            _ if message.contains("indent") => Builtin::IndentationError,
-            _ => Builtin::SyntaxError,
+        let class = match kind {
+            ErrorKind::Syntax => Builtin::SyntaxError,
+            ErrorKind::Indentation => Builtin::IndentationError,
+            ErrorKind::Tab => Builtin::TabError,
+            ErrorKind::Incomplete => Builtin::IncompleteInputError,
         };
-        Ok(self.construct_error(self.class(class), &[&*self.new_str(message)?, &details]))
+        Ok(self.construct_error(self.class(class), &[&*self.new_str(message)?, &*self.new_tuple(details)?]))
     }
 }

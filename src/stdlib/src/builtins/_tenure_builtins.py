@@ -1,10 +1,11 @@
 """The parts of `builtins` that are not worth writing in Rust."""
 
-import builtins
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Awaitable
+    from typing import Any
 
 
 async def next_or_default(step: Awaitable[object], default: object) -> object:
@@ -15,19 +16,17 @@ async def next_or_default(step: Awaitable[object], default: object) -> object:
         return default
 
 
-class _IncompleteInputError(SyntaxError):
-    __module__ = "builtins"
-
-
-def check_complete(is_complete: bool) -> None:
-    """Ends a `compile` for `codeop`, which expects the error's class among the built-in names."""
-    vars(builtins)["_IncompleteInputError"] = _IncompleteInputError
-    if not is_complete:
-        raise _IncompleteInputError("incomplete input")
-
-
-def suggestion(error: BaseException) -> str:
-    """The "Did you mean" that `traceback` would add to the error's message."""
+def describe_exception(error: BaseException, unsaved: tuple[str, str] | None) -> str:
+    """The report of an uncaught exception. `unsaved` has the name and the text of a program that is in no file."""
+    import _colorize
+    import linecache
     import traceback
+    import warnings
 
-    return str(traceback.TracebackException(type(error), error, error.__traceback__, limit=0)).removeprefix(str(error))
+    library: Any = traceback
+    if unsaved and error.__traceback__:
+        name, text = unsaved
+        with warnings.catch_warnings(action="ignore"):
+            vars(linecache)["_register_code"](compile(text, name, "exec"), text, name)
+    colorize = _colorize.can_colorize(file=sys.stderr or sys.__stderr__)
+    return "".join(library.format_exception(error, limit=library.BUILTIN_EXCEPTION_LIMIT, colorize=colorize))

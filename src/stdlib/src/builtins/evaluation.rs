@@ -2,16 +2,15 @@
 
 use tenure_compile::{CodeFlags, Mode, Options};
 
+use crate::_ast::{self, flags};
 use crate::support::descriptor::{FsPath, fspath};
 use tenure_runtime::builtins::list::sort;
 use tenure_runtime::object::{CellObject, FromArg, Signature, Site};
 use tenure_runtime::prelude::*;
 use tenure_runtime::vm::CodeObject;
 
-/// The flag of `compile` that asks for a syntax tree.
-const ONLY_AST: i64 = 0x400;
-/// The flag by which `codeop` asks to be told of a statement that more lines could finish.
-const ALLOW_INCOMPLETE: i64 = 0x4000;
+/// The flags of future statements, and `CO_NESTED`, which once was one.
+const FUTURE_FLAGS: u32 = 0x1FE_0010;
 /// Written out, because `#[natives]` takes the underscore off the last name.
 const COMPILE: Signature = Signature {
     function: "compile",
@@ -23,32 +22,89 @@ const COMPILE: Signature = Signature {
     more_keywords: false,
 };
 
-/// Compiles a string or bytes for `function`.
 /// The options that code gets from its caller's future statements.
 fn inherited(vm: &Vm<'_>, mode: Mode) -> Options {
-    Options { annotations_are_text: vm.current_flags() & CodeFlags::FUTURE_ANNOTATIONS != 0, ..mode.into() }
+    Options { annotations_are_text: vm.current_flags() & CodeFlags::FUTURE_ANNOTATIONS != 0, ..vm.options(mode) }
 }
 
-fn compile_source<'h>(
-    vm: &mut Vm<'h>,
-    function: &str,
-    source: &Obj<'h>,
-    filename: &str,
-    options: Options,
-) -> Res<'h, Handle<'h, CodeObject<'h>>> {
-    let indent: &[char] = if function == "eval" { &[' ', '\t'] } else { &[] };
-    if let Some(text) = source.cast::<Str>() {
+/// The text of the string or bytes that `function` was given.
+fn source_text<'h>(vm: &mut Vm<'h>, function: &str, source: &Obj<'h>, filename: &str) -> Res<'h, String> {
+    let mut text = if let Some(text) = source.cast::<Str>() {
         if text.get(vm).as_str().is_none() {
             vm.encode(text, "utf-8", "strict")?;
         }
-        return vm.compile(text.get(vm).to_string().trim_start_matches(indent), filename, options);
+        text.get(vm).to_string()
+    } else {
+        let bytes = vm.with_buffer(source, |_, bytes| bytes.to_vec()).map_err(|_| {
+            let other = if function == "compile" { "AST" } else { "code" };
+            vm.type_error(format!("{function}() arg 1 must be a string, bytes or {other} object"))
+        })?;
+        vm.decode_source(&bytes, filename)?.into_owned()
+    };
+    if text.contains('\0') {
+        return Err(vm.error(Builtin::SyntaxError, "source code string cannot contain null bytes"));
     }
-    let bytes = vm.with_buffer(source, |_, bytes| bytes.to_vec()).map_err(|_| {
-        let other = if function == "compile" { "AST" } else { "code" };
-        vm.type_error(format!("{function}() arg 1 must be a string, bytes or {other} object"))
-    })?;
-    let start = bytes.iter().take_while(|&&byte| indent.contains(&byte.into())).count();
-    vm.compile_bytes(&bytes[start..], filename, options)
+    if function == "eval" {
+        text.drain(..text.len() - text.trim_start_matches([' ', '\t']).len());
+    }
+    Ok(text)
+}
+
+/// What the arguments of `compile` after the file's name ask for, and its flags.
+fn compile_options<'h>(
+    vm: &mut Vm<'h>,
+    mode: &Obj<'h>,
+    [flags, dont_inherit, optimize, minor_version]: [Option<&Obj<'h>>; 4],
+) -> Res<'h, (Options, u32)> {
+    use flags::{
+        ALLOW_INCOMPLETE_INPUT, ALLOW_TOP_LEVEL_AWAIT, DONT_IMPLY_DEDENT, ONLY_AST, OPTIMIZED_AST, TYPE_COMMENTS,
+    };
+    let mode = String::from_arg(vm, mode, &Site { function: "compile", parameter: "mode" })?;
+    let mut number = |value: Option<&Obj<'h>>, parameter, default| {
+        value.map_or(Ok(default), |value| {
+            vm.index(value).and_then(|value| i32::from_arg(vm, &value, &Site { function: "compile", parameter }))
+        })
+    };
+    let (flags, optimize) = (number(flags, "flags", 0)? as u32, number(optimize, "optimize", -1)?);
+    let minor_version = u8::try_from(number(minor_version, "_feature_version", -1)?).ok();
+    let known = FUTURE_FLAGS
+        | OPTIMIZED_AST
+        | TYPE_COMMENTS
+        | ALLOW_TOP_LEVEL_AWAIT
+        | ALLOW_INCOMPLETE_INPUT
+        | DONT_IMPLY_DEDENT;
+    if flags & !known != 0 {
+        return Err(vm.value_error("compile(): unrecognised flags"));
+    }
+    let has = |flag| flags & flag != 0;
+    let mode = match mode.as_str() {
+        "exec" => Mode::Exec,
+        "eval" => Mode::Eval,
+        "single" => Mode::Single,
+        "func_type" if has(ONLY_AST) => Mode::FunctionType,
+        "func_type" => return Err(vm.value_error("compile() mode 'func_type' requires flag PyCF_ONLY_AST")),
+        _ if has(ONLY_AST) => {
+            return Err(vm.value_error("compile() mode must be 'exec', 'eval', 'single' or 'func_type'"));
+        }
+        _ => return Err(vm.value_error("compile() mode must be 'exec', 'eval' or 'single'")),
+    };
+    let inherits = !dont_inherit.map_or(Ok(false), |flag| vm.is_true(flag))?;
+    let usual = if inherits { inherited(vm, mode) } else { vm.options(mode) };
+    let options = Options {
+        optimize: match optimize {
+            -1 => usual.optimize,
+            0..=2 => optimize as u8,
+            _ => return Err(vm.value_error("compile(): invalid optimize value")),
+        },
+        annotations_are_text: usual.annotations_are_text || has(CodeFlags::FUTURE_ANNOTATIONS),
+        allows_top_level_await: has(ALLOW_TOP_LEVEL_AWAIT),
+        reports_incomplete: has(ALLOW_INCOMPLETE_INPUT),
+        keeps_blocks_open: has(DONT_IMPLY_DEDENT),
+        keeps_type_comments: has(TYPE_COMMENTS),
+        minor_version: minor_version.filter(|_| has(ONLY_AST)).unwrap_or(usual.minor_version),
+        ..usual
+    };
+    Ok((options, flags))
 }
 
 fn run<'h>(
@@ -79,7 +135,11 @@ fn run<'h>(
     }
     let code = match source.cast::<CodeObject>() {
         Some(code) => code.own(vm),
-        None => compile_source(vm, function, source, "<string>", inherited(vm, mode))?,
+        None if closure.is_some() => return Err(vm.type_error("closure can only be used when source is a code object")),
+        None => {
+            let text = source_text(vm, function, source, "<string>")?;
+            vm.compile_with(&text, "<string>", inherited(vm, mode))?
+        }
     };
     let cells = closure.and_then(|closure| closure.view::<Tuple>(vm)).map_or(Fields::NONE, Tuple::items);
     let needed = code.get(vm).source().free.len();
@@ -103,54 +163,33 @@ impl<'h> Evaluation {
         tenure_runtime::builtins::build_class::build_class(vm, args)
     }
 
-    /// Turns source text into a code object for exec() or eval().
+    /// Turns source text or a syntax tree into a code object for exec() or eval(), or into a syntax tree.
     fn compile(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
-        let [Some(source), Some(filename), Some(mode), flags, dont_inherit, optimize, _] =
+        let [Some(source), Some(filename), Some(mode), flags, dont_inherit, optimize, version] =
             args.bind::<7>(vm, &COMPILE)?
         else {
             unreachable!("binding checks for the required arguments");
         };
-        let mode = String::from_arg(vm, mode, &Site { function: "compile", parameter: "mode" })?;
-        let flags = flags.map(|flags| vm.to_i64(flags)).transpose()?;
-        let (wants_tree, mode_name) = (flags.is_some_and(|flags| flags & ONLY_AST != 0), vm.new_str(&mode)?);
-        let mode = match mode.as_str() {
-            "exec" => Mode::Exec,
-            "eval" => Mode::Eval,
-            "single" => Mode::Single,
-            _ => return Err(vm.value_error("compile() mode must be 'exec', 'eval' or 'single'")),
-        };
-        let inherits = !dont_inherit.map_or(Ok(false), |flag| vm.is_true(flag))?;
-        let mut options = if inherits { inherited(vm, mode) } else { mode.into() };
-        options.annotations_are_text |= flags.unwrap_or(0) & i64::from(CodeFlags::FUTURE_ANNOTATIONS) != 0;
-        options.optimize = match optimize.map_or(Ok(0), |level| vm.to_i64(level))? {
-            level @ -1..=2 => level.max(0) as u8,
-            _ => return Err(vm.value_error("compile(): invalid optimize value")),
-        };
-        let (filename, is_tree) =
-            (fspath(vm, filename)?, vm.type_lookup(vm.type_of(source), vm.name("_fields")).is_some());
-        if wants_tree {
-            return vm.call_library("_tenure_syntax", "parse", &[source, &filename, &mode_name]);
-        }
-        if is_tree {
-            let future = if options.annotations_are_text { CodeFlags::FUTURE_ANNOTATIONS } else { 0 };
-            let (future, level) = (vm.new_int(future.into())?, Handle::small(options.optimize.into()));
-            return vm.call_library(
-                "_tenure_syntax",
-                "compile_tree",
-                &[source, &filename, &mode_name, &future, &level],
-            );
-        }
+        let filename = fspath(vm, filename)?;
         let filename = String::from(FsPath::new(vm, filename)?.as_os_str().to_string_lossy());
-        let code = compile_source(vm, "compile", source, &filename, options);
-        if let Some(text) = source.view::<Str>(vm).filter(|_| flags.is_some_and(|flags| flags & ALLOW_INCOMPLETE != 0))
-        {
-            // Blank lines end a statement that compiles, but cannot end one that does not.
-            let text = text.to_string();
-            let is_unfinished =
-                tenure_compile::is_unfinished(&format!("{}\n", if code.is_ok() { &text } else { text.trim_end() }));
-            vm.call_library("_tenure_builtins", "check_complete", &[&Handle::bool(!is_unfinished)])?;
+        let (options, flags) = compile_options(vm, mode, [flags, dont_inherit, optimize, version])?;
+        let wants_tree = flags & flags::ONLY_AST != 0;
+        let mut tree = if _ast::is_tree(vm, source) {
+            _ast::read(vm, source, options.mode)?
+        } else {
+            let text = source_text(vm, "compile", source, &filename)?;
+            if !wants_tree {
+                return vm.compile_with(&text, &filename, options).map(Handle::erase);
+            }
+            vm.parse(&text, &filename, options)?
+        };
+        if !wants_tree {
+            return vm.compile_tree(&tree, &filename, options).map(Handle::erase);
         }
-        code.map(Handle::erase)
+        if flags & flags::OPTIMIZED_AST == flags::OPTIMIZED_AST {
+            tree.optimize(options.optimize);
+        }
+        _ast::write(vm, &tree)
     }
 
     /// The value of an expression, given as text or as a code object.

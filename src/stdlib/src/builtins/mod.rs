@@ -23,6 +23,7 @@ fn is_public(vm: &Vm<'_>, builtin: Builtin) -> bool {
 
 /// Makes the modules `builtins` and `sys`.
 pub fn start<'h>(vm: &mut Vm<'h>, config: &crate::Config) -> Res<'h, ()> {
+    vm.optimize = config.flag("optimize").clamp(0, 2) as u8;
     let module = vm.adopt_namespace("builtins", vm.builtins)?;
     tenure_runtime::import::describe(vm, &module, "builtins", None)?;
     let module = module.get(vm);
@@ -40,6 +41,7 @@ pub fn start<'h>(vm: &mut Vm<'h>, config: &crate::Config) -> Res<'h, ()> {
     module.add(vm, "False", false)?;
     module.add(vm, "Ellipsis", vm.ellipsis)?;
     module.add(vm, "NotImplemented", vm.not_implemented)?;
+    module.add_types(vm, &[Builtin::IncompleteInputError])?;
     module.add(vm, "__debug__", config.flag("optimize") == 0)?;
     crate::sys::start(vm, config)
 }

@@ -222,7 +222,7 @@ impl<'h> Sys {
         let message = vm.get_attr(unraisable, vm.name("err_msg"))?;
         let message = if message.is_none() { "Exception ignored".into() } else { vm.to_string(&message)? };
         vm.write_error(&format!("{message}:\n"));
-        vm.get_attr(unraisable, vm.name("exc_value")).map(|exception| vm.print_exception(&exception))
+        vm.get_attr(unraisable, vm.name("exc_value")).map(|exception| vm.print_plainly(&exception))
     }
 
     /// What breakpoint() calls: it starts pdb.

@@ -53,6 +53,7 @@ macro_rules! errors {
             SyntaxError => exceptions::SYNTAX_ERROR,
             IndentationError => exceptions::plain("IndentationError", Builtin::SyntaxError),
             TabError => exceptions::plain("TabError", Builtin::IndentationError),
+            IncompleteInputError => exceptions::plain("_IncompleteInputError", Builtin::SyntaxError),
             SystemError => exceptions::plain("SystemError", Builtin::Exception),
             TypeError => exceptions::plain("TypeError", Builtin::Exception),
             ValueError => exceptions::plain("ValueError", Builtin::Exception),

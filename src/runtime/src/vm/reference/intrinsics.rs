@@ -51,6 +51,10 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, [a, b, c]: [Handle<
             let annotations = variables::find(vm, &namespace, name)?.map_or_else(|| vm.new_dict().into_obj(vm), Ok)?;
             vm.set_item(&namespace, name, &annotations).map(|()| annotations)
         }
+        Intrinsic::NoteAnnotation if vm.is_exact(&a, Builtin::Set) => set::add(vm, &a, &b).into_obj(vm),
+        Intrinsic::NoteAnnotation => {
+            Err(vm.type_error(format!("__conditional_annotations__ must be a set, not {}", vm.type_name(&a))))
+        }
         Intrinsic::Display => {
             let hook = vm
                 .sys_attribute("displayhook")

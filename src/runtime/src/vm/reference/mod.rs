@@ -414,10 +414,22 @@ fn load_special<'h>(vm: &mut Vm<'h>, pair: Row<'h>, manager: Handle<'h>, name: N
         return Ok(());
     }
     let method = vm.lookup_special(&manager, name)?.ok_or_else(|| {
-        let (name, class) = (name.get(vm), vm.type_of(&manager).full_name(vm));
-        let manner = if name.as_bytes().starts_with(b"__a") { "asynchronous " } else { "" };
+        let (name, class) = (name.get(vm), vm.type_of(&manager));
+        let (manner, others, meant) = match name.as_bytes().starts_with(b"__a") {
+            true => {
+                ("asynchronous ", ["__enter__", "__exit__"], "context manager protocol. Did you mean to use 'with'?")
+            }
+            false => (
+                "",
+                ["__aenter__", "__aexit__"],
+                "asynchronous context manager protocol. Did you mean to use 'async with'?",
+            ),
+        };
+        let has_others = others.into_iter().all(|other| vm.type_lookup(class, vm.name(other)).is_some());
+        let hint = if has_others { format!(" but it supports the {meant}") } else { String::new() };
         vm.type_error(format!(
-            "'{class}' object does not support the {manner}context manager protocol (missed {name} method)"
+            "'{}' object does not support the {manner}context manager protocol (missed {name} method){hint}",
+            class.full_name(vm)
         ))
     })?;
     load_callee(vm, pair, method, None);

@@ -56,8 +56,9 @@ pub(super) struct Tracing<'h> {
     pub is_on: bool,
     is_in_hook: bool,
     hooks: [Option<Handle<'h>>; 2],
-    /// For each frame whose start has been reported, or was too early for that: its last instruction.
-    last_ops: Vec<Option<usize>>,
+    /// For each frame whose start has been reported, or was too early for that: its last instruction, and
+    /// the last line that it came to.
+    last_ops: Vec<Option<(usize, u32)>>,
 }
 
 /// Runs the innermost frame, and those that it calls, until one returns to native code or tracing is switched off.
@@ -84,10 +85,10 @@ fn step<'h>(vm: &mut Vm<'h>) -> Result<Flow<'h>, Thrown<'h>> {
     }
     activation.advance(vm);
     let op = activation.compiled_op(vm);
-    if is_prologue || matches!(op, Op::MakeCell { .. }) {
+    if is_prologue {
         return reference::execute(vm, op);
     }
-    report_line(vm, activation, op)?;
+    report_lines(vm, activation)?;
     vm.report(Step::Instruction)?;
     let (registers, index) = (activation.registers(vm), activation.index(vm));
     let operand = |vm: &Vm<'h>, src: tenure_compile::Src| registers.operand(vm, src.reg().read());
@@ -117,24 +118,24 @@ fn step<'h>(vm: &mut Vm<'h>) -> Result<Flow<'h>, Thrown<'h>> {
     Ok(flow)
 }
 
-fn report_line<'h>(vm: &mut Vm<'h>, activation: Activation<'h>, op: Op) -> Res<'h, ()> {
+fn report_lines<'h>(vm: &mut Vm<'h>, activation: Activation<'h>) -> Res<'h, ()> {
     let (index, last) = (activation.index(vm), vm.thread.tracing.last_ops.last().copied().flatten());
-    let code = &activation.linked(vm).source;
-    let line = code.line(index);
-    if line == 0 {
-        return Ok(());
+    let code = std::rc::Rc::clone(&activation.linked(vm).source);
+    let (from, mut current) = last.map_or((index.checked_sub(1), 0), |(from, line)| (Some(from), line));
+    let mut is_another_turn = last.is_some_and(|(from, _)| code.begins_turn(from, index));
+    let arrive = |vm: &mut Vm<'h>, line| {
+        vm.thread.tracing.last_ops.last_mut().into_iter().for_each(|last| *last = Some((index, line)));
+    };
+    arrive(vm, current);
+    for line in code.lines_reached(from, index).filter(|&line| line != 0) {
+        arrive(vm, line);
+        match (std::mem::replace(&mut current, line) == line, std::mem::take(&mut is_another_turn)) {
+            (false, _) => vm.report(Step::Line(line))?,
+            (true, true) => vm.report(Step::SameLine)?,
+            (true, false) => {}
+        }
     }
-    let is_another_turn = |last: usize| match op {
-        // It lies after the body, to whose start it jumps.
-        Op::ForIter { to, .. } => last > index.wrapping_add_signed(to as isize),
-        _ => last >= index && !matches!(code.ops[last], Op::ForIter { .. } | Op::Send { .. }),
-    };
-    let step = match last {
-        Some(last) if code.line(last) == line => is_another_turn(last).then_some(Step::SameLine),
-        _ => Some(Step::Line(line)),
-    };
-    vm.thread.tracing.last_ops.last_mut().into_iter().for_each(|last| *last = Some(index));
-    step.map_or(Ok(()), |step| vm.report(step))
+    Ok(())
 }
 
 fn report_jump<'h>(vm: &mut Vm<'h>, activation: Activation<'h>, op: Op, index: usize) -> Res<'h, ()> {
@@ -187,12 +188,24 @@ impl<'h> Vm<'h> {
         self.update_tracing();
     }
 
+    fn last_op(&self, activation: Activation<'h>) -> Option<(usize, u32)> {
+        activation.next_index(self).checked_sub(1).map(|last| (last, activation.linked(self).source.line(last)))
+    }
+
+    /// The line that was last reported for the frame at `depth`, if that is being traced at instruction `index`. The
+    /// instruction may have no line of its own, or come after one that has no instruction.
+    pub(super) fn traced_line(&self, depth: usize, index: usize) -> Option<u32> {
+        let tracing = &self.thread.tracing;
+        let (last, line) = (*tracing.last_ops.get(depth.checked_sub(1)?)?)?;
+        (tracing.is_in_hook && last == index && line != 0).then_some(line)
+    }
+
     /// Call it when any hook has changed.
     fn update_tracing(&mut self) {
         for thread in self.threads.parked.keys().copied().chain([self.thread.id()]).collect::<Vec<_>>() {
             let stack = &self.threads.parked.get(&thread).unwrap_or(&self.thread).stack.memory;
             let activations = (1..=stack.depth()).filter_map(|depth| Activation::at(stack, depth));
-            let last_ops = activations.map(|activation| activation.next_index(self).checked_sub(1)).collect();
+            let last_ops = activations.map(|activation| self.last_op(activation)).collect();
             let tracing = &mut self.threads.parked.get_mut(&thread).unwrap_or(&mut self.thread).tracing;
             if !tracing.is_on && !tracing.is_in_hook {
                 tracing.last_ops = last_ops;
@@ -208,8 +221,9 @@ impl<'h> Vm<'h> {
         if self.thread.tracing.last_ops.len() >= depth {
             return Ok(());
         }
-        let last = activation.next_index(self).checked_sub(1);
-        let last = last.filter(|&last| !matches!(activation.linked(self).source.ops[last], Op::MakeGenerator));
+        let last = self
+            .last_op(activation)
+            .filter(|&(last, _)| !matches!(activation.linked(self).source.ops[last], Op::MakeGenerator));
         self.thread.tracing.last_ops.resize(depth, last);
         self.report(thrown.map_or(if last.is_some() { Step::Resume } else { Step::Start }, Step::Throw))
     }

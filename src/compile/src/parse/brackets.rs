@@ -26,7 +26,7 @@ pub(crate) fn check(text: &str) -> Result<(), CompileError> {
     if first_deeper_than(MAX_NESTING - CHUNK_BYTES, chunks).is_none() {
         return Ok(());
     }
-    let tokens = crate::tokens(text).map(|token| match token {
+    let tokens = super::token_kinds(text).map(|token| match token {
         Lpar | Lsqb | Lbrace => 1,
         Rpar | Rsqb | Rbrace => -1,
         _ => 0,
@@ -35,5 +35,5 @@ pub(crate) fn check(text: &str) -> Result<(), CompileError> {
         return Ok(());
     }
     let offset = first_deeper_than(MAX_NESTING, text.as_bytes().iter().map(step)).unwrap_or(0) as u32;
-    Err(CompileError(format!("brackets are nested more than {MAX_NESTING} deep"), TextRange::empty(offset.into())))
+    Err(CompileError::new(format!("brackets are nested more than {MAX_NESTING} deep"), TextRange::empty(offset.into())))
 }
