@@ -16,11 +16,12 @@ BEYOND_THIS_MACHINE = ["VSOCK"]
 
 
 def note(test, outcome, detail=""):
+    name = test if isinstance(test, str) else getattr(test, "test_case", test).id()
     # A test's forked child may come back here.
     if os.getpid() != PROCESS:
         os._exit(1)
     with log.open("a") as file:
-        print(json.dumps([getattr(test, "test_case", test).id(), outcome, detail]), file=file)
+        print(json.dumps([name, outcome, detail]), file=file)
 
 
 class Result(unittest.TestResult):
@@ -50,6 +51,24 @@ class Result(unittest.TestResult):
             self.addFailure(test, error)
 
 
+class Plugin:
+    """The same for pytest, which the module `pytest` stands for."""
+
+    def pytest_collection_modifyitems(self, items):
+        items[:] = [item for item in items if is_wanted(item.nodeid)]
+
+    def pytest_collectreport(self, report):
+        if report.failed:
+            note(report.nodeid, "failed", report.longreprtext)
+
+    def pytest_runtest_logstart(self, nodeid):
+        note(nodeid, "crashed")
+
+    def pytest_runtest_logreport(self, report):
+        if report.when == "call" or not report.passed:
+            note(report.nodeid, report.outcome, report.longreprtext)
+
+
 def flatten(suite):
     for test in suite:
         yield from flatten(test) if isinstance(test, unittest.TestSuite) else [test]
@@ -63,5 +82,9 @@ def is_wanted(name):
 if __name__ == "__main__":
     module, log, only = sys.argv[1], Path(sys.argv[2]), set(json.loads(Path(sys.argv[3]).read_text()))
     seen = {json.loads(line)[0] for line in log.read_text().splitlines()}
-    tests = flatten(unittest.defaultTestLoader.loadTestsFromName(module))
-    unittest.TestSuite(test for test in tests if is_wanted(test.id())).run(Result())
+    if module == "pytest":
+        options = ["--continue-on-collection-errors", "--tb=short", "-p", "no:cacheprovider", "tests"]
+        __import__("pytest").main(options, [Plugin()])
+    else:
+        tests = flatten(unittest.defaultTestLoader.loadTestsFromName(module))
+        unittest.TestSuite(test for test in tests if is_wanted(test.id())).run(Result())

@@ -1,4 +1,4 @@
-"""Runs other people's unittest suites under Tenure, with CPython 3.14 as the judge.
+"""Runs other people's test suites under Tenure, with CPython 3.14 as the judge.
 
 Run it with CPython 3.14. A test counts if it passes there, is not marked as CPython's alone, and does not
 contradict the lifetime contract.
@@ -46,20 +46,35 @@ def cpython_modules(folder, names):
     return [(name, f"test.test_{module}", root) for name in names or groups for module in groups.get(name, [name])]
 
 
-def package_modules(names):
-    """Unpacks the source releases in packages.txt, which have the tests that wheels leave out."""
-    for requirement in (HERE / "packages.txt").read_text().split():
-        root = WORK / requirement.replace("-", "_").replace("==", "-")
-        if names and requirement.partition("==")[0] not in names:
+def pip(*arguments):
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments], check=True)
+
+
+def source_releases(requirements, names):
+    """Unpacks them, for they have the tests that wheels leave out."""
+    for requirement in requirements:
+        name, root = requirement.partition("==")[0], WORK / requirement.replace("-", "_").replace("==", "-")
+        if names and name not in names:
             continue
         if not root.exists():
             with tempfile.TemporaryDirectory() as folder:
-                download = ["pip", "download", "--quiet", "--no-deps", "--no-binary", requirement.partition("==")[0]]
-                subprocess.run([sys.executable, "-m", *download, "--dest", folder, requirement], check=True)
+                pip("download", "--no-deps", "--no-binary", name, "--dest", folder, requirement)
                 with tarfile.open(next(Path(folder).iterdir())) as archive:
                     archive.extractall(WORK, filter="data")
+        yield root
+
+
+def package_modules(names):
+    for root in source_releases((HERE / "packages.txt").read_text().split(), names):
         for path in sorted(root.glob("tests/**/test_*.py")):
             yield root.name, ".".join(path.relative_to(root).with_suffix("").parts), root
+
+
+def pytest_modules(names):
+    requirements = sections("pytest.txt")
+    if not (WORK / "site").exists():
+        pip("install", "--no-compile", "--target", WORK / "site", *requirements["tested"], *requirements["needed"])
+    return [(root.name, "pytest", root) for root in source_releases(requirements["tested"], names)]
 
 
 def install(tenure, folder):
@@ -94,7 +109,7 @@ def outcomes(python, variables, module, root, timeout, only=()):
         selection.write_text(json.dumps(only))
         (work := Path(folder, "work")).mkdir()
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-        environment |= variables | {"PYTHONPATH": f"{root}:{root / 'src'}"}
+        environment |= variables | {"PYTHONPATH": f"{root}:{root / 'src'}" + f":{WORK / 'site'}" * (module == "pytest")}
         while True:
             with Path(folder, "output").open("w+", errors="replace") as output:
                 command = [python, HERE / "driver.py", module, log, selection]
@@ -136,7 +151,7 @@ def sections(name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=["cpython", "packages"])
+    parser.add_argument("suite", choices=["cpython", "packages", "pytest"])
     parser.add_argument("names", nargs="*", help="only these packages, groups, or modules such as `descr`")
     parser.add_argument("--tenure", type=Path, default=HERE.parents[1] / "target/release/tenure")
     parser.add_argument("--gc", default="rc,gen")
@@ -148,7 +163,8 @@ def main():
     options = parser.parse_args()
 
     is_cpython = options.suite == "cpython"
-    modules = cpython_modules(options.tests, options.names) if is_cpython else list(package_modules(options.names))
+    others = package_modules if options.suite == "packages" else pytest_modules
+    modules = cpython_modules(options.tests, options.names) if is_cpython else list(others(options.names))
     environment = tempfile.TemporaryDirectory()
     tenure = install(options.tenure.resolve(), environment.name) if is_cpython else options.tenure.resolve()
     leave_the_network()
