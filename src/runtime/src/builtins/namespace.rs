@@ -235,6 +235,12 @@ impl<'h> Record {
         keyword_repr(vm, &vm.type_of(this).full_name(vm), pairs)
     }
 
+    /// The extras are in a dict, but as fixed as the items.
+    #[slot]
+    fn __setattr__(vm: &Vm<'h>, _this: &Obj<'h>, _name: &Obj<'h>, _value: &Obj<'h>) -> Res<'h> {
+        Err(vm.error(Builtin::AttributeError, "readonly attribute"))
+    }
+
     fn __reduce__(vm: &Vm<'h>, this: &Obj<'h>) -> Res<'h> {
         (vm.class_of(this), (vm.new_tuple(items_of(vm, this).iter()), attributes(vm, this))).into_obj(vm)
     }
