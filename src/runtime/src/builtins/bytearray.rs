@@ -6,6 +6,7 @@ use std::ops::Range;
 use tenure_gc::Depth;
 
 use super::buffer;
+use super::buffer::region::Region;
 use super::bytes::{self, Bytes, byte_value};
 use super::memoryview::MemoryView;
 use super::slice::{Stride, Subscript, position};
@@ -34,7 +35,7 @@ pub const BYTEARRAY: TypeSpec = TypeSpec::new::<ByteArray>("bytearray")
     ]);
 
 layout! {
-    /// A `bytearray`, or an `array.array`.
+    /// A `bytearray`, an `array.array` or an `mmap`.
     pub struct ByteArray<'h> {
         kind: Builtin::ByteArray as u8,
         plain: {
@@ -45,7 +46,7 @@ layout! {
             pub code: Cell<u8>,
         },
         refs: {
-            /// A `Bytes` that nothing else holds.
+            /// A `Bytes` that nothing else holds, or a [`Region`].
             storage,
             /// A list of weak references to the views that forbid resizing.
             views,
@@ -85,7 +86,27 @@ impl<'h> ByteArray<'h> {
 
     #[inline]
     fn room(&self) -> &[u8] {
-        self.storage().view::<Bytes>().map_or(&[], |storage| &storage.bytes()[self.start.get()..])
+        match self.storage().view::<Bytes>() {
+            Some(storage) => &storage.bytes()[self.start.get()..],
+            None => self.region().map_or(&[], Region::bytes),
+        }
+    }
+
+    /// The storage, if that is outside the heap.
+    #[inline]
+    pub fn region(&self) -> Option<&Region<'h>> {
+        self.storage().view()
+    }
+
+    /// Call it when the storage has become a region of `length` bytes.
+    pub(super) fn cover(&self, length: usize) {
+        self.start.set(0);
+        self.length.set(length);
+    }
+
+    #[inline]
+    pub fn is_readonly(&self) -> bool {
+        self.region().is_some_and(Region::is_readonly)
     }
 
     #[inline]
@@ -103,7 +124,10 @@ impl<'h> ByteArray<'h> {
     fn room_mut<'v>(vm: &'v mut Vm<'h>, this: &Obj<'h, Self>) -> &'v mut [u8] {
         let (start, storage) =
             (this.get(vm).start.get(), this.get(vm).storage().view::<Bytes>().map(|storage| storage.root(vm)));
-        storage.map_or(&mut [], |storage| &mut vm.bytes_mut(&storage)[start..])
+        match storage {
+            Some(storage) => &mut vm.bytes_mut(&storage)[start..],
+            None => Region::bytes_mut(vm, this),
+        }
     }
 
     pub(super) fn add_view(&self, vm: &Vm<'h>, view: &MemoryView<'h>) -> Res<'h, ()> {

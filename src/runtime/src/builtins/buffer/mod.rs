@@ -3,6 +3,7 @@
 //! A buffer is no pointer here, since objects move: it is an object whose [`contents`] can be
 //! looked up whenever the heap is borrowed.
 
+pub mod region;
 pub mod scalar;
 
 use super::bytearray::ByteArray;
@@ -81,7 +82,9 @@ impl<'h> Vm<'h> {
             vm.type_error(format!("argument must be read-write bytes-like object, not {}", vm.type_name(object)))
         };
         match object.cast::<ByteArray>() {
-            Some(array) if self.has_native_buffer(object) => Ok(write(ByteArray::contents_mut(self, array))),
+            Some(array) if self.has_native_buffer(object) && !array.get(self).is_readonly() => {
+                Ok(write(ByteArray::contents_mut(self, array)))
+            }
             _ if !self.is_bytes_like(object) => Err(refuse(self)),
             _ => self
                 .with_view(object, |vm, view| MemoryView::contents_mut(vm, view).map(write).ok_or_else(|| refuse(vm))),

@@ -5,10 +5,11 @@ mod methods;
 use std::borrow::Cow;
 use std::cell::Cell;
 
+use super::buffer::region::Region;
 use super::buffer::scalar::{Kind, Scalar};
 use super::buffer::{self, contents};
 use super::bytearray::ByteArray;
-use super::bytes::{self, Bytes};
+use super::bytes;
 use super::slice::{Bounds, Slice, Subscript, position};
 use crate::object::sequence_items;
 use crate::prelude::*;
@@ -61,11 +62,15 @@ pub fn of_native<'h>(vm: &Vm<'h>, object: &Obj<'h>) -> Res<'h, View<'h>> {
     if let Some(view) = object.view::<MemoryView>(vm) {
         return view.duplicate(vm);
     }
+    let array = object.view::<ByteArray>(vm);
+    if array.and_then(ByteArray::region).is_some_and(Region::is_withdrawn) {
+        return Err(vm.value_error(format!("cannot view a closed {}", vm.type_name(object))));
+    }
     let handle = MemoryView::over(vm, object.peek(vm))?;
     let view = handle.get(vm);
     view.exporter().set(vm, object);
-    view.readonly.set(object.is::<Bytes>());
-    let code = object.view::<ByteArray>(vm).map(|array| array.code.get()).filter(|&code| code != 0);
+    view.readonly.set(array.is_none_or(ByteArray::is_readonly));
+    let code = array.map(|array| array.code.get()).filter(|&code| code != 0);
     view.code.set(code.unwrap_or(b'B'));
     view.divide(contents(object.peek(vm)).map_or(0, <[u8]>::len), view.scalar().size);
     Ok(handle)
