@@ -18,8 +18,11 @@ mod _heapq;
 mod _io;
 mod _json;
 mod _locale;
+mod _lzma;
+mod _multiprocessing;
 mod _operator;
 mod _pickle;
+mod _posixshmem;
 mod _posixsubprocess;
 mod _queue;
 mod _random;
@@ -38,16 +41,21 @@ mod binascii;
 mod builtins;
 mod cmath;
 mod errno;
+mod fcntl;
 mod gc;
+mod grp;
 mod hashlib;
 mod itertools;
 mod math;
+mod mmap;
 mod posix;
+mod pwd;
 mod pyexpat;
 mod resource;
 mod select;
 mod support;
 mod sys;
+mod termios;
 mod time;
 mod unicodedata;
 mod zlib;
@@ -77,8 +85,11 @@ pub static NATIVE: Package = Package {
         &_io::MODULE,
         &_json::MODULE,
         &_locale::MODULE,
+        &_lzma::MODULE,
+        &_multiprocessing::MODULE,
         &_operator::MODULE,
         &_pickle::MODULE,
+        &_posixshmem::MODULE,
         &_posixsubprocess::MODULE,
         &_queue::MODULE,
         &_random::MODULE,
@@ -97,16 +108,21 @@ pub static NATIVE: Package = Package {
         &builtins::MODULE,
         &cmath::MODULE,
         &errno::MODULE,
+        &fcntl::MODULE,
         &gc::MODULE,
+        &grp::MODULE,
         &hashlib::MODULE,
         &itertools::MODULE,
         &math::MODULE,
+        &mmap::MODULE,
         &posix::MODULE,
+        &pwd::MODULE,
         &pyexpat::MODULE,
         &resource::MODULE,
         &select::MODULE,
         &sys::config::MODULE,
         &sys::monitoring::MODULE,
+        &termios::MODULE,
         &time::MODULE,
         &unicodedata::MODULE,
         &zlib::MODULE,

@@ -3,10 +3,10 @@
 
 use rustix::io::Errno;
 
-use crate::support::record;
 use crate::support::system::{Constants, OrRaise, check, constants, pointer_to};
+use crate::support::{record, unsigned};
 use tenure_runtime::builtins::namespace::RecordSpec;
-use tenure_runtime::object::{FromArg, Module, Site, to_bigint};
+use tenure_runtime::object::{FromArg, Module, Site};
 use tenure_runtime::prelude::*;
 
 const USAGE: RecordSpec = RecordSpec {
@@ -53,11 +53,11 @@ impl<'h> FromArg<'_, 'h> for Limits {
         let pair =
             <[_; 2]>::try_from(vm.collect(arg)?).map_err(|_| vm.value_error("expected a tuple of 2 integers"))?;
         let [soft, hard] = pair.map(|limit| {
-            match to_bigint(vm.index(&limit)?.peek(vm)).and_then(|limit| i128::try_from(limit).ok()) {
-                Some(-1) => Ok(libc::RLIM_INFINITY),
-                Some(..-1) => Err(vm.value_error("Cannot convert negative int")),
-                limit => (limit.and_then(|limit| limit.try_into().ok()))
-                    .ok_or_else(|| vm.error(Builtin::OverflowError, "Python int too large to convert to C rlim_t")),
+            let limit = vm.index(&limit)?;
+            match vm.to_i64_clamped(&limit)? {
+                -1 => Ok(libc::RLIM_INFINITY),
+                ..-1 => Err(vm.value_error("Cannot convert negative int")),
+                _ => unsigned(vm, &limit),
             }
         });
         Ok(Self(libc::rlimit { rlim_cur: soft?, rlim_max: hard? }))

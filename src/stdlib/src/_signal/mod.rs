@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 use crate::support::Failure;
 use crate::support::descriptor::Fd;
 use crate::support::system::{
-    Constants, OrRaise, SECOND, c_bytes, check, check_code, constants, nanoseconds, numeric_call,
+    Constants, OrRaise, SECOND, c_bytes, check, check_code, constants, describe, nanoseconds, numeric_call,
 };
 pub use mask::SignalSet;
 use tenure_runtime::object::Module;
@@ -85,7 +85,9 @@ fn exchange_timer<'h>(vm: &mut Vm<'h>, which: i32, new: Option<[i64; 2]>) -> Res
             None => libc::syscall(libc::SYS_getitimer, which, &raw mut old),
         }
     });
-    exchanged.map_err(|errno| TIMER_ERROR.raise_numbered(vm, errno.raw_os_error(), "Invalid argument"))?;
+    exchanged
+        .map_err(rustix::io::Errno::raw_os_error)
+        .map_err(|code| TIMER_ERROR.raise_numbered(vm, code, &describe(code)))?;
     Ok([old.it_value, old.it_interval].map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).into())
 }
 

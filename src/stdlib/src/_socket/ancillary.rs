@@ -46,7 +46,8 @@ pub fn unpack(mut control: &[u8]) -> Vec<(i32, i32, Output)> {
 
 fn size_for<'h>(vm: &Vm<'h>, length: i64, alignment: usize, name: &str) -> Res<'h, usize> {
     let size = usize::try_from(length).ok().map(|length| HEADER + length.next_multiple_of(alignment));
-    size.filter(|&size| size <= i32::MAX as usize)
+    // There must also be room for the padding that any length could need.
+    size.filter(|_| HEADER + length as usize + if alignment > 1 { alignment } else { 0 } <= i32::MAX as usize)
         .ok_or_else(|| vm.error(Builtin::OverflowError, format!("{name}() argument out of range")))
 }
 

@@ -25,11 +25,12 @@ pub fn format_ip(packed: &[u8]) -> String {
     }
 }
 
-pub fn unsigned<'h, T: TryFrom<i64>>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, T> {
-    let complaint = || format!("Python int too large for C uint{}_t", 8 * size_of::<T>());
-    match vm.to_i64_clamped(value)? {
-        ..0 => Err(vm.value_error("value must be positive")),
-        number => number.try_into().map_err(|_| vm.error(Builtin::OverflowError, complaint())),
+pub fn unsigned<'h, T: TryFrom<num_bigint::BigInt>>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, T> {
+    let number = vm.index(value)?;
+    if vm.to_i64_clamped(&number)? < 0 {
+        Err(vm.value_error("value must be positive"))
+    } else {
+        crate::support::unsigned(vm, &number)
     }
 }
 

@@ -7,7 +7,7 @@ use rustix::time::{self, Itimerspec, TimerfdTimerFlags, Timespec};
 
 use crate::support::descriptor::{File, FsBytes};
 use crate::support::system::{OrRaise, SECOND, nanoseconds, numeric_call, timespec};
-use tenure_runtime::object::to_bigint;
+use crate::support::unsigned;
 use tenure_runtime::prelude::*;
 
 /// The time until a timer expires and its interval, in nanoseconds.
@@ -28,10 +28,7 @@ fn set_timer<'h>(
     times: [Option<&Obj<'h>>; 2],
     unit: i64,
 ) -> Res<'h, (i128, i128)> {
-    let [first, interval] = times.map(|time| match time.map_or(Ok(0), |time| nanoseconds(vm, time, unit))? {
-        ..0 => Err(vm.value_error("the times of a timer cannot be negative")),
-        time => Ok(timespec(time)),
-    });
+    let [first, interval] = times.map(|time| time.map_or(Ok(0), |time| nanoseconds(vm, time, unit)).map(timespec));
     let (timer, flags) = (Itimerspec { it_value: first?, it_interval: interval? }, flags.unwrap_or(0));
     let old = fd.borrow().and_then(|fd| time::timerfd_settime(fd, TimerfdTimerFlags::from_bits_retain(flags), &timer));
     old.map(|old| show_timer(&old)).or_raise(vm)
@@ -54,8 +51,7 @@ impl<'h> Events {
 
     /// Adds to a counter.
     fn eventfd_write(vm: &mut Vm<'h>, #[kw] fd: File, value: &Obj<'h>) -> Res<'h, ()> {
-        let value = to_bigint(vm.index(value)?.peek(vm)).and_then(|value| u64::try_from(value).ok());
-        let value = value.ok_or_else(|| vm.error(Builtin::OverflowError, "the value does not fit 64 unsigned bits"))?;
+        let value: u64 = unsigned(vm, value)?;
         vm.system_call(&[], || rustix::io::write(fd.0.borrow()?, &value.to_ne_bytes())).map(drop)
     }
 

@@ -8,7 +8,7 @@ use super::record;
 use crate::_io::DroppedWriters;
 use crate::support::Output;
 use crate::support::descriptor::{File, grow};
-use crate::support::system::{OrRaise, numeric_call};
+use crate::support::system::{OrRaise, describe, numeric_call};
 use tenure_runtime::builtins::bytes::Bytes;
 use tenure_runtime::prelude::*;
 
@@ -106,8 +106,8 @@ impl<'h> Process {
     }
 
     /// What an error number means.
-    fn strerror(_vm: &Vm<'h>, code: i32) -> Option<String> {
-        std::io::Error::from_raw_os_error(code).to_string().split(" (os error").next().map(String::from)
+    fn strerror(_vm: &Vm<'h>, code: i32) -> String {
+        describe(code)
     }
 
     /// Random bytes that are fit for cryptography.

@@ -153,9 +153,11 @@ impl Preparation {
 
     /// Sets the policy, which may be `None`, and the parameters in `scheduler`. Returns the flags that ask for them.
     fn schedule<'h>(&mut self, vm: &mut Vm<'h>, scheduler: &Obj<'h>, site: &Site) -> Res<'h, i32> {
-        let parts = if scheduler.is::<Tuple>() { vm.collect(scheduler)? } else { Vec::new() };
-        let [policy, parameters] = &parts[..] else {
-            return Err(vm.type_error(format!("{}: scheduler must be a tuple of two elements or None", site.function)));
+        if !scheduler.is::<Tuple>() {
+            return Err(vm.type_error(format!("{}: scheduler must be a tuple or None", site.function)));
+        }
+        let [policy, parameters] = &vm.collect(scheduler)?[..] else {
+            return Err(vm.type_error(format!("{}: scheduler tuple must have two elements", site.function)));
         };
         let parameters = Parameters::from_arg(vm, parameters, site)?;
         // SAFETY: the attributes are initialized, and the parameters are copied.

@@ -41,6 +41,10 @@ impl<'h> Parameters {
         (vm.class_of(this), (Self::sched_priority(vm, this),)).into_obj(vm)
     }
 
+    fn __replace__(vm: &Vm<'h>, this: &Obj<'h, Tuple<'h>>, #[kw_only] sched_priority: Option<&Obj<'h>>) -> Res<'h> {
+        Self::__new__(vm, &vm.class_of(this), sched_priority.unwrap_or(&*Self::sched_priority(vm, this)?))
+    }
+
     #[getter]
     fn sched_priority(vm: &Vm<'h>, this: &Obj<'h, Tuple<'h>>) -> Res<'h> {
         this.get(vm).items().get(0).into_obj(vm)

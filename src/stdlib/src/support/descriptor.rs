@@ -173,7 +173,11 @@ pub fn unless_blocked<T>(result: rustix::io::Result<T>) -> rustix::io::Result<Op
 
 impl<'h> FromArg<'_, 'h> for Fd {
     fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
-        i32::from_arg(vm, arg, site).map(Self)
+        match site.parameter {
+            name if !name.ends_with("dir_fd") => i32::from_arg(vm, arg, site).map(Self),
+            _ if vm.slot(arg, TypeSlot::Index).is_some() => Self::read_number(vm, arg),
+            _ => Err(vm.type_error(format!("argument should be integer or None, not {}", vm.type_name(arg)))),
+        }
     }
 }
 
@@ -239,7 +243,8 @@ pub fn try_fspath<'h>(vm: &mut Vm<'h>, path: &Obj<'h>) -> Res<'h, Option<Handle<
     if is_plain(path) {
         return Ok(Some(path.own(vm)));
     }
-    match vm.call_special(path, vm.name("__fspath__"), &[])? {
+    let method = vm.lookup_special(path, vm.name("__fspath__"))?.filter(|method| !method.is_none());
+    match method.map(|method| vm.call(&method, &[])).transpose()? {
         Some(other) if !is_plain(&other) => {
             let (owner, other) = (vm.type_name(path), vm.type_name(&other));
             Err(vm.type_error(format!("expected {owner}.__fspath__() to return str or bytes, not {other}")))

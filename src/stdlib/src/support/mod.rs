@@ -1,5 +1,6 @@
 //! What several modules share.
 
+pub mod accounts;
 pub mod descriptor;
 pub mod system;
 
@@ -8,7 +9,7 @@ use std::ffi::CString;
 use rustc_hash::FxHashMap;
 use tenure_runtime::builtins::namespace;
 use tenure_runtime::import::ModuleState;
-use tenure_runtime::object::{FromArg, Module, Site, layout_arg};
+use tenure_runtime::object::{FromArg, Module, Site, layout_arg, to_bigint};
 use tenure_runtime::prelude::*;
 
 /// The names and values of constants of the C library.
@@ -41,6 +42,13 @@ impl<'h> FromArg<'_, 'h> for CText {
     fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
         Self::new(vm, layout_arg::<Str>(vm, arg, site)?)
     }
+}
+
+/// An integer that must fit a `T`, which has no sign.
+pub fn unsigned<'h, T: TryFrom<num_bigint::BigInt>>(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h, T> {
+    let number = to_bigint(vm.index(number)?.peek(vm)).and_then(|number| number.try_into().ok());
+    let complaint = || format!("the number does not fit {} unsigned bits", 8 * size_of::<T>());
+    number.ok_or_else(|| vm.error(Builtin::OverflowError, complaint()))
 }
 
 /// An instance of the class `name` of `module`, which a [`RecordSpec`](namespace::RecordSpec) made.

@@ -30,6 +30,11 @@ pub fn last_errno() -> Errno {
     Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)
 }
 
+/// What an error number means.
+pub fn describe(code: i32) -> String {
+    std::io::Error::from_raw_os_error(code).to_string().split(" (os error").next().unwrap_or_default().into()
+}
+
 /// The result of a call that returns -1 and sets `errno` when it fails.
 pub fn check<T: Number>(result: T) -> rustix::io::Result<T> {
     if result == T::FAILURE { Err(last_errno()) } else { Ok(result) }
