@@ -12,17 +12,11 @@ use std::{env, fs, io};
 use tenure_compile::pack;
 
 /// Folders and files that no program on Tenure can use.
-const LEFT_OUT: &[&str] = &[
-    "_dummy_os.py",
-    "_dummy_thread.py",
-    "dummy_threading.py",
-    "ensurepip",
-    "idlelib",
-    "lib2to3",
-    "test",
-    "tkinter",
-    "turtledemo",
-];
+const LEFT_OUT: &[&str] =
+    &["_dummy_os.py", "_dummy_thread.py", "dummy_threading.py", "idlelib", "lib2to3", "test", "tkinter", "turtledemo"];
+
+/// Folders whose files are packed although they are not Python: what `venv` copies, and pip.
+const DATA: &[&str] = &["venv/scripts/common", "venv/scripts/posix", "ensurepip/_bundled"];
 
 /// `source` with `amendment` in it, unless that names no place or one that is not there.
 fn amend(source: &str, amendment: &str) -> Option<String> {
@@ -39,6 +33,12 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=amendments");
     let mut files = pack::python_files(Path::new(rustpython_pylib::LIB_PATH))?;
     files.retain(|name, _| !name.split('/').any(|part| LEFT_OUT.contains(&part)));
+    for folder in DATA {
+        for entry in fs::read_dir(Path::new(rustpython_pylib::LIB_PATH).join(folder))? {
+            let entry = entry?;
+            files.insert(format!("{folder}/{}", entry.file_name().display()), entry.path());
+        }
+    }
     for (name, amendment) in pack::python_files(Path::new("amendments"))? {
         let stem = name.trim_end_matches(".py").trim_start_matches("amend_").replace("__", "/");
         let module =

@@ -96,6 +96,12 @@ fn run_main<'h>(vm: &mut Vm<'h>, program: &Program, config: &Config, main: &Obj<
             vm.compile_bytes(source, &filename.to_string_lossy(), Mode::Exec)?
         }
         Program::Command(text) => {
+            let text = &match text.trim_start_matches('\n').starts_with([' ', '\t']) {
+                true => vm
+                    .call_library("textwrap", "dedent", &[&*vm.new_str(text)?])
+                    .and_then(|text| vm.to_string(&text))?,
+                false => text.clone(),
+            };
             vm.unsaved_source = Some(("<string>", text.clone()));
             vm.compile(text, "<string>", Mode::Exec)?
         }

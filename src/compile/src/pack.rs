@@ -38,6 +38,10 @@ pub struct PackedFile {
 }
 
 impl PackedFile {
+    pub fn bytes(&self) -> &'static [u8] {
+        self.source
+    }
+
     /// Its text, unless that is not UTF-8.
     pub fn source(&self) -> Option<&'static str> {
         str::from_utf8(self.source).ok()

@@ -104,7 +104,7 @@ pub fn describe<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>, name: &str, o
     ask_bridge(vm, "adopt", &[module]).map(drop)
 }
 
-fn code_of<'h>(vm: &mut Vm<'h>, file: &str) -> Res<'h, Handle<'h, CodeObject<'h>>> {
+pub fn code_of<'h>(vm: &mut Vm<'h>, file: &str) -> Res<'h, Handle<'h, CodeObject<'h>>> {
     // The packed images have their assertions and docstrings.
     if let Some(code) = vm.library.file(file).filter(|_| vm.optimize == 0).and_then(|packed| packed.code(file)) {
         return vm.new_code(code);

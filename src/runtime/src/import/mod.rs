@@ -195,6 +195,11 @@ struct ForImportlib;
 
 #[natives(SYS_FUNCTIONS)]
 impl<'h> ForImportlib {
+    /// The code of the module in this file, from the cache if it is there.
+    fn _code_of(vm: &mut Vm<'h>, file: String) -> Res<'h> {
+        load::code_of(vm, &file).map(Handle::erase)
+    }
+
     /// The built-in module of this name, made now if need be.
     fn _load_builtin(vm: &mut Vm<'h>, name: String) -> Res<'h, Option<Handle<'h>>> {
         match loaded(vm, &name)? {

@@ -1,4 +1,4 @@
-"""What `importlib` asks of the interpreter. Tenure has no frozen modules, extensions or bytecode files."""
+"""What `importlib` asks of the interpreter. Tenure has no frozen modules or extensions."""
 
 import sys
 
@@ -11,12 +11,12 @@ for _name in "_thread", "_warnings", "_weakref":
     __import__(_name)
 
 check_hash_based_pycs = "default"
-pyc_magic_number_token = int.from_bytes(b"Tn\r\n", "little")
-# The lock of the import system as a whole is that of a module with no name.
 _native: Any = sys
+pyc_magic_number_token = int.from_bytes(_native._pyc_magic, "little")
 
 
 def acquire_lock() -> None:
+    """The lock of the import system as a whole is that of a module with no name."""
     _native._lock_module("")
 
 

@@ -28,6 +28,21 @@ class _ModuleLock:
 _core._get_module_lock = _ModuleLock
 
 
+def _get_code(loader: Any, fullname: str) -> Any:
+    """Has `importlib` share the native importer's cache, unless a program has changed how the loader compiles."""
+    if type(loader) is _external.SourceFileLoader and _steps(loader) == _USUAL_STEPS:
+        return vars(sys)["_code_of"](loader.get_filename(fullname))
+    return _external.SourceLoader.get_code(loader, fullname)
+
+
+def _steps(loader: Any) -> list[object]:
+    return [getattr(step, "__func__", step) for step in (loader.get_data, loader.source_to_code)]
+
+
+_USUAL_STEPS = _steps(_external.SourceFileLoader)
+_external.SourceFileLoader.get_code = _get_code
+
+
 def _path_hook(path: str) -> Any:
     """Imports `zipimport` only for a program that has an archive on its path."""
     if ".zip" not in path and not _external._path_isfile(path):
@@ -79,3 +94,7 @@ def import_with_hooks(name: str) -> Any:
 for _module in list(sys.modules.values()):
     if type(_module) is type(sys) and type(vars(_module).get("__spec__")) is _Provisional:
         adopt(_module)
+
+if (_main := sys.modules.get("__main__")) and getattr(_main, "__loader__", True) is None:
+    _file = getattr(_main, "__file__", None)
+    _main.__loader__ = _external.SourceFileLoader("__main__", _file) if _file else _core.BuiltinImporter

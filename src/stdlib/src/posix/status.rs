@@ -20,8 +20,8 @@ fn status(library: Library, path: &CString, dir_fd: &Nullable<Fd>, flags: AtFlag
     };
     let mut status = fs::stat(std::env::current_exe().unwrap_or_else(|_| "/".into()))?;
     status.st_ino = crc32fast::hash(path.as_bytes()).into();
-    (status.st_mode, status.st_size) = match library.source(packed) {
-        Some(source) => (libc::S_IFREG | 0o444, source.len() as i64),
+    (status.st_mode, status.st_size) = match library.file(packed) {
+        Some(file) => (libc::S_IFREG | 0o444, file.bytes().len() as i64),
         None if library.is_folder(packed) => (libc::S_IFDIR | 0o555, 0),
         None => return Err(Errno::NOENT),
     };

@@ -313,14 +313,18 @@ impl<'h> FsPath<'h> {
 
     pub fn open(&self, vm: &mut Vm<'h>, flags: OFlags, mode: u32, dir_fd: &Nullable<Fd>) -> Res<'h, Fd> {
         self.flush_dropped(vm, dir_fd)?;
-        let packed = vm.library.source(self.as_str()).filter(|_| !flags.intersects(OFlags::WRONLY | OFlags::RDWR));
+        let packed = vm
+            .library
+            .file(self.as_str())
+            .map(|file| file.bytes())
+            .filter(|_| !flags.intersects(OFlags::WRONLY | OFlags::RDWR));
         let opened = self.call(vm, |path| match packed {
             None => {
                 rustix::fs::openat(Fd::folder(dir_fd)?, path, flags | OFlags::CLOEXEC, Mode::from_bits_retain(mode))
             }
             Some(source) => {
                 let copy = rustix::fs::memfd_create("stdlib", MemfdFlags::CLOEXEC)?;
-                rustix::io::pwrite(&copy, source.as_bytes(), 0).map(|_| copy)
+                rustix::io::pwrite(&copy, source, 0).map(|_| copy)
             }
         });
         opened.map(|file| Fd(file.into_raw_fd()))

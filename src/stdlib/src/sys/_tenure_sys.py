@@ -44,8 +44,13 @@ def set_coroutine_origin_tracking_depth(depth: int) -> None:
     _settings["origin_depth"] = depth
 
 
-def run_breakpoint(*args: Any, **keywords: Any) -> Any:
-    """Calls what `PYTHONBREAKPOINT` names."""
+def print_escaped(text: str) -> None:
+    """Prints a value that standard output cannot encode as it is."""
+    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+
+
+def find_debugger() -> Any:
+    """The function that `PYTHONBREAKPOINT` names, or None."""
     import os
     import warnings
 
@@ -54,7 +59,6 @@ def run_breakpoint(*args: Any, **keywords: Any) -> Any:
         return None
     module, dot, function = name.rpartition(".")
     try:
-        hook = getattr(__import__(module if dot else "builtins", fromlist=[function]), function)
+        return getattr(__import__(module if dot else "builtins", fromlist=[function]), function)
     except ImportError, AttributeError, ValueError:
         return warnings.warn(f'Ignoring unimportable $PYTHONBREAKPOINT: "{name}"', RuntimeWarning, 2)
-    return hook(*args, **keywords)

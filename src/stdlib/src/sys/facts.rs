@@ -60,8 +60,7 @@ fn implementation<'h>(vm: &mut Vm<'h>) -> Res<'h> {
     let numbers = numbers.map(|number| number.parse().unwrap_or(0));
     let values = [
         ("name", "tenure".into_obj(vm)?),
-        // With no tag, `importlib` neither reads nor writes bytecode files.
-        ("cache_tag", Handle::none()),
+        ("cache_tag", "tenure-314".into_obj(vm)?),
         ("supports_isolated_interpreters", Handle::bool(false)),
         ("version", version(vm, numbers)?),
         ("hexversion", Handle::small(numbers.iter().fold(0, |high, number| high << 8 | number) << 8 | 0xF0)),
@@ -110,6 +109,8 @@ fn make<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h, Option<Handle<'h>>> {
         "implementation" => implementation(vm)?,
         "float_info" => float_info(vm)?,
         "flags" => flags(vm)?,
+        // A `.pyc` file of any other compiler is out of date.
+        "_pyc_magic" => vm.new_bytes(&tenure_compile::DIGEST[..4])?.erase(),
         "asyncgen_hooks" => super::threads::HOOKS.create(vm)?,
         "thread_info" => record(vm, "thread_info", "name lock version", ("pthread", "semaphore", "NPTL"))?,
         "int_info" => {

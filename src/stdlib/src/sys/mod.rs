@@ -75,7 +75,7 @@ fn has_site(vm: &Vm<'_>, config: &Config) -> bool {
     let hooks = ["sitecustomize.py", "sitecustomize", "usercustomize.py"];
     vm.sys_attribute("prefix").is_some_and(|prefix| prefix.view::<Str>(vm).and_then(Str::as_str) != Some(Library::ROOT))
         || std::env::var_os("VIRTUAL_ENV").is_some()
-        || base().is_some_and(|base| base.join("lib/tenure3.14").is_dir())
+        || base().is_some_and(|base| base.join("lib/python3.14/site-packages").is_dir())
         || config.path.iter().any(|folder| hooks.iter().any(|hook| folder.join(hook).exists()))
 }
 
@@ -208,7 +208,10 @@ impl<'h> Sys {
             return Ok(());
         }
         let text = vm.repr(object)?;
-        vm.call_library("builtins", "print", &[&text])?;
+        let printed = vm.call_library("builtins", "print", &[&text]);
+        if vm.catch(printed, Builtin::UnicodeEncodeError)?.is_none() {
+            vm.call_library("_tenure_sys", "print_escaped", &[&text])?;
+        }
         vm.builtins.get(vm).set_name(vm, vm.name("_").get(vm), object)
     }
 
@@ -227,8 +230,9 @@ impl<'h> Sys {
 
     /// What breakpoint() calls: it starts pdb.
     fn breakpointhook(vm: &mut Vm<'h>, args: Args<'_, 'h>) -> Res<'h> {
-        let hook = vm.import("_tenure_sys").and_then(|rest| vm.get_attr(&rest, vm.name("run_breakpoint")))?;
-        vm.call_args(&hook, args)
+        // The debugger stops in its caller, so no frame of ours may lie between.
+        let hook = vm.call_library("_tenure_sys", "find_debugger", &[])?;
+        if hook.is_none() { Ok(hook) } else { vm.call_args(&hook, args) }
     }
 
     /// Tells the audit hooks of an event. The interpreter itself raises none.

@@ -10,7 +10,11 @@ use super::lock::{Lock, Place};
 use super::{Thread, ThreadId};
 use crate::prelude::*;
 use crate::vm::stack::Stack;
-use crate::vm::{NATIVE_STACK_BYTES, STACK_RESERVE_BYTES, native_stack_address, share_of_address_space};
+use crate::vm::{NATIVE_STACK_BYTES, native_stack_address, share_of_address_space};
+
+/// The native stack beyond what recursion may use. The compiler gets more for itself, and the C library reuses only
+/// small stacks.
+const RESERVE_BYTES: usize = 2 << 20;
 
 pub(super) fn own_ident() -> u64 {
     // SAFETY: it has no precondition.
@@ -54,6 +58,7 @@ fn run_thread(lock: &Lock, id: ThreadId, usable_bytes: usize) {
     if vm.threads.parked.is_empty() {
         std::process::exit(0);
     }
+    vm.thread.stack.trim();
     vm.thread.has_ended = true;
     let lock = Arc::clone(&vm.threads.lock);
     // SAFETY: this thread still has it.
@@ -65,11 +70,12 @@ impl<'h> Vm<'h> {
     pub fn spawn(&mut self, stack_bytes: usize, body: impl FnOnce(&mut Self) + 'h) -> io::Result<&Thread<'h>> {
         self.threads.last.0 += 1;
         let (id, lock) = (self.threads.last, Arc::clone(&self.threads.lock));
-        let mut thread = Thread::new(Stack::new(self, false).ok_or(io::ErrorKind::OutOfMemory)?, id);
+        let stack = self.threads.spare_stacks.pop().or_else(|| Stack::new(self, false));
+        let mut thread = Thread::new(stack.ok_or(io::ErrorKind::OutOfMemory)?, id);
         thread.stack.set_recursion_limit(self.recursion_limit());
         thread.start = Some(Box::new(body));
         let usable_bytes = share_of_address_space(NATIVE_STACK_BYTES / 3, 512).max(stack_bytes);
-        let builder = std::thread::Builder::new().stack_size(usable_bytes + STACK_RESERVE_BYTES);
+        let builder = std::thread::Builder::new().stack_size(usable_bytes + RESERVE_BYTES);
         thread.ident = builder.spawn(move || abort_on_panic(|| run_thread(&lock, id, usable_bytes)))?.as_pthread_t();
         thread.tracing.is_on = self.monitor.is_some();
         self.threads.parked.insert(id, thread);

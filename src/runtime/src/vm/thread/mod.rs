@@ -112,6 +112,8 @@ pub(super) struct Threads<'h> {
     pub parked: BTreeMap<ThreadId, Thread<'h>>,
     /// Those that a fork has left behind. Their frames may still have objects.
     orphans: Vec<Thread<'h>>,
+    /// Those of threads that have ended, for the next to start.
+    spare_stacks: Vec<Stack<'h>>,
     lock: Arc<Lock>,
     waiters: wait::Waiters,
     main: ThreadId,
@@ -121,11 +123,13 @@ pub(super) struct Threads<'h> {
 
 impl<'h> Threads<'h> {
     const FIRST: ThreadId = ThreadId(1);
+    const SPARE_STACKS: usize = 4;
 
     pub fn new(heap: &Heap<'h>) -> Self {
         Self {
             parked: BTreeMap::new(),
             orphans: Vec::new(),
+            spare_stacks: Vec::new(),
             lock: Arc::new(Lock::new(heap.safe_point_flag(), Lock::DEFAULT_INTERVAL)),
             waiters: wait::Waiters::default(),
             main: Self::FIRST,
@@ -235,6 +239,8 @@ impl<'h> Vm<'h> {
         let other = std::mem::replace(&mut self.thread, own);
         if !other.has_ended {
             self.threads.parked.insert(other.id, other);
+        } else if self.threads.spare_stacks.len() < Threads::SPARE_STACKS {
+            self.threads.spare_stacks.push(other.stack);
         }
         self.choose_runner();
         // The other thread may have passed over a request that was meant for this one.
