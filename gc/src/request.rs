@@ -54,6 +54,8 @@ pub struct Outcome {
     pub candidates: Option<usize>,
     /// The objects found dead.
     pub dead: usize,
+    /// From [`conclude`](crate::Collector::conclude): those counted as dead that finalizers have revived.
+    pub revived: usize,
     /// The bytes of objects found dead.
     pub freed_bytes: usize,
     /// The bytes of objects that moved to an older generation.

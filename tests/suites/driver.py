@@ -84,6 +84,8 @@ if __name__ == "__main__":
     seen = {json.loads(line)[0] for line in log.read_text().splitlines()}
     if module == "pytest":
         options = ["--continue-on-collection-errors", "--tb=short", "-p", "no:cacheprovider", "tests"]
+        # Without it the plugin warns, which Flask's settings make an error.
+        options += ["-o", "asyncio_default_fixture_loop_scope=function"]
         __import__("pytest").main(options, [Plugin()])
     else:
         tests = flatten(unittest.defaultTestLoader.loadTestsFromName(module))

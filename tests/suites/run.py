@@ -179,9 +179,12 @@ def main():
                 for test, (outcome, detail) in results.items():
                     if causes.get(test) != "contract":
                         tallies.setdefault(group, []).append(outcome == "passed")
-                    if outcome == "crashed" or outcome != "passed" and test not in known:
+                    if outcome == "crashed" or outcome != "passed" and known.isdisjoint({test, test.split("::")[0]}):
                         is_clean = False
                         print(collector, outcome, test, *["\n" + detail] * options.details, flush=True)
+        for group in {group for group, *_ in modules} - tallies.keys():
+            is_clean = False
+            print(f"{collector} {group}: no test passes on CPython")
         is_clean &= bool(tallies)
         for name, passes in (tallies | {"all": sum(tallies.values(), [])} if tallies else {}).items():
             print(f"{collector} {name}: {sum(passes)} of {len(passes)} pass ({sum(passes) / len(passes):.1%})")

@@ -186,6 +186,7 @@ impl<L: Language> PromptSpace<L> {
             visited,
             candidates: Some(candidates),
             dead,
+            revived: 0,
             freed_bytes,
             promoted_bytes: surviving_bytes,
         }
@@ -211,10 +212,12 @@ impl<L: Language> PromptSpace<L> {
             object.set_state(object.state() - 1);
             Group::SUSPECTED.add(object);
         }
+        let containers = objects.iter().filter(|object| L::is_container(object.descriptor())).count();
         let mut examined = Examined::default();
         self.examine(Suspects { objects, ..Suspects::default() }, &mut examined, survives);
         let freed_bytes = self.free_garbage(cx, &examined.garbage);
-        Some(Outcome { kind: "after finalizers", visited, freed_bytes, ..Outcome::default() })
+        let revived = containers - examined.dead;
+        Some(Outcome { kind: "after finalizers", visited, revived, freed_bytes, ..Outcome::default() })
     }
 
     /// Frees `garbage` all at once, so that no program can meet a half-cleared object. What it

@@ -70,7 +70,9 @@ impl<'h> Vm<'h> {
     pub fn delete_item(&mut self, container: &Obj<'h>, key: &Obj<'h>) -> Res<'h, ()> {
         let deleted = self.try_binary(TypeSlot::DelItem, container, key)?;
         deleted.map(drop).ok_or_else(|| {
-            self.type_error(format!("'{}' object doesn't support item deletion", self.type_name(container)))
+            let is_position = key.as_int().is_some() && self.slot(container, TypeSlot::Len).is_some();
+            let verb = if is_position { "doesn't" } else { "does not" };
+            self.type_error(format!("'{}' object {verb} support item deletion", self.type_name(container)))
         })
     }
 

@@ -146,8 +146,8 @@ impl<'h> Vm<'h> {
             self.report_unraisable(error, "while saving garbage", &Handle::none());
             0
         });
-        let Outcome { visited, candidates, dead, .. } = self.collect_and_finalize(request).unwrap_or_default();
-        let (collected, candidates) = (saved + dead, candidates.unwrap_or(visited + dead));
+        let Outcome { visited, candidates, dead, revived, .. } = self.collect_and_finalize(request).unwrap_or_default();
+        let (collected, candidates) = (saved + dead.saturating_sub(revived), candidates.unwrap_or(visited + dead));
         let tally = Tally { collections: 1, collected, candidates, duration: start.elapsed() };
         self.collections.tallies[generation as usize] += tally;
 
@@ -191,12 +191,13 @@ impl<'h> Vm<'h> {
             self.thread.stack.trim();
         }
         let floor = self.floor();
-        let outcome = self.heap.collect(request, &self.threads.roots(&self.thread));
+        let mut outcome = self.heap.collect(request, &self.threads.roots(&self.thread));
         self.notify(Event::GarbageFound);
         if self.heap.needs_conclusion(floor) {
             let overdraft = self.heap.begin_overdraft();
             self.run_notices(floor);
-            self.heap.conclude(request, &self.threads.roots(&self.thread));
+            let conclusion = self.heap.conclude(request, &self.threads.roots(&self.thread));
+            outcome = outcome.map(|first| Outcome { revived: conclusion.unwrap_or_default().revived, ..first });
             self.run_notices(floor);
             self.heap.end_overdraft(overdraft);
         }

@@ -45,8 +45,11 @@ _external.SourceFileLoader.get_code = _get_code
 
 def _path_hook(path: str) -> Any:
     """Imports `zipimport` only for a program that has an archive on its path."""
-    if ".zip" not in path and not _external._path_isfile(path):
-        raise ImportError("not a Zip file", path=path)
+    archive = path
+    while not _external._path_isfile(archive):
+        if not archive or _external._path_isdir(archive):
+            raise ImportError("not a Zip file", path=path)
+        archive = _external._path_split(archive)[0]
     import zipimport
 
     return zipimport.zipimporter(path)

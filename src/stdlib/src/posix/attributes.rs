@@ -76,6 +76,12 @@ impl<'h> Attributes {
         follow_symlinks: Option<bool>,
     ) -> Res<'h, Vec<Handle<'h>>> {
         let (path, mut room) = (Target::or_here(vm, path)?, vec![0; MOST_BYTES]);
+        if let Target::Path(path) = &path
+            && let Ok(packed) = path.bytes.to_str()
+            && (vm.library.file(packed).is_some() || vm.library.is_folder(packed))
+        {
+            return Ok(Vec::new());
+        }
         let length = call!(vm, path, follow_symlinks, listxattr llistxattr flistxattr(&mut room[..]))?;
         room[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(|it| decode_name(vm, it)).collect()
     }
