@@ -19,6 +19,7 @@ mod _io;
 mod _json;
 mod _locale;
 mod _lzma;
+mod _multibytecodec;
 mod _multiprocessing;
 mod _operator;
 mod _pickle;
@@ -36,6 +37,7 @@ mod _tracemalloc;
 mod _types;
 mod _warnings;
 mod _weakref;
+mod _zstd;
 mod array;
 mod binascii;
 mod builtins;
@@ -87,6 +89,7 @@ pub static NATIVE: Package = Package {
         &_locale::MODULE,
         &_lzma::MODULE,
         &_multiprocessing::MODULE,
+        &_multibytecodec::MODULE,
         &_operator::MODULE,
         &_pickle::MODULE,
         &_posixshmem::MODULE,
@@ -103,6 +106,7 @@ pub static NATIVE: Package = Package {
         &_types::MODULE,
         &_warnings::MODULE,
         &_weakref::MODULE,
+        &_zstd::MODULE,
         &array::MODULE,
         &binascii::MODULE,
         &builtins::MODULE,

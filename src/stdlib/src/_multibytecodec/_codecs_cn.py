@@ -1,0 +1,3 @@
+"""The codecs of simplified Chinese."""
+
+from _multibytecodec import getcodec as getcodec

@@ -1,0 +1,3 @@
+"""The codecs of Japanese."""
+
+from _multibytecodec import getcodec as getcodec

@@ -1,0 +1,3 @@
+"""The codecs of Korean."""
+
+from _multibytecodec import getcodec as getcodec
