@@ -12,9 +12,9 @@ _CODE: Any = type((lambda: None).__code__)
 
 
 def dump(value: object, file: Any, version: int = version, /, *, allow_code: bool = True) -> None:
-    import pickle
+    import _pickle as pickle
 
-    class Writer(pickle._Pickler):
+    class Writer(pickle.Pickler):
         def persistent_id(self, obj: Any) -> tuple[bytes, str] | None:
             return (obj._seal(), obj.co_filename) if allow_code and type(obj) is _CODE else None
 
@@ -27,12 +27,12 @@ def dump(value: object, file: Any, version: int = version, /, *, allow_code: boo
 
 
 def load(file: Any, /, *, allow_code: bool = True) -> Any:
-    import pickle
+    import _pickle as pickle
 
     def refuse() -> NoReturn:
         raise ValueError("bad marshal data (unknown type code)") from None
 
-    class Reader(pickle._Unpickler):
+    class Reader(pickle.Unpickler):
         def persistent_load(self, sealed: Any) -> Any:
             if not allow_code:
                 raise ValueError("unmarshalling code objects is disallowed")

@@ -28,7 +28,7 @@ pub mod namespace;
 pub mod object;
 pub mod property;
 pub mod range;
-mod reduce;
+pub mod reduce;
 pub mod set;
 pub mod singletons;
 pub mod slice;

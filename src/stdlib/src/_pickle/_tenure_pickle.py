@@ -80,7 +80,8 @@ def place_buffer(buffer: PickleBuffer, protocol: int, callback: Any) -> tuple[me
         raise PicklingError("PickleBuffer can only be pickled with protocol >= 5")
     if not (view := memoryview(buffer)).contiguous:
         raise PicklingError("PickleBuffer can not be pickled when pointing to a non-contiguous buffer")
-    return buffer.raw() if callback is None or callback(buffer) else None, view.readonly
+    flat = buffer.raw()
+    return flat if callback is None or callback(buffer) else None, view.readonly
 
 
 def read_only(buffer: Any) -> Any:

@@ -5,6 +5,7 @@ mod input;
 mod op;
 mod output;
 mod pickler;
+mod plain;
 mod read;
 mod recipe;
 mod unpickler;

@@ -66,7 +66,15 @@ fn dump_once<'h>(
 ) -> Res<'h, Vec<u8>> {
     let hooks = Hooks { buffer_callback: callback.map(|callback| callback.own(vm)), ..Hooks::default() };
     let numbers = Numbers::with_capacity_and_hasher(56, Default::default());
-    Writer { settings, hooks, out: Sink::new(settings.protocol, write), numbers, kept: vm.alloc(0)? }.dump(vm, value)
+    Writer {
+        settings,
+        hooks,
+        out: Sink::new(settings.protocol, write),
+        numbers,
+        kept: vm.alloc(0)?,
+        plain_classes: Default::default(),
+    }
+    .dump(vm, value)
 }
 
 fn number_attribute<'h>(vm: &mut Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, i64> {
@@ -139,7 +147,7 @@ impl<'h> Pickler<'h> {
         let State { numbers, .. } =
             std::mem::replace(&mut *view.shared(), State { settings, is_running: true, ..State::default() });
         let (out, kept) = (Sink::new(settings.protocol, Some(write)), view.kept().expect::<List>().root(vm));
-        let mut writer = Writer { settings, hooks, out, numbers, kept };
+        let mut writer = Writer { settings, hooks, out, numbers, kept, plain_classes: Default::default() };
         let dumped = writer.dump(vm, obj);
         this.get(vm).shared().is_running = false;
         this.get(vm).keep_memo(vm, writer.numbers, &writer.kept);

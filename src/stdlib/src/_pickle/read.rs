@@ -6,6 +6,7 @@ use num_bigint::BigInt;
 
 use super::globals::quick_find;
 use super::input::{Input, truncated};
+use super::plain::has_usual_dict;
 use super::{HELPER, HIGHEST_PROTOCOL, UNPICKLING_ERROR as ERROR, op};
 use tenure_runtime::builtins::set;
 use tenure_runtime::prelude::*;
@@ -74,6 +75,8 @@ pub(super) struct Reader<'a, 'h> {
     stack: Vec<Handle<'h>>,
     /// The height of the stack at each open mark.
     marks: Vec<usize>,
+    /// The name `__setstate__`, once it has been needed.
+    restorer: Option<Name<'h>>,
 }
 
 pub(super) fn find_class<'h>(
@@ -100,7 +103,7 @@ impl<'a, 'h> Reader<'a, 'h> {
         memo: Memo<'h>,
         protocol: &'a std::cell::Cell<u8>,
     ) -> Self {
-        Self { input, dialect, hooks, memo, protocol, stack: Vec::with_capacity(64), marks: Vec::new() }
+        Self { input, dialect, hooks, memo, protocol, stack: Vec::with_capacity(64), marks: Vec::new(), restorer: None }
     }
 
     /// Reads one pickle.
@@ -320,7 +323,8 @@ impl<'a, 'h> Reader<'a, 'h> {
             op::REDUCE | op::NEWOBJ | op::NEWOBJ_EX => self.call(vm, opcode)?,
             op::BUILD => {
                 let (state, object) = (self.pop(vm)?, self.pop(vm)?);
-                restore(vm, &object, &state).map(|()| object)?
+                let method = *self.restorer.get_or_insert_with(|| vm.name("__setstate__"));
+                restore(vm, &object, &state, method).map(|()| object)?
             }
             b' '..=b'~' if opcode != b'\'' && opcode != b'\\' => {
                 return Err(ERROR.raise(vm, format!("invalid load key, '{}'.", char::from(opcode))));
@@ -418,6 +422,12 @@ impl<'a, 'h> Reader<'a, 'h> {
                 _ if !callee.is::<Type>() => ("class", "type", vm.type_name(&callee)),
                 (None, _) => ("args", "tuple", vm.type_name(&arguments)),
                 (_, Err(keywords)) => ("kwargs", "dict", vm.type_name(&keywords)),
+                (Some(arguments), Ok(None))
+                    if arguments.is_empty()
+                        && let Some(class) = callee.cast::<Type>() =>
+                {
+                    return vm.call_new(class, Args::positional_only(&[]));
+                }
                 (Some(arguments), Ok(keywords)) => {
                     let all: smallvec::SmallVec<[_; 4]> =
                         [callee.peek(vm)].into_iter().chain(arguments.items().iter()).collect();
@@ -465,9 +475,9 @@ impl<'a, 'h> Reader<'a, 'h> {
     }
 }
 
-/// Gives `object` its `state`.
-fn restore<'h>(vm: &mut Vm<'h>, object: &Obj<'h>, state: &Obj<'h>) -> Res<'h, ()> {
-    if let Some(restorer) = vm.get_optional_attr(object, vm.name("__setstate__"))? {
+/// Gives `object` its `state`, through the `method` for that if it has one.
+fn restore<'h>(vm: &mut Vm<'h>, object: &Obj<'h>, state: &Obj<'h>, method: Name<'h>) -> Res<'h, ()> {
+    if let Some(restorer) = vm.get_optional_attr(object, method)? {
         return vm.call(&restorer, &[state]).map(drop);
     }
     let pair = state.view::<Tuple>(vm).and_then(|pair| pair.items().chunk(0).filter(|_| pair.len() == 2));
@@ -478,14 +488,24 @@ fn restore<'h>(vm: &mut Vm<'h>, object: &Obj<'h>, state: &Obj<'h>) -> Res<'h, ()
         return Err(ERROR.raise(vm, format!("{noun} is not a dictionary")));
     }
     if let Some(attributes) = attributes.cast::<Dict>() {
-        let (namespace, mut next) = (vm.get_attr(object, vm.names.dict)?, 0);
+        let class = vm.type_of(object);
+        let is_inline = class.has(TypeFlags::INLINE_ATTRIBUTES) && has_usual_dict(vm, class);
+        let (mut namespace, mut next) = (None, 0);
         while let Some((number, entry)) = attributes.get(vm).next_entry(next) {
             // Names are shared with the code that uses them, but data cannot add to those that are kept for good.
-            let name = vm
-                .exact::<Str>(entry.key)
-                .and_then(|name| vm.interned(name))
-                .map_or(entry.key.root(vm), |name| vm.root(name));
-            vm.set_item(&namespace, &name, &entry.value.root(vm))?;
+            let name = vm.exact::<Str>(entry.key).and_then(|name| vm.interned(name));
+            let (key, value) = (name.map_or(entry.key.root(vm), |name| vm.root(name)), entry.value.root(vm));
+            // With nothing of that name in the class, a store goes to the instance, and leaves its attributes inline.
+            match name.filter(|&name| is_inline && vm.type_lookup(vm.type_of(object), name).is_none()) {
+                Some(name) => vm.generic_setattr(object, name, Some(&value))?,
+                None => {
+                    let namespace = match &namespace {
+                        Some(namespace) => namespace,
+                        None => namespace.insert(vm.get_attr(object, vm.names.dict)?),
+                    };
+                    vm.set_item(namespace, &key, &value)?;
+                }
+            }
             next = number + 1;
         }
     }

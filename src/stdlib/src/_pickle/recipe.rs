@@ -34,13 +34,30 @@ impl<'h> Writer<'h> {
             None => match self.reducer(vm, value)? {
                 Some(reducer) => vm.call(&reducer, &[value])?,
                 None if value.is::<Type>() => return self.global(vm, value, None),
-                None => self.ask(vm, value)?,
+                None => match self.plain_classes.state_of(vm, value)?.filter(|_| self.settings.protocol >= 2) {
+                    Some(state) => {
+                        return self.plain(vm, value, &state).map_err(|error| add_note(vm, error, value, "object"));
+                    }
+                    None => self.ask(vm, value)?,
+                },
             },
         };
         if recipe.is::<Str>() {
             return self.global(vm, value, Some(recipe));
         }
         self.follow(vm, value, &recipe).map_err(|error| add_note(vm, error, value, "object"))
+    }
+
+    /// Writes an instance that is no more than its class and its `state`.
+    fn plain(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>, state: &Obj<'h, Dict<'h>>) -> Res<'h, ()> {
+        self.part(vm, value, "class", &vm.class_of(value))?;
+        self.save(vm, vm.empty_tuple)?;
+        self.conclude(vm, op::NEWOBJ, value)?;
+        if state.get(vm).is_empty() {
+            Ok(())
+        } else {
+            self.part(vm, value, "state", state).map(|()| self.out.push(op::BUILD))
+        }
     }
 
     /// The classes of three singletons have no names to be found by.

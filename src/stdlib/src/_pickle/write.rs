@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::output::Sink;
+use super::plain::PlainClasses;
 use super::{HELPER, PICKLING_ERROR, op};
 use crate::support::{add_note, locate};
 use tenure_runtime::builtins::{buffer, float, int};
@@ -44,6 +45,7 @@ pub(super) struct Writer<'h> {
     pub numbers: Numbers,
     /// The objects in `numbers`, held so that their identities stay unique.
     pub kept: Handle<'h, List<'h>>,
+    pub plain_classes: PlainClasses<'h>,
 }
 
 /// An item, with its key if it is a mapping's.
