@@ -102,8 +102,9 @@ fn run_main<'h>(vm: &mut Vm<'h>, program: &Program, config: &Config, main: &Obj<
                     .and_then(|text| vm.to_string(&text))?,
                 false => text.clone(),
             };
-            vm.unsaved_source = Some(("<string>", text.clone()));
-            vm.compile(text, "<string>", Mode::Exec)?
+            let code = vm.compile(text, "<string>", Mode::Exec)?;
+            code.get(vm).source().source.unsaved_text.get_or_init(|| text.clone());
+            code
         }
         Program::Piped(source) => vm.compile_bytes(source, "<stdin>", Mode::Exec)?,
         Program::Module(name) => {

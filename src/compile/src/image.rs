@@ -20,7 +20,7 @@ pub fn from_image(image: &[u8], filename: &str) -> Option<Rc<Code>> {
     }
     crate::with_stack(|| {
         let mut code = postcard::from_bytes(image).ok()?;
-        set_source(&mut code, &Rc::new(Source { filename: filename.into() }));
+        set_source(&mut code, &Rc::new(Source::new(filename)));
         Some(Rc::new(code))
     })
 }

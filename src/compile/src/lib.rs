@@ -1,6 +1,7 @@
 //! Compiles Python 3.14 source and syntax trees to register bytecode. It knows nothing of the heap.
 #![forbid(unsafe_code)]
 
+mod arithmetic;
 mod code;
 mod codegen;
 mod dis;
@@ -232,5 +233,5 @@ fn generate(
     warnings: &mut Vec<CompileError>,
 ) -> Result<Rc<Code>, CompileError> {
     let scopes = scope::analyze(module, origin, options, warnings)?;
-    codegen::generate(module, &scopes, origin, &Rc::new(Source { filename: filename.into() }), options)
+    codegen::generate(module, &scopes, origin, &Rc::new(Source::new(filename)), options)
 }

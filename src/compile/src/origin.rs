@@ -82,6 +82,13 @@ impl<'a> Origin<'a> {
         TextSize::new(at as u32)
     }
 
+    /// The range of a compound statement, with the semicolon that may follow its last simple one.
+    pub fn compound(&self, range: TextRange) -> TextRange {
+        let rest = self.text().get(range.end().to_usize()..).unwrap_or_default();
+        let after = rest.trim_start_matches([' ', '\t']).strip_prefix(';').unwrap_or(rest);
+        range.add_end(TextSize::new((rest.len() - after.len()) as u32))
+    }
+
     /// The range of a generator expression with its parentheses. Ruff leaves out those that it shares with a call.
     pub fn parenthesized(&self, generator: &ExprGenerator) -> TextRange {
         let opener =

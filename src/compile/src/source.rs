@@ -1,5 +1,7 @@
 //! Places in a source file.
 
+use std::cell::OnceCell;
+
 /// A place in a source file.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub struct Position {
@@ -16,9 +18,15 @@ pub type Span = (Position, Position);
 #[derive(Clone, Default, Debug)]
 pub struct Source {
     pub filename: String,
+    /// For tracebacks, if the program is in no file.
+    pub unsaved_text: OnceCell<String>,
 }
 
 impl Source {
+    pub(crate) fn new(filename: &str) -> Self {
+        Self { filename: filename.into(), unsaved_text: OnceCell::new() }
+    }
+
     /// The memory that it points to.
     pub fn bytes(&self) -> usize {
         self.filename.len()

@@ -5,8 +5,8 @@ from typing import NoReturn
 # Inserted before: if __name__ ==
 
 
-def _refuse(*args: object) -> NoReturn:
+def _refuse(*args: object, **keywords: object) -> NoReturn:
     raise NotImplementedError("Tenure does not use CPython's bytecode; `tenure dis FILE` shows its own")
 
 
-_get_code_array = _parse_exception_table = _refuse
+get_instructions = _get_code_array = _parse_exception_table = _refuse

@@ -17,15 +17,11 @@ def _close_holes() -> Any:
 
     def filter_plain_name(member: Any, dest_path: str, for_data: bool = True) -> Any:
         """A name such as `../outside/../inside/x` ends inside, but would have `outside` made on the way."""
-        if ".." not in member.name.split("/"):
-            return filter_attributes(member, dest_path, for_data)
-        plain = member.replace(name=os.path.normpath(member.name.lstrip("/")), deep=False)
-        try:
-            return {"name": plain.name} | filter_attributes(plain, dest_path, for_data)
-        except Exception as error:
-            if getattr(error, "tarinfo", None) is plain:
-                vars(error)["tarinfo"] = member
-            raise
+        changes = filter_attributes(member, dest_path, for_data)
+        if ".." in member.name.split("/"):
+            plain = member.replace(name=os.path.normpath(member.name.lstrip("/")), deep=False)
+            changes = {"name": plain.name} | filter_attributes(plain, dest_path, for_data)
+        return changes
 
     def makelink_with_filter(self: Any, tarinfo: Any, *args: Any, **keywords: Any) -> None:
         """A hard link to a symbolic one would be a copy of it in another folder, from which it may point outside."""

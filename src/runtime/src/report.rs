@@ -60,8 +60,7 @@ impl<'h> Vm<'h> {
         if self.is_a(exception, Builtin::MemoryError) || line.is_some_and(|line| line.len() > MAX_LINE) {
             return None;
         }
-        let unsaved = self.unsaved_source.as_ref().map(|(name, text)| (*name, text.as_str())).into_obj(self).ok()?;
-        let text = self.call_library("_tenure_builtins", "describe_exception", &[exception, &unsaved]).ok()?;
+        let text = self.call_library("_tenure_builtins", "describe_exception", &[exception]).ok()?;
         let text = self.encode(text.cast()?, "utf-8", "backslashreplace").ok()?;
         String::from_utf8(text.get(self).bytes().into()).ok()
     }
@@ -168,9 +167,7 @@ impl<'h> Vm<'h> {
         for run in entries.chunk_by(|a, b| std::rc::Rc::ptr_eq(&a.0, &b.0) && a.1 == b.1) {
             let (code, line) = &run[0];
             let mut entry = format!("  File \"{}\", line {line}, in {}\n", code.source.filename, code.name);
-            self.source_line(&code.source.filename, *line)
-                .into_iter()
-                .for_each(|source| _ = writeln!(entry, "    {source}"));
+            self.source_line(&code.source, *line).into_iter().for_each(|source| _ = writeln!(entry, "    {source}"));
             text += &entry.repeat(run.len().min(MAX_REPEATS));
             if let more @ 1.. = run.len().saturating_sub(MAX_REPEATS) {
                 _ = writeln!(text, "  [Previous line repeated {more} more time{}]", if more == 1 { "" } else { "s" });
@@ -179,8 +176,8 @@ impl<'h> Vm<'h> {
         text
     }
 
-    fn source_line(&mut self, filename: &str, line: u32) -> Option<String> {
-        let unsaved = self.unsaved_source.as_ref().filter(|(name, _)| *name == filename).map(|(_, text)| text.as_str());
+    fn source_line(&mut self, source: &tenure_compile::Source, line: u32) -> Option<String> {
+        let (filename, unsaved) = (&source.filename, source.unsaved_text.get().map(String::as_str));
         let bytes = unsaved
             .or_else(|| self.library.source(filename))
             .map(|text| text.into())

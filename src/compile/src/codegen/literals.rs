@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::mem::replace;
 
-use ruff_python_ast::{self as ast, ConversionFlag, Expr, Operator};
+use ruff_python_ast::{self as ast, ConversionFlag, Expr};
 
 use super::Unit;
 use super::displays::MAX_ITEMS_IN_REGISTERS;
@@ -40,18 +40,12 @@ impl<'a> Unit<'a> {
             Expr::Name(name) if name.id == "__debug__" => Constant::Bool(self.module.optimize == 0),
             Expr::Tuple(tuple) => Constant::Tuple(tuple.elts.iter().map(fold).collect::<Option<_>>()?),
             Expr::UnaryOp(unary) => match (unary.op, fold(&unary.operand)?) {
-                (ast::UnaryOp::USub, Constant::Int(n)) => Constant::Int(n.checked_neg()?),
-                (ast::UnaryOp::USub, Constant::Float(bits)) => Constant::Float((-f64::from_bits(bits)).to_bits()),
-                (ast::UnaryOp::USub, Constant::Complex(real, imag)) => {
-                    complex(-f64::from_bits(real), -f64::from_bits(imag))
-                }
+                (ast::UnaryOp::USub, operand) => operand.negated()?,
                 (ast::UnaryOp::Invert, Constant::Int(n)) => Constant::Int(!n),
                 _ => return None,
             },
             Expr::BinOp(binary) => match fold(&binary.left)? {
-                left @ (Constant::Int(_) | Constant::Float(_)) => {
-                    fold_arithmetic(&left, binary.op, &fold(&binary.right)?)?
-                }
+                left @ (Constant::Int(_) | Constant::Float(_)) => left.combined(binary.op, &fold(&binary.right)?)?,
                 _ => return None,
             },
             _ => match self.module.origin.literal(expr)? {
@@ -174,33 +168,6 @@ fn expand_tabs(line: &[u8]) -> Cow<'_, [u8]> {
         expanded.extend(stretch);
     }
     expanded.into()
-}
-
-fn complex(real: f64, imag: f64) -> Constant {
-    Constant::Complex(real.to_bits(), imag.to_bits())
-}
-
-fn fold_arithmetic(left: &Constant, op: Operator, right: &Constant) -> Option<Constant> {
-    let (real, imag) = match (left, right) {
-        (&Constant::Int(a), &Constant::Int(b)) => {
-            return Some(Constant::Int(match op {
-                Operator::Add => a.checked_add(b)?,
-                Operator::Sub => a.checked_sub(b)?,
-                Operator::Mult => a.checked_mul(b)?,
-                Operator::Pow => a.checked_pow(b.try_into().ok()?)?,
-                Operator::LShift => a.checked_mul(2_i64.checked_pow(b.try_into().ok()?)?)?,
-                _ => return None,
-            }));
-        }
-        (&Constant::Int(real), &Constant::Complex(0, imag)) => (real as f64, f64::from_bits(imag)),
-        (&Constant::Float(real), &Constant::Complex(0, imag)) => (f64::from_bits(real), f64::from_bits(imag)),
-        _ => return None,
-    };
-    match op {
-        Operator::Add => Some(complex(real + 0.0, imag)),
-        Operator::Sub => Some(complex(real, -imag)),
-        _ => None,
-    }
 }
 
 fn conversion(field: &ast::InterpolatedElement) -> Conversion {

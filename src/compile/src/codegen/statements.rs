@@ -1,5 +1,6 @@
 //! Simple statements, `if`, and the jumps out of blocks.
 
+use ruff_python_ast::helpers::is_compound_statement;
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::Ranged;
 
@@ -14,7 +15,9 @@ impl<'a> Unit<'a> {
     pub(super) fn body(&mut self, body: &'a [Stmt]) {
         for stmt in body {
             if !self.has_failed() {
-                self.at(stmt.range(), |this| this.statement(stmt));
+                let range =
+                    if is_compound_statement(stmt) { self.module.origin.compound(stmt.range()) } else { stmt.range() };
+                self.at(range, |this| this.statement(stmt));
             }
         }
     }

@@ -168,6 +168,9 @@ impl Place<'_> {
         Some(match fault {
             Fault::Lexical(Lexical::UnrecognizedToken { .. }) => return self.in_field(fault),
             Fault::Lexical(fault) => return self.in_token(fault),
+            Fault::ExpectedExpression if tokens.kind(self.at) == T::Indent => {
+                return self.diagnose(&Fault::UnexpectedIndentation);
+            }
             Fault::UnexpectedIndentation if self.mixes_tabs() => self.whole(MIXED_TABS),
             Fault::UnexpectedIndentation => CompileError::new(
                 "unexpected indent",

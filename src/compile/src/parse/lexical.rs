@@ -108,7 +108,8 @@ pub(super) fn explain(tokens: &Tokens<'_>, error: &Lexical, range: TextRange) ->
                 InString::SingleRbrace => point(format!("{letter}-string: single '}}' is not allowed"), start),
                 InString::NewlineInFormatSpec => point(
                     format!(
-                        "{letter}-string: newlines are not allowed in format specifiers for single quoted {letter}-strings"
+                        "{letter}-string: newlines are not allowed in format specifiers \
+                         for single quoted {letter}-strings"
                     ),
                     range.end().to_usize(),
                 ),

@@ -2,7 +2,7 @@
 
 use ruff_python_ast::{self as ast, Mod};
 use ruff_python_parser::Parsed;
-use ruff_text_size::{TextRange, TextSize};
+use ruff_text_size::TextRange;
 use thin_vec::ThinVec;
 
 use super::comments::TypeComments;
@@ -61,12 +61,9 @@ impl<'a> Exporter<'a> {
     }
 
     pub fn node<const N: usize>(&mut self, kind: Kind, range: TextRange, fields: [Value; N]) -> Value {
-        // A compound statement includes a semicolon after its last simple one.
         let is_compound = matches!(kind.sort(), Sort::Stmt | Sort::ExceptHandler)
             && kind.fields().iter().any(|field| matches!(field.sort, Sort::Stmt | Sort::MatchCase));
-        let rest = if is_compound { &self.origin.text()[range.end().to_usize()..] } else { "" };
-        let after = rest.trim_start_matches([' ', '\t']).strip_prefix(';').unwrap_or(rest);
-        let range = range.add_end(TextSize::new((rest.len() - after.len()) as u32));
+        let range = if is_compound { self.origin.compound(range) } else { range };
         self.tree.add(kind, self.origin.span(range), fields)
     }
 

@@ -18,6 +18,8 @@ pub(crate) use import::import;
 pub use ruff_python_ast::name::Name;
 pub use validate::Invalid;
 
+use ruff_python_ast::Operator;
+
 use crate::{Constant, Span};
 
 /// What a field of a node holds.
@@ -113,15 +115,21 @@ impl Tree {
         }
     }
 
-    /// Does what `optimize` means for a tree: `__debug__` becomes a constant, and at 2 docstrings go.
+    /// Does what `optimize` means for a tree: `__debug__` and the numbers in patterns become constants, and
+    /// at 2 docstrings go.
     pub fn optimize(&mut self, level: u8) {
         for index in 0..self.nodes.len() {
             let node = self.nodes[index];
             match (node.kind, self.fields(&node)) {
                 (Kind::Name, [Value::Identifier(name), Value::Tag(Kind::Load)]) if name == "__debug__" => {
-                    self.nodes[index].kind = Kind::Constant;
-                    let fields = [Constant::Bool(level == 0).into(), Value::None];
-                    self.values[node.first_field as usize..][..2].clone_from_slice(&fields);
+                    self.make_constant(index, Constant::Bool(level == 0));
+                }
+                (Kind::MatchValue | Kind::MatchMapping, [value, ..]) => {
+                    for value in [self.items(value), std::slice::from_ref(value)].concat() {
+                        if let (&Value::Node(index), Some(number)) = (&value, self.computed(&value)) {
+                            self.make_constant(index as usize, number);
+                        }
+                    }
                 }
                 (Kind::Module | Kind::ClassDef | Kind::FunctionDef | Kind::AsyncFunctionDef, _) if level > 1 => {
                     _ = self.remove_docstring(&node);
@@ -129,6 +137,23 @@ impl Tree {
                 _ => {}
             }
         }
+    }
+
+    /// The value of a negated number, or of a complex one that is written as a sum.
+    fn computed(&self, value: &Value) -> Option<Constant> {
+        let part = |part| self.constant(part).cloned().or_else(|| self.computed(part));
+        match self.fields(self.node(value)?) {
+            [Value::Tag(Kind::USub), operand] => part(operand)?.negated(),
+            [real, Value::Tag(Kind::Add), imaginary] => part(real)?.combined(Operator::Add, &part(imaginary)?),
+            [real, Value::Tag(Kind::Sub), imaginary] => part(real)?.combined(Operator::Sub, &part(imaginary)?),
+            _ => None,
+        }
+    }
+
+    /// Replaces a node that has at least as many fields as a `Constant`.
+    fn make_constant(&mut self, index: usize, constant: Constant) {
+        self.nodes[index].kind = Kind::Constant;
+        self.values[self.nodes[index].first_field as usize..][..2].clone_from_slice(&[constant.into(), Value::None]);
     }
 
     fn remove_docstring(&mut self, owner: &Node) -> Option<()> {

@@ -15,7 +15,8 @@ macro_rules! tags {
     ($($type:ident: $($tag:ident)*;)*) => {$(
         impl Export for ast::$type {
             fn export(&self, _to: &mut Exporter<'_>) -> Value {
-                [$((Self::$tag, Kind::$tag)),*].into_iter().find(|(tag, _)| tag == self).map_or(Value::None, |(_, kind)| Value::Tag(kind))
+                let found = [$((Self::$tag, Kind::$tag)),*].into_iter().find(|(tag, _)| tag == self);
+                found.map_or(Value::None, |(_, kind)| Value::Tag(kind))
             }
         }
 
@@ -97,7 +98,8 @@ macro_rules! family {
                 // One function for each kind keeps the frames of this recursion small.
                 let import: fn(&Value, &mut Importer<'_>) -> Self = match from.node(value).kind {
                     $(Kind::$kind => |value, from| {
-                        Self::$variant(imported!(from, value, $type($($field),*) $($flag: $state)? $($extra: $default)?))
+                        let node = imported!(from, value, $type($($field),*) $($flag: $state)? $($extra: $default)?);
+                        Self::$variant(node)
                     },)*
                     _ => family!(@otherwise $($import)?),
                 };

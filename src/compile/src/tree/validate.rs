@@ -27,8 +27,8 @@ fn must_have_items(kind: Kind, field: &str) -> bool {
 impl Tree {
     /// Finds what the compiler could not make sense of.
     pub fn validate(&self) -> Check {
-        // Each rule looks only at a node and those right inside it. Outer nodes come first.
-        self.nodes.iter().rev().try_for_each(|node| {
+        // Each rule looks only at a node and those right inside it.
+        self.nodes.iter().try_for_each(|node| {
             self.check_shape(node)?;
             self.check_fields(node)?;
             if node.kind.sort() == Sort::Pattern { self.check_pattern(node) } else { Ok(()) }
@@ -87,7 +87,7 @@ impl Tree {
 
     /// Whether the identifiers in a node of `kind` must not be those of constants.
     fn binds_or_loads(kind: Kind) -> bool {
-        kind == Kind::Name || matches!(kind.sort(), Sort::Pattern | Sort::TypeParam)
+        !matches!(kind, Kind::Attribute | Kind::Keyword | Kind::ImportFrom)
     }
 
     fn check_context(&self, expr: &Node, wanted: Kind) -> Check {

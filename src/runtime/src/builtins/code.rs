@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use tenure_compile::{Code, CodeFlags, Op, Position, to_image};
 
 use super::buffer::BytesLike;
-use super::frame::INSTRUCTION_BYTES;
+use super::frame::offset_of;
 use crate::import::cache::Seal;
 use crate::prelude::*;
 use crate::vm::CodeObject;
@@ -148,26 +148,39 @@ impl<'h> CodeObject<'h> {
             (Some(Op::Return { .. } | Op::ReturnNone), _) => [RETURN_VALUE, 0],
             _ => [NOP, 0],
         };
-        vm.new_bytes(&Vec::from_iter((0..code.ops.len() + code.bare_lines().len()).flat_map(outline)))
-            .map(Handle::erase)
+        let rest = (0..code.ops.len() + code.bare_lines().len()).flat_map(outline);
+        vm.new_bytes(&Vec::from_iter([RESUME, 0].into_iter().chain(rest))).map(Handle::erase)
+    }
+
+    /// The program's text, if that is in no file.
+    #[getter]
+    fn _unsaved_text(&self, _vm: &Vm<'h>) -> Option<&str> {
+        self.source().source.unsaved_text.get().map(String::as_str)
     }
 
     /// The lines and columns at which each instruction starts and ends.
     fn co_positions(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
+        let options = vm.sys_attribute("_xoptions").and_then(|options| options.downcast::<Dict>().ok());
+        let has_columns =
+            options.is_none_or(|options| options.get(vm).get_name(vm.name("no_debug_ranges").get(vm)).is_none());
         let code = this.get(vm).source();
-        let bare = code.bare_lines().into_iter().map(|line| Position { line, column: 0 }).map(|start| (start, start));
-        let spans = code.spans().chain(bare).map(|(start, end)| (start.line, end.line, start.column, end.column));
+        let at_start_of = |line| (Position { line, column: 0 }, Position { line, column: 0 });
+        let spans = [at_start_of(code.line_runs()[0].1)].into_iter().chain(code.spans());
+        let spans = spans.chain(code.bare_lines().into_iter().map(at_start_of)).map(|(start, end)| {
+            (start.line, end.line, has_columns.then_some(start.column), has_columns.then_some(end.column))
+        });
         vm.iter(&*spans.collect::<Vec<_>>().into_obj(vm)?)
     }
 
     /// The offsets at which each run of instructions on one line starts and ends, and that line.
     fn co_lines(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
-        let code = this.get(vm).source();
-        let lines = code
+        let runs = this
+            .get(vm)
+            .source()
             .line_runs()
             .iter()
-            .map(|&(ref ops, line)| (ops.start * INSTRUCTION_BYTES, ops.end * INSTRUCTION_BYTES, line));
-        vm.iter(&*lines.collect::<Vec<_>>().into_obj(vm)?)
+            .scan(0, |start, (ops, line)| Some((std::mem::replace(start, offset_of(ops.end)), *start, *line)));
+        vm.iter(&*runs.collect::<Vec<_>>().into_obj(vm)?)
     }
 
     /// The code as bytes, for `marshal`.

@@ -10,8 +10,11 @@ use crate::vm::{CodeObject, FrameObject, GeneratorState, Traceback};
 pub const FRAME: TypeSpec = TypeSpec::new::<FrameObject>("frame").defs(&[&FRAME_METHODS]);
 pub const TRACEBACK: TypeSpec = TypeSpec::new::<Traceback>("traceback").defs(&[&TRACEBACK_METHODS]);
 
-/// Offsets count two bytes to an instruction, which is what the library divides them by.
-pub const INSTRUCTION_BYTES: usize = 2;
+/// The offset that programs see for an instruction. It counts two bytes to each, which is what the library divides
+/// it by. Offset zero stands for the definition, as CPython's `RESUME` does.
+pub fn offset_of(index: usize) -> usize {
+    (index + 1) * 2
+}
 
 fn switch<'h>(vm: &Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, bool> {
     let value = value.ok_or_else(|| vm.type_error("can't delete numeric/char attribute"))?;
@@ -73,7 +76,7 @@ impl<'h> FrameObject<'h> {
 
     #[getter]
     fn f_lasti(&self, vm: &Vm<'h>) -> usize {
-        self.apparent_instruction(vm) * INSTRUCTION_BYTES
+        if self.is_starting.get() { 0 } else { offset_of(self.apparent_instruction(vm)) }
     }
 
     #[getter]
@@ -144,8 +147,9 @@ impl<'h> Traceback<'h> {
         let traceback = vm.alloc::<Self>(0)?;
         let view = traceback.get(vm);
         view.frame().set(vm, tb_frame);
-        view.index.set(tb_lasti.max(0) as u32 / INSTRUCTION_BYTES as u32);
-        view.line.set(tb_lineno.max(0) as u32);
+        let (offset, line) = (tb_lasti.max(0) as u32, tb_lineno.max(0) as u32);
+        view.index.set(if line == 0 { (offset / 2).saturating_sub(1) } else { offset });
+        view.line.set(line);
         view.set_tb_next(vm, Some(tb_next))?;
         Ok(traceback)
     }
@@ -180,6 +184,7 @@ impl<'h> Traceback<'h> {
 
     #[getter]
     fn tb_lasti(&self, _vm: &Vm<'h>) -> usize {
-        self.index.get() as usize * INSTRUCTION_BYTES
+        let index = self.index.get() as usize;
+        if self.line.get() == 0 { offset_of(index) } else { index }
     }
 }

@@ -6,7 +6,20 @@ use crate::prelude::*;
 impl<'h> Vm<'h> {
     /// `object.name`.
     pub fn get_attr(&mut self, object: &Obj<'h>, name: &Obj<'h, Str<'h>>) -> Res<'h> {
-        self.find_attr(object, name)?.ok_or_else(|| self.no_attribute(object, name))
+        let found = self.find_attr(object, name).map_err(|error| self.with_subject(error, object, name))?;
+        found.ok_or_else(|| self.no_attribute(object, name))
+    }
+
+    /// Has an `AttributeError` say which attribute it is about, unless it does.
+    #[cold]
+    fn with_subject(&self, error: Raised<'h>, object: &Obj<'h>, name: &Obj<'h, Str<'h>>) -> Raised<'h> {
+        let is_unset = |member| {
+            self.builtin_member(error.exception().peek(self), member).filled().is_none_or(|value| value.is_none())
+        };
+        match error.is(self, Builtin::AttributeError) && is_unset("name") && is_unset("obj") {
+            true => error.with(self, "name", name).with(self, "obj", object),
+            false => error,
+        }
     }
 
     /// `object.name`, or `None` where that would raise `AttributeError`.

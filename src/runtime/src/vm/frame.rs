@@ -45,7 +45,7 @@ layout! {
         kind: Builtin::Traceback as u8,
         plain: {
             pub index: Cell<u32>,
-            /// Zero if it follows from the index.
+            /// Zero if it follows from the index. Otherwise a program made this, and gave `index` as an offset.
             pub line: Cell<u32>,
         },
         refs: { next, frame },

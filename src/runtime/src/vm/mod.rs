@@ -113,8 +113,6 @@ pub struct Vm<'h> {
     pub modules: Handle<'h, Dict<'h>>,
     /// Whether mixing bytes with text gives a `BytesWarning`.
     pub warns_of_bytes: bool,
-    /// The file name and text of a program that is in no file, for tracebacks.
-    pub unsaved_source: Option<(&'static str, String)>,
     /// The level of `-O`.
     pub optimize: u8,
 }
@@ -212,7 +210,6 @@ impl<'h> Vm<'h> {
             sys: new_dict()?,
             modules: new_dict()?,
             warns_of_bytes: false,
-            unsaved_source: None,
             optimize: 0,
             heap,
         };

@@ -24,6 +24,19 @@ fn is_utf8(encoding: &str) -> bool {
     name == "utf-8" || name.starts_with("utf-8-")
 }
 
+/// The line from which `traceback` is to compile `text` again, as it looks for a mistyped keyword on `line`: that of
+/// the statement before, or around.
+fn context_start(text: &str, line: u32) -> usize {
+    let lines: Vec<_> = text.lines().take(line as usize).collect();
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let Some((faulty, earlier)) = lines.split_last() else { return 0 };
+    let goes_on = |code: &str| {
+        ["else", "elif", "except", "finally", "#", ")", "]", "}"].iter().any(|start| code.starts_with(start))
+    };
+    let starts = |line: &&str| indent(line) <= indent(faulty) && !line.trim().is_empty() && !goes_on(line.trim_start());
+    earlier.iter().rposition(starts).map_or(0, |index| index + 1)
+}
+
 impl<'h> Vm<'h> {
     /// How code is compiled unless the program asks otherwise.
     pub fn options(&self, mode: Mode) -> Options {
@@ -42,7 +55,7 @@ impl<'h> Vm<'h> {
         options: Options,
     ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
         self.reserve_for_source(text)?;
-        let code = self.conclude(tenure_compile::compile(text, filename, options), filename)?;
+        let code = self.conclude(tenure_compile::compile(text, filename, options), filename, text)?;
         self.new_code(code)
     }
 
@@ -59,14 +72,14 @@ impl<'h> Vm<'h> {
         filename: &str,
         options: Options,
     ) -> Res<'h, Handle<'h, CodeObject<'h>>> {
-        let code = self.conclude(tenure_compile::compile_tree(tree, filename, options), filename)?;
+        let code = self.conclude(tenure_compile::compile_tree(tree, filename, options), filename, "")?;
         self.new_code(code)
     }
 
     /// The syntax tree of `text`.
     pub fn parse(&mut self, text: &str, filename: &str, options: Options) -> Res<'h, Tree> {
         self.reserve_for_source(text)?;
-        self.conclude(tenure_compile::parse(text, options), filename)
+        self.conclude(tenure_compile::parse(text, options), filename, text)
     }
 
     fn reserve_for_source(&mut self, text: &str) -> Res<'h, ()> {
@@ -80,7 +93,7 @@ impl<'h> Vm<'h> {
 
     /// Issues the compiler's warnings, and raises its error. A warning that a filter makes an error is a
     /// `SyntaxError`.
-    fn conclude<T>(&mut self, Outcome { warnings, result }: Outcome<T>, filename: &str) -> Res<'h, T> {
+    fn conclude<T>(&mut self, Outcome { warnings, result }: Outcome<T>, filename: &str, text: &str) -> Res<'h, T> {
         for mut warning in warnings {
             let (message, file, line) =
                 (self.new_str(&warning.message)?, self.new_str(filename)?, warning.start.line.into_obj(self)?);
@@ -94,7 +107,14 @@ impl<'h> Vm<'h> {
                 return Err(self.syntax_error(&warning, filename)?);
             }
         }
-        result.or_else(|error| Err(self.syntax_error(&error, filename)?))
+        result.or_else(|error| {
+            let raised = self.syntax_error(&error, filename)?;
+            if !error.message.starts_with("invalid syntax") || text.is_empty() {
+                return Err(raised);
+            }
+            let context = (context_start(text, error.start.line), 0, text).into_obj(self)?;
+            Err(raised.with(self, "_metadata", &context))
+        })
     }
 
     /// The text of a source file: UTF-8, unless a coding line says otherwise.

@@ -145,7 +145,9 @@ def define(grammar: list[tuple[str, bool, list[tuple[str, list[Field]]]]]) -> It
     for cls, fields in concrete:
         for _, sort, mark in fields:
             if (sort, mark) not in types:
-                types[sort, mark] = _LIST(list, sorts[sort]) if "*" in mark else sorts[sort] | None if mark else sorts[sort]
+                types[sort, mark] = (
+                    _LIST(list, sorts[sort]) if "*" in mark else sorts[sort] | None if mark else sorts[sort]
+                )
         cls._field_types = cls.__annotations__ = {field: types[sort, mark] for field, sort, mark in fields}
         if cls.__name__ == "Load":
             _defaults[cls.__base__] = cls()

@@ -16,17 +16,11 @@ async def next_or_default(step: Awaitable[object], default: object) -> object:
         return default
 
 
-def describe_exception(error: BaseException, unsaved: tuple[str, str] | None) -> str:
-    """The report of an uncaught exception. `unsaved` has the name and the text of a program that is in no file."""
+def describe_exception(error: BaseException) -> str:
+    """The report of an uncaught exception."""
     import _colorize
-    import linecache
     import traceback
-    import warnings
 
     library: Any = traceback
-    if unsaved and error.__traceback__:
-        name, text = unsaved
-        with warnings.catch_warnings(action="ignore"):
-            vars(linecache)["_register_code"](compile(text, name, "exec"), text, name)
     colorize = _colorize.can_colorize(file=sys.stderr or sys.__stderr__)
     return "".join(library.format_exception(error, limit=library.BUILTIN_EXCEPTION_LIMIT, colorize=colorize))

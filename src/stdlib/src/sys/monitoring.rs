@@ -1,7 +1,7 @@
 //! `sys.monitoring`. While any tool wants any event, every thread runs traced, so `DISABLE` saves only the call.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tenure_runtime::builtins::frame::INSTRUCTION_BYTES;
+use tenure_runtime::builtins::frame::offset_of;
 use tenure_runtime::builtins::namespace::new_namespace;
 use tenure_runtime::import::ModuleState;
 use tenure_runtime::object::{FromArg, Module, Site};
@@ -94,7 +94,7 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 fn on_step<'h>(vm: &mut Vm<'h>, step: Step<'_, 'h>) -> Res<'h, ()> {
     let (code, mut index, next) = vm.current_place();
     let (identity, code) = (vm.identity(code), vm.root(code));
-    let offset = |index: usize| Handle::small((index * INSTRUCTION_BYTES) as i32);
+    let offset = |index: usize| Handle::small(offset_of(index) as i32);
     let [disable, missing] = vm.state::<State>().sentinels.clone().map(|sentinel| sentinel.unwrap_or(Handle::none()));
     let (here, there) = (offset(index), offset(next));
     let (event, details): (_, &[&Obj<'h>]) = match step {
@@ -122,7 +122,11 @@ fn on_step<'h>(vm: &mut Vm<'h>, step: Step<'_, 'h>) -> Res<'h, ()> {
     if let Step::Jump(from) | Step::Branch(from, _) = step {
         index = from;
     }
-    let place = if let Step::Line(line) = step { Handle::small(line as i32) } else { offset(index) };
+    let place = match step {
+        Step::Line(line) => Handle::small(line as i32),
+        Step::Start => Handle::small(0),
+        _ => offset(index),
+    };
     let switch = if event.bit() & NATIVE_ENDS == 0 { event } else { Event::Call };
     for id in 0..TOOLS {
         let tool = &vm.state::<State>().tools[id];

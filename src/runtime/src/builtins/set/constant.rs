@@ -9,7 +9,8 @@ use crate::object::hash::{TupleHasher, hash_big, hash_f64};
 use crate::object::{Int, as_f64, quick_eq, to_bigint};
 use crate::prelude::*;
 
-/// A frozenset of constants: numbers, strings, bytes, `None`, `...` and tuples of them, perhaps repeated.
+/// A frozenset of constants: numbers, strings, bytes, `None`, `...`, and tuples and frozensets of them,
+/// perhaps repeated.
 pub fn frozen_constant<'h>(vm: &Vm<'h>, items: &[Handle<'h>]) -> Res<'h> {
     // CPython's compiler builds the set twice, which shows in the order of keys that collide.
     let draft = freeze(vm, items.iter().map(|item| item.peek(vm)))?;
@@ -40,6 +41,7 @@ fn hash_of<'h>(vm: &Vm<'h>, value: Ref<'_, 'h>) -> i64 {
         return hasher.finish();
     }
     vm.quick_hash(value)
+        .or_else(|| value.view::<Set>().map(super::content_hash))
         .or_else(|| value.view::<Int>().map(hash_big))
         .or_else(|| {
             parts(value).map(|(real, imag)| hash_f64(real).wrapping_add(hash_f64(imag).wrapping_mul(1_000_003)))
@@ -51,6 +53,11 @@ fn hash_of<'h>(vm: &Vm<'h>, value: Ref<'_, 'h>) -> i64 {
 fn are_equal<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> bool {
     if let (Some(a), Some(b)) = (a.view::<Tuple>(), b.view::<Tuple>()) {
         return a.len() == b.len() && a.items().iter().zip(b.items().iter()).all(|(a, b)| are_equal(vm, a, b));
+    }
+    if let (Some(a), Some(b)) = (a.view::<Set>(), b.view::<Set>()) {
+        let is_in_b =
+            |(hash, key)| b.entries().any(|(other_hash, other)| hash == other_hash && are_equal(vm, key, other));
+        return a.len() == b.len() && a.entries().all(is_in_b);
     }
     quick_eq(vm, a, b)
         .or_else(|| Some(parts(a)? == parts(b)?))
