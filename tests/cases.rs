@@ -58,7 +58,7 @@ fn pyperformance() -> impl Iterator<Item = Trial> {
 fn main() -> ExitCode {
     let mut trials: Vec<_> = pyperformance().collect();
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
-    // Each program also runs under one of these, in turn.
+    // Each program also runs under one of these, in turn, and a concurrent one under all.
     let (mut detectors, mut plans) = (variants::DETECTORS.into_iter().cycle(), variants::plans().cycle());
     for folder in programs(&tests.join("cases")).into_iter().chain([tests.join("programs")]) {
         let group = folder.file_name().unwrap().to_str().unwrap().to_owned();
@@ -75,11 +75,12 @@ fn main() -> ExitCode {
             programs(&folder).into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "py"))
         {
             let sampled = match group.as_str() {
-                "detector" => [None, None],
-                "prompt" => [detectors.next(), None],
-                _ => [detectors.next(), plans.next()],
+                "detector" => vec![],
+                "prompt" => detectors.next().into_iter().collect(),
+                "concurrent" => variants::DETECTORS.into_iter().chain(variants::plans()).collect(),
+                _ => detectors.next().into_iter().chain(plans.next()).collect(),
             };
-            let fast = collectors.iter().copied().chain(sampled.into_iter().flatten());
+            let fast = collectors.iter().copied().chain(sampled);
             let fast = fast.flat_map(|gc| variants.iter().map(move |variant| [&["--gc", gc], *variant].concat()));
             let reference = [&["--gc", "rc", "--reference"], variants[0]].concat();
             for options in fast.chain([reference]) {

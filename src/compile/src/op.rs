@@ -538,6 +538,8 @@ pub enum Op {
     GetIter {
         iter: Reg,
         src: Src,
+        /// `src` comes from [`Intrinsic::Iterable`], which has called its `__iter__` if that could show.
+        is_prepared: bool,
     },
     /// Jumps with the next item, or falls through at the end.
     ForIter {

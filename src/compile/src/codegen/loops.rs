@@ -42,7 +42,7 @@ impl<'a> Unit<'a> {
             if is_async {
                 this.intrinsic(Intrinsic::AsyncIter, iter, &[src])
             } else {
-                this.emit(Op::GetIter { iter, src })
+                this.emit(Op::GetIter { iter, src, is_prepared: false })
             }
         });
         iter
@@ -154,7 +154,7 @@ impl<'a> Unit<'a> {
             if first.is_async {
                 unit.move_to(iter, src)
             } else {
-                unit.emit(Op::GetIter { iter, src })
+                unit.emit(Op::GetIter { iter, src, is_prepared: true })
             }
             unit.clauses(iter, &generator.generators, &|unit| {
                 unit.range = generator.elt.range();

@@ -129,7 +129,10 @@ impl<'h> Function<'h> {
     fn __doc__(&self, vm: &Vm<'h>) -> Res<'h> {
         let source = self.code_object().source();
         match (self.detail(vm, "__doc__"), source.docstring) {
-            (None, Some(index)) => vm.new_constant(&source.constants[index as usize]),
+            (None, Some(index)) => {
+                let doc = vm.new_constant(&source.constants[index as usize])?;
+                self.set_detail(vm, "__doc__", &doc).map(|()| doc)
+            }
             (doc, _) => doc.into_obj(vm),
         }
     }

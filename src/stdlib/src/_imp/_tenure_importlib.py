@@ -94,10 +94,13 @@ def import_with_hooks(name: str) -> Any:
         return None
 
 
-for _module in list(sys.modules.values()):
-    if type(_module) is type(sys) and type(vars(_module).get("__spec__")) is _Provisional:
-        adopt(_module)
+def _adopt_all() -> None:
+    for module in list(sys.modules.values()):
+        if type(module) is type(sys) and type(vars(module).get("__spec__")) is _Provisional:
+            adopt(module)
+    if (main := sys.modules.get("__main__")) and getattr(main, "__loader__", True) is None:
+        file = getattr(main, "__file__", None)
+        main.__loader__ = _external.SourceFileLoader("__main__", file) if file else _core.BuiltinImporter
 
-if (_main := sys.modules.get("__main__")) and getattr(_main, "__loader__", True) is None:
-    _file = getattr(_main, "__file__", None)
-    _main.__loader__ = _external.SourceFileLoader("__main__", _file) if _file else _core.BuiltinImporter
+
+_adopt_all()

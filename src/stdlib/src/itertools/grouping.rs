@@ -12,7 +12,7 @@ tool!(PAIRWISE, Pairwise, "pairwise", "Each item but the last, with the one afte
 tool!(ZIP_LONGEST, ZipLongest, "zip_longest", "As zip, but it goes on until every iterable has ended.", ZIPPING);
 tool!(GROUP_BY, GroupBy, "groupby", "Pairs of a key and an iterator over a run of items that have it.", GROUPING);
 tool!(GROUP, Group, "_grouper", "One run of a groupby.", MEMBERS);
-tool!(TEE, Tee, "_tee", "One of several readers of an iterator.", TEEING);
+tool!(TEE, Tee, "_tee", "One of several readers of an iterator.", TEEING; TypeFlags::WEAKREFABLE);
 
 layout! {
     pub struct Batched<'h> {

@@ -46,10 +46,11 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 
 /// Declares the spec of an iterator type.
 macro_rules! tool {
-    ($spec:ident, $layout:ident, $name:literal, $doc:literal, $($defs:ident),*) => {
+    ($spec:ident, $layout:ident, $name:literal, $doc:literal, $($defs:ident),* $(; $flags:expr)?) => {
         pub static $spec: TypeSpec = TypeSpec::new::<$layout>(concat!("itertools.", $name))
             .doc($doc)
             .subclassable()
+            $(.flags($flags))?
             .defs(&[&tenure_runtime::builtins::iterators::ITERATOR, $(&$defs),*]);
     };
 }

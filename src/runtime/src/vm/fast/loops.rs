@@ -14,10 +14,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// A loop's registers hold a range as its next number, its length and its step; a list, tuple
     /// or ASCII string and an index; or an iterator and nothing.
     #[inline(always)]
-    pub unsafe fn get_iter(&mut self, iter: Reg, src: Src) -> Step {
+    pub unsafe fn get_iter(&mut self, iter: Reg, src: Src, is_prepared: bool) -> Step {
         let iterable = self.read(src);
         let is_sequence = self.sequence_for(iterable, TypeSlot::Iter).is_some() || self.ascii(iterable).is_some();
-        if is_sequence || self.vm.is_exact(self.peek(iterable), Builtin::Generator) {
+        if is_sequence
+            || self.vm.is_exact(self.peek(iterable), Builtin::Generator)
+            || is_prepared && self.vm.slot(self.peek(iterable), TypeSlot::Next).is_some()
+        {
             self.slot(iter.plus(1)).set(if is_sequence { Value::wrapping_int(0) } else { Value::EMPTY });
             return self.mov(iter, src);
         }

@@ -148,7 +148,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::JumpIfCompareInt { when: false, op: Gt, a, b, to }, warm => m.jump_unless_int(Gt, a, b, to),
         Op::JumpIfCompareInt { when: false, op: Ge, a, b, to }, warm => m.jump_unless_int(Ge, a, b, to),
         Op::JumpIfCompareInt { when, op, a, b, to }, warm => m.compare_int(op, a, b).and_then(|holds| m.jump_if(holds == when, to)),
-        Op::GetIter { iter, src }, [] => m.get_iter(iter, src),
+        Op::GetIter { iter, src, is_prepared }, [] => m.get_iter(iter, src, is_prepared),
         Op::ForIter { dst, iter, to }, [] => m.for_iter(dst, iter, to),
 
         Op::BuildTuple { dst, first, count }, warm => m.build_tuple(dst, first, count),

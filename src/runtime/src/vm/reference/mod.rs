@@ -215,8 +215,10 @@ fn execute_effect<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>
             vm.list_append(&regs.get(vm, list.index()).expect::<List>().root(vm), &regs.operand(vm, src))?
         }
         Op::SetAdd { set, src } => set::add(vm, &regs.operand(vm, set.read()), &regs.operand(vm, src))?,
-        Op::GetIter { iter, src } => {
-            let iterator = vm.iter(&regs.operand(vm, src))?;
+        Op::GetIter { iter, src, is_prepared } => {
+            let source = regs.operand(vm, src);
+            let is_iterator = is_prepared && vm.slot(&source, TypeSlot::Next).is_some();
+            let iterator = if is_iterator { source } else { vm.iter(&source)? };
             regs.set(vm, iter.plus(1).index(), Ref::EMPTY);
             regs.replace(vm, iter.index(), Some(iterator));
         }
