@@ -1,6 +1,7 @@
 //! Moving the interpreter between threads: when one starts, blocks, is asked to, or ends.
 
 use std::io;
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::os::unix::thread::JoinHandleExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -105,6 +106,53 @@ impl<'h> Vm<'h> {
             let result = work();
             // SAFETY: the interpreter is still there, or another thread has moved it away.
             unsafe { fetch(&lock, id, home) };
+            result
+        })
+    }
+}
+
+/// A thread's time away from the interpreter, in foreign code that may call back.
+pub struct Absence<'a, 'h> {
+    home: *mut Vm<'h>,
+    id: ThreadId,
+    /// The lock, while other threads may take it.
+    lent: Option<Arc<Lock>>,
+    borrow: PhantomData<&'a mut Vm<'h>>,
+}
+
+impl<'h> Absence<'_, 'h> {
+    fn leave(&mut self) {
+        // SAFETY: the interpreter is at home, and its borrow is ours.
+        let vm = unsafe { &*self.home };
+        self.lent = vm.has_other_threads().then(|| Arc::clone(&vm.threads.lock));
+        self.lent.iter().for_each(|lock| lock.release(Place::Lent(self.home.cast())));
+    }
+
+    fn come_back(&mut self) {
+        if let Some(lock) = self.lent.take() {
+            // SAFETY: the interpreter is still there, or another thread has moved it away.
+            unsafe { fetch(&lock, self.id, self.home) };
+        }
+    }
+
+    /// Takes the interpreter back while `work` runs.
+    pub fn visit<T: Send>(&mut self, work: impl FnOnce(&mut Vm<'h>) -> T + Send) -> T {
+        self.come_back();
+        // SAFETY: as in `leave`.
+        let result = work(unsafe { &mut *self.home });
+        self.leave();
+        result
+    }
+}
+
+impl<'h> Vm<'h> {
+    /// As [`unlocked`](Self::unlocked), for work that needs the interpreter now and then.
+    pub fn absent<T: Send>(&mut self, work: impl FnOnce(&mut Absence<'_, 'h>) -> T + Send) -> T {
+        let mut absence = Absence { id: self.thread.id, home: self, lent: None, borrow: PhantomData };
+        abort_on_panic(|| {
+            absence.leave();
+            let result = work(&mut absence);
+            absence.come_back();
             result
         })
     }

@@ -26,6 +26,7 @@ use super::trace::Tracing;
 use super::{FrameObject, native_stack_address, native_stack_bytes};
 use crate::object::WeakRef;
 use crate::prelude::*;
+pub use handover::Absence;
 use lock::Lock;
 pub use wait::{Guarded, Mutex};
 
