@@ -29,6 +29,7 @@ mod _queue;
 mod _random;
 mod _signal;
 mod _socket;
+mod _sqlite3;
 mod _sre;
 mod _string;
 mod _struct;
@@ -98,6 +99,7 @@ pub static NATIVE: Package = Package {
         &_random::MODULE,
         &_signal::MODULE,
         &_socket::MODULE,
+        &_sqlite3::MODULE,
         &_sre::MODULE,
         &_string::MODULE,
         &_struct::MODULE,

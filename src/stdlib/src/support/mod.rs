@@ -105,10 +105,21 @@ impl Failure {
         base: Builtin,
         public: &str,
     ) -> Res<'h, ()> {
+        self.define_below(vm, module, vm.class(base), public)
+    }
+
+    /// As [`define`](Self::define), for any base.
+    pub fn define_below<'h>(
+        &self,
+        vm: &mut Vm<'h>,
+        module: &Obj<'h, Module<'h>>,
+        base: &Obj<'h>,
+        public: &str,
+    ) -> Res<'h, ()> {
         if let Some(class) = vm.state::<Failures>().get(&(self.module, self.name)) {
             return module.get(vm).add(vm, self.name, class);
         }
-        let (bases, namespace) = (vm.new_tuple([vm.class(base)])?, vm.new_dict()?);
+        let (bases, namespace) = (vm.new_tuple([base])?, vm.new_dict()?);
         namespace.get(vm).set_name(vm, vm.names.module.get(vm), vm.name(public))?;
         let class = vm.call(vm.class(Builtin::Type), &[vm.name(self.name), &bases, &namespace])?;
         vm.state_mut::<Failures>().insert((self.module, self.name), class.clone());
@@ -128,9 +139,11 @@ impl Failure {
 
     #[cold]
     pub fn raise_with<'h>(&self, vm: &mut Vm<'h>, args: &[&Obj<'h>]) -> Raised<'h> {
+        self.class(vm).map_or_else(|error| error, |class| vm.construct_error(&class, args))
+    }
+
+    pub fn class<'h>(&self, vm: &mut Vm<'h>) -> Res<'h> {
         let class = vm.state::<Failures>().get(&(self.module, self.name)).cloned();
-        let class = class
-            .map_or_else(|| vm.import(self.module).and_then(|module| vm.get_attr(&module, vm.name(self.name))), Ok);
-        class.map_or_else(|error| error, |class| vm.construct_error(&class, args))
+        class.map_or_else(|| vm.import(self.module).and_then(|module| vm.get_attr(&module, vm.name(self.name))), Ok)
     }
 }
