@@ -1,5 +1,6 @@
 """Maps of files and of memory, and the semaphores and locks that processes share."""
 
+import ctypes
 import fcntl
 import mmap
 import multiprocessing
@@ -66,3 +67,20 @@ attempt(lock.release)
 semaphore = context.BoundedSemaphore(1)
 print(semaphore.acquire(), semaphore.acquire(timeout=0.001), semaphore.release())
 attempt(semaphore.release)
+
+
+class Point(ctypes.Structure):
+    _fields_ = [("tag", ctypes.c_char * 3), ("x", ctypes.c_double), ("y", ctypes.c_uint8)]
+
+
+def change(number, numbers, point):
+    number.value -= 1
+    numbers[1:] = [2.5, 3]
+    point.tag, point.y = b"ab", 257
+
+
+number, numbers, point = context.Value("I"), context.Array("f", 3), context.Value(Point, b"xyz", 1.5)
+worker = context.Process(target=change, args=(number, numbers, point))
+worker.start()
+worker.join()
+print(number.get_obj(), numbers[:], point.tag, point.x, point.y, ctypes.sizeof(Point), Point.y.offset)
