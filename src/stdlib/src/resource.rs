@@ -54,11 +54,7 @@ impl<'h> FromArg<'_, 'h> for Limits {
             <[_; 2]>::try_from(vm.collect(arg)?).map_err(|_| vm.value_error("expected a tuple of 2 integers"))?;
         let [soft, hard] = pair.map(|limit| {
             let limit = vm.index(&limit)?;
-            match vm.to_i64_clamped(&limit)? {
-                -1 => Ok(libc::RLIM_INFINITY),
-                ..-1 => Err(vm.value_error("Cannot convert negative int")),
-                _ => unsigned(vm, &limit),
-            }
+            if limit.as_int() == Some(-1) { Ok(libc::RLIM_INFINITY) } else { unsigned(vm, &limit) }
         });
         Ok(Self(libc::rlimit { rlim_cur: soft?, rlim_max: hard? }))
     }

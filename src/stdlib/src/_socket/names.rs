@@ -313,7 +313,7 @@ impl<'h> Names {
     }
 
     fn if_indextoname(vm: &mut Vm<'h>, if_index: &Obj<'h>) -> Res<'h> {
-        let index = super::numbers::unsigned(vm, if_index)?;
+        let index = crate::support::unsigned(vm, if_index)?;
         let name = vm.system_call(&[], || interface_name(index))?;
         decode_name(vm, &name)
     }

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use rustix::io::Errno;
 
 use crate::support::descriptor::copy_of;
-use crate::support::{CText, Output};
+use crate::support::{CText, Output, unsigned};
 use tenure_runtime::prelude::*;
 
 #[expect(unsafe_code, reason = "the `libc` crate lacks it")]
@@ -22,15 +22,6 @@ pub fn format_ip(packed: &[u8]) -> String {
         Ok(ip) if (1 << 16..1 << 32).contains(&ip.to_bits()) => format!("::{}", short(&packed[12..])),
         Ok(ip) => ip.to_string(),
         Err(_) => short(packed).to_string(),
-    }
-}
-
-pub fn unsigned<'h, T: TryFrom<num_bigint::BigInt>>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, T> {
-    let number = vm.index(value)?;
-    if vm.to_i64_clamped(&number)? < 0 {
-        Err(vm.value_error("value must be positive"))
-    } else {
-        crate::support::unsigned(vm, &number)
     }
 }
 

@@ -9,7 +9,8 @@ use super::connection::Connection;
 use super::database::{Raw, new_number};
 use super::errors::PROGRAMMING;
 use super::session::Session;
-use crate::support::descriptor::{copy_of, grow};
+use super::values::read_bytes;
+use crate::support::descriptor::grow;
 use crate::support::{CText, Output};
 use tenure_runtime::builtins::slice::{Stride, Subscript, position};
 use tenure_runtime::object::is_int;
@@ -146,7 +147,7 @@ impl<'h> Blob<'h> {
             }
             Err(stride) => stride,
         };
-        let (new, (part, positions)) = (copy_of(vm, value)?, hull(stride));
+        let (new, (part, positions)) = (read_bytes(vm, value)?, hull(stride));
         if new.len() != stride.count {
             return Err(vm.error(Builtin::IndexError, "Blob slice assignment is wrong size"));
         }
@@ -193,7 +194,7 @@ impl<'h> Blob<'h> {
 
     /// Writes at the position, where all of the bytes must fit.
     fn write(vm: &mut Vm<'h>, this: &Obj<'h, Self>, data: &Obj<'h>) -> Res<'h, ()> {
-        let (bytes, start) = (copy_of(vm, data)?, this.get(vm).place.get());
+        let (bytes, start) = (read_bytes(vm, data)?, this.get(vm).place.get());
         Self::write_part(vm, this, start, &bytes).map(|()| this.get(vm).place.set(start + bytes.len()))
     }
 

@@ -379,9 +379,8 @@ impl<'h> Connection<'h> {
     /// Changes one of SQLite's limits, unless the value is negative, and returns what it was.
     fn setlimit(vm: &mut Vm<'h>, this: &Obj<'h, Self>, category: i32, limit: i32) -> Res<'h, i32> {
         // SAFETY: it is open.
-        match Session::checked(vm, this, |_, session| {
-            Ok(unsafe { ffi::sqlite3_limit(session.raw().get(), category, limit) })
-        })? {
+        let exchange = |session: &Session| unsafe { ffi::sqlite3_limit(session.raw().get(), category, limit) };
+        match Session::checked(vm, this, |_, session| Ok(exchange(session)))? {
             ..0 => Err(PROGRAMMING.raise(vm, "'category' is out of bounds")),
             old => Ok(old),
         }

@@ -10,9 +10,8 @@ use super::connection::Connection;
 use super::database::Raw;
 use super::errors::OPERATIONAL;
 use super::session::Session;
-use super::values::Datum;
+use super::values::{Datum, read_bytes};
 use crate::support::CText;
-use tenure_runtime::builtins::buffer::BytesLike;
 use tenure_runtime::prelude::*;
 
 const DEFAULT_PAUSE: f64 = 0.25;
@@ -139,9 +138,7 @@ impl<'h> Methods {
         #[default = "'main'"]
         name: Option<CText>,
     ) -> Res<'h, ()> {
-        super::values::storable(vm, data.own(vm))?;
-        let (data, name): (BytesLike, _) = (vm.bytes_like(data)?, schema(name));
-        vm.reserve_in_heap(data.get(vm).len())?;
+        let (data, name) = (read_bytes(vm, data)?, schema(name));
         Session::checked(vm, this, |vm, session| {
             let (database, flags) =
                 (session.raw(), ffi::SQLITE_DESERIALIZE_FREEONCLOSE | ffi::SQLITE_DESERIALIZE_RESIZEABLE);
@@ -155,11 +152,11 @@ impl<'h> Methods {
             if is_in_use() || session.database.depth.get() > 1 {
                 return session.check(vm, ffi::SQLITE_BUSY).map(drop);
             }
-            let size = data.get(vm).len();
+            let size = data.len();
             // SAFETY: the copy has that size, and is SQLite's to free even if the call fails.
             let code = unsafe {
                 let copy = Raw::new(ffi::sqlite3_malloc64(size.max(1) as u64).cast::<u8>());
-                std::ptr::NonNull::new(copy.get()).ok_or(OutOfMemory)?.as_ptr().copy_from(data.get(vm).as_ptr(), size);
+                std::ptr::NonNull::new(copy.get()).ok_or(OutOfMemory)?.as_ptr().copy_from(data.as_ptr(), size);
                 let size = size as i64;
                 session.call(vm, || {
                     ffi::sqlite3_deserialize(database.get(), name.as_ptr(), copy.get(), size, size, flags)

@@ -15,7 +15,7 @@ use super::row::{ROW, Row};
 use super::session::{Progress, Session};
 use super::values::Datum;
 use super::{PARSE_COLNAMES, PARSE_DECLTYPES, converters};
-use crate::support::CText;
+use crate::support::{CText, unsigned};
 use tenure_runtime::prelude::*;
 
 pub static CURSOR: TypeSpec = TypeSpec::new::<Cursor>("sqlite3.Cursor")
@@ -49,6 +49,9 @@ layout! {
 
 type This<'h> = Obj<'h, Cursor<'h>>;
 type Link<'h> = Obj<'h, Connection<'h>>;
+
+/// The values of a row, each with what is yet to be called on it.
+type RawRow<'h> = SmallVec<[(Handle<'h>, Option<Handle<'h>>); 8]>;
 
 /// A name that `call` gives for a column.
 fn column_text(
@@ -106,13 +109,8 @@ fn describe<'h>(vm: &mut Vm<'h>, this: &This<'h>, detection: i32, statement: &St
     Ok(())
 }
 
-/// The values of the row at which `statement` stands, each with what is yet to be called on it.
-fn read_row<'h>(
-    vm: &mut Vm<'h>,
-    this: &This<'h>,
-    connection: &Link<'h>,
-    statement: &Statement,
-) -> Res<'h, SmallVec<[(Handle<'h>, Option<Handle<'h>>); 8]>> {
+/// The row at which `statement` stands.
+fn read_row<'h>(vm: &mut Vm<'h>, this: &This<'h>, connection: &Link<'h>, statement: &Statement) -> Res<'h, RawRow<'h>> {
     let text_maker = connection.get(vm).text_maker().load(vm).filter(|maker| !maker.same(vm.class(Builtin::Str)));
     let mut row = SmallVec::new();
     for column in 0..count_columns(statement) {
@@ -142,13 +140,6 @@ fn read_row<'h>(
         }
     }
     Ok(row)
-}
-
-fn read_size<'h>(vm: &mut Vm<'h>, size: &Obj<'h>) -> Res<'h, u32> {
-    match vm.to_i64_clamped(size)? {
-        ..0 => Err(vm.value_error("value must be positive")),
-        size => size.try_into().map_err(|_| vm.error(Builtin::OverflowError, "Python int too large for C uint32_t")),
-    }
 }
 
 impl<'h> Cursor<'h> {
@@ -410,7 +401,7 @@ impl<'h> Cursor<'h> {
         #[default = "1"]
         size: Option<&Obj<'h>>,
     ) -> Res<'h, Handle<'h, List<'h>>> {
-        let size = size.map_or(Ok(this.get(vm).batch.get()), |size| read_size(vm, size))?;
+        let size = size.map_or(Ok(this.get(vm).batch.get()), |size| unsigned(vm, size))?;
         Self::fetch(vm, this, size as usize)
     }
 
@@ -458,7 +449,8 @@ impl<'h> Cursor<'h> {
 
     #[setter]
     fn set_arraysize(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: Option<&Obj<'h>>) -> Res<'h, ()> {
-        read_size(vm, kept(vm, "arraysize", value)?).map(|size| this.get(vm).batch.set(size))
+        let value = value.ok_or_else(|| vm.error(Builtin::AttributeError, "arraysize cannot be deleted"))?;
+        unsigned(vm, value).map(|size| this.get(vm).batch.set(size))
     }
 
     #[getter]

@@ -88,9 +88,9 @@ unsafe extern "C" fn sleep(_: *mut ffi::sqlite3_vfs, microseconds: c_int) -> c_i
 /// Opens the database at `path`.
 pub fn open<'h>(vm: &mut Vm<'h>, path: &CStr, is_uri: bool, capacity: usize) -> Res<'h, Database> {
     static SLEEP: std::sync::Once = std::sync::Once::new();
-    // SAFETY: the default file system is a static of our own copy of SQLite, which no connection is using yet.
     SLEEP.call_once(|| {
-        unsafe { ffi::sqlite3_vfs_find(null()).as_mut() }.into_iter().for_each(|it| it.xSleep = Some(sleep))
+        // SAFETY: the default file system is a static of our own copy of SQLite, which no connection is using yet.
+        unsafe { ffi::sqlite3_vfs_find(null()).as_mut() }.into_iter().for_each(|system| system.xSleep = Some(sleep));
     });
     let flags = ffi::SQLITE_OPEN_READWRITE | ffi::SQLITE_OPEN_CREATE | ffi::SQLITE_OPEN_NOMUTEX;
     let (flags, mut may_collect) = (flags | if is_uri { ffi::SQLITE_OPEN_URI } else { 0 }, !vm.counts());

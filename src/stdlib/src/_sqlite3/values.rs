@@ -6,6 +6,8 @@ use libsqlite3_sys as ffi;
 use tenure_gc::OutOfMemory;
 
 use super::{PREPARE_PROTOCOL, Registry, adapters};
+use crate::support::Output;
+use crate::support::descriptor::copy_of;
 use tenure_runtime::builtins::buffer::contents;
 use tenure_runtime::builtins::memoryview::MemoryView;
 use tenure_runtime::object::{as_f64, as_i64, is_int};
@@ -130,11 +132,17 @@ pub fn storable<'h>(vm: &mut Vm<'h>, value: Handle<'h>) -> Res<'h, Option<Handle
     } else if let Some(text) = value.cast() {
         // It has a surrogate.
         vm.encode(text, "utf-8", "strict").map(|_| None)
-    } else if value.view::<MemoryView>(vm).is_some_and(|view| !view.is_released()) {
-        Err(vm.error(Builtin::BufferError, "memoryview: underlying buffer is not C-contiguous"))
     } else {
-        vm.is_bytes_like(&value).then(|| vm.bytes_like(&value).map(|bytes| bytes.object().own(vm))).transpose()
+        vm.is_bytes_like(&value).then(|| Output(read_bytes(vm, &value)?).into_obj(vm)).transpose()
     }
+}
+
+/// A copy of a buffer that has no gaps.
+pub fn read_bytes<'h>(vm: &mut Vm<'h>, buffer: &Obj<'h>) -> Res<'h, Vec<u8>> {
+    if buffer.view::<MemoryView>(vm).is_some_and(|view| !view.is_released() && view.contents().is_none()) {
+        return Err(vm.error(Builtin::BufferError, "memoryview: underlying buffer is not C-contiguous"));
+    }
+    copy_of(vm, buffer)
 }
 
 /// What a registered adapter, the protocol or the object itself makes of `object`.

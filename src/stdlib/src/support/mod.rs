@@ -6,6 +6,7 @@ pub mod system;
 
 use std::ffi::CString;
 
+use num_traits::Signed;
 use rustc_hash::FxHashMap;
 use tenure_runtime::builtins::namespace;
 use tenure_runtime::import::ModuleState;
@@ -46,7 +47,8 @@ impl<'h> FromArg<'_, 'h> for CText {
 
 /// An integer that must fit a `T`, which has no sign.
 pub fn unsigned<'h, T: TryFrom<num_bigint::BigInt>>(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h, T> {
-    let number = to_bigint(vm.index(number)?.peek(vm)).and_then(|number| number.try_into().ok());
+    let number = to_bigint(vm.index(number)?.peek(vm)).filter(|number| !number.is_negative());
+    let number = number.ok_or_else(|| vm.value_error("value must be positive"))?.try_into().ok();
     let complaint = || format!("the number does not fit {} unsigned bits", 8 * size_of::<T>());
     number.ok_or_else(|| vm.error(Builtin::OverflowError, complaint()))
 }
