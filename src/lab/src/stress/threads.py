@@ -99,7 +99,13 @@ def inside_local() -> None:
 def serve_if_in_time() -> tuple[Action, list[int]]:
     """What a finalizer can call. It does nothing in another thread, or once the list is empty."""
     permit = [own.number]
-    return lambda: permit == [getattr(own, "number", None)] and [permit.clear(), serve()], permit
+
+    def action() -> None:
+        if permit == [getattr(own, "number", None)]:
+            permit.clear()
+            serve()
+
+    return action, permit
 
 
 def inside_cascade() -> None:
