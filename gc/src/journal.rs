@@ -33,7 +33,7 @@ pub enum JournalEntry<'a, 'h> {
 }
 
 impl Context {
-    /// Whether a profiler has [started the journal](Heap::keep_journal). If so, a counting collector records
+    /// Whether a profiler has [started the journal](Heap::start_journal). If so, a counting collector records
     /// each death, and holds all cyclic garbage until [`conclude`](crate::Collector::conclude).
     #[inline(always)]
     pub fn is_journaling(&self) -> bool {
@@ -54,9 +54,14 @@ impl<'h> Heap<'h> {
     /// garbage waits in [`garbage`](Self::garbage) until its collection is concluded.
     ///
     /// A tracing collector records no deaths, and the births that have not been read are lost when it collects.
-    pub fn keep_journal(&mut self, is_kept: bool) {
-        self.parts().1.journal = is_kept.then(Vec::new);
+    pub fn start_journal(&mut self) {
+        self.parts().1.journal = Some(Vec::new());
         self.restart_meter();
+    }
+
+    /// Stops the journal, and drops what has not been read.
+    pub fn stop_journal(&mut self) {
+        self.parts().1.journal = None;
     }
 
     /// Visits, in order, what has happened since the last call.

@@ -8,8 +8,8 @@ use crate::prelude::*;
 use crate::vm::{Generator, GeneratorState, Resumed};
 
 pub const ASYNC_GENERATOR: TypeSpec = suspendable("async_generator").defs(&[&SHARED, &ASYNC_ITERATED, &AG]);
-pub const ASEND: TypeSpec = TypeSpec::new::<AsyncStep>("async_generator_asend").defs(&[&STEP]);
-pub const ATHROW: TypeSpec = TypeSpec::new::<AsyncStep>("async_generator_athrow").defs(&[&STEP]);
+pub const ASEND: TypeSpec = TypeSpec::new::<AsyncStep>("async_generator_asend").defs(&[&STEP]).sends(send_to_step);
+pub const ATHROW: TypeSpec = TypeSpec::new::<AsyncStep>("async_generator_athrow").defs(&[&STEP]).sends(send_to_step);
 
 layout! {
     /// The awaitable that runs an asynchronous generator to its next `yield`.
@@ -33,15 +33,23 @@ fn apply_hooks<'h>(vm: &mut Vm<'h>, generator: &Obj<'h, Generator<'h>>) -> Res<'
     first.map_or(Ok(()), |first| vm.call(&first, &[generator]).map(drop))
 }
 
+fn send_to_step<'h>(vm: &mut Vm<'h>, step: &Obj<'h>, value: &Obj<'h>) -> Res<'h, Resumed<'h>> {
+    AsyncStep::advance(vm, step.cast().expect("the type has this layout"), Ok(value.own(vm)))
+}
+
 impl<'h> AsyncStep<'h> {
-    fn new(
+    /// One that warns if it dies before it is awaited.
+    fn new(vm: &Vm<'h>, class: Builtin, generator: &Obj<'h>, payload: &Obj<'h>) -> Res<'h, Handle<'h, Self>> {
+        Self::awaited_at_once(vm, class, generator, payload).inspect(|step| vm.register_cleanup(step))
+    }
+
+    pub(crate) fn awaited_at_once(
         vm: &Vm<'h>,
         class: Builtin,
-        generator: &Obj<'h, Generator<'h>>,
+        generator: &Obj<'h>,
         payload: &Obj<'h>,
     ) -> Res<'h, Handle<'h, Self>> {
         let step = vm.allocate::<Self>(vm.class(class), 0, 0)?;
-        vm.register_cleanup(&step);
         step.get(vm).generator().set(vm, generator);
         step.get(vm).payload().set(vm, payload);
         Ok(step)
@@ -53,7 +61,7 @@ impl<'h> AsyncStep<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         mut input: Result<Handle<'h>, Handle<'h, Exception<'h>>>,
-    ) -> Res<'h> {
+    ) -> Res<'h, Resumed<'h>> {
         let (step, throws) = (this.get(vm), vm.is_exact(this, Builtin::AsyncThrow));
         let (generator, is_close) = (step.generator().expect::<Generator>().root(vm), step.is_close.get());
         let methods = if throws { "aclose()/athrow()" } else { "__anext__()/asend()" };
@@ -62,7 +70,7 @@ impl<'h> AsyncStep<'h> {
             return Err(vm.error(Builtin::RuntimeError, format!("cannot reuse already awaited {methods}")));
         }
         if throws && generator.get(vm).current_state() == GeneratorState::Finished {
-            return Err(vm.stop_iteration(&Handle::none()));
+            return Ok(Resumed::Returned(Handle::none()));
         }
         if !step.is_started.replace(true) {
             if generator.get(vm).is_awaited.get() {
@@ -93,16 +101,16 @@ impl<'h> AsyncStep<'h> {
         let is_waiting = outcome.is_ok() && generator.get(vm).delegate().is_some();
         generator.get(vm).is_awaited.set(is_waiting);
         this.get(vm).is_spent.set(!is_waiting);
-        Err(match outcome {
-            Ok(Resumed::Yielded(request)) if is_waiting => return Ok(request),
+        match outcome {
+            Ok(Resumed::Yielded(request)) if is_waiting => Ok(Resumed::Yielded(request)),
             Ok(Resumed::Yielded(_)) if is_close => {
-                vm.error(Builtin::RuntimeError, "async generator ignored GeneratorExit")
+                Err(vm.error(Builtin::RuntimeError, "async generator ignored GeneratorExit"))
             }
-            Ok(Resumed::Yielded(item)) => vm.stop_iteration(&item),
-            Ok(Resumed::Returned(_)) if !is_close => vm.error_with(Builtin::StopAsyncIteration, &[]),
-            Err(error) if !is_close || !error.is(vm, Builtin::GeneratorExit) => error,
-            _ => vm.stop_iteration(&Handle::none()),
-        })
+            Ok(Resumed::Yielded(item)) => Ok(Resumed::Returned(item)),
+            Ok(Resumed::Returned(_)) if !is_close => Err(vm.error_with(Builtin::StopAsyncIteration, &[])),
+            Err(error) if !is_close || !error.is(vm, Builtin::GeneratorExit) => Err(error),
+            _ => Ok(Resumed::Returned(Handle::none())),
+        }
     }
 }
 
@@ -133,11 +141,11 @@ impl<'h> AsyncStep<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Option<Handle<'h>>> {
-        Self::advance(vm, this, Ok(Handle::none())).map(Some)
+        Self::send(vm, this, &Handle::none()).map(Some)
     }
 
     fn send(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: &Obj<'h>) -> Res<'h> {
-        Self::advance(vm, this, Ok(value.own(vm)))
+        Self::advance(vm, this, Ok(value.own(vm)))?.into_item(vm)
     }
 
     fn throw(
@@ -148,16 +156,17 @@ impl<'h> AsyncStep<'h> {
         traceback: Nullable<&Obj<'h>>,
     ) -> Res<'h> {
         let exception = thrown(vm, kind, value.0, traceback.0)?;
-        Self::advance(vm, this, Err(exception))
+        Self::advance(vm, this, Err(exception))?.into_item(vm)
     }
 
     fn close(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
         if this.get(vm).is_spent.get() {
             return Ok(());
         }
-        let endings = [Builtin::StopIteration, Builtin::StopAsyncIteration, Builtin::GeneratorExit];
+        let endings = [Builtin::StopAsyncIteration, Builtin::GeneratorExit];
         match Self::advance(vm, this, Err(vm.instantiate(vm.class(Builtin::GeneratorExit), 0)?)) {
-            Ok(_) => Err(vm.error(Builtin::RuntimeError, "coroutine ignored GeneratorExit")),
+            Ok(Resumed::Returned(_)) => Ok(()),
+            Ok(Resumed::Yielded(_)) => Err(vm.error(Builtin::RuntimeError, "coroutine ignored GeneratorExit")),
             Err(error) if endings.into_iter().any(|ending| error.is(vm, ending)) => Ok(()),
             Err(error) => Err(error),
         }

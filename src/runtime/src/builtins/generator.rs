@@ -18,7 +18,7 @@ pub const COROUTINE_WRAPPER: TypeSpec = TypeSpec::new::<Cursor>("coroutine_wrapp
 
 impl<'h> Resumed<'h> {
     /// What was yielded; a return is a `StopIteration`.
-    fn into_item(self, vm: &Vm<'h>) -> Res<'h> {
+    pub fn into_item(self, vm: &Vm<'h>) -> Res<'h> {
         match self {
             Self::Yielded(item) => Ok(item),
             Self::Returned(value) => Err(vm.stop_iteration(&value)),

@@ -4,9 +4,13 @@ use tenure_gc::{Descriptor, Kind};
 
 use super::TypeSlot;
 use crate::prelude::*;
+use crate::vm::Resumed;
 
 /// Takes the parts of an [`Args`](super::Args), which so travel in machine registers.
 pub type NativeFn = for<'h> fn(&mut Vm<'h>, &[Obj<'h>], Option<&Obj<'h, Tuple<'h>>>) -> Res<'h>;
+
+/// Resumes an iterator with a value, as CPython's `am_send` does: its return needs no `StopIteration`.
+pub type SendFn = for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h, Resumed<'h>>;
 
 /// The Rust side of a [`Def`].
 #[derive(Clone, Copy)]
@@ -98,6 +102,8 @@ pub struct TypeSpec {
     /// Attributes that get a field each, after the base's, and read as `None` until they are set.
     pub members: &'static [&'static str],
     pub defs: &'static [&'static &'static [Def]],
+    /// What `await` and `yield from` call in place of `send`. The type must not be subclassable.
+    pub send: Option<SendFn>,
 }
 
 impl TypeSpec {
@@ -118,6 +124,7 @@ impl TypeSpec {
             flags: TypeFlags::NONE,
             members: &[],
             defs: &[],
+            send: None,
         }
     }
 
@@ -173,6 +180,11 @@ impl TypeSpec {
     #[must_use]
     pub const fn defs(self, defs: &'static [&'static &'static [Def]]) -> Self {
         Self { defs, ..self }
+    }
+
+    #[must_use]
+    pub const fn sends(self, send: SendFn) -> Self {
+        Self { send: Some(send), ..self }
     }
 
     pub fn all_defs(&self) -> impl Iterator<Item = &'static Def> + Clone {

@@ -347,6 +347,7 @@ impl<'h> Vm<'h> {
     pub fn send(&mut self, iterator: &Obj<'h>, value: &Obj<'h>) -> Res<'h, Resumed<'h>> {
         let answer = match (iterator.cast(), self.slot(iterator, TypeSlot::Next).map(|def| def.body)) {
             (Some(generator), _) => return self.resume(generator, value),
+            _ if let Some(send) = self.type_of(iterator).nearest_native().send => return send(self, iterator, value),
             (_, Some(crate::object::Body::Next(next))) if value.is_none() => match next(self, iterator).transpose() {
                 Some(answer) => answer,
                 None => return Ok(Resumed::Returned(Handle::none())),

@@ -45,7 +45,11 @@ impl<'h> Vm<'h> {
     /// Starts or ends the heap's journal, and the events that go with it. Each allocation then costs a safe point.
     /// The journal can have only one reader.
     pub fn follow_objects(&mut self, follows: bool) {
-        self.heap.keep_journal(follows);
+        if follows {
+            self.heap.start_journal()
+        } else {
+            self.heap.stop_journal()
+        }
         self.observers.follow_objects = follows;
     }
 

@@ -13,13 +13,15 @@ use tenure_runtime::builtins::set::{self, Set};
 use tenure_runtime::builtins::tuple::sequence::GENERIC;
 use tenure_runtime::object::{Cursor, Exception};
 use tenure_runtime::prelude::*;
+use tenure_runtime::vm::Resumed;
 
 pub static FUTURE: TypeSpec = TypeSpec::new::<Future>("_asyncio.Future")
     .doc("A result that an event loop's tasks can wait for.")
     .subclassable()
     .flags(TypeFlags::DECLARES_DICT.and(TypeFlags::WEAKREFABLE))
     .defs(&[&METHODS, &ATTRIBUTES, &INSTANCE_DICT, &GENERIC]);
-pub static FUTURE_ITERATOR: TypeSpec = TypeSpec::new::<Cursor>("_asyncio.FutureIter").defs(&[&ITERATOR, &AWAITING]);
+pub static FUTURE_ITERATOR: TypeSpec =
+    TypeSpec::new::<Cursor>("_asyncio.FutureIter").defs(&[&ITERATOR, &AWAITING]).sends(resume_awaiting);
 
 layout! {
     /// A future, or a task.
@@ -461,25 +463,27 @@ impl<'h> Future<'h> {
     }
 }
 
+/// Yields the future to its task until it is done, and then returns its result.
+fn resume_awaiting<'h>(vm: &mut Vm<'h>, iterator: &Obj<'h>, _sent: &Obj<'h>) -> Res<'h, Resumed<'h>> {
+    match iterator.peek(vm).expect::<Cursor>().source().view::<Future>() {
+        None => Ok(Resumed::Returned(Handle::none())),
+        Some(future) if future.done(vm) => Future::result(vm, &future.root(vm)).map(Resumed::Returned),
+        Some(future) if !future.is_blocking.replace(true) => Ok(Resumed::Yielded(vm.root(future))),
+        Some(_) => Err(vm.error(Builtin::RuntimeError, "await wasn't used with future")),
+    }
+}
+
 struct Awaiting;
 
 #[natives(AWAITING)]
 impl<'h> Awaiting {
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Cursor<'h>>) -> Next<'h> {
-        let Some(future) = this.get(vm).source().view::<Future>() else { return Ok(None) };
-        if !future.done(vm) {
-            return match future.is_blocking.replace(true) {
-                false => Ok(Some(vm.root(future))),
-                true => Err(vm.error(Builtin::RuntimeError, "await wasn't used with future")),
-            };
-        }
-        let result = Future::result(vm, &future.root(vm))?;
-        if result.is_none() { Ok(None) } else { Err(vm.stop_iteration(&result)) }
+        Self::send(vm, this, &Handle::none()).map(Some)
     }
 
-    fn send(vm: &mut Vm<'h>, this: &Obj<'h, Cursor<'h>>, _value: &Obj<'h>) -> Res<'h> {
-        Self::__next__(vm, this)?.ok_or_else(|| vm.stop_iteration(&Handle::none()))
+    fn send(vm: &mut Vm<'h>, this: &Obj<'h, Cursor<'h>>, value: &Obj<'h>) -> Res<'h> {
+        resume_awaiting(vm, this, value)?.into_item(vm)
     }
 
     fn throw(

@@ -3,6 +3,7 @@
 use tenure_compile::{Intrinsic, Reg};
 
 use super::{patterns, variables};
+use crate::builtins::async_generator::AsyncStep;
 use crate::builtins::{exception_group, set};
 use crate::object::{CellObject, Exception, Function};
 use crate::prelude::*;
@@ -79,6 +80,9 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, [a, b, c]: [Handle<
         Intrinsic::YieldFromIter => yield_from_iterator(vm, a),
         Intrinsic::Awaitable => vm.awaitable(&a),
         Intrinsic::AsyncIter => async_iterator(vm, &a),
+        Intrinsic::AsyncNext if vm.is_exact(&a, Builtin::AsyncGenerator) => {
+            AsyncStep::awaited_at_once(vm, Builtin::AsyncStep, &a, &Handle::none()).into_obj(vm)
+        }
         Intrinsic::AsyncNext => {
             let complaint = |vm: &Vm<'h>| {
                 format!("'async for' requires an iterator with __anext__ method, got {}", vm.type_name(&a))
