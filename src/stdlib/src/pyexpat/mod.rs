@@ -241,6 +241,9 @@ impl<'h> Batch<'_, 'h> {
             Token::Comment { text, .. } => return self.add(Kind::Comment, with_plain_newlines(vm, &text), ()),
             Token::Cdata { text, .. } => return self.add(Kind::Cdata, with_plain_newlines(vm, &text), ()),
             Token::ProcessingInstruction { target, content, .. } => {
+                if content.is_some_and(|content| content.start() == target.end()) {
+                    return Ok(Err(Fault(INVALID_TOKEN, target.end())));
+                }
                 return self.add(
                     Kind::Instruction,
                     target.as_str(),
