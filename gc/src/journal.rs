@@ -50,7 +50,7 @@ impl Context {
 }
 
 impl<'h> Heap<'h> {
-    /// Starts or ends the journal. While it is kept each allocation asks for a safe point, and under counting cyclic
+    /// Starts the journal. While it is kept each allocation asks for a safe point, and under counting cyclic
     /// garbage waits in [`garbage`](Self::garbage) until its collection is concluded.
     ///
     /// A tracing collector records no deaths, and the births that have not been read are lost when it collects.
