@@ -11,11 +11,12 @@ import struct, sys, types, warnings, weakref, zlib, bz2, json, queue  # noqa: E4
 
 MODULES = """builtins gc math cmath itertools _operator _functools _collections _heapq _struct binascii zlib _bz2 _codecs
 _csv _json _pickle _random _sre _string _weakref _abc _io array unicodedata marshal time _md5 _sha2 _sha3 _blake2 sys
-_types""".split()
+_types _contextvars _warnings _ast""".split()
 # These would end the run, wait, or change how the calls after them behave.
 SKIPPED = """exit quit input breakpoint help license credits copyright sleep print open open_code FileIO set_debug freeze
 set_threshold disable setrecursionlimit set_int_max_str_digits __import__ displayhook excepthook register unregister
-register_error set_asyncgen_hooks addaudithook _clear_type_cache breakpointhook __breakpointhook__""".split()
+register_error set_asyncgen_hooks addaudithook _clear_type_cache breakpointhook __breakpointhook__ settrace setprofile
+_settraceallthreads _setprofileallthreads setswitchinterval""".split()
 
 seed, calls = int(sys.argv[1]), int(sys.argv[2])
 chance, log = random.Random(), os.open("calls.log", os.O_WRONLY | os.O_CREAT)
