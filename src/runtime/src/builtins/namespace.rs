@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use smallvec::SmallVec;
+
 use super::descriptors::INSTANCE_DICT;
 use super::tuple::sequence::{comparisons, items_of, push_repr, repr_once};
 use super::{dict, tuple};
@@ -188,10 +190,14 @@ impl RecordSpec {
 
 /// An instance of `class`, which a [`RecordSpec`] made, from its items and then its extras.
 pub fn new_record<'h>(vm: &mut Vm<'h>, class: &Obj<'h>, values: impl IntoObj<'h>) -> Res<'h> {
-    vm.call(class, &[&*values.into_obj(vm)?])
+    let values = values.into_obj(vm)?;
+    match class.cast::<Type>().filter(|class| class.get(vm).is_subtype(vm.class(Builtin::Record).get(vm))) {
+        Some(class) => Record::__new__(vm, class, &values, None),
+        None => vm.call(class, &[&values]),
+    }
 }
 
-fn field_names<'a, 'h>(vm: &Vm<'h>, class: &'a Type<'h>, attribute: &str) -> Vec<&'a Str<'h>> {
+fn field_names<'a, 'h>(vm: &Vm<'h>, class: &'a Type<'h>, attribute: &str) -> SmallVec<[&'a Str<'h>; 16]> {
     let names = vm.type_lookup(class, vm.name(attribute)).and_then(Ref::view::<Tuple>);
     names.into_iter().flat_map(|names| names.items().iter().filter_map(Ref::view)).collect()
 }
@@ -207,7 +213,8 @@ impl<'h> Record {
         #[kw] sequence: &Obj<'h>,
         dict: Option<&Obj<'h, Dict<'h>>>,
     ) -> Res<'h> {
-        let values = vm.to_tuple(sequence)?.get(vm).items();
+        let listed = if vm.exact_items(sequence).is_some() { sequence.own(vm) } else { vm.to_tuple(sequence)?.erase() };
+        let values = items_of(vm, &listed);
         let [names, extras] = ["__match_args__", "_extra_fields"].map(|names| field_names(vm, cls.get(vm), names));
         let (least, most, given) = (names.len(), names.len() + extras.len(), values.len());
         if !(least..=most).contains(&given) {
@@ -220,11 +227,16 @@ impl<'h> Record {
             return Err(vm.type_error(format!("{name}() takes {wanted}-sequence ({given}-sequence given)")));
         }
         let record = tuple::instance_with(vm, cls, values.slice(..least))?;
+        if extras.is_empty() {
+            return Ok(record);
+        }
+        let fields = vm.new_dict_for(extras.len())?;
         for (index, extra) in extras.into_iter().enumerate() {
             let hidden = || values.get(names.iter().position(|name| name.same(extra))?);
             let value = values.get(least + index).or_else(|| dict?.get(vm).get_name(extra)).or_else(hidden);
-            attributes(vm, &record)?.get(vm).set_name(vm, extra, value.unwrap_or(Ref::NONE))?;
+            fields.get(vm).set_name(vm, extra, value.unwrap_or(Ref::NONE))?;
         }
+        vm.replace_instance_dict(record.peek(vm), fields.peek(vm));
         Ok(record)
     }
 
