@@ -511,6 +511,9 @@ impl<'h> Mmap {
             return Err(vm.value_error("madvise start out of bounds"));
         } else if length < 0 {
             return Err(vm.value_error("madvise length invalid"));
+        } else if option >= libc::MADV_HWPOISON {
+            // From there on, the options make pages fault.
+            return Err(vm.os_error(&Errno::INVAL.into(), &[]));
         }
         let end =
             start.checked_add(length).ok_or_else(|| vm.error(Builtin::OverflowError, "madvise length too large"))?;

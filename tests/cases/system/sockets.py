@@ -66,6 +66,14 @@ with warnings.catch_warnings(record=True) as caught:
 print([warning.category.__name__ for warning in caught], right.recv(5), right.recv(5))
 right.close()
 
+# Waiting for the end of a dropped socket does not hang.
+with warnings.catch_warnings(action="ignore"), socket.create_server(("127.0.0.1", 0)) as server:
+    with socket.socketpair()[0] as lonely:
+        print(lonely.recv(1))
+    with socket.create_connection(server.getsockname(), timeout=60) as lonely:
+        server.accept()
+        print(lonely.recv(1))
+
 print(socket.inet_ntoa(socket.inet_aton("127.1")), socket.ntohs(socket.htons(258)), socket.CMSG_SPACE(4))
 for text in ["::1", "::1.2.3.4", "::ffff:1.2.3.4", "1:0:0:2:0:0:0:3", "1::2::3"]:
     attempt(lambda: socket.inet_ntop(socket.AF_INET6, socket.inet_pton(socket.AF_INET6, text)))

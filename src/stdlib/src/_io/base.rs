@@ -81,14 +81,10 @@ pub fn only_flushes<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>) -> bool {
         && file.is_some_and(|file| is_built_in(file.as_any()))
 }
 
-/// Says that `stream` was never closed. Until `warnings` is loaded, the default filter ignores that.
+/// Says, once for its file, that `stream` was never closed.
 fn warn_unclosed<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>) -> Res<'h, ()> {
     let is_due = layers(stream.peek(vm)).1.is_some_and(FileIo::take_warning);
-    let warnings = vm.modules.get(vm).get_name(vm.name("warnings").get(vm)).filter(|found| is_due && !found.is_none());
-    let Some(warnings) = warnings.map(|warnings| warnings.root(vm)) else { return Ok(()) };
-    let message = format!("unclosed file {}", vm.repr_string(stream)?).into_obj(vm)?;
-    vm.call_method(&warnings, "warn", &[&message, vm.class(Builtin::ResourceWarning), &Handle::small(1), stream])
-        .map(drop)
+    if is_due { crate::support::warn_unclosed(vm, "file ", stream) } else { Ok(()) }
 }
 
 pub fn check_open<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>) -> Res<'h, ()> {

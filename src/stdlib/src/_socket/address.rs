@@ -17,7 +17,7 @@ const LONGEST_PATH: usize = 108;
 const LARGEST_FLOW: i64 = 0xf_ffff;
 
 /// A `sockaddr` of any family. Its fields are read and written by their offsets in Linux's structures.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C, align(8))]
 pub struct Address {
     bytes: [u8; ROOM],

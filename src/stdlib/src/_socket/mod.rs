@@ -5,9 +5,11 @@ mod ancillary;
 mod names;
 mod numbers;
 mod socket;
+mod stall;
 mod transfer;
 
 use std::cell::Cell;
+use std::time::Instant;
 
 use crate::support::Failure;
 use crate::support::descriptor::Fd;
@@ -59,7 +61,7 @@ const CONSTANTS: Constants = constants!(libc:
     PACKET_OUTGOING ETH_P_ALL ETHERTYPE_IP = 0x800 ETHERTYPE_ARP = 0x806 ETHERTYPE_IPV6 = 0x86dd ETHERTYPE_VLAN = 0x8100
 );
 
-pub static MODULE: NativeModule = NativeModule::new("_socket", initialize).state::<DefaultTimeout>();
+pub static MODULE: NativeModule = NativeModule::new("_socket", initialize).state::<Shared>();
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     vm.make_types(&[&SOCKET])?;
@@ -75,11 +77,17 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
         .try_for_each(|defs| module.add_functions(vm, defs))
 }
 
-/// Names the timeout that new sockets get.
-struct DefaultTimeout;
+/// What the sockets of an interpreter share.
+#[derive(Default)]
+struct Shared {
+    /// The timeout that new sockets get.
+    timeout: Cell<Timeout>,
+    /// When a [stalled](stall) wait last started a collection.
+    last_collection: Cell<Option<Instant>>,
+}
 
-impl ModuleState for DefaultTimeout {
-    type Data<'h> = Cell<Timeout>;
+impl ModuleState for Shared {
+    type Data<'h> = Self;
 }
 
 /// How many nanoseconds an operation may wait. With any timeout, the descriptor is non-blocking.
@@ -102,11 +110,11 @@ struct Functions;
 impl<'h> Functions {
     /// The timeout that new sockets get, in seconds; None if they block.
     fn getdefaulttimeout(vm: &Vm<'h>) -> Option<f64> {
-        in_seconds(vm.state::<DefaultTimeout>().get())
+        in_seconds(vm.state::<Shared>().timeout.get())
     }
 
     fn setdefaulttimeout(vm: &mut Vm<'h>, timeout: &Obj<'h>) -> Res<'h, ()> {
-        read_timeout(vm, timeout).map(|timeout| vm.state::<DefaultTimeout>().set(timeout))
+        read_timeout(vm, timeout).map(|timeout| vm.state::<Shared>().timeout.set(timeout))
     }
 
     /// Two sockets that are connected to each other.

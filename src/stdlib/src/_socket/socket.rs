@@ -7,7 +7,8 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 
 use super::address::Address;
-use super::{DefaultTimeout, Timeout, in_seconds, read_timeout};
+use super::stall::outwait_dropped_peer;
+use super::{Shared, Timeout, in_seconds, read_timeout};
 use crate::support::descriptor::{Fd, copy_of};
 use crate::support::system::{Deadline, OrRaise, check, numeric_call};
 use crate::support::{Output, warn_unclosed};
@@ -58,10 +59,16 @@ fn integer_option(fd: Fd, level: i32, option: i32) -> rustix::io::Result<i32> {
 type NameCall = unsafe extern "C" fn(c_int, *mut libc::sockaddr, *mut libc::socklen_t) -> c_int;
 
 #[expect(unsafe_code, reason = "rustix knows only some families")]
-fn name_of(fd: Fd, call: NameCall) -> rustix::io::Result<Address> {
+pub fn name_of(fd: Fd, call: NameCall) -> rustix::io::Result<Address> {
     let mut address = Address::BLANK;
     // SAFETY: `call` is `getsockname` or `getpeername`, and the length is the room's.
     check(address.fill(|room, length| unsafe { call(fd.0, room, length) })).map(|_| address)
+}
+
+/// Waits for one of the `events`, and says whether it came in time.
+pub fn wait_for<'h>(vm: &mut Vm<'h>, fd: Fd, events: PollFlags, deadline: Deadline) -> Res<'h, bool> {
+    let poll = || rustix::event::poll(&mut [PollFd::from_borrowed_fd(fd.borrow()?, events)], deadline.left().as_ref());
+    Ok(vm.system_call(&[], poll)? > 0)
 }
 
 pub fn timed_out<'h>(vm: &Vm<'h>) -> Raised<'h> {
@@ -85,7 +92,7 @@ impl<'h> Socket<'h> {
         view.style.set(style & !(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC));
         view.protocol.set(protocol);
         view.wait.set(-1);
-        match if style & libc::SOCK_NONBLOCK != 0 { Some(0) } else { vm.state::<DefaultTimeout>().get() } {
+        match if style & libc::SOCK_NONBLOCK != 0 { Some(0) } else { vm.state::<Shared>().timeout.get() } {
             None => Ok(()),
             timeout => Self::set_wait(vm, this, timeout),
         }
@@ -113,14 +120,6 @@ impl<'h> Socket<'h> {
         Address::read(vm, family, address, caller)
     }
 
-    /// Waits for one of the `events`, and says whether it came in time.
-    pub fn wait_for(vm: &mut Vm<'h>, this: &Obj<'h, Self>, events: PollFlags, deadline: Deadline) -> Res<'h, bool> {
-        let fd = this.get(vm).fd();
-        let poll =
-            || rustix::event::poll(&mut [PollFd::from_borrowed_fd(fd.borrow()?, events)], deadline.left().as_ref());
-        Ok(vm.system_call(&[], poll)? > 0)
-    }
-
     /// Repeats `attempt`, which gives `None` if it would block, for as long as the socket's timeout allows.
     pub fn persist<T>(
         vm: &mut Vm<'h>,
@@ -130,10 +129,13 @@ impl<'h> Socket<'h> {
         mut attempt: impl FnMut(&mut Vm<'h>, Fd) -> Res<'h, Option<T>>,
     ) -> Res<'h, T> {
         loop {
-            match attempt(vm, this.get(vm).fd())? {
+            let fd = this.get(vm).fd();
+            match attempt(vm, fd)? {
                 Some(result) => return Ok(result),
                 None if this.get(vm).wait.get() <= 0 => return Err(vm.os_error(&Errno::AGAIN.into(), &[])),
-                None if !deadline.has_passed() && Self::wait_for(vm, this, events, deadline)? => {}
+                None if deadline.has_passed() => return Err(timed_out(vm)),
+                None if events == PollFlags::IN && !vm.counts() && outwait_dropped_peer(vm, fd, deadline)? => {}
+                None if wait_for(vm, fd, events, deadline)? => {}
                 None => return Err(timed_out(vm)),
             }
         }
@@ -157,7 +159,7 @@ impl<'h> Socket<'h> {
             (Err(Errno::INPROGRESS), Some(1..)) => {}
             _ => return Ok(Some(started.map(drop))),
         }
-        Ok(Self::wait_for(vm, this, PollFlags::OUT, deadline)?.then(|| {
+        Ok(wait_for(vm, fd, PollFlags::OUT, deadline)?.then(|| {
             match integer_option(fd, libc::SOL_SOCKET, libc::SO_ERROR)? {
                 0 | libc::EISCONN => Ok(()),
                 code => Err(Errno::from_raw_os_error(code)),

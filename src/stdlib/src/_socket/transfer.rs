@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::address::Address;
 use super::ancillary;
 use super::socket::{Socket, timed_out};
+use super::stall::outwait_dropped_peer;
 use crate::support::Output;
 use crate::support::descriptor::{Fd, grow, room_in, scatter, unless_blocked};
 use crate::support::system::{Deadline, OrRaise, check};
@@ -20,6 +21,8 @@ use tenure_runtime::prelude::*;
 
 /// How much of its data `sendall` copies at a time. A datagram is never as long.
 const PIECE: usize = 4 << 20;
+/// The flags with which a blocking call does not simply wait until the socket is readable.
+const UNUSUAL_WAITS: i32 = libc::MSG_DONTWAIT | libc::MSG_WAITALL | libc::MSG_OOB | libc::MSG_ERRQUEUE;
 
 /// What goes with the data that is sent.
 #[derive(Default)]
@@ -140,7 +143,16 @@ fn receive<'h>(
     let (flags, deadline) = (flags.unwrap_or(0), this.get(vm).deadline());
     Socket::persist(vm, this, PollFlags::IN, deadline, |vm, fd| match this.get(vm).patience() {
         Some(_) => message.receive(fd, room, flags | libc::MSG_DONTWAIT).or_raise(vm),
-        None => vm.system_call(&[], || message.receive(fd, room, flags)),
+        None => {
+            if !vm.counts() && flags & UNUSUAL_WAITS == 0 {
+                if vm.system_call(&[], || message.receive(fd, room, flags | libc::MSG_DONTWAIT))?.is_some() {
+                    return Ok(Some(()));
+                } else if fd.is_blocking() == Ok(true) {
+                    outwait_dropped_peer(vm, fd, deadline)?;
+                }
+            }
+            vm.system_call(&[], || message.receive(fd, room, flags))
+        }
     })?;
     Ok(message)
 }

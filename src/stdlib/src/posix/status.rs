@@ -47,12 +47,11 @@ fn stat_result<'h>(vm: &mut Vm<'h>, status: &Stat) -> Res<'h> {
     let int = |n: i128| n.into_obj(vm);
     let identity =
         [st_mode.into(), st_ino.into(), st_dev.into(), st_nlink.into(), st_uid.into(), st_gid.into(), st_size.into()];
-    let mut values = Vec::from(identity.map(int));
-    values.extend(times.map(|(seconds, _)| int(seconds.into())));
+    let exact = times.map(|(seconds, nanoseconds)| i128::from(seconds) * i128::from(SECOND) + i128::from(nanoseconds));
+    let mut values = Vec::with_capacity(19);
+    values.extend(identity.into_iter().chain(times.map(|(seconds, _)| seconds.into())).map(int));
     values.extend(times.map(|(seconds, nanoseconds)| vm.new_float(seconds as f64 + nanoseconds as f64 * 1e-9)));
-    values
-        .extend(times.map(|(seconds, nanoseconds)| int(i128::from(seconds) * 1_000_000_000 + i128::from(nanoseconds))));
-    values.extend([st_blksize.into(), st_blocks.into(), st_rdev.into()].map(int));
+    values.extend(exact.into_iter().chain([st_blksize.into(), st_blocks.into(), st_rdev.into()]).map(int));
     record(vm, "stat_result", values)
 }
 

@@ -122,6 +122,11 @@ impl Deadline {
         Self(u64::try_from(nanoseconds).ok().and_then(|wait| Instant::now().checked_add(Duration::from_nanos(wait))))
     }
 
+    /// This, or so long from now if that is sooner.
+    pub fn within(self, time: Duration) -> Self {
+        Self(self.0.into_iter().chain(Instant::now().checked_add(time)).min())
+    }
+
     pub fn left(self) -> Option<Timespec> {
         self.0.map(|end| timespec(end.saturating_duration_since(Instant::now()).as_nanos() as i64))
     }
