@@ -153,6 +153,11 @@ pub unsafe trait Collector: Sized + 'static {
     /// Applies settings that have changed.
     fn configure(&mut self, _settings: &Settings) {}
 
+    /// Whether it can go on once the process has been given a limit on its address space.
+    fn allows_address_limit(&self) -> bool {
+        true
+    }
+
     /// Ends any threads that it keeps between collections, since a forked process would not have them.
     fn before_fork(&mut self) {}
 

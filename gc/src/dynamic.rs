@@ -45,6 +45,7 @@ dyn_collector! {
         fn set_frozen(frozen: bool) -> bool;
     }
     shared {
+        fn allows_address_limit() -> bool;
         fn period_bytes() -> Option<u64>;
         fn generation(object: Object) -> Option<Depth>;
         fn garbage() -> &[Object];

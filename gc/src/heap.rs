@@ -158,6 +158,11 @@ impl<'h> Heap<'h> {
         self.parts().0.progress()
     }
 
+    /// See [`Collector::allows_address_limit`].
+    pub fn allows_address_limit(&self) -> bool {
+        self.parts().0.allows_address_limit()
+    }
+
     /// See [`Collector::set_frozen`].
     pub fn set_frozen(&self, frozen: bool) -> bool {
         self.parts().0.set_frozen(frozen)

@@ -54,6 +54,10 @@ pub(super) fn run<'h>(vm: &mut Vm<'h>, globals: &Obj<'h, Dict<'h>>) -> Res<'h, (
             continue;
         }
         let statement = std::mem::take(&mut text);
+        let command = Some(statement.trim()).filter(|word| editor.is_some() && matches!(*word, "exit" | "quit"));
+        if command.is_some_and(|word| globals.get(vm).get_name(vm.name(word).get(vm)).is_none()) {
+            return Ok(());
+        }
         let outcome =
             vm.compile(&statement, "<stdin>", Mode::Single).and_then(|code| vm.run_code(&code, globals, globals));
         go_on_after(vm, outcome)?;

@@ -266,6 +266,10 @@ unsafe impl<L: Language> Collector for Mmtk<L> {
         self.identities.of(object, |visit| self.allocator.walk(visit))
     }
 
+    fn allows_address_limit(&self) -> bool {
+        false
+    }
+
     fn before_fork(&mut self) {
         pause::stop_workers(&self.instance);
     }

@@ -6,6 +6,7 @@ use bzip2::{Action, Compress, Compression, Decompress, Status};
 use tenure_gc::External;
 
 use crate::support::Output;
+use crate::support::crunch::{Shared, crunch};
 use tenure_runtime::builtins::buffer::BytesLike;
 use tenure_runtime::object::Module;
 use tenure_runtime::prelude::*;
@@ -27,7 +28,7 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 layout! {
     /// A stream being compressed, until it is flushed.
     pub struct Compressor<'h> {
-        plain: { stream: External<RefCell<Option<Compress>>> }
+        plain: { stream: External<Shared<Option<Compress>>> }
     }
 }
 
@@ -45,25 +46,25 @@ struct Expansion {
     needs_input: bool,
 }
 
-impl<'h> Compressor<'h> {
-    fn run(&self, vm: &Vm<'h>, mut input: &[u8], action: Action) -> Res<'h, Output> {
-        let mut slot = self.stream.get().expect("it is made with a stream").borrow_mut();
-        let mut out = Vec::new();
-        loop {
-            let stream = slot.as_mut().ok_or_else(|| vm.value_error("Compressor has been flushed"))?;
-            if input.is_empty() && action == Action::Run {
-                return Ok(Output(out));
-            }
-            out.reserve(CHUNK);
-            let before = stream.total_in();
-            let status = stream.compress_vec(input, &mut out, action);
-            input = &input[(stream.total_in() - before) as usize..];
-            if status.map_err(|error| vm.value_error(error.to_string()))? == Status::StreamEnd {
-                *slot = None;
-                vm.recharge(&self.stream, 0);
-                return Ok(Output(out));
-            }
+/// Empties `slot` once the stream has ended. The error is a message for the user.
+fn compress(slot: &mut Option<Compress>, mut input: &[u8], action: Action) -> Result<Output, String> {
+    let (stream, mut out) = (slot.as_mut().ok_or("Compressor has been flushed")?, Vec::new());
+    while !input.is_empty() || action != Action::Run {
+        out.reserve(CHUNK);
+        let before = stream.total_in();
+        let status = stream.compress_vec(input, &mut out, action);
+        input = &input[(stream.total_in() - before) as usize..];
+        if status.map_err(|error| error.to_string())? == Status::StreamEnd {
+            *slot = None;
+            break;
         }
+    }
+    Ok(Output(out))
+}
+
+impl Compressor<'_> {
+    fn shared(&self) -> Shared<Option<Compress>> {
+        self.stream.get().expect("it is made with a stream").clone()
     }
 }
 
@@ -81,11 +82,16 @@ impl<'h> Compressor<'h> {
 
     fn compress(vm: &mut Vm<'h>, this: &Obj<'h, Self>, data: BytesLike<'_, 'h>) -> Res<'h, Output> {
         vm.reserve(data.get(vm).len())?;
-        this.get(vm).run(vm, data.get(vm), Action::Run)
+        let stream = this.get(vm).shared();
+        crunch(vm, &data, |data| compress(&mut stream.lock(), data, Action::Run))?
+            .map_err(|error| vm.value_error(error))
     }
 
-    fn flush(&self, vm: &Vm<'h>) -> Res<'h, Output> {
-        self.run(vm, &[], Action::Finish)
+    fn flush(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Output> {
+        let stream = this.get(vm).shared();
+        let out = vm.unlocked(|| compress(&mut stream.lock(), &[], Action::Finish));
+        vm.recharge(&this.get(vm).stream, 0);
+        out.map_err(|error| vm.value_error(error))
     }
 }
 
@@ -142,6 +148,7 @@ impl<'h> Decompressor<'h> {
         let (mut out, limit) = (Vec::new(), max_length.unwrap_or(-1) as usize);
         while this.get(vm).step(vm, CHUNK.min(limit - out.len()), &mut out)? && out.len() < limit {
             vm.reserve(out.len())?;
+            vm.switch_if_wanted();
         }
         Ok(Output(out))
     }

@@ -118,6 +118,7 @@ pub static NATIVE: Package = Package {
         &gc::MODULE,
         &grp::MODULE,
         &hashlib::MODULE,
+        &hashlib::keys::MODULE,
         &itertools::MODULE,
         &math::MODULE,
         &mmap::MODULE,

@@ -73,6 +73,13 @@ fn exchange<'h>(vm: &Vm<'h>, pid: i32, resource: i32, new: Option<Limits>) -> Re
         return Err(vm.value_error("invalid resource specified"));
     }
     let (new, mut old) = (new.map(|new| new.0), libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+    let limits_addresses = matches!(resource as _, libc::RLIMIT_AS | libc::RLIMIT_DATA)
+        && new.is_some_and(|new| new.rlim_cur != libc::RLIM_INFINITY)
+        && (pid == 0 || pid as u32 == std::process::id());
+    if limits_addresses && !vm.allows_address_limit() {
+        let collector = vm.collector_name();
+        return Err(vm.value_error(format!("{collector} cannot run in a limited address space: use --heap-limit")));
+    }
     // SAFETY: it reads the new limits, if any, and writes the old.
     match check(unsafe { libc::prlimit(pid, resource as _, pointer_to(new.as_ref()), &mut old) }) {
         Err(Errno::INVAL) => Err(vm.value_error("current limit exceeds maximum limit")),

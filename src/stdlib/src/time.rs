@@ -21,19 +21,24 @@ const HALF_A_YEAR: i64 = 183 * 86_400;
 
 pub static MODULE: NativeModule = NativeModule::new("time", initialize);
 
-fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
-    let (class, now) = (STRUCT_TIME.create(vm)?, clock_gettime(ClockId::Realtime).tv_sec);
+/// Sets the attributes of `module` that describe the local time zone.
+fn describe_zone<'h>(vm: &Vm<'h>, module: &Module<'h>) -> Res<'h, ()> {
+    let now = clock_gettime(ClockId::Realtime).tv_sec;
     let mut seasons = [Calendar::at(vm, now, true)?, Calendar::at(vm, now + HALF_A_YEAR, true)?];
     seasons.sort_by_key(|season| season.fields.tm_gmtoff);
-    let ([winter, summer], module) = (seasons, module.get(vm));
-    module.add(vm, "struct_time", class)?;
-    module.add(vm, "_STRUCT_TM_ITEMS", 11)?;
+    let [winter, summer] = seasons;
     module.add(vm, "timezone", -winter.fields.tm_gmtoff)?;
     module.add(vm, "altzone", -summer.fields.tm_gmtoff)?;
     module.add(vm, "daylight", i32::from(winter.fields.tm_gmtoff != summer.fields.tm_gmtoff))?;
-    module.add(vm, "tzname", (winter.zone_name(), summer.zone_name()))?;
-    let clocks = c_constants!(CLOCK_REALTIME CLOCK_MONOTONIC CLOCK_PROCESS_CPUTIME_ID CLOCK_THREAD_CPUTIME_ID);
-    clocks.into_iter().try_for_each(|(name, number)| module.add(vm, name, number))?;
+    module.add(vm, "tzname", (winter.zone_name(), summer.zone_name()))
+}
+
+fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
+    let (class, module) = (STRUCT_TIME.create(vm)?, module.get(vm));
+    module.add(vm, "struct_time", class)?;
+    module.add(vm, "_STRUCT_TM_ITEMS", 11)?;
+    describe_zone(vm, module)?;
+    NUMBERED_CLOCKS.into_iter().try_for_each(|(name, clock)| module.add(vm, name, clock as i32))?;
     [CLOCKS, FUNCTIONS].into_iter().try_for_each(|functions| module.add_functions(vm, functions))
 }
 
@@ -152,6 +157,20 @@ impl<'h> FromArg<'_, 'h> for Calendar {
     }
 }
 
+const NUMBERED_CLOCKS: [(&str, ClockId); 6] = [
+    ("CLOCK_REALTIME", ClockId::Realtime),
+    ("CLOCK_MONOTONIC", ClockId::Monotonic),
+    ("CLOCK_MONOTONIC_RAW", ClockId::MonotonicRaw),
+    ("CLOCK_BOOTTIME", ClockId::Boottime),
+    ("CLOCK_PROCESS_CPUTIME_ID", ClockId::ProcessCPUTime),
+    ("CLOCK_THREAD_CPUTIME_ID", ClockId::ThreadCPUTime),
+];
+
+fn numbered_clock<'h>(vm: &mut Vm<'h>, number: i32) -> Res<'h, ClockId> {
+    let found = NUMBERED_CLOCKS.into_iter().find(|&(_, clock)| clock as i32 == number);
+    found.map_or_else(|| vm.system_call(&[], || Err(rustix::io::Errno::INVAL)), |(_, clock)| Ok(clock))
+}
+
 fn read_nanoseconds(clock: ClockId) -> i64 {
     let now = clock_gettime(clock);
     now.tv_sec * 1_000_000_000 + now.tv_nsec
@@ -216,10 +235,27 @@ impl<'h> Time {
         })
     }
 
+    /// Takes the local time zone from the environment again.
+    fn tzset(vm: &mut Vm<'h>) -> Res<'h, ()> {
+        // Unlike `localtime_r`, `mktime` acts as if it called `tzset`.
+        Calendar::blank().local_seconds();
+        let module = vm.import("time")?;
+        module.view(vm).map_or(Ok(()), |module| describe_zone(vm, module))
+    }
+
     /// The time of the clock that has this number.
     fn clock_gettime(vm: &mut Vm<'h>, clk_id: i32) -> Res<'h, f64> {
-        let clock = CLOCK_IDS.iter().map(|&(_, clock)| clock).find(|&clock| clock as i32 == clk_id);
-        vm.system_call(&[], || clock.map(read_seconds).ok_or(rustix::io::Errno::INVAL))
+        numbered_clock(vm, clk_id).map(read_seconds)
+    }
+
+    /// The same in nanoseconds.
+    fn clock_gettime_ns(vm: &mut Vm<'h>, clk_id: i32) -> Res<'h, i64> {
+        numbered_clock(vm, clk_id).map(read_nanoseconds)
+    }
+
+    /// The resolution, in seconds, of the clock that has this number.
+    fn clock_getres(vm: &mut Vm<'h>, clk_id: i32) -> Res<'h, f64> {
+        numbered_clock(vm, clk_id).map(|clock| clock_getres(clock).tv_nsec as f64 / 1e9)
     }
 
     /// What is known of the clock that the function of this name reads.

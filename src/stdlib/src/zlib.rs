@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use tenure_gc::External;
 use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Inflate, InflateError, InflateFlush, Method, Status};
 
+use crate::support::crunch::{Shared, crunch};
 use crate::support::{Failure, Output};
 use tenure_runtime::builtins::buffer::{BytesLike, contents};
 use tenure_runtime::object::Module;
@@ -44,7 +45,7 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 
 layout! {
     /// A stream being compressed, until it is finished.
-    pub struct Compressor<'h> { plain: { stream: External<RefCell<Option<Deflate>>> } }
+    pub struct Compressor<'h> { plain: { stream: External<Shared<Option<Deflate>>> } }
 }
 
 layout! {
@@ -91,13 +92,12 @@ fn deflate(stream: &mut Deflate, mut input: &[u8], flush: DeflateFlush) -> Optio
 impl<'h> Compressor<'h> {
     fn run(vm: &mut Vm<'h>, this: &Obj<'h, Self>, data: Option<BytesLike<'_, 'h>>, mode: i32) -> Res<'h, Output> {
         vm.reserve(data.as_ref().map_or(0, |data| data.get(vm).len()))?;
-        let mut stream = this.get(vm).stream.get().expect("it is made with a stream").borrow_mut();
-        let input = data.as_ref().map_or(&[][..], |data| data.get(vm));
-        let out = stream.as_mut().zip(mode.try_into().ok()).and_then(|(stream, flush)| deflate(stream, input, flush));
-        if stream.take_if(|_| mode == DeflateFlush::Finish as i32).is_some() {
+        let shared = this.get(vm).stream.get().expect("it is made with a stream").clone();
+        let work = |input: &[u8]| deflate(shared.lock().as_mut()?, input, mode.try_into().ok()?);
+        let out = data.as_ref().map_or_else(|| Ok(work(&[])), |data| crunch(vm, data, work))?;
+        if shared.lock().take_if(|_| mode == DeflateFlush::Finish as i32).is_some() {
             vm.recharge(&this.get(vm).stream, 0);
         }
-        drop(stream);
         let activity = if data.is_some() { "compressing data" } else { "flushing" };
         out.ok_or_else(|| ERROR.raise(vm, format!("Error -2 while {activity}: inconsistent stream state")))
     }
@@ -194,6 +194,7 @@ impl<'h> Decompressor<'h> {
             if !this.get(vm).state().has_more {
                 break;
             }
+            vm.switch_if_wanted();
         }
         input.drain(..taken);
         input.shrink_to(2 * input.len());
@@ -304,8 +305,8 @@ impl<'h> Zlib {
         #[default = "15"] wbits: Option<i32>,
     ) -> Res<'h, Output> {
         vm.reserve(data.get(vm).len())?;
-        let out = deflater(level, wbits, None, None)
-            .and_then(|mut stream| deflate(&mut stream, data.get(vm), DeflateFlush::Finish));
+        let out =
+            crunch(vm, &data, |data| deflate(&mut deflater(level, wbits, None, None)?, data, DeflateFlush::Finish))?;
         out.ok_or_else(|| ERROR.raise(vm, "Bad compression level"))
     }
 

@@ -163,6 +163,9 @@ impl<'h> FileIo<'h> {
         let checked = |vm: &Vm<'h>, number: i64, complaint: &str| {
             number.try_into().ok().filter(|&number| number >= 0).map(Fd).ok_or_else(|| vm.value_error(complaint))
         };
+        if file.as_bool().is_some() {
+            vm.warn(Builtin::RuntimeWarning, "bool is used as a file descriptor")?;
+        }
         let is_number = vm.slot(file, TypeSlot::Index).is_some();
         let fd = if is_number {
             vm.to_i64(file).and_then(|number| checked(vm, number, "negative file descriptor"))?

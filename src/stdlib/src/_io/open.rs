@@ -104,6 +104,11 @@ impl<'h> Open {
         check_mode(vm, mode, given)?;
         let (access, newline) = (read_access(vm, mode)?, Newline::parse(vm, newline.0.as_deref())?);
 
+        if buffering == Some(1) && mode.contains('b') {
+            let message =
+                "line buffering (buffering=1) isn't supported in binary mode, the default buffer size will be used";
+            vm.warn(Builtin::RuntimeWarning, message)?;
+        }
         let raw = FileIo::new(vm, vm.class(&super::FILE_IO))?;
         FileIo::open(vm, &raw, &file, access, closefd != Some(false), opener.0)?;
         let capacity = match buffering {

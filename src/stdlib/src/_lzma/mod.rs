@@ -3,11 +3,10 @@
 mod coder;
 mod filters;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
 use liblzma_sys::*;
 use tenure_gc::{External, OutOfMemory};
 
+use crate::support::crunch::Shared;
 use crate::support::descriptor::{copy_of, grow};
 use crate::support::{Failure, Output, unsigned};
 use coder::{Coder, STEP_BYTES, memory_for};
@@ -85,7 +84,7 @@ fn check<'h>(vm: &mut Vm<'h>, code: lzma_ret) -> Res<'h, ()> {
 
 layout! {
     /// A compressor or a decompressor. Its coder works while other threads run.
-    pub struct Stream<'h> { plain: { coder: External<Arc<Mutex<Coder>>>, turn: thread::Mutex } }
+    pub struct Stream<'h> { plain: { coder: External<Shared<Coder>>, turn: thread::Mutex } }
 }
 
 impl<'h> Guarded<'h> for Stream<'h> {
@@ -94,19 +93,15 @@ impl<'h> Guarded<'h> for Stream<'h> {
     }
 }
 
-fn lock(coder: &Mutex<Coder>) -> MutexGuard<'_, Coder> {
-    coder.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<'h> Stream<'h> {
     fn adopt(vm: &mut Vm<'h>, class: &Obj<'h, Type<'h>>, coder: Result<Coder, lzma_ret>) -> Res<'h> {
         let coder = coder.map_err(|code| failure(vm, code))?;
         let (this, bytes) = (vm.instantiate::<Self>(class, 0)?, coder.bytes());
-        vm.attach(this.get(vm), &this.get(vm).coder, Arc::new(coder.into()), bytes);
+        vm.attach(this.get(vm), &this.get(vm).coder, coder.into(), bytes);
         Ok(this.erase())
     }
 
-    fn shared(&self) -> &Arc<Mutex<Coder>> {
+    fn shared(&self) -> &Shared<Coder> {
         self.coder.get().expect("it is made with a coder")
     }
 
@@ -118,18 +113,18 @@ impl<'h> Stream<'h> {
         limit: usize,
         (class, complaint): (Builtin, &str),
     ) -> Res<'h, Output> {
-        let (input, coder) = (data.map(|data| copy_of(vm, data)).transpose()?, Arc::clone(this.get(vm).shared()));
+        let (input, coder) = (data.map(|data| copy_of(vm, data)).transpose()?, this.get(vm).shared().clone());
         vm.exclusively(this, |vm| {
-            if lock(&coder).has_ended {
+            if coder.lock().has_ended {
                 return Err(vm.error(class, complaint));
             }
             let (finishes, mut out) = (input.is_none(), Vec::new());
-            lock(&coder).feed(input.unwrap_or_default());
+            coder.lock().feed(input.unwrap_or_default());
             loop {
                 let room = STEP_BYTES.min(limit - out.len());
                 grow(vm, &mut out, room)?;
                 let stepped = vm.unlocked(|| {
-                    let coder = &mut *lock(&coder);
+                    let coder = &mut *coder.lock();
                     let is_last = finishes && coder.unread().is_empty();
                     coder.step(is_last, room, &mut out)?;
                     Ok((coder.has_ended || coder.needs_input && !finishes, coder.bytes()))
@@ -229,22 +224,22 @@ impl<'h> Stream<'h> {
 
     #[getter]
     fn check(&self, _vm: &Vm<'h>) -> i32 {
-        lock(self.shared()).check
+        self.shared().lock().check
     }
 
     #[getter]
     fn eof(&self, _vm: &Vm<'h>) -> bool {
-        lock(self.shared()).has_ended
+        self.shared().lock().has_ended
     }
 
     #[getter]
     fn needs_input(&self, _vm: &Vm<'h>) -> bool {
-        lock(self.shared()).needs_input
+        self.shared().lock().needs_input
     }
 
     #[getter]
     fn unused_data(&self, _vm: &Vm<'h>) -> Output {
-        let coder = lock(self.shared());
+        let coder = self.shared().lock();
         Output(if coder.has_ended { coder.unread().into() } else { Vec::new() })
     }
 }

@@ -1,6 +1,7 @@
 //! What several modules share.
 
 pub mod accounts;
+pub mod crunch;
 pub mod descriptor;
 pub mod system;
 

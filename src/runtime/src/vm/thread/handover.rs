@@ -92,7 +92,7 @@ impl<'h> Vm<'h> {
 
     /// Gives another thread its turn, if one has asked for it.
     #[inline]
-    pub(in crate::vm) fn switch_if_wanted(&mut self) {
+    pub fn switch_if_wanted(&mut self) {
         if self.is_switch_wanted() {
             self.lend(Lock::pass, || ());
         }

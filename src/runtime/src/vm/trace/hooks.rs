@@ -28,15 +28,7 @@ impl<'h> Vm<'h> {
     pub(super) fn call_hooks(&mut self, step: Step<'_, 'h>) -> Res<'h, ()> {
         let none = Handle::none();
         match step {
-            Step::Start => {
-                // Until its first line, a frame is at its definition.
-                let frame = self.object_of(self.activation())?;
-                frame.get(self).is_starting.set(true);
-                let called = self.call_both("call", &none);
-                frame.get(self).is_starting.set(false);
-                called
-            }
-            Step::Resume | Step::Throw(_) => self.call_both("call", &none),
+            Step::Start | Step::Resume | Step::Throw(_) => self.call_both("call", &none),
             Step::Return(value) | Step::Yield(value) => self.call_both("return", value),
             Step::Unwind(_) => self.call_both("return", &none),
             Step::Line(_) | Step::SameLine if self.frame_wants(|frame| !frame.skips_lines.get()) => {

@@ -127,6 +127,14 @@ fn report_lines<'h>(vm: &mut Vm<'h>, activation: Activation<'h>) -> Res<'h, ()> 
         vm.thread.tracing.last_ops.last_mut().into_iter().for_each(|last| *last = Some((index, line)));
     };
     arrive(vm, current);
+    // A debugger waits for a line before it takes commands, even in a module that has none.
+    if last.is_none()
+        && code.ops.len() == 1
+        && &*code.name == "<module>"
+        && code.lines_reached(from, index).all(|line| line == 0)
+    {
+        return vm.report(Step::Line(0));
+    }
     for line in code.lines_reached(from, index).filter(|&line| line != 0) {
         arrive(vm, line);
         match (std::mem::replace(&mut current, line) == line, std::mem::take(&mut is_another_turn)) {
@@ -225,7 +233,15 @@ impl<'h> Vm<'h> {
             .last_op(activation)
             .filter(|&(last, _)| !matches!(activation.linked(self).source.ops[last], Op::MakeGenerator));
         self.thread.tracing.last_ops.resize(depth, last);
-        self.report(thrown.map_or(if last.is_some() { Step::Resume } else { Step::Start }, Step::Throw))
+        if thrown.is_some() || last.is_some() {
+            return self.report(thrown.map_or(Step::Resume, Step::Throw));
+        }
+        // Until its first line, a frame is at its definition.
+        let frame = self.object_of(activation)?;
+        frame.get(self).is_starting.set(true);
+        let reported = self.report(Step::Start);
+        frame.get(self).is_starting.set(false);
+        reported
     }
 
     /// Reports that `exception` has come to the innermost frame. Returns the one to go on with, which is a hook's if

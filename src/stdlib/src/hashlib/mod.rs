@@ -1,6 +1,6 @@
 //! `_md5`, `_sha1`, `_sha2`, `_sha3` and `_blake2`: the digests of `hashlib`.
 
-use std::cell::RefCell;
+pub mod keys;
 
 use blake2::digest::block_api::{Buffer, VariableOutputCore};
 use blake2::digest::{Digest, ExtendableOutput};
@@ -8,6 +8,7 @@ use blake2::{Blake2bVarCore, Blake2sVarCore};
 use tenure_gc::External;
 
 use crate::support::Output;
+use crate::support::crunch::{Shared, crunch};
 use tenure_runtime::builtins::buffer::BytesLike;
 use tenure_runtime::builtins::bytes;
 use tenure_runtime::object::Module;
@@ -36,7 +37,7 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
     module.get(vm).add_functions(vm, CONSTRUCTORS)
 }
 
-trait Algorithm {
+trait Algorithm: Send {
     fn absorb(&mut self, bytes: &[u8]);
     /// The digest so far, of at least `size` bytes.
     fn squeeze(&self, size: usize) -> Vec<u8>;
@@ -50,7 +51,7 @@ struct Extendable<D>(D);
 #[derive(Clone)]
 struct Blake<C: VariableOutputCore>(C, Buffer<C>);
 
-impl<D: Digest + Clone + 'static> Algorithm for Fixed<D> {
+impl<D: Digest + Clone + Send + 'static> Algorithm for Fixed<D> {
     fn absorb(&mut self, bytes: &[u8]) {
         self.0.update(bytes);
     }
@@ -64,7 +65,7 @@ impl<D: Digest + Clone + 'static> Algorithm for Fixed<D> {
     }
 }
 
-impl<D: ExtendableOutput + Clone + 'static> Algorithm for Extendable<D> {
+impl<D: ExtendableOutput + Clone + Send + 'static> Algorithm for Extendable<D> {
     fn absorb(&mut self, bytes: &[u8]) {
         self.0.update(bytes);
     }
@@ -80,7 +81,10 @@ impl<D: ExtendableOutput + Clone + 'static> Algorithm for Extendable<D> {
     }
 }
 
-impl<C: VariableOutputCore + Clone + 'static> Algorithm for Blake<C> {
+impl<C: VariableOutputCore + Clone + Send + 'static> Algorithm for Blake<C>
+where
+    Buffer<C>: Send,
+{
     fn absorb(&mut self, bytes: &[u8]) {
         self.1.digest_blocks(bytes, |blocks| self.0.update_blocks(blocks));
     }
@@ -101,7 +105,7 @@ struct State {
     /// Zero if the caller chooses.
     digest_size: usize,
     block_size: usize,
-    algorithm: RefCell<Box<dyn Algorithm>>,
+    algorithm: Shared<Box<dyn Algorithm>>,
 }
 
 layout! {
@@ -132,7 +136,10 @@ impl<'h> Hash<'h> {
         match () {
             () if data.is::<Str>() => Err(vm.type_error("Strings must be encoded before hashing")),
             () if !vm.is_bytes_like(data) => Err(vm.type_error("object supporting the buffer API required")),
-            () => vm.with_buffer(data, |vm, bytes| this.get(vm).state().algorithm.borrow_mut().absorb(bytes)),
+            () => {
+                let (data, algorithm) = (vm.bytes_like(data)?, this.get(vm).state().algorithm.clone());
+                crunch(vm, &data, |bytes| algorithm.lock().absorb(bytes))
+            }
         }
     }
 
@@ -144,7 +151,7 @@ impl<'h> Hash<'h> {
             _ => return Err(vm.type_error("digest() takes no arguments (1 given)")),
         };
         vm.reserve(size)?;
-        let mut digest = this.get(vm).state().algorithm.borrow().squeeze(size);
+        let mut digest = this.get(vm).state().algorithm.lock().squeeze(size);
         digest.truncate(size);
         Ok(Output(digest))
     }
@@ -156,7 +163,7 @@ impl<'h> Hash<'h> {
 
     fn copy(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Handle<'h, Self>> {
         let state = this.get(vm).state();
-        let copy = State { algorithm: state.algorithm.borrow().duplicate().into(), ..*state };
+        let copy = State { algorithm: state.algorithm.lock().duplicate().into(), ..*state };
         Self::new(vm, &vm.class_of(this), copy, None)
     }
 
