@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use rustix::thread::NanosleepRelativeResult;
 use rustix::time::{ClockId, clock_getres, clock_gettime};
 
-use crate::support::c_constants;
 use tenure_runtime::builtins::namespace::{RecordSpec, new_namespace, new_record};
 use tenure_runtime::object::{FromArg, Module, Site};
 use tenure_runtime::prelude::*;
