@@ -26,6 +26,21 @@ pub fn address_space_limit() -> Option<usize> {
     [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().filter_map(limit_of).min()
 }
 
+/// Runs `spawn` with every signal blocked. A thread that it starts inherits that, and so never takes a signal that
+/// the program has blocked in its own threads.
+pub fn without_signals<R>(spawn: impl FnOnce() -> R) -> R {
+    let [mut all, mut before] = [std::mem::MaybeUninit::uninit(); 2];
+    // SAFETY: each set is written before it is read.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), before.as_mut_ptr());
+    }
+    let spawned = spawn();
+    // SAFETY: likewise.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
+    spawned
+}
+
 /// New address space, whose pages become resident as they are touched.
 pub(crate) fn map(bytes: usize) -> Option<Range<usize>> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;

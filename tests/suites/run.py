@@ -118,6 +118,11 @@ def outcomes(python, variables, module, root, timeout, only=()):
                 output.seek(0)
                 last_words = output.read()[-2000:]
             before, results = results, {test: rest for test, *rest in map(json.loads, log.read_text().splitlines())}
+            for test, (outcome, detail) in results.items():
+                if outcome == "crashed" and not detail:
+                    results[test][1] = f"status {status}\n{last_words}"
+                    with log.open("a") as file:
+                        print(json.dumps([test, *results[test]]), file=file)
             if status == 0 or results == before:
                 return results or {module: ["failed", last_words]}
 

@@ -235,7 +235,8 @@ impl Collection<Self> for Tenure {
             // Otherwise the program would wait for ever.
             std::panic::catch_unwind(run).unwrap_or_else(|_| std::process::abort());
         };
-        let spawned = std::thread::Builder::new().name("mmtk".into()).spawn(work);
+        let spawned =
+            tenure_gc::system::without_signals(|| std::thread::Builder::new().name("mmtk".into()).spawn(work));
         lock(&WORKERS).push(spawned.expect("the system grants MMTk its threads"));
     }
 

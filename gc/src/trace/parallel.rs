@@ -74,7 +74,7 @@ impl Trace {
                     team.work::<L, V>(&deque, Self::default(), visitor)
                 };
                 // If the system refuses a thread, the others do its share.
-                std::thread::Builder::new().spawn_scoped(scope, work).ok()
+                crate::system::without_signals(|| std::thread::Builder::new().spawn_scoped(scope, work).ok())
             };
             let helpers: Vec<_> = others.into_iter().filter_map(help).collect();
             let first = team.work::<L, V>(&own, std::mem::take(self), new_visitor());

@@ -13,9 +13,9 @@ def _start_successor(manager: Any) -> str | None:
     executor = manager.executor_reference()
     if executor is None:
         return "the executor was garbage collected"
-    if getattr(executor, "_is_being_killed", False):
+    if getattr(executor, "_force_shutting_down", False):
         return "the workers are being shut down by force"
-    if manager.is_shutting_down() and not manager.pending_work_items:
+    if len(manager.processes) >= executor._max_workers or manager.is_shutting_down() and not manager.pending_work_items:
         return None
     # After `shutdown(wait=False)`, only the manager has these.
     parts = {"_call_queue": manager.call_queue, "_result_queue": manager.result_queue, "_processes": manager.processes}
@@ -42,7 +42,7 @@ def _take_result(self: Any, result: Any, take: Any = _ExecutorManagerThread.proc
 
 def _kill_for_good(self: Any, operation: str, kill: Any = vars(ProcessPoolExecutor)["_force_shutdown"]) -> None:
     with self._shutdown_lock:
-        self._is_being_killed = True
+        self._force_shutting_down = True
     kill(self, operation)
 
 
