@@ -65,7 +65,7 @@ impl Lifetimes {
         self.due_callbacks = self.weak.clear_callbacks_of_dead(&is_live, scope);
         self.due_finalizers = order::referrers_first(self.finalizers.take_dead(&is_live, scope), &is_live);
         let keeps_targets = thorough && self.due_callbacks.len() + self.due_finalizers.len() > 0;
-        let targets = keeps_targets.then(|| self.weak.targets(scope).filter(|&target| !is_live(target)).collect());
+        let targets = keeps_targets.then(|| self.weak.reprieve(&is_live, scope));
         self.due_finalizers.iter().copied().chain(targets.unwrap_or(Vec::new()))
     }
 

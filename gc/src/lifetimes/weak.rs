@@ -38,6 +38,8 @@ struct Link {
     kind: WeakKind,
     newer: u32,
     older: u32,
+    /// The target was found dead, and has been kept for the finalizers of that collection.
+    is_reprieved: bool,
 }
 
 impl Link {
@@ -68,7 +70,7 @@ impl WeakTable {
             (newer, older) = (older, shared.older);
         }
         *self.links.get_mut(newer as usize).map_or(first, |newer| &mut newer.older) = index;
-        let link = Link { holder: Some(holder), target: Some(target), kind, newer, older };
+        let link = Link { holder: Some(holder), target: Some(target), kind, newer, older, is_reprieved: false };
         match self.links.get_mut(index as usize) {
             Some(entry) => *entry = link,
             None => self.links.push(link),
@@ -177,6 +179,9 @@ impl WeakTable {
         let mut holders = Vec::new();
         for index in self.indices(scope) {
             let link = self.links[index as usize];
+            if link.is_reprieved && link.target.is_some_and(&is_live) {
+                self.links[index as usize].is_reprieved = false;
+            }
             if link.has_callback() && link.target.is_some_and(|target| !is_live(target)) {
                 self.clear(index);
                 holders.extend(link.holder.filter(|&holder| is_live(holder)));
@@ -187,6 +192,19 @@ impl WeakTable {
 
     pub(super) fn targets(&self, scope: Scope) -> impl Iterator<Item = Object> {
         self.indices(scope).filter_map(|index| self.links[index as usize].target)
+    }
+
+    /// The dead targets that are to outlast one round of finalizers. None outlasts two running, or finalizers that
+    /// always leave more could keep it for ever.
+    pub(super) fn reprieve(&mut self, is_live: impl Fn(Object) -> bool, scope: Scope) -> Vec<Object> {
+        let indices = self.indices(scope);
+        let reprieve = |index: u32| {
+            let link = &mut self.links[index as usize];
+            let target = link.target.filter(|&target| !link.is_reprieved && !is_live(target));
+            link.is_reprieved = target.is_some();
+            target
+        };
+        indices.filter_map(reprieve).collect()
     }
 
     /// Drops the links of dead holders, clears those to dead targets, and follows the moves.

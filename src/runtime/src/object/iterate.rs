@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::Body;
+use crate::builtins::iterators::TableCursor;
 use crate::prelude::*;
 
 layout! {
@@ -65,10 +66,13 @@ impl<'h> Vm<'h> {
         }
     }
 
-    /// The next item of `iterator`, or `None` at the end. This is a safe point.
+    /// The next item of `iterator`, or `None` at the end. This is a safe point, unless it walks a dict, set or deque:
+    /// programs take `list(table.values())` for a snapshot that no finalizer or callback can break into.
     #[inline]
     pub fn next(&mut self, iterator: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
-        self.poll()?;
+        if self.needs_safe_point() && !iterator.is::<TableCursor>() {
+            self.poll()?;
+        }
         self.check_stack("")?;
         let item = match self.slot(iterator, TypeSlot::Next).map(|def| def.body) {
             Some(Body::Next(next)) => next(self, iterator),
