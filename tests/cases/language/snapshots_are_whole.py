@@ -19,7 +19,8 @@ def forget(reference):
 copies = 0
 for turn in range(40):
     for _ in range(60):
-        reference = weakref.ref(Node(), forget)
+        node = Node()
+        reference = weakref.ref(node, forget)
         table[reference] = turn
         members.add(reference)
     for copy in list(table.items()), tuple(table.items()), set(table.values()), list(members), [*reversed(table.items())]:
