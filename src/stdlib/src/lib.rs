@@ -43,6 +43,7 @@ mod array;
 mod binascii;
 mod builtins;
 mod cmath;
+mod decimal;
 mod errno;
 mod fcntl;
 mod gc;
@@ -113,6 +114,7 @@ pub static NATIVE: Package = Package {
         &binascii::MODULE,
         &builtins::MODULE,
         &cmath::MODULE,
+        &decimal::MODULE,
         &errno::MODULE,
         &fcntl::MODULE,
         &gc::MODULE,
