@@ -168,16 +168,35 @@ impl<'a, 'h> Fields<'a, 'h> {
     }
 
     /// Stores `value` in every field, from the last to the first.
+    #[inline]
     pub fn fill(self, heap: &Heap<'h>, value: impl AsValue<'h>) {
-        (0..self.len()).rev().for_each(|index| self.at(index).set(heap, &value));
+        let value = value.value();
+        if heap.counts() {
+            for old in self.iter().rev() {
+                heap.retain(value);
+                heap.release(old.value());
+            }
+        }
+        self.overwrite(heap, |_| self.slots.iter().for_each(|slot| slot.set(value)));
+    }
+
+    /// It has no branch inside a stretch, so that the compiler can test several fields at once.
+    #[inline]
+    fn has_objects(self) -> bool {
+        self.slots.chunks(64).any(|stretch| stretch.iter().fold(false, |found, slot| found | slot.get().is_object()))
     }
 
     /// Stores the contents of `source`, which is as long and may overlap.
+    #[inline]
     pub fn copy_from(self, heap: &Heap<'h>, source: Fields<'_, 'h>) {
         assert_eq!(self.len(), source.len());
         if heap.counts() {
-            source.iter().filter_map(Ref::object).for_each(Object::checked_retain);
-            self.iter().for_each(|old| heap.release(old.value()));
+            if source.has_objects() {
+                source.iter().filter_map(Ref::object).for_each(Object::checked_retain);
+            }
+            if self.has_objects() {
+                self.iter().for_each(|old| heap.release(old.value()));
+            }
         }
         self.overwrite(heap, |first| {
             // SAFETY: both ranges are cells of the same length, and `copy` allows overlap.
@@ -187,6 +206,7 @@ impl<'a, 'h> Fields<'a, 'h> {
 
     /// Exchanges contents with `other`, which is as long. No count changes, so this is how
     /// values move to a new, empty array.
+    #[inline]
     pub fn swap_with(self, heap: &Heap<'h>, other: Fields<'_, 'h>) {
         assert_eq!(self.len(), other.len());
         if self.is_empty() {

@@ -1,5 +1,8 @@
 //! `binascii`: binary data as ASCII, and back.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+
 use crate::support::{Failure, Output};
 use tenure_runtime::builtins::buffer::BytesLike;
 use tenure_runtime::builtins::bytes;
@@ -7,7 +10,6 @@ use tenure_runtime::object::{FromArg, Module, Site};
 use tenure_runtime::prelude::*;
 
 const ERROR: Failure = Failure { module: "binascii", name: "Error" };
-const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 /// The longest line of quoted-printable text.
 const LINE_LIMIT: usize = 76;
 
@@ -50,7 +52,11 @@ fn octets(sextets: &[u8]) -> Vec<u8> {
     sextets.chunks(4).flat_map(join).collect()
 }
 
+/// Text that is not canonical may still be accepted, and is otherwise diagnosed, a character at a time.
 fn from_base64(text: &[u8], is_strict: bool) -> Result<Vec<u8>, String> {
+    if let Ok(bytes) = STANDARD.decode(text) {
+        return Ok(bytes);
+    }
     let (mut digits, mut pads) = (Vec::with_capacity(text.len()), 0);
     let complain = |complaint: &str| if is_strict { Err(complaint.to_string()) } else { Ok(()) };
     for (at, &byte) in text.iter().enumerate() {
@@ -64,10 +70,8 @@ fn from_base64(text: &[u8], is_strict: bool) -> Result<Vec<u8>, String> {
                 pads += 1;
                 match digits.len() % 4 {
                     0 => complain(if at == 0 { "Leading padding not allowed" } else { "Excess padding not allowed" })?,
-                    filled @ 2.. if filled + pads >= 4 => {
-                        (at + 1 < text.len()).then(|| complain("Excess data after padding")).transpose()?;
-                        return Ok(octets(&digits));
-                    }
+                    1 if is_strict => break,
+                    filled @ 2.. if filled + pads > 4 => complain("Excess padding not allowed")?,
                     _ => {}
                 }
                 continue;
@@ -77,8 +81,10 @@ fn from_base64(text: &[u8], is_strict: bool) -> Result<Vec<u8>, String> {
                 continue;
             }
         };
-        if std::mem::take(&mut pads) > 0 {
-            complain("Discontinuous padding not allowed")?;
+        match std::mem::take(&mut pads) {
+            0 => {}
+            pads if digits.len() % 4 + pads == 4 => complain("Excess data after padding")?,
+            _ => complain("Discontinuous padding not allowed")?,
         }
         digits.push(digit);
     }
@@ -88,6 +94,7 @@ fn from_base64(text: &[u8], is_strict: bool) -> Result<Vec<u8>, String> {
             "Invalid base64-encoded string: number of data characters ({}) cannot be 1 more than a multiple of 4",
             digits.len()
         )),
+        filled if filled + pads >= 4 => Ok(octets(&digits)),
         _ => Err("Incorrect padding".into()),
     }
 }
@@ -151,12 +158,9 @@ impl<'h> Binascii {
         #[default = "True"]
         newline: Option<bool>,
     ) -> Output {
-        let quad = |bytes: &[u8]| {
-            let mut digits = sextets(bytes).map(|sextet| BASE64[usize::from(sextet)]);
-            digits[bytes.len() + 1..].fill(b'=');
-            digits
-        };
-        Output(data.get(vm).chunks(3).flat_map(quad).chain((newline != Some(false)).then_some(b'\n')).collect())
+        let mut text = STANDARD.encode(data.get(vm)).into_bytes();
+        text.extend((newline != Some(false)).then_some(b'\n'));
+        Output(text)
     }
 
     fn a2b_base64(
@@ -193,7 +197,9 @@ impl<'h> Binascii {
         let digits = hexstr.0.get(vm);
         let complaint =
             if digits.len().is_multiple_of(2) { "Non-hexadecimal digit found" } else { "Odd-length string" };
-        digits.chunks(2).map(hex_pair).collect::<Option<_>>().map(Output).ok_or_else(|| ERROR.raise(vm, complaint))
+        // The crate would skip a prefix of `0x`.
+        let has_prefix = matches!(digits, [b'0', b'x' | b'X', ..]);
+        const_hex::decode(digits).ok().filter(|_| !has_prefix).map(Output).ok_or_else(|| ERROR.raise(vm, complaint))
     }
 
     fn unhexlify(vm: &mut Vm<'h>, hexstr: Ascii<'_, 'h>) -> Res<'h, Output> {

@@ -164,6 +164,9 @@ pub fn hex<'h>(vm: &mut Vm<'h>, source: &Obj<'h>, sep: Option<&Obj<'h>>, size: O
     let (source, size) = (vm.bytes_like(source)?, size.unwrap_or(1));
     vm.reserve(source.get(vm).len() * 2)?;
     let bytes = source.get(vm);
+    if sep.is_none() {
+        return Ok(const_hex::encode(bytes));
+    }
     let mut out = String::with_capacity(bytes.len() * 2);
     for (at, &byte) in bytes.iter().enumerate() {
         let counted = if size > 0 { bytes.len() - at } else { at };

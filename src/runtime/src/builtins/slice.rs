@@ -188,7 +188,7 @@ impl Bounds {
         Stride {
             start: start.max(0) as usize,
             step,
-            count: if step == 1 { span } else { span.div_ceil(step.unsigned_abs()) } as usize,
+            count: if step.unsigned_abs() == 1 { span } else { span.div_ceil(step.unsigned_abs()) } as usize,
         }
     }
 }

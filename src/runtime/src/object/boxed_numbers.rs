@@ -80,15 +80,20 @@ impl<'h> Vm<'h> {
 
     /// An instance of `class` in the heap, however small the number: for subclasses of `int`.
     pub fn new_int_of(&self, class: &Obj<'h, Type<'h>>, n: &BigInt) -> Res<'h> {
-        let int = self.instantiate_bytes::<Int>(class, n.iter_u64_digits().len() * 8, |bytes| {
-            bytes
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(n.iter_u64_digits())
-                .for_each(|(bytes, digit)| *bytes = digit.to_le_bytes());
+        self.new_long_int(class, n.sign() == Sign::Minus, n.iter_u64_digits())
+    }
+
+    /// The same, from its `digits`, of which the last is the most significant and is not zero.
+    pub(crate) fn new_long_int(
+        &self,
+        class: &Obj<'h, Type<'h>>,
+        is_negative: bool,
+        digits: impl ExactSizeIterator<Item = u64>,
+    ) -> Res<'h> {
+        let int = self.instantiate_bytes::<Int>(class, digits.len() * 8, |bytes| {
+            bytes.as_chunks_mut().0.iter_mut().zip(digits).for_each(|(bytes, digit)| *bytes = digit.to_le_bytes());
         })?;
-        int.get(self).negative.set(n.sign() == Sign::Minus);
+        int.get(self).negative.set(is_negative);
         Ok(int.erase())
     }
 

@@ -1,37 +1,50 @@
 //! Rich comparison and truth.
 
+use super::hash::QUICK_TUPLES;
 use super::{as_f64, is_int};
+use crate::builtins::bytes::Bytes;
 use crate::prelude::*;
 
-/// Comparing without the interpreter looks no deeper into tuples.
-const QUICK_DEPTH: u32 = 3;
-
 /// `a == b` as containers ask it, where the same object is equal, if no Python code is needed.
-#[inline]
+#[inline(always)]
 pub fn quick_eq<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
-    quick_eq_within(vm, a, b, QUICK_DEPTH)
+    #[inline(never)]
+    fn by_value<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
+        quick_eq_within(vm, a, b, &mut { QUICK_TUPLES })
+    }
+    eq_by_word(a, b).or_else(|| by_value(vm, a, b))
 }
 
-fn quick_eq_within<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, depth: u32) -> Option<bool> {
-    if a.same(b) {
-        return Some(true);
-    }
+#[inline(always)]
+fn eq_by_word<'h>(a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
+    (a.same(b) || a.as_int().is_some() && b.as_int().is_some()).then(|| a.same(b))
+}
+
+/// As [`quick_eq`], for two values that are not the same.
+fn quick_eq_within<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, tuples_left: &mut u32) -> Option<bool> {
     let (text_a, text_b) = (vm.exact::<Str>(a), vm.exact::<Str>(b));
     if let (Some(a), Some(b)) = (text_a, text_b) {
         return Some(a.has_text_of(b));
+    }
+    if let (Some(a), Some(b)) = (vm.tuple_with_own(a, TypeSlot::Eq), vm.tuple_with_own(b, TypeSlot::Eq)) {
+        *tuples_left = tuples_left.checked_sub(1)?;
+        for (a, b) in a.items().iter().zip(b.items().iter()) {
+            if !eq_by_word(a, b).or_else(|| quick_eq_within(vm, a, b, tuples_left))? {
+                return Some(false);
+            }
+        }
+        return Some(a.len() == b.len());
     }
     let is_simple =
         |value: Ref<'_, 'h>, text: Option<&Str<'h>>| value.as_int().is_some() || value.is_none() || text.is_some();
     if is_simple(a, text_a) && is_simple(b, text_b) {
         return Some(false);
     }
-    if let (Some(a), Some(b)) = (vm.exact::<Tuple>(a), vm.exact::<Tuple>(b)) {
-        for (a, b) in a.items().iter().zip(b.items().iter()) {
-            if !quick_eq_within(vm, a, b, depth.checked_sub(1)?)? {
-                return Some(false);
-            }
-        }
-        return Some(a.len() == b.len());
+    if let (Some(a), Some(b)) = (a.value().as_float(), b.value().as_float()) {
+        return Some(a == b);
+    }
+    if let (Some(a), Some(b)) = (vm.exact::<Bytes>(a), vm.exact::<Bytes>(b)) {
+        return Some(a.bytes() == b.bytes());
     }
     let has_identity = |value| vm.inherits_slot(vm.type_of(value), TypeSlot::Eq, Builtin::Object);
     ((has_identity(a) || is_simple(a, text_a)) && (has_identity(b) || is_simple(b, text_b)) && !is_int(a) && !is_int(b))

@@ -1,6 +1,7 @@
 //! The storage of dicts: entries in insertion order and, past eight of them, a hashed index.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 use tenure_gc::{OutOfMemory, PlainItems};
@@ -71,6 +72,13 @@ fn places(hash: Ref<'_, '_>, size: usize) -> impl Iterator<Item = usize> {
         next = place * 5 + perturb + 1;
         place
     })
+}
+
+/// Puts `new` in the first place of `index`, of those for `hash`, that `is_target`.
+#[inline(always)]
+fn rewrite(index: &[Cell<u32>], hash: Ref<'_, '_>, is_target: impl Fn(u32) -> bool, new: u32) {
+    let mut cells = places(hash, index.len()).map(|place| &index[place]);
+    cells.find(|cell| is_target(cell.get())).into_iter().for_each(|cell| cell.set(new));
 }
 
 impl<'h> Dict<'h> {
@@ -282,23 +290,18 @@ impl<'h> Dict<'h> {
         words.at(0).set(vm, Ref::int(entry.hash));
         words.at(1).set(vm, entry.key);
         words.at(2).set(vm, entry.value);
-        self.link(number);
+        self.link_all(number..number + 1);
         self.length.update(|length| length + 1);
         self.room.update(|room| room - 1);
         self.version.set(0);
     }
 
     #[inline]
-    fn link(&self, number: usize) {
-        self.rewrite_index(number, |held| held == 0 || held == VACATED, number as u32 + 1);
-    }
-
-    /// Puts `new` in the first place of the index, of those for entry `number`, that `is_target`.
-    #[inline]
-    fn rewrite_index(&self, number: usize, is_target: impl Fn(u32) -> bool, new: u32) {
-        if let Some(index) = self.index().view::<Index>().map(Index::cells) {
-            let mut cells = places(self.words().at(number * 3).get(), index.len()).map(|place| &index[place]);
-            cells.find(|cell| is_target(cell.get())).into_iter().for_each(|cell| cell.set(new));
+    fn link_all(&self, numbers: Range<usize>) {
+        let Some(index) = self.index().view::<Index>().map(Index::cells) else { return };
+        let words = self.words();
+        for number in numbers {
+            rewrite(index, words.at(number * 3).get(), |held| held == 0 || held == VACATED, number as u32 + 1);
         }
     }
 
@@ -333,14 +336,16 @@ impl<'h> Dict<'h> {
         self.used.set((start + self.len()) as u32);
         self.room.set((capacity - self.end()) as u32);
         self.version.set(0);
-        (start..self.end()).for_each(|number| self.link(number));
+        self.link_all(start..self.end());
         Ok(())
     }
 
     /// Deletes an entry that exists, and returns its value.
     pub fn remove_at(&self, vm: &Vm<'h>, number: usize) -> Handle<'h> {
         let (words, value) = (self.words(), self.value_at(number).root(vm));
-        self.rewrite_index(number, |held| held == number as u32 + 1, VACATED);
+        if let Some(index) = self.index().view::<Index>() {
+            rewrite(index.cells(), words.at(number * 3).get(), |held| held == number as u32 + 1, VACATED);
+        }
         (number * 3..number * 3 + 3).for_each(|at| words.at(at).clear(vm));
         self.length.update(|length| length - 1);
         self.version.set(0);
@@ -369,6 +374,23 @@ impl<'h> Dict<'h> {
         copy.get(vm).fill_from(vm, self).map(|()| copy)
     }
 
+    /// Adds the items of `other` with the hashes that they have. Returns false if it has had to stop at a key that only
+    /// `__eq__` can tell from another.
+    pub fn merge_quickly(&self, vm: &Vm<'h>, other: &Self) -> Res<'h, bool> {
+        if self.end() == 0 {
+            return self.fill_from(vm, other).map(|()| true);
+        }
+        for entry in other.iter() {
+            let found = match self.probe(vm, entry.hash, entry.key) {
+                Probe::Found(number) => Some(number),
+                Probe::Missing => None,
+                Probe::Undecided => return Ok(false),
+            };
+            self.put(vm, found, entry.hash, entry.key, entry.value)?;
+        }
+        Ok(true)
+    }
+
     /// Gives this dict, which is empty, the items of `other`.
     pub fn fill_from(&self, vm: &Vm<'h>, other: &Self) -> Res<'h, ()> {
         self.reserve(vm, other.len())?;
@@ -376,7 +398,7 @@ impl<'h> Dict<'h> {
             return other.iter().try_for_each(|entry| self.put(vm, None, entry.hash, entry.key, entry.value));
         }
         self.words().slice(..other.len() * 3).copy_from(vm, other.words().slice(..other.len() * 3));
-        (0..other.len()).for_each(|number| self.link(number));
+        self.link_all(0..other.len());
         self.length.set(other.length.get());
         self.used.set(other.length.get());
         self.room.update(|room| room - other.length.get());

@@ -3,6 +3,7 @@
 pub use super::text_hash::{hash_bytes, hash_seed, ignore_hash_seed};
 use super::{Int, WeakRef, as_f64};
 use crate::builtins::bytes::Bytes;
+use crate::builtins::set::Set;
 use crate::builtins::tuple::LONG_HASH;
 use crate::prelude::*;
 
@@ -10,8 +11,8 @@ use crate::prelude::*;
 pub const MODULUS: u64 = (1 << 61) - 1;
 pub const INFINITY_HASH: i64 = 314_159;
 pub const NONE_HASH: i64 = 0xFCA8_6420;
-/// Hashing without the interpreter looks no deeper into tuples.
-const QUICK_DEPTH: u32 = 3;
+/// Hashing or comparing without the interpreter looks into so many tuples at most, since nothing can interrupt it.
+pub(super) const QUICK_TUPLES: u32 = 64;
 
 #[inline(always)]
 fn signed(magnitude: u64, is_negative: bool) -> i64 {
@@ -85,29 +86,41 @@ impl<'h> Vm<'h> {
     /// The hash of `value`, if it takes no Python code to find.
     #[inline(always)]
     pub fn quick_hash(&self, value: Ref<'_, 'h>) -> Option<i64> {
-        match (value.as_int(), self.exact::<Str>(value)) {
-            (Some(n), _) => Some(hash_i64(n)),
-            (_, Some(text)) => Some(text.hash().into()),
-            _ => self.quick_hash_within(value, QUICK_DEPTH),
-        }
+        self.simple_hash(value).or_else(|| self.composite_hash(value))
     }
 
-    fn quick_hash_within(&self, value: Ref<'_, 'h>, depth: u32) -> Option<i64> {
-        if let Some(n) = value.as_int().or(value.as_bool().map(i64::from)) {
-            return Some(hash_i64(n));
-        }
-        if let Some(text) = self.exact::<Str>(value) {
-            return Some(text.hash().into());
-        }
-        if let Some(tuple) = self.exact::<Tuple>(value) {
+    #[inline(always)]
+    fn simple_hash(&self, value: Ref<'_, 'h>) -> Option<i64> {
+        let number = value.as_int().map(hash_i64);
+        number.or_else(|| self.exact::<Str>(value).map(|text| text.hash().into())).or(value.as_bool().map(i64::from))
+    }
+
+    #[inline(never)]
+    fn composite_hash(&self, value: Ref<'_, 'h>) -> Option<i64> {
+        self.quick_hash_within(value, &mut { QUICK_TUPLES })
+    }
+
+    /// `value`, if it is a tuple whose class has not replaced `slot`.
+    #[inline(always)]
+    pub(super) fn tuple_with_own<'a>(&self, value: Ref<'a, 'h>, slot: TypeSlot) -> Option<&'a Tuple<'h>> {
+        let inherits = || self.inherits_slot(self.type_of(value), slot, Builtin::Tuple);
+        value.view().filter(|_| value.class_word().same(self.class(Builtin::Tuple)) || inherits())
+    }
+
+    fn quick_hash_within(&self, value: Ref<'_, 'h>, tuples_left: &mut u32) -> Option<i64> {
+        if let Some(tuple) = self.tuple_with_own(value, TypeSlot::Hash) {
             if tuple.len() >= LONG_HASH {
                 return self.remembered_hash(tuple);
             }
+            *tuples_left = tuples_left.checked_sub(1)?;
             let mut hasher = TupleHasher::default();
             for item in tuple.items().iter() {
-                hasher.add(self.quick_hash_within(item, depth.checked_sub(1)?)?);
+                hasher.add(self.simple_hash(item).or_else(|| self.quick_hash_within(item, tuples_left))?);
             }
             return Some(hasher.finish());
+        }
+        if let Some(set) = value.view::<Set>().filter(|_| self.is_exact(value, Builtin::FrozenSet)) {
+            return Some(set.hash.get()).filter(|&hash| hash != 0);
         }
         if let Some(bytes) = self.exact::<Bytes>(value) {
             return Some(bytes.hash().into());

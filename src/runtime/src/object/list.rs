@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use crate::builtins::iterators::{Item, TableCursor, step_in_place};
+use crate::builtins::range;
 use crate::prelude::*;
 
 layout! {
@@ -238,15 +240,41 @@ impl<'h> Vm<'h> {
         let Some(count) =
             self.exact_items(iterable).or_else(|| list.same(iterable).then(|| list.get(self).items())).map(Fields::len)
         else {
-            if let Some([_, count, _]) = crate::builtins::range::small_steps(iterable.peek(self)) {
-                self.reserve_in_heap((count as usize).saturating_mul(8))?;
-                list.get(self).reserve(self, count as usize)?;
-            }
-            return self.for_each(iterable, |vm, item| vm.list_append(list, &item));
+            return self.extend_by_iterating(list, iterable);
         };
         let (length, capacity) = (list.get(self).len() + count, list.get(self).capacity());
         self.reserve_in_heap(if length > capacity { length * 8 } else { 0 })?;
         sequence_items(iterable.peek(self)).map_or(Ok(()), |items| list.get(self).extend_from(self, items))
+    }
+
+    fn extend_by_iterating(&mut self, list: &Obj<'h, List<'h>>, iterable: &Obj<'h>) -> Res<'h, ()> {
+        if let Some([first, count, step]) = range::small_steps(iterable.peek(self)) {
+            self.reserve_in_heap((count as usize).saturating_mul(8))?;
+            let end = list.get(self).len();
+            let places = list.get(self).splice(self, end..end, count as usize)?;
+            (0..count).for_each(|n| places.at(n as usize).set(self, Ref::int(first + n * step)));
+            return Ok(());
+        }
+        let iterator = self.iter(iterable)?;
+        if let Some(count) = iterator.view::<TableCursor>(self).map(|cursor| cursor.remaining.get()) {
+            self.reserve_in_heap(count * 8)?;
+            list.get(self).reserve(self, count)?;
+        }
+        loop {
+            let (view, source) = (list.get(self), iterator.peek(self));
+            let places = view.storage();
+            while view.len() < places.len()
+                && let Some(item) = step_in_place(self, source)
+            {
+                match item {
+                    Item::One(item) => places.at(view.len()).set(self, item),
+                    pair => places.at(view.len()).set(self, pair.into_obj(self)?),
+                }
+                view.length.set(view.len() + 1);
+            }
+            let Some(item) = self.next(&iterator)? else { return Ok(()) };
+            self.list_append(list, &item)?;
+        }
     }
 
     /// The items of `value`, if it is a list or tuple and no subclass.

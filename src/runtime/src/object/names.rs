@@ -118,15 +118,21 @@ impl<'h> Vm<'h> {
         }
     }
 
+    /// The immortal string of one code point, if that is below 256.
+    #[inline]
+    pub fn shared_char(&self, point: CodePoint) -> Option<Name<'h>> {
+        let cached = self.interner.chars.get(point.to_u32() as usize)?;
+        cached.get().or_else(|| {
+            std::hint::cold_path();
+            cached.set(Some(self.name(&*point.encode_wtf8(&mut [0; 4]))));
+            cached.get()
+        })
+    }
+
     /// The string of one code point.
     #[inline]
     pub fn new_char(&self, point: CodePoint) -> Res<'h, Handle<'h, Str<'h>>> {
-        let mut buffer = [0; 4];
-        let Some(cached) = self.interner.chars.get(point.to_u32() as usize) else {
-            return self.new_str(&*point.encode_wtf8(&mut buffer));
-        };
-        let name = cached.get().unwrap_or_else(|| self.name(&*point.encode_wtf8(&mut buffer)));
-        cached.set(Some(name));
-        Ok(name.own(self))
+        self.shared_char(point)
+            .map_or_else(|| self.new_str(&*point.encode_wtf8(&mut [0; 4])), |name| Ok(name.own(self)))
     }
 }

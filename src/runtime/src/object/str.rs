@@ -59,8 +59,26 @@ impl<T: Text + ?Sized> Text for &T {
     }
 }
 
+#[inline(always)]
+fn stride_offset(starts: &[[u8; 4]], stride: usize) -> usize {
+    stride.checked_sub(1).map_or(0, |entry| u32::from_ne_bytes(starts[entry]) as usize)
+}
+
 fn is_boundary(byte: u8) -> bool {
     byte & 0xC0 != 0x80
+}
+
+/// The offset of the code point that is `count` after the one at `at`, or else the end. It counts eight bytes at a time.
+#[inline]
+fn advance(text: &[u8], mut at: usize, mut count: usize) -> usize {
+    const LOW_BITS: u64 = u64::from_ne_bytes([1; 8]);
+    while let Some(&chunk) = text[at..].first_chunk() {
+        let word = u64::from_ne_bytes(chunk);
+        let starts = (((!word >> 7 | word >> 6) & LOW_BITS).wrapping_mul(LOW_BITS) >> 56) as usize;
+        let Some(rest) = count.checked_sub(starts) else { break };
+        (at, count) = (at + 8, rest);
+    }
+    (at..text.len()).filter(|&at| is_boundary(text[at])).nth(count).unwrap_or(text.len())
 }
 
 /// Fails unless a string of so many bytes, with its index, takes less than 4 GiB.
@@ -76,7 +94,9 @@ fn measure(text: &[u8]) -> Result<(usize, usize), OutOfMemory> {
     if text.is_ascii() {
         return Ok((text.len(), text.len()));
     }
-    let chars = text.iter().filter(|&&byte| is_boundary(byte)).count();
+    // Sums that fit in a byte can be taken sixteen at once.
+    let count = |stretch: &[u8]| stretch.iter().fold(0_u8, |count, &byte| count + u8::from(is_boundary(byte)));
+    let chars = text.chunks(192).map(|stretch| usize::from(count(stretch))).sum::<usize>();
     Ok((chars, text.len() + chars / STRIDE * 4))
 }
 
@@ -89,13 +109,10 @@ fn write(text: &[u8], storage: &mut [u8]) {
 
 #[inline]
 fn write_index(text: &[u8], index: &mut [u8]) {
-    if !index.is_empty() {
-        let starts =
-            (0..=text.len()).filter(|&at| text.get(at).is_none_or(|&byte| is_boundary(byte))).step_by(STRIDE).skip(1);
-        index
-            .chunks_exact_mut(4)
-            .zip(starts)
-            .for_each(|(entry, start)| entry.copy_from_slice(&(start as u32).to_ne_bytes()));
+    let mut start = 0;
+    for entry in index.as_chunks_mut().0 {
+        start = advance(text, start, STRIDE);
+        *entry = (start as u32).to_ne_bytes();
     }
 }
 
@@ -155,10 +172,33 @@ impl<'h> Str<'h> {
 
     #[inline(never)]
     fn indexed_bytes(&self) -> &[u8] {
-        match self.shared() {
-            Some((buffer, length)) => buffer.text(length),
-            None => &self.bytes()[..self.bytes().len() - self.len() / STRIDE * 4],
+        self.text_and_index().0
+    }
+
+    /// For a string that is not ASCII, or is a prefix of a buffer.
+    #[inline(always)]
+    fn text_and_index(&self) -> (&[u8], &[[u8; 4]]) {
+        let (text, index) = match self.shared() {
+            Some((buffer, length)) if length == self.len() => (buffer.text(length), &[][..]),
+            Some((buffer, length)) => (buffer.text(length), buffer.index(self.len())),
+            None => self.bytes().split_at(self.bytes().len() - self.len() / STRIDE * 4),
+        };
+        (text, index.as_chunks().0)
+    }
+
+    /// The text, and where code point `index` starts in it.
+    #[inline(always)]
+    fn locate(&self, index: usize) -> (&[u8], usize) {
+        if self.bytes().len() == self.len() {
+            return (self.bytes(), index);
         }
+        let ((text, starts), stride) = (self.text_and_index(), index / STRIDE);
+        if text.len() == self.len() {
+            return (text, index);
+        }
+        let start = stride_offset(starts, stride);
+        let is_ascii = starts.get(stride).is_some_and(|&end| u32::from_ne_bytes(end) as usize == start + STRIDE);
+        (text, if is_ascii { start + index % STRIDE } else { advance(text, start, index % STRIDE) })
     }
 
     #[inline(always)]
@@ -202,11 +242,7 @@ impl<'h> Str<'h> {
     /// Where code point `index`, at most the length, starts among the bytes.
     #[inline]
     pub fn byte_offset(&self, index: usize) -> usize {
-        if self.is_ascii() {
-            return index;
-        }
-        let (text, start) = (self.as_bytes(), self.stride_offset(index / STRIDE));
-        (start..text.len()).filter(|&at| is_boundary(text[at])).nth(index % STRIDE).unwrap_or(text.len())
+        self.locate(index).1
     }
 
     /// The inverse of [`byte_offset`](Self::byte_offset).
@@ -214,18 +250,9 @@ impl<'h> Str<'h> {
         if self.is_ascii() {
             return offset;
         }
-        let stride = self.index().partition_point(|&start| u32::from_ne_bytes(start) as usize <= offset);
-        stride * STRIDE
-            + self.as_bytes()[self.stride_offset(stride)..offset].iter().filter(|&&byte| is_boundary(byte)).count()
-    }
-
-    fn index(&self) -> &[[u8; 4]] {
-        let own = || &self.bytes()[self.as_bytes().len()..];
-        self.shared().map_or_else(own, |(buffer, _)| buffer.index(self.len())).as_chunks().0
-    }
-
-    fn stride_offset(&self, stride: usize) -> usize {
-        stride.checked_sub(1).map_or(0, |entry| u32::from_ne_bytes(self.index()[entry]) as usize)
+        let (text, starts) = self.text_and_index();
+        let stride = starts.partition_point(|&start| u32::from_ne_bytes(start) as usize <= offset);
+        stride * STRIDE + text[stride_offset(starts, stride)..offset].iter().filter(|&&byte| is_boundary(byte)).count()
     }
 
     /// The code points in `range`.
@@ -236,9 +263,9 @@ impl<'h> Str<'h> {
 
     #[inline]
     pub fn char_at(&self, index: usize) -> Option<CodePoint> {
-        match self.as_bytes().get(index) {
-            Some(&byte) if self.is_ascii() => Some(char::from(byte).into()),
-            _ => (index < self.len()).then(|| self.text()[self.byte_offset(index)..].code_points().next())?,
+        match (index < self.len()).then(|| self.locate(index))? {
+            (text, at) if text[at].is_ascii() => Some(char::from(text[at]).into()),
+            (_, at) => self.text()[at..].code_points().next(),
         }
     }
 }

@@ -105,6 +105,13 @@ impl<'h> Vm<'h> {
         {
             return function(self, std::slice::from_ref(only), None);
         }
+        if first.is_none()
+            && !(callee.is::<Function>() || callee.is::<Method>() || callee.is::<Type>())
+            && !(callee.is::<NativeFunction>() || callee.is::<NativeDescriptor>())
+            && let Some(Body::Function(function)) = self.slot(callee, TypeSlot::Call).map(|def| def.body)
+        {
+            return self.call_native_on(function, callee, args, names);
+        }
         let top = self.top();
         let row = self.push_registers(2 + args.len())?;
         row.fill(self, 0, callee);
@@ -296,13 +303,23 @@ impl<'h> Vm<'h> {
     }
 
     /// Calls `function` with `first` in front of `args`.
-    fn call_native_on(&mut self, function: NativeFn, first: &Obj<'h>, args: Args<'_, 'h>) -> Res<'h> {
+    #[inline]
+    fn call_native_on<'a>(
+        &mut self,
+        function: NativeFn,
+        first: &Obj<'h>,
+        args: impl ExactSizeIterator<Item = &'a Obj<'h>>,
+        names: Option<&Obj<'h, Tuple<'h>>>,
+    ) -> Res<'h>
+    where
+        'h: 'a,
+    {
         let top = self.top();
-        let row = self.push_registers(1 + args.values.len())?;
+        let row = self.push_registers(1 + args.len())?;
         row.fill(self, 0, first);
-        args.values.iter().zip(1..).for_each(|(arg, index)| row.fill(self, index, arg));
+        args.zip(1..).for_each(|(arg, index)| row.fill(self, index, arg));
         // SAFETY: nothing else has these registers.
-        let result = function(self, unsafe { row.objects() }, args.names);
+        let result = function(self, unsafe { row.objects() }, names);
         row.clear(self);
         self.restore_top(top);
         result
@@ -328,7 +345,7 @@ impl<'h> Vm<'h> {
             return Ok(instance);
         }
         if let Some(Body::Function(init)) = self.slot_of(actual, TypeSlot::Init).map(|def| def.body) {
-            return self.call_native_on(init, &instance, args.skip(1)).map(|_| instance);
+            return self.call_native_on(init, &instance, args.skip(1).values.iter(), args.names).map(|_| instance);
         }
         let name = self.names.slots[TypeSlot::Init as usize];
         let result = match self.type_lookup(actual, name).filter(|&init| self.is_method_of(init, actual)) {

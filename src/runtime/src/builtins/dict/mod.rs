@@ -3,6 +3,7 @@
 mod views;
 
 use super::tuple::sequence::{GENERIC, comparisons, items_of, push_repr, repr_once};
+use crate::object::{Probe, quick_eq};
 use crate::prelude::*;
 pub use views::{ITEMS, KEYS, VALUES, iterator_spec};
 
@@ -12,12 +13,18 @@ pub const DICT: TypeSpec = TypeSpec::new::<Dict>("dict")
     .flags(TypeFlags::MAPPING.and(TypeFlags::MATCH_SELF).and(TypeFlags::UNHASHABLE))
     .defs(&[&METHODS, &EQUALITY, &GENERIC]);
 
+/// Adds the items of `source`. Returns false if that is no mapping.
+pub fn merge<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, source: &Obj<'h>) -> Res<'h, bool> {
+    vm.reserve_in_heap(vm.exact::<Dict>(source).map_or(0, Dict::len) * 32)?;
+    match vm.exact::<Dict>(source) {
+        Some(other) if dict.get(vm).merge_quickly(vm, other)? => Ok(true),
+        _ => vm.for_each_item(source, |vm, key, value| vm.dict_set(dict, &key, &value)),
+    }
+}
+
 /// `dict.update(source)`: from a mapping, or from pairs.
 pub fn update<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, source: &Obj<'h>) -> Res<'h, ()> {
-    if let Some(other) = vm.exact::<Dict>(source).filter(|_| dict.get(vm).is_empty()) {
-        return dict.get(vm).fill_from(vm, other);
-    }
-    if vm.for_each_item(source, |vm, key, value| vm.dict_set(dict, &key, &value))? {
+    if vm.exact_items(source).is_none() && merge(vm, dict, source)? {
         return Ok(());
     }
     let mut number = 0;
@@ -78,12 +85,17 @@ fn are_equal<'h>(vm: &mut Vm<'h>, this: &Obj<'h, Dict<'h>>, other: &Obj<'h, Dict
     }
     let mut next = 0;
     while let Some((number, entry)) = this.get(vm).next_entry(next) {
+        next = number + 1;
+        if let Probe::Found(found) = other.get(vm).probe(vm, entry.hash, entry.key)
+            && quick_eq(vm, entry.value, other.get(vm).value_at(found).get()) == Some(true)
+        {
+            continue;
+        }
         let (hash, key, value) = (entry.hash, entry.key.root(vm), entry.value.root(vm));
         let Some(found) = vm.dict_find_hashed(other, hash, &key)? else { return Ok(false) };
         if !vm.equals(&value, &other.get(vm).value_at(found).root(vm))? {
             return Ok(false);
         }
-        next = number + 1;
     }
     Ok(true)
 }

@@ -8,7 +8,7 @@ use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 
 use super::slots::{comparison_slots, operator_slots};
-use super::{big, bit_length, long, to_float};
+use super::{big, bit_length, digits, long, to_float};
 use crate::builtins::float;
 use crate::object::{Int, as_i64, is_int};
 use crate::prelude::*;
@@ -144,6 +144,9 @@ fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> R
         return vm.new_bigint(&result.into());
     }
     vm.reserve(a.peek(vm).size() + b.peek(vm).size())?;
+    if let Some(result) = digits::operate(vm, op, a.peek(vm), b.peek(vm)) {
+        return result;
+    }
     let (a, b) = (big(vm, a), big(vm, b));
     let result = match op {
         BinaryOp::Add => a + b,

@@ -1,6 +1,7 @@
 //! `int` and `bool`.
 
 pub mod arithmetic;
+mod digits;
 pub mod long;
 pub mod slots;
 pub mod text;

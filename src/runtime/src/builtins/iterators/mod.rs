@@ -40,7 +40,13 @@ impl<'h> Vm<'h> {
         owner: &Obj<'h, T>,
         field: impl for<'a> FnOnce(&'a T) -> Field<'a, 'h>,
     ) -> Next<'h> {
-        field(owner.get(self)).load(self).map_or(Ok(None), |iterator| self.next(&iterator))
+        let Some(iterator) = field(owner.get(self)).filled() else { return Ok(None) };
+        if !self.needs_safe_point()
+            && let Some(item) = cursors::next_in_place(self, iterator)
+        {
+            return Ok(Some(item.root(self)));
+        }
+        self.next(&iterator.root(self))
     }
 
     /// Whether `predicate`, or with `None` the item itself, says yes to `item`.

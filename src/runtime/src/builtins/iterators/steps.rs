@@ -3,6 +3,9 @@
 use super::TableCursor;
 use super::adapters::{Enumerate, Zip};
 use super::cursors::{next_in_place, peek_in_place};
+use crate::builtins::bytes::Bytes;
+use crate::builtins::set::Set;
+use crate::object::Cursor;
 use crate::prelude::*;
 
 /// An iterator's item, or the two halves of the tuple that would be it.
@@ -24,9 +27,14 @@ impl<'h> IntoObj<'h> for Item<'_, 'h> {
 
 /// Takes the next item of `iterator`. `None` leaves it as it was, for its `__next__`.
 #[inline(always)]
-pub fn step_in_place<'a, 'h>(vm: &Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Item<'a, 'h>> {
+pub fn step_in_place<'a, 'h>(vm: &'a Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Item<'a, 'h>> {
     let is_a = |class| iterator.class_word().same(vm.class(class));
     if let Some(cursor) = iterator.view::<TableCursor>() {
+        if let Some(set) = cursor.source().view::<Set>().filter(|set| set.len() == cursor.stamp.get()) {
+            let (place, _, key) = set.next_entry(cursor.position.get())?;
+            cursor.advance(place + 1);
+            return Some(Item::One(key));
+        }
         let dict = cursor.source().view::<Dict>().filter(|dict| dict.len() == cursor.stamp.get())?;
         let entry = dict.entry(cursor.position.get()).filter(|_| cursor.remaining.get() > 0)?;
         let item = match () {
@@ -48,6 +56,26 @@ pub fn step_in_place<'a, 'h>(vm: &Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Item<
         [first.1, second.1].into_iter().for_each(|position| position.update(|position| position + 1));
         Some(Item::Pair(first.0, second.0))
     } else {
-        next_in_place(vm, iterator).map(Item::One)
+        match next_in_place(vm, iterator) {
+            None => next_unit_or_previous(vm, iterator.view()?).map(Item::One),
+            item => item.map(Item::One),
+        }
     }
+}
+
+/// Takes the next item of a cursor over ASCII text or bytes, or of one that walks a list backwards.
+#[inline(always)]
+fn next_unit_or_previous<'a, 'h>(vm: &'a Vm<'h>, cursor: &'a Cursor<'h>) -> Option<Ref<'a, 'h>> {
+    let (is_a, at) = (|class| cursor.as_any().class_word().same(vm.class(class)), cursor.position.get());
+    let (item, next) = if is_a(Builtin::AsciiIterator) {
+        let byte = *cursor.source().view::<Str>()?.as_bytes().get(at)?;
+        (vm.shared_char(byte.into())?.peek(vm), at + 1)
+    } else if is_a(Builtin::BytesIterator) {
+        (Ref::int((*cursor.source().view::<Bytes>()?.bytes().get(at)?).into()), at + 1)
+    } else {
+        let list = vm.exact::<List>(cursor.source().get()).filter(|_| is_a(Builtin::ListReverseIterator))?;
+        (list.items().get(at.checked_sub(1)?)?, at - 1)
+    };
+    cursor.position.set(next);
+    Some(item)
 }

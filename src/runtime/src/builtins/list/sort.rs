@@ -14,6 +14,9 @@ const MIN_RUN: usize = 32;
 pub fn sort<'h>(vm: &mut Vm<'h>, list: &Obj<'h, List<'h>>, key: Option<&Obj<'h>>, reverse: bool) -> Res<'h, ()> {
     // The order, half of it again for merging, and the sorted items.
     vm.reserve(list.get(vm).len() * 20)?;
+    if key.is_none() && list.get(vm).len() < 2 {
+        return Ok(());
+    }
     let items = vm.alloc::<List>(0)?;
     items.get(vm).swap(vm, list.get(vm));
     let sorted = sort_detached(vm, &items, key, reverse);
@@ -74,6 +77,25 @@ fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, order: &mut [usize]) -> b
     by(order, |at| keys.at(at).get().as_int(), Ord::cmp)
         || by(order, |at| vm.exact::<Str>(keys.at(at).get()).map(Str::as_bytes), Ord::cmp)
         || by(order, |at| float(keys.at(at).get()), f64::total_cmp)
+        || by(order, |at| record(vm, keys.at(at).get(), keys.at(0).get()), |a, b| order_records(*a, *b))
+}
+
+/// The items of `key`, if it is a tuple with a small integer or a string in each place where `model` has one.
+fn record<'a, 'h>(vm: &Vm<'h>, key: Ref<'a, 'h>, model: Ref<'_, 'h>) -> Option<&'a Tuple<'h>> {
+    let (tuple, model) = (key.view::<Tuple>().filter(|_| vm.is_exact(key, Builtin::Tuple))?, model.view::<Tuple>()?);
+    let are_alike = |(a, b): (Ref<'_, 'h>, Ref<'_, 'h>)| {
+        a.as_int().and(b.as_int()).is_some() || vm.exact::<Str>(a).and(vm.exact::<Str>(b)).is_some()
+    };
+    (tuple.len() == model.len() && tuple.items().iter().zip(model.items().iter()).all(are_alike)).then_some(tuple)
+}
+
+#[inline]
+fn order_records<'h>(a: &Tuple<'h>, b: &Tuple<'h>) -> Ordering {
+    let order = |(a, b): (Ref<'_, 'h>, Ref<'_, 'h>)| match a.as_int().zip(b.as_int()) {
+        Some((a, b)) => a.cmp(&b),
+        None => a.expect::<Str>().as_bytes().cmp(b.expect::<Str>().as_bytes()),
+    };
+    a.items().iter().zip(b.items().iter()).map(order).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 
 #[inline]

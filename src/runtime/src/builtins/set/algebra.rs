@@ -3,6 +3,9 @@
 use super::table::{Place, Set};
 use crate::prelude::*;
 
+/// A set of more keys grows where the heap's room is checked.
+const QUICK_KEYS: usize = 4096;
+
 /// Changes a set by the items of an iterable.
 pub type Change<'h> = fn(&mut Vm<'h>, &Obj<'h, Set<'h>>, &Obj<'h>) -> Res<'h, ()>;
 
@@ -88,7 +91,25 @@ pub fn include<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> 
             return Ok(());
         }
     }
+    if let Some(items) = vm.exact_items(other).filter(|items| items.len() + set.get(vm).len() < QUICK_KEYS)
+        && include_quickly(vm, set.get(vm), items)?
+    {
+        return Ok(());
+    }
     each_hashed(vm, other, |vm, hash, key| Set::insert(vm, set, hash, key))
+}
+
+/// Returns false if it has had to stop at an item that needs Python code.
+fn include_quickly<'h>(vm: &Vm<'h>, set: &Set<'h>, items: Fields<'_, 'h>) -> Res<'h, bool> {
+    for key in items.iter() {
+        let Some(hash) = vm.quick_hash(key) else { return Ok(false) };
+        match set.probe(vm, hash, key) {
+            Some(Place::Vacant(place)) => set.occupy(vm, place, hash, key)?,
+            Some(Place::Found(_)) => {}
+            None => return Ok(false),
+        }
+    }
+    Ok(true)
 }
 
 pub fn exclude<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, ()> {
@@ -123,6 +144,12 @@ fn select<'h>(
     searched: &Obj<'h>,
     wanted: bool,
 ) -> Res<'h, Handle<'h, Set<'h>>> {
+    if let (Some(walked), Some(searched)) = (walked.view::<Set>(vm), searched.view::<Set>(vm))
+        && walked.len() < QUICK_KEYS
+        && let Some(result) = select_quickly(vm, model, walked, searched, wanted)?
+    {
+        return Ok(result);
+    }
     let result = empty_like(vm, model)?;
     each_hashed(vm, walked, |vm, hash, key| {
         let is_present = match searched.cast::<Set>() {
@@ -134,6 +161,27 @@ fn select<'h>(
     Ok(result)
 }
 
+/// As [`select`], unless a key needs Python code.
+fn select_quickly<'h>(
+    vm: &Vm<'h>,
+    model: &Obj<'h>,
+    walked: &Set<'h>,
+    searched: &Set<'h>,
+    wanted: bool,
+) -> Res<'h, Option<Handle<'h, Set<'h>>>> {
+    let result = empty_like(vm, model)?;
+    for (hash, key) in walked.entries() {
+        let Some(is_present) = searched.has(vm, hash, key) else { return Ok(None) };
+        // The keys are distinct, so none need be compared.
+        if is_present == wanted
+            && let Some(Place::Vacant(place)) = result.get(vm).search(hash, |_| Some(false))
+        {
+            result.get(vm).occupy(vm, place, hash, key)?;
+        }
+    }
+    Ok(Some(result))
+}
+
 pub fn union<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
     let result = filled_like(vm, set, set)?;
     if set.same(other) { Ok(result) } else { include(vm, &result, other).map(|()| result) }
@@ -141,6 +189,7 @@ pub fn union<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Re
 
 pub fn intersection<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
     match other.cast::<Set>() {
+        Some(same) if same.same(set) => filled_like(vm, set, set),
         Some(longer) if longer.get(vm).len() > set.get(vm).len() => select(vm, set, set, longer, true),
         _ => select(vm, set, other, set, true),
     }
@@ -169,7 +218,11 @@ pub fn is_within<'h>(vm: &mut Vm<'h>, part: &Obj<'h>, whole: &Obj<'h>) -> Res<'h
     if part.view::<Set>(vm).is_some_and(|part| part.len() > whole.get(vm).len()) {
         return Ok(false);
     }
-    all_hashed(vm, part, |vm, hash, key| holds(vm, &whole, hash, key))
+    let quick = part.view::<Set>(vm).and_then(|part| {
+        let mut verdicts = part.entries().map(|(hash, key)| whole.get(vm).has(vm, hash, key));
+        verdicts.find(|&verdict| verdict != Some(true)).unwrap_or(Some(true))
+    });
+    quick.map_or_else(|| all_hashed(vm, part, |vm, hash, key| holds(vm, &whole, hash, key)), Ok)
 }
 
 /// Compares two collections of these `lengths` as sets.

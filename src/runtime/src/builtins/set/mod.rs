@@ -10,7 +10,6 @@ use crate::prelude::*;
 pub use algebra::{Change, compare_by_inclusion, exclude, include, toggle};
 use algebra::{difference, filled_like, holds, intersection, is_within, restrict, symmetric_difference, union};
 pub use constant::frozen_constant;
-use table::Place;
 pub use table::Set;
 
 const FLAGS: TypeFlags = TypeFlags::MATCH_SELF.and(TypeFlags::WEAKREFABLE);
@@ -53,7 +52,7 @@ pub fn update<'h>(vm: &mut Vm<'h>, set: &Obj<'h>, iterable: &Obj<'h>) -> Res<'h,
 #[inline]
 pub fn quick_contains<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, item: Ref<'_, 'h>) -> Option<bool> {
     let set = container.view::<Set>().filter(|_| !vm.type_of(container).is_heap_type())?;
-    Some(matches!(set.probe(vm, vm.quick_hash(item)?, item)?, Place::Found(_)))
+    set.has(vm, vm.quick_hash(item)?, item)
 }
 
 /// A hash of the keys that does not depend on their order.

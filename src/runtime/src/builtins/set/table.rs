@@ -107,12 +107,15 @@ impl<'h> Set<'h> {
     /// The first key from `place` on, after its place and hash.
     #[inline]
     pub fn next_entry(&self, place: usize) -> Option<(usize, i64, Ref<'_, 'h>)> {
-        (place..self.size()).find_map(|place| self.entry(place).map(|(hash, key)| (place, hash, key)))
+        let words = self.words();
+        let mut rest = words.slice(words.len().min(place * 2)..).chunks().zip(place..);
+        rest.find_map(|([hash, key], place)| Some((place, hash.as_int()?, key)))
     }
 
     /// The hashes and keys.
+    #[inline]
     pub fn entries(&self) -> impl Iterator<Item = (i64, Ref<'_, 'h>)> {
-        (0..self.size()).filter_map(|place| self.entry(place))
+        self.words().chunks().filter_map(|[hash, key]| Some((hash.as_int()?, key)))
     }
 
     /// Searches with `equal` for the keys that have this hash, unless that cannot tell.
@@ -131,6 +134,12 @@ impl<'h> Set<'h> {
     #[inline(always)]
     pub fn probe(&self, vm: &Vm<'h>, hash: i64, key: Ref<'_, 'h>) -> Option<Place> {
         self.search(hash, |candidate| if candidate.same(key) { Some(true) } else { quick_eq(vm, candidate, key) })
+    }
+
+    /// Whether it has `key`, unless that takes Python code.
+    #[inline(always)]
+    pub fn has(&self, vm: &Vm<'h>, hash: i64, key: Ref<'_, 'h>) -> Option<bool> {
+        Some(matches!(self.probe(vm, hash, key)?, Place::Found(_)))
     }
 
     #[inline]
@@ -216,8 +225,8 @@ impl<'h> Set<'h> {
 
     fn move_to(&self, vm: &Vm<'h>, table: &Obj<'h, DictEntries<'h>>) {
         let (old, new) = (self.words(), table.get(vm).items());
-        for from in (0..old.len()).step_by(2) {
-            if let Some(hash) = old.at(from).get().as_int() {
+        for (from, [hash, _]) in (0..).step_by(2).zip(old.chunks()) {
+            if let Some(hash) = hash.as_int() {
                 let to = Self::empty_place(new, hash) * 2;
                 new.slice(to..to + 2).swap_with(vm, old.slice(from..from + 2));
             }

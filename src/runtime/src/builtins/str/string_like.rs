@@ -117,6 +117,9 @@ impl<'a, 'h> StringLike<'a, 'h> {
     pub fn piece(self, vm: &Vm<'h>, range: Range<usize>) -> Res<'h> {
         match self.text {
             _ if range.len() == self.bytes.len() && self.is_shareable(vm) => Ok(self.object.root(vm)),
+            Some(text) if range.len() > 1 && self.bytes.len() == text.len() => {
+                vm.new_ascii(&self.bytes[range]).map(Handle::erase)
+            }
             Some(text) => text.text()[range].into_obj(vm),
             None => self.build(vm, &self.bytes[range]),
         }

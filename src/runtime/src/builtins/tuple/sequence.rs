@@ -179,15 +179,20 @@ pub fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<
         return unequal();
     }
     let mut at = 0;
-    while let (Some(a), Some(b)) = (items_of(vm, this).get(at), items_of(vm, other).get(at)) {
-        let verdict = quick_eq(vm, a, b);
-        if verdict != Some(true) {
-            let (a, b) = (a.root(vm), b.root(vm));
-            if verdict.is_some() || !vm.equals(&a, &b)? {
-                return if is_equality { unequal() } else { Ok(Answer(Some(vm.compare(op, &a, &b)?))) };
-            }
+    loop {
+        let [mine, theirs] =
+            [this, other].map(|sequence| items_of(vm, sequence)).map(|all| all.slice(at.min(all.len())..));
+        let verdicts = mine.iter().zip(theirs.iter()).map(|(a, b)| quick_eq(vm, a, b));
+        let unsettled = verdicts.enumerate().find(|(_, verdict)| *verdict != Some(true));
+        let Some((offset, verdict)) = unsettled else { break };
+        if is_equality && verdict.is_some() {
+            return unequal();
         }
-        at += 1;
+        let (a, b) = (mine.at(offset).root(vm), theirs.at(offset).root(vm));
+        at += offset + 1;
+        if verdict.is_some() || !vm.equals(&a, &b)? {
+            return if is_equality { unequal() } else { Ok(Answer(Some(vm.compare(op, &a, &b)?))) };
+        }
     }
     Ok(Answer(Some(Handle::bool(op.holds(items_of(vm, this).len().cmp(&items_of(vm, other).len()))))))
 }
@@ -197,6 +202,10 @@ comparisons!(ORDER, Order, compare);
 fn copy_stride<'h>(vm: &Vm<'h>, places: Fields<'_, 'h>, items: Fields<'_, 'h>, stride: Stride) {
     match stride.range() {
         Some(range) => places.copy_from(vm, items.slice(range)),
+        None if stride.step == -1 && stride.count > 0 => {
+            places.copy_from(vm, items.slice(stride.start + 1 - stride.count..=stride.start));
+            places.reverse(vm);
+        }
         None => stride.positions().enumerate().for_each(|(to, from)| places.at(to).set(vm, items.at(from).get())),
     }
 }

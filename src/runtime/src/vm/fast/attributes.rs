@@ -66,7 +66,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         {
             return self.give(dst, obj, shared.value());
         }
-        match find(self.vm, self.instruction(), receiver, name).or_slow()? {
+        let found = find(self.vm, self.instruction(), receiver, name).or_slow();
+        if self.is_for_library(&found) {
+            let object = self.rooted(obj.reg());
+            let result = self.vm.get_attr(object, name);
+            return self.deliver_result(dst, result, [obj]);
+        }
+        match found? {
             Found::Value(value) => self.give(dst, obj, value),
             Found::Method { function, first } => self.bind_method(dst, obj, function, first),
             Found::Property(getter) => self.call_special(dst, getter, [obj], Exit::PLAIN),
@@ -162,12 +168,19 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         Ok(())
     }
 
-    /// Replaces an attribute in a real `__dict__`.
+    /// Sets an attribute that has no word in the instance.
     #[inline(always)]
     unsafe fn store_elsewhere(&mut self, obj: Src, src: Src, name: u32) -> Step {
         std::hint::cold_path();
         self.warm()?;
-        let (dict, entry) = find_replaceable(self.vm, self.peek(self.read(obj)), self.name(name)).or_slow()?;
+        let name = self.name(name);
+        let found = find_replaceable(self.vm, self.peek(self.read(obj)), name).or_slow();
+        if self.is_for_library(&found) {
+            let (object, value) = (self.rooted(obj.reg()), self.rooted(src.reg()));
+            let result = self.vm.set_attr(object, name, value);
+            return self.conclude(result, [src, obj]);
+        }
+        let (dict, entry) = found?;
         let old = self.replace_entry(dict, entry, self.own(src));
         self.release(old);
         self.consume(obj);

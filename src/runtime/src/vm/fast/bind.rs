@@ -6,7 +6,7 @@ use tenure_compile::{CodeFlags, Op, Reg, Src};
 use tenure_gc::{Collector, Direct, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
-use crate::object::{DictEntries, Function, Method};
+use crate::object::{Body, DictEntries, Function, Method, NativeDescriptor, NativeFn, NativeFunction};
 use crate::prelude::*;
 use crate::vm::code::Linked;
 use crate::vm::stack::Exit;
@@ -76,11 +76,36 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
         };
         let (row, names) = (self.slot(callee).address(), &names[..keywords]);
         let has_self = is_method && self.get(callee.plus(1)) != Value::EMPTY;
+        if let Op::CallKeywords { constant, .. } = self.site().get()
+            && let Some(function) = self.native_body(callee, has_self)
+        {
+            let (first, names) = (2 - u16::from(has_self), self.vm.root(self.peek(self.constant(constant))));
+            let count = usize::from(count) + usize::from(has_self);
+            self.save_pc();
+            let row = self.row(callee.plus(first), count);
+            let result = function(self.vm, row.objects(), names.cast());
+            let result = self.outcome(result)?;
+            return self.end_call(dst, callee, usize::from(first) + count - 1, result);
+        }
         let (function, first) =
             if has_self { (self.get(callee), First::Loaded) } else { self.unwrap(self.get(callee))? };
         let plan = self.plan(function, first, usize::from(count) - keywords, names, row)?;
         let made = self.allocate_for(&plan, names)?;
         self.launch(&plan, &made, keywords, row, dst)
+    }
+
+    /// What to call with the arguments as they lie, if `callee` holds a native function, or a method of its receiver.
+    #[inline(always)]
+    unsafe fn native_body(&self, callee: Reg, has_self: bool) -> Option<NativeFn> {
+        let def = if has_self {
+            let class = self.vm.type_of(self.peek(self.get(callee.plus(1))));
+            self.view::<NativeDescriptor>(self.get(callee))
+                .filter(|method| method.owner() == class.nearest_native())?
+                .def()
+        } else {
+            self.view::<NativeFunction>(self.get(callee)).filter(|function| !function.takes_receiver.get())?.def()
+        };
+        if let (Body::Function(function), None) = (def.body, def.slot) { Some(function) } else { None }
     }
 
     /// Lays the arguments out above this frame, as any other call has them.

@@ -59,9 +59,32 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.vm.quick_len(self.peek(value))
     }
 
-    /// The hot tier searches a dict only for a `GetEntry`, which spares sequences the machine registers.
     #[inline(always)]
     pub unsafe fn get_item(
+        &mut self,
+        dst: Reg,
+        obj: Src,
+        key: Value,
+        key_src: Option<Src>,
+        expects_dict: bool,
+    ) -> Step {
+        let step = self.get_plain_item(dst, obj, key, key_src, expects_dict);
+        if !self.is_for_library(&step) {
+            return step;
+        }
+        let container = self.rooted(obj.reg());
+        let Some(key_src) = key_src else {
+            let item = self.vm.get_item(container, &*Handle::immediate(key).or_slow()?);
+            return self.deliver_result(dst, item, [obj]);
+        };
+        let key = self.rooted(key_src.reg());
+        let item = self.vm.get_item(container, key);
+        self.deliver_result(dst, item, [key_src, obj])
+    }
+
+    /// The hot tier searches a dict only for a `GetEntry`, which spares sequences the machine registers.
+    #[inline(always)]
+    unsafe fn get_plain_item(
         &mut self,
         dst: Reg,
         obj: Src,
@@ -118,6 +141,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub unsafe fn set_item(&mut self, obj: Src, key: Src, src: Src) -> Step {
+        let step = self.set_plain_item(obj, key, src);
+        if !self.is_for_library(&step) {
+            return step;
+        }
+        let [container, place, value] = [obj, key, src].map(|operand| self.rooted(operand.reg()));
+        let result = self.vm.set_item(container, place, value);
+        self.conclude(result, [src, key, obj])
+    }
+
+    #[inline(always)]
+    unsafe fn set_plain_item(&mut self, obj: Src, key: Src, src: Src) -> Step {
         let container = self.read(obj);
         let (holder, slot) =
             if let (Some(list), Some(index)) = (self.view_builtin::<List>(container), self.read(key).as_int()) {
@@ -125,7 +159,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 (list.array().get(), self.item::<Array>(list.array().get(), index))
             } else {
                 self.stay_warm()?;
-                let dict = self.view_builtin::<Dict>(container).or_slow()?;
+                let inherits = |_: &&Dict<'h>| {
+                    self.vm.inherits_slot(self.vm.type_of(self.peek(container)), TypeSlot::SetItem, Builtin::Dict)
+                };
+                let dict = self.view_builtin(container).or_else(|| self.view(container).filter(inherits)).or_slow()?;
                 let Some(entry) = find_or_add(self.vm, dict, self.peek(self.read(key))) else { return Err(Stop::Slow) };
                 (dict.entries().get(), self.item::<DictEntries>(dict.entries().get(), entry * Dict::ENTRY_WORDS + 2))
             };
@@ -150,11 +187,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
-    pub unsafe fn contains(&mut self, item: Src, container: Src) -> Step<bool> {
-        let found = quick_contains(self.vm, self.peek(self.read(container)), self.peek(self.read(item))).or_slow()?;
+    pub unsafe fn contains(&mut self, negate: bool, dst: Reg, item: Src, container: Src) -> Step {
+        let found = quick_contains(self.vm, self.peek(self.read(container)), self.peek(self.read(item))).or_slow();
+        if self.is_for_library(&found) {
+            let (searched, wanted) = (self.rooted(container.reg()), self.rooted(item.reg()));
+            let result = self.vm.contains(searched, wanted).map(|found| Handle::bool(found != negate));
+            return self.deliver_result(dst, result, [container, item]);
+        }
+        let found = found?;
         self.consume(item);
         self.consume(container);
-        Ok(found)
+        self.finish(dst, Value::bool(found != negate))
     }
 
     /// Moves the `count` registers from `first` into the new `holder`, and `sequence` into `dst`.
@@ -271,10 +314,9 @@ fn find_item<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, key: Ref<'_, 'h>) -> Optio
     if let Some(bytes) = vm.exact::<Bytes>(container).map(Bytes::bytes) {
         return Some(Value::wrapping_int(bytes[position(key.as_int()?, bytes.len()).ok()?].into()));
     }
-    let text = vm.exact::<Str>(container).filter(|text| text.is_ascii())?;
-    let byte = text.as_bytes()[position(key.as_int()?, text.len()).ok()?];
-    // The strings of one ASCII character are immortal.
-    vm.new_char(char::from(byte).into()).ok().map(|character| character.value())
+    let text = vm.exact::<Str>(container)?;
+    let point = text.char_at(position(key.as_int()?, text.len()).ok()?)?;
+    vm.shared_char(point).map(|character| character.value())
 }
 
 /// The entry for `key`, added with no value yet if it is new.

@@ -60,7 +60,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 return self.resume(dst, iter, None);
             }
             self.stay_warm()?;
-            if let Some(item) = step_in_place(self.vm, self.peek(source)) {
+            // Nothing moves or dies during an instruction.
+            if let Some(item) = step_in_place(&*std::ptr::from_ref(self.vm), self.peek(source)) {
                 return self.start_iteration(dst, item, to);
             }
             let Some(Body::Next(next)) = self.vm.slot(self.peek(source), TypeSlot::Next).map(|def| def.body) else {

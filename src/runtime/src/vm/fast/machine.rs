@@ -508,6 +508,40 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
         self.poll()
     }
 
+    /// Whether `step`, the attempt of the warm tier, has left the operation to the library. A handler that calls that
+    /// itself lends it the registers, where `reference` would root them and put off releasing them.
+    #[inline(always)]
+    pub unsafe fn is_for_library<T>(&mut self, step: &Step<T>) -> bool {
+        let is_left = TIER == WARM && matches!(step, Err(Stop::Slow));
+        if is_left {
+            self.save_pc();
+        }
+        is_left
+    }
+
+    /// Ends an instruction that has no value, and that the library has carried out on `operands`.
+    #[inline(always)]
+    pub unsafe fn conclude<const N: usize>(&mut self, result: Res<'h, ()>, operands: [Src; N]) -> Step {
+        result.map_err(|error| self.fail(error))?;
+        operands.into_iter().for_each(|operand| self.consume(operand));
+        self.poll()
+    }
+
+    /// Ends an instruction that is to jump if the library's `verdict` on `operands` is `when`.
+    #[inline(always)]
+    pub unsafe fn branch<const N: usize>(
+        &mut self,
+        verdict: Res<'h, bool>,
+        when: bool,
+        to: i32,
+        operands: [Src; N],
+    ) -> Step {
+        let verdict = verdict.map_err(|error| self.fail(error))?;
+        operands.into_iter().for_each(|operand| self.consume(operand));
+        self.jump_if(verdict == when, to)?;
+        self.poll().map_err(|_| Stop::PollAfterJump)
+    }
+
     /// `count` registers from `first`.
     #[inline(always)]
     pub unsafe fn row(&self, first: Reg, count: usize) -> Row<'h> {

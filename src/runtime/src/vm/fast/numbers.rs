@@ -71,9 +71,20 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         self.finish(dst, result.or_slow()?)
     }
 
-    /// As [`arithmetic`](Self::arithmetic), and also for a special method that alone has a say.
     #[inline(always)]
     pub unsafe fn binary(&mut self, op: BinaryOp, in_place: bool, dst: Reg, a: Src, b: Src) -> Step {
+        let step = self.plain_binary(op, in_place, dst, a, b);
+        if !self.is_for_library(&step) {
+            return step;
+        }
+        let (left, right) = (self.rooted(a.reg()), self.rooted(b.reg()));
+        let result = if in_place { self.vm.in_place(op, left, right) } else { self.vm.binary(op, left, right) };
+        self.deliver_result(dst, result, [b, a])
+    }
+
+    /// As [`arithmetic`](Self::arithmetic), and also for a special method that alone has a say.
+    #[inline(always)]
+    unsafe fn plain_binary(&mut self, op: BinaryOp, in_place: bool, dst: Reg, a: Src, b: Src) -> Step {
         let (left, right) = (self.read(a), self.read(b));
         if TIER != WARM {
             return self.arithmetic(op, dst, left, right);
@@ -125,7 +136,40 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
     }
 
     #[inline(always)]
-    pub unsafe fn compare(&mut self, op: Comparison, a: Src, b: Src) -> Step<bool> {
+    pub unsafe fn compare_into(&mut self, op: Comparison, dst: Reg, a: Src, b: Src) -> Step {
+        let holds = self.compare(op, a, b);
+        if !self.is_for_library(&holds) {
+            return self.finish(dst, Value::bool(holds?));
+        }
+        let (left, right) = (self.rooted(a.reg()), self.rooted(b.reg()));
+        let result = self.vm.compare(op, left, right);
+        self.deliver_result(dst, result, [b, a])
+    }
+
+    #[inline(always)]
+    pub unsafe fn jump_on_comparison(&mut self, when: bool, op: Comparison, a: Src, b: Src, to: i32) -> Step {
+        let holds = self.compare(op, a, b);
+        if !self.is_for_library(&holds) {
+            return self.jump_if(holds? == when, to);
+        }
+        let (left, right) = (self.rooted(a.reg()), self.rooted(b.reg()));
+        let verdict = self.vm.compare_bool(op, left, right);
+        self.branch(verdict, when, to, [b, a])
+    }
+
+    #[inline(always)]
+    pub unsafe fn jump_on_truth(&mut self, when: bool, src: Src, to: i32) -> Step {
+        let truth = self.truth(src);
+        if !self.is_for_library(&truth) {
+            return self.jump_if(truth? == when, to);
+        }
+        let value = self.rooted(src.reg());
+        let verdict = self.vm.is_true(value);
+        self.branch(verdict, when, to, [src])
+    }
+
+    #[inline(always)]
+    unsafe fn compare(&mut self, op: Comparison, a: Src, b: Src) -> Step<bool> {
         let (left, right) = (self.read(a), self.read(b));
         if both_ints(left, right) {
             return Ok(satisfies(op, left.bits() as i64, right.bits() as i64));

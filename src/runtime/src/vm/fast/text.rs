@@ -54,6 +54,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
+    pub unsafe fn format_by_spec(&mut self, dst: Reg, src: Src, spec: Src) -> Step {
+        let (value, how) = (self.rooted(src.reg()), self.rooted(spec.reg()).cast().or_slow()?);
+        self.save_pc();
+        let text = self.vm.format(value, how).map(Handle::erase);
+        self.deliver_result(dst, text, [spec, src])
+    }
+
+    #[inline(always)]
     pub unsafe fn build_string(&mut self, dst: Reg, first: Reg, count: u16) -> Step {
         require((0..count).all(|n| self.ascii(self.get(first.plus(n))).is_some()))?;
         let row = self.row(first, count.into());

@@ -4,7 +4,7 @@ use tenure_compile::{Intrinsic, Reg};
 
 use super::{patterns, variables};
 use crate::builtins::async_generator::AsyncStep;
-use crate::builtins::{exception_group, set};
+use crate::builtins::{dict, exception_group, set};
 use crate::object::{CellObject, Exception, Function};
 use crate::prelude::*;
 
@@ -16,7 +16,7 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, [a, b, c]: [Handle<
         Intrinsic::ListExtend => vm.list_extend(typed(&a), &b).into_obj(vm),
         Intrinsic::ListToTuple => vm.to_tuple(&a).into_obj(vm),
         Intrinsic::SetUpdate => set::update(vm, &a, &b).into_obj(vm),
-        Intrinsic::DictUpdate => match vm.for_each_item(&b, |vm, key, value| vm.dict_set(typed(&a), &key, &value))? {
+        Intrinsic::DictUpdate => match dict::merge(vm, typed(&a), &b)? {
             true => Ok(Handle::none()),
             false => Err(vm.type_error(format!("'{}' object is not a mapping", vm.type_name(&b)))),
         },
@@ -134,6 +134,9 @@ pub(super) fn merge_keywords<'h>(
     mapping: &Obj<'h>,
     callee: &Obj<'h>,
 ) -> Res<'h, ()> {
+    if let Some(other) = vm.exact::<Dict>(mapping).filter(|_| keywords.get(vm).end() == 0) {
+        return keywords.get(vm).fill_from(vm, other);
+    }
     let is_mapping = vm.for_each_item(mapping, |vm, key, value| {
         let count = keywords.get(vm).len();
         vm.dict_set(keywords, &key, &value)?;
