@@ -89,8 +89,8 @@ def main() -> None:
         sys.exit(f"no operation matches {options.only!r}")
     for ratios, base_time, name in sorted(rows, key=lambda row: min(row[0])):
         print(*(f"{ratio:5.2f}" for ratio in ratios), f"{base_time * 1e9:9.0f} ns", name)
-    for command, ratios in zip(options.commands[1:], zip(*(row[0] for row in rows))):
-        mean, slow = statistics.geometric_mean(ratios), sum(ratio < SLOW for ratio in ratios)
+    for command, column in zip(options.commands[1:], zip(*(row[0] for row in rows))):
+        mean, slow = statistics.geometric_mean(column), sum(ratio < SLOW for ratio in column)
         print(f"{command}: {mean:.2f} times the speed, and under {SLOW} on {slow} of {len(rows)} ({slow / len(rows):.1%})")
 
 

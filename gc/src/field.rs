@@ -195,7 +195,7 @@ impl<'a, 'h> Fields<'a, 'h> {
                 source.iter().filter_map(Ref::object).for_each(Object::checked_retain);
             }
             if self.has_objects() {
-                self.iter().for_each(|old| heap.release(old.value()));
+                self.iter().rev().for_each(|old| heap.release(old.value()));
             }
         }
         self.overwrite(heap, |first| {

@@ -40,7 +40,7 @@ for number in range(0, 40, 3):
     del table[number]
 sources = [table, table.values(), table.items(), set(table), range(9, -9, -4), range(0), b"abc", reversed([1, 2, 3])]
 show("lists", ([0, *source] for source in sources))
-show("reversals", (items[a:b:-1] for items in ([], [1], (1, 2, 3, 4)) for a in (None, -9, 0, 2, 9) for b in (None, -9, 0, 2)))
+show("reversals", (items[a:b:-1] for items in ([], [1], [1, 2, 3, 4], (1, 2, 3, 4)) for a in (None, -9, -1, 0, 2, 9) for b in (None, -9, -4, -1, 0, 2, 9)))
 show("merges", ({**a, **b} for a in ({}, table, {1.0: 1, True: 2}) for b in ({}, table, {1: 3, 2.0: 4})))
 small = [set(chance.sample(range(50), count)) for count in (0, 1, 5, 20, 45)] + [{1.0, 2.5, (1, 2), frozenset({3})}]
 show("sets", ((list(a & b), list(a - b), a <= b, a == b) for a in small for b in small))

@@ -103,8 +103,8 @@ impl<'h> Vm<'h> {
     /// `value`, if it is a tuple whose class has not replaced `slot`.
     #[inline(always)]
     pub(super) fn tuple_with_own<'a>(&self, value: Ref<'a, 'h>, slot: TypeSlot) -> Option<&'a Tuple<'h>> {
-        let inherits = || self.inherits_slot(self.type_of(value), slot, Builtin::Tuple);
-        value.view().filter(|_| value.class_word().same(self.class(Builtin::Tuple)) || inherits())
+        let (tuple, class) = (value.view()?, value.class_word().view::<Type>()?);
+        (class.same(self.class(Builtin::Tuple)) || self.inherits_slot(class, slot, Builtin::Tuple)).then_some(tuple)
     }
 
     fn quick_hash_within(&self, value: Ref<'_, 'h>, tuples_left: &mut u32) -> Option<i64> {
@@ -115,7 +115,10 @@ impl<'h> Vm<'h> {
             *tuples_left = tuples_left.checked_sub(1)?;
             let mut hasher = TupleHasher::default();
             for item in tuple.items().iter() {
-                hasher.add(self.simple_hash(item).or_else(|| self.quick_hash_within(item, tuples_left))?);
+                hasher.add(match self.simple_hash(item) {
+                    Some(hash) => hash,
+                    None => self.quick_hash_within(item, tuples_left)?,
+                });
             }
             return Some(hasher.finish());
         }

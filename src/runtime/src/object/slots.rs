@@ -161,7 +161,7 @@ impl<'h> Vm<'h> {
     }
 
     /// Whether `class` fills `slot` just as the native `other` does.
-    #[inline]
+    #[inline(always)]
     pub fn inherits_slot(&self, class: &Type<'h>, slot: TypeSlot, other: impl NativeType) -> bool {
         self.slot_of(class, slot).map(std::ptr::from_ref)
             == self.slot_of(self.class(other).get(self), slot).map(std::ptr::from_ref)

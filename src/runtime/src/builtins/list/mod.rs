@@ -48,6 +48,7 @@ impl<'h> List<'h> {
         let (list, new) = (this.get(vm), items_of(vm, &source));
         let stride = bounds.fit(list.len());
         match stride.range() {
+            Some(range) if range.len() == new.len() => list.items().slice(range).copy_from(vm, new),
             Some(range) => list.splice(vm, range, new.len())?.copy_from(vm, new),
             None if stride.count == new.len() => {
                 stride.positions().zip(new.iter()).for_each(|(at, item)| list.items().at(at).set(vm, item));

@@ -77,7 +77,7 @@ fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, order: &mut [usize]) -> b
     by(order, |at| keys.at(at).get().as_int(), Ord::cmp)
         || by(order, |at| vm.exact::<Str>(keys.at(at).get()).map(Str::as_bytes), Ord::cmp)
         || by(order, |at| float(keys.at(at).get()), f64::total_cmp)
-        || by(order, |at| record(vm, keys.at(at).get(), keys.at(0).get()), |a, b| order_records(*a, *b))
+        || by(order, |at| record(vm, keys.at(at).get(), keys.at(0).get()), |a, b| order_records(a, b))
 }
 
 /// The items of `key`, if it is a tuple with a small integer or a string in each place where `model` has one.

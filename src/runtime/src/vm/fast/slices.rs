@@ -21,6 +21,19 @@ fn window(slice: &Slice<'_>, length: usize) -> Option<Range<usize>> {
     Some(start..place(slice.stop().get(), length)?.max(start))
 }
 
+/// The same, if its step is -1.
+#[inline(always)]
+fn backward_window(slice: &Slice<'_>, length: usize) -> Option<Range<usize>> {
+    let past = |bound: Ref<'_, '_>, default| match bound.as_int() {
+        Some(index) => {
+            Some((if index < 0 { index + length as i64 } else { index } + 1).clamp(0, length as i64) as usize)
+        }
+        None => bound.is_none().then_some(default),
+    };
+    let start = past(slice.stop().get(), 0).filter(|_| slice.step().get().as_int() == Some(-1))?;
+    Some(start..past(slice.start().get(), length)?.max(start))
+}
+
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// `sequence[slice]`, as a new reference.
     #[inline(always)]
@@ -30,7 +43,16 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return self.join_ascii(std::iter::once(&text[window]));
         }
         let (holder, length) = self.exact_sequence(sequence).or_slow()?;
-        self.splice(sequence, [(holder, window(slice, length).or_slow()?)])
+        if let Some(window) = window(slice, length) {
+            return self.splice(sequence, [(holder, window)]);
+        }
+        require(self.view::<List>(sequence).is_some())?;
+        let window = backward_window(slice, length).filter(|window| window.len() <= SHORT).or_slow()?;
+        let (list, items) = self.allocate_list(window.len())?;
+        for (to, from) in window.rev().enumerate() {
+            items.word(FIRST_ITEM + opaque(to)).set(self.retain(holder.word(FIRST_ITEM + from).get()));
+        }
+        Ok(list.value())
     }
 
     /// `a + b` as a new reference, where both are of one type.
