@@ -172,10 +172,9 @@ impl<'a, 'h> Fields<'a, 'h> {
     pub fn fill(self, heap: &Heap<'h>, value: impl AsValue<'h>) {
         let value = value.value();
         if heap.counts() {
-            for old in self.iter().rev() {
-                heap.retain(value);
-                heap.release(old.value());
-            }
+            // A count that would overflow panics, so nothing is released until all are taken.
+            self.iter().for_each(|_| heap.retain(value));
+            self.iter().rev().for_each(|old| heap.release(old.value()));
         }
         self.overwrite(heap, |_| self.slots.iter().for_each(|slot| slot.set(value)));
     }
