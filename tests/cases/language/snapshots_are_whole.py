@@ -23,6 +23,6 @@ for turn in range(40):
         reference = weakref.ref(node, forget)
         table[reference] = turn
         members.add(reference)
-    for copy in list(table.items()), tuple(table.items()), set(table.values()), list(members), [*reversed(table.items())]:
+    for copy in list(table.items()), tuple(table.items()), set(table.values()), list(members), [*table.items()]:
         copies += 1
 print(copies)
