@@ -2,7 +2,8 @@
 
 import sys
 
-from _tenure_types import GenericAlias, Union, _parameters_of, union_of
+from _types import GenericAlias, _parameters_of, _union_of  # type: ignore[attr-defined]
+from _types import UnionType as Union  # type: ignore[attr-defined]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -281,10 +282,11 @@ class TypeAliasType(_Named):
             raise TypeError("Only generic type aliases are subscriptable")
         return GenericAlias(self, args)
 
-    __or__ = union_of
+    def __or__(self, other: Any) -> Any:
+        return _union_of(self, other)
 
     def __ror__(self, other: Any) -> Any:
-        return union_of(other, self)
+        return _union_of(other, self)
 
 
 class Generic:

@@ -8,7 +8,7 @@ pub const TYPE: TypeSpec = TypeSpec::new::<Type>("type")
     .doc("type(object) -> the object's type\ntype(name, bases, dict, **kwds) -> a new type")
     .subclassable()
     .flags(TypeFlags::DECLARES_DICT.and(TypeFlags::WEAKREFABLE))
-    .defs(&[&METHODS, &ATTRIBUTES]);
+    .defs(&[&METHODS, &ATTRIBUTES, &super::alias::union::OPERATORS]);
 
 /// The qualified name, after the module's unless that is `builtins`.
 pub fn dotted_name<'h>(vm: &Vm<'h>, class: &Type<'h>) -> String {
@@ -77,16 +77,6 @@ impl<'h> Type<'h> {
     #[slot]
     fn __delattr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, name: &Obj<'h>) -> Res<'h, ()> {
         vm.type_setattr(this, vm.attribute_name(name)?, None)
-    }
-
-    #[slot]
-    fn __or__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
-        vm.call_library("_tenure_types", "union_of", &[this, other])
-    }
-
-    #[slot]
-    fn __ror__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
-        vm.call_library("_tenure_types", "union_of", &[other, this])
     }
 
     /// The class's method resolution order.

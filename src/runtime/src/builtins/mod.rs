@@ -1,5 +1,6 @@
 //! The built-in types as programs see them: one file, or folder, for each family.
 
+pub mod alias;
 pub mod async_generator;
 pub mod buffer;
 pub mod build_class;

@@ -1,6 +1,7 @@
 //! The container, text and class-membership protocols.
 
 use super::{Access, Int, as_i64};
+use crate::builtins::alias::union::Union;
 use crate::builtins::bytes::Bytes;
 use crate::builtins::set::Set;
 use crate::prelude::*;
@@ -52,11 +53,6 @@ impl<'h> Vm<'h> {
             Some(method) => self.call(&method, &[key]),
             None => Err(self.type_error(format!("type '{}' is not subscriptable", class.get(self).display_name()))),
         }
-    }
-
-    /// `types.GenericAlias(origin, arguments)`.
-    pub fn generic_alias(&mut self, origin: &Obj<'h>, arguments: &Obj<'h>) -> Res<'h> {
-        self.call_library("_tenure_types", "GenericAlias", &[origin, arguments])
     }
 
     /// `container[key] = value`.
@@ -208,6 +204,9 @@ impl<'h> Vm<'h> {
             return real(self, value, classes);
         }
         self.check_stack(" in __instancecheck__")?;
+        if let Some(union) = classes.view::<Union>(self) {
+            return again(self, value, &union.args().root(self));
+        }
         if let Some(tuple) = classes.cast::<Tuple>() {
             self.handle_signals()?;
             for index in 0..tuple.get(self).len() {
@@ -257,7 +256,7 @@ impl<'h> Vm<'h> {
             let is_plain = class.class_word().same(root) || hook(self.type_of(class)) == hook(root);
             self.quick_is_real_instance(value, class.view().filter(|_| is_plain)?)
         };
-        match classes.view::<Tuple>() {
+        match classes.view::<Tuple>().or_else(|| classes.view::<Union>()?.args().view()) {
             Some(tuple) => tuple.items().iter().map(check).find(|&answer| answer != Some(false)).unwrap_or(Some(false)),
             None => check(classes),
         }

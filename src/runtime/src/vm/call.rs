@@ -264,6 +264,9 @@ impl<'h> Vm<'h> {
             Some((_, Some(class))) if !class.is_subtype(owner) => {
                 format!("{0}.__new__({1}): {1} is not a subtype of {0}", name(), class.display_name())
             }
+            Some((_, Some(class))) if self.slot_of(class, TypeSlot::New).is_none() => {
+                format!("cannot create '{}' instances", class.display_name())
+            }
             Some((_, Some(class))) if !self.can_make(owner, class) => {
                 format!(
                     "{}.__new__({}) is not safe, use {}.__new__()",

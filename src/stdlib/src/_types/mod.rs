@@ -1,9 +1,10 @@
 //! `_types`: names for the built-in types that `builtins` leaves out.
 
+use tenure_runtime::builtins::alias;
 use tenure_runtime::object::Module;
 use tenure_runtime::prelude::*;
 
-const TYPES: [(&str, Builtin); 24] = [
+const TYPES: [(&str, Builtin); 26] = [
     ("AsyncGeneratorType", Builtin::AsyncGenerator),
     ("BuiltinFunctionType", Builtin::NativeFunction),
     ("BuiltinMethodType", Builtin::NativeFunction),
@@ -15,6 +16,7 @@ const TYPES: [(&str, Builtin); 24] = [
     ("FrameType", Builtin::Frame),
     ("FunctionType", Builtin::Function),
     ("GeneratorType", Builtin::Generator),
+    ("GenericAlias", Builtin::GenericAlias),
     ("GetSetDescriptorType", Builtin::GetSetDescriptor),
     ("LambdaType", Builtin::Function),
     ("MappingProxyType", Builtin::MappingProxy),
@@ -27,6 +29,7 @@ const TYPES: [(&str, Builtin); 24] = [
     ("NotImplementedType", Builtin::NotImplementedType),
     ("SimpleNamespace", Builtin::Namespace),
     ("TracebackType", Builtin::Traceback),
+    ("UnionType", Builtin::Union),
     ("WrapperDescriptorType", Builtin::WrapperDescriptor),
 ];
 
@@ -34,10 +37,20 @@ pub static MODULE: NativeModule = NativeModule::new("_types", initialize);
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     TYPES.into_iter().try_for_each(|(name, class)| module.get(vm).add(vm, name, vm.class(class)))?;
-    let in_python = vm.import("_tenure_types")?;
-    for (name, own_name) in [("GenericAlias", "GenericAlias"), ("UnionType", "Union")] {
-        let class = vm.get_attr(&in_python, vm.name(own_name))?;
-        module.get(vm).add(vm, name, class)?;
+    module.get(vm).add_functions(vm, FUNCTIONS)
+}
+
+struct Functions;
+
+#[natives(FUNCTIONS)]
+impl<'h> Functions {
+    /// The type variables in some type arguments: each once, in order.
+    fn _parameters_of(vm: &mut Vm<'h>, args: &Obj<'h>) -> Res<'h> {
+        alias::parameters_of(vm, args)
     }
-    Ok(())
+
+    /// `a | b`, for types.
+    fn _union_of(vm: &mut Vm<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, Answer<Handle<'h>>> {
+        alias::union::union_of(vm, a, b)
+    }
 }

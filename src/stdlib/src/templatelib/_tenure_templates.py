@@ -1,6 +1,6 @@
 """What a t-string evaluates to: the classes of `string.templatelib`."""
 
-from _tenure_types import GenericAlias
+from _types import GenericAlias  # type: ignore[attr-defined]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
