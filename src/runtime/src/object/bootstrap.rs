@@ -76,6 +76,10 @@ fn lay_out<'h>(vm: &Vm<'h>, spec: &'static TypeSpec) -> Res<'h, ()> {
         (Some((layout, _)), _) => {
             (Some(spec), layout.fixed_words(), if class.has(TypeFlags::DECLARES_DICT) { layout.raw_end() } else { 0 })
         }
+        (None, Some(base)) if class.has(TypeFlags::DECLARES_DICT) => {
+            let word = usize::from(base.basic_words.get());
+            (base.layout.get(), word + 1, word)
+        }
         (None, Some(base)) => (base.layout.get(), base.basic_words.get().into(), base.dict_word.get().into()),
         (None, None) => unreachable!("object has a layout"),
     };

@@ -26,7 +26,7 @@ impl TypeFlags {
     pub const MATCH_SELF: Self = Self(1 << 22);
     /// `__hash__` is `None`.
     pub const UNHASHABLE: Self = Self(1 << 32);
-    /// The layout's first field is the instance's `__dict__`.
+    /// The first field that the type adds is the instance's `__dict__`.
     pub const DECLARES_DICT: Self = Self(1 << 33);
     /// The MRO has a class that is no ancestor, whose changes would not reach this one's caches.
     pub const UNCACHEABLE: Self = Self(1 << 34);

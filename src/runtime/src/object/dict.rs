@@ -120,6 +120,12 @@ impl<'h> Dict<'h> {
         self.words().get(index).unwrap_or(Ref::EMPTY)
     }
 
+    /// How many new keys would fit without new tables.
+    #[inline(always)]
+    pub fn spare_room(&self) -> usize {
+        self.room.get() as usize
+    }
+
     /// Whether a new key would fit without new tables.
     #[inline(always)]
     pub fn has_room(&self) -> bool {

@@ -3,11 +3,14 @@
 use crate::prelude::*;
 
 /// The nearest ancestor of `class`, itself included, that adds to its instances' layout more than
-/// a `__dict__`.
+/// the `__dict__` of a class statement.
 pub fn solid_base<'a, 'h>(class: &'a Type<'h>) -> &'a Type<'h> {
     let adds_layout = |class: &&Type<'h>| match class.is_heap_type() {
         true => class.slot_names().view::<Tuple>().is_some_and(|names| !names.is_empty()),
-        false => class.nearest_native().layout.is_some() || !class.nearest_native().members.is_empty(),
+        false => {
+            class.nearest_native().layout.is_some()
+                || class.base_chain().nth(1).is_some_and(|base| base.basic_words() < class.basic_words())
+        }
     };
     class.base_chain().find(adds_layout).unwrap_or(class)
 }

@@ -1,6 +1,7 @@
 //! `_collections`.
 
 mod deque;
+mod ordered;
 pub mod ring;
 
 use deque::{DEQUE, DEQUE_ITERATOR, DEQUE_REVERSE_ITERATOR};
@@ -28,7 +29,8 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
     module.get(vm).add_types(vm, &[&DEQUE, &DEQUE_ITERATOR, &DEFAULT_DICT])?;
     module.get(vm).add_types(vm, &[Builtin::TupleGetter])?;
     module.get(vm).add_functions(vm, FUNCTIONS)?;
-    vm.complete_from(module, "_tenure_collections")
+    vm.make_types(&ordered::TYPES)?;
+    module.get(vm).add_types(vm, &[&ordered::ORDERED_DICT])
 }
 
 fn factory<'h>(vm: &Vm<'h>, this: &Obj<'h>) -> Handle<'h> {
@@ -112,19 +114,6 @@ struct Functions;
 
 #[natives(FUNCTIONS)]
 impl<'h> Functions {
-    /// Makes a key of a dict its newest, or else its oldest.
-    fn _move_to_end(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>, last: bool) -> Res<'h, ()> {
-        let number = vm.dict_find(dict, key)?.ok_or_else(|| vm.key_error(key))?;
-        if last { dict.get(vm).move_to_end(vm, number) } else { dict.get(vm).move_to_front(vm, number) }
-    }
-
-    /// Takes out the newest key of a dict, or else its oldest, and returns it with its value.
-    fn _pop_end(vm: &Vm<'h>, dict: &Dict<'h>, last: bool) -> Res<'h> {
-        let number = if last { dict.last().map_or(0, |(number, _)| number) } else { dict.first(vm) };
-        let entry = dict.entry(number).ok_or_else(|| vm.error(Builtin::KeyError, "dictionary is empty"))?;
-        (entry.key.root(vm), dict.remove_at(vm, number)).into_obj(vm)
-    }
-
     /// Adds one to the mapping's count for each item of the iterable.
     fn _count_elements(vm: &mut Vm<'h>, mapping: &Obj<'h>, iterable: &Obj<'h>) -> Res<'h, ()> {
         let is_inherited = |name| {

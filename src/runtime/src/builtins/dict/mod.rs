@@ -1,6 +1,6 @@
 //! `dict`.
 
-mod views;
+pub mod views;
 
 use super::tuple::sequence::{GENERIC, comparisons, items_of, push_repr, repr_once};
 use crate::object::{Probe, quick_eq};
@@ -79,7 +79,8 @@ pub fn repr<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>) -> Res<'h, Wtf8Buf> {
     })
 }
 
-fn are_equal<'h>(vm: &mut Vm<'h>, this: &Obj<'h, Dict<'h>>, other: &Obj<'h, Dict<'h>>) -> Res<'h, bool> {
+/// Whether the two have the same items, in any order.
+pub fn are_equal<'h>(vm: &mut Vm<'h>, this: &Obj<'h, Dict<'h>>, other: &Obj<'h, Dict<'h>>) -> Res<'h, bool> {
     if this.get(vm).len() != other.get(vm).len() {
         return Ok(false);
     }
@@ -197,7 +198,7 @@ impl<'h> Dict<'h> {
     }
 
     /// The value for the key, which becomes the default if there is none.
-    fn setdefault(
+    pub fn setdefault(
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         key: &Obj<'h>,
@@ -248,7 +249,7 @@ impl<'h> Dict<'h> {
 
     /// A new mapping of each item of the iterable to one value.
     #[classmethod]
-    fn fromkeys(
+    pub fn fromkeys(
         vm: &mut Vm<'h>,
         cls: &Obj<'h>,
         iterable: &Obj<'h>,

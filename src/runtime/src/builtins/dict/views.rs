@@ -21,7 +21,8 @@ layout! {
     pub struct View<'h> { kind: Builtin::DictKeys as u8, refs: { dict } }
 }
 
-pub fn new<'h>(vm: &Vm<'h>, class: Builtin, dict: &Dict<'h>) -> Res<'h> {
+/// A view of `class`, which may be a module's subtype.
+pub fn new<'h>(vm: &Vm<'h>, class: impl NativeType, dict: &Dict<'h>) -> Res<'h> {
     let view = vm.allocate::<View>(vm.class(class), 0, 0)?;
     view.get(vm).dict().set(vm, dict);
     Ok(view.erase())
@@ -73,7 +74,7 @@ impl<'h> Entries {
 impl<'h> View<'h> {
     /// The types of its forward and backward iterators.
     fn iterator_classes(&self, vm: &Vm<'h>) -> [Builtin; 2] {
-        match vm.type_of(self).nearest_builtin() {
+        match vm.type_of(self).base_chain().find_map(Type::nearest_builtin) {
             Some(Builtin::DictKeys) => [Builtin::DictKeyIterator, Builtin::DictReverseKeyIterator],
             Some(Builtin::DictValues) => [Builtin::DictValueIterator, Builtin::DictReverseValueIterator],
             _ => [Builtin::DictItemIterator, Builtin::DictReverseItemIterator],
@@ -111,7 +112,7 @@ impl<'h> View<'h> {
 }
 
 fn is_set_like<'h>(vm: &Vm<'h>, value: &Obj<'h>) -> bool {
-    value.is::<Set>() || value.is::<View>() && !vm.is_exact(value, Builtin::DictValues)
+    value.is::<Set>() || value.is::<View>() && !vm.is_a(value, Builtin::DictValues)
 }
 
 /// Whether any item of `iterable` is in `container`, or with `wanted` false, is not in it.
@@ -165,7 +166,7 @@ impl<'h> View<'h> {
     #[slot]
     fn __contains__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, item: &Obj<'h>) -> Res<'h, bool> {
         let dict = this.get(vm).dict().expect::<Dict>().root(vm);
-        if vm.is_exact(this, Builtin::DictKeys) {
+        if vm.is_a(this, Builtin::DictKeys) {
             return Ok(vm.dict_find(&dict, item)?.is_some());
         }
         let Some(pair) = item.view::<Tuple>(vm).filter(|pair| pair.len() == 2) else { return Ok(false) };
