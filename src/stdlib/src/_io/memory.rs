@@ -1,6 +1,9 @@
-//! `BytesIO` and `StringIO`. Both keep their contents in a `bytearray`, text as four bytes for each
-//! code point, so that the heap limit covers them and any position is one step away. A `BytesIO` shares
-//! the `bytes` that it was given, or that it last gave out whole, until it is changed.
+//! `BytesIO` and `StringIO`. Both keep their contents in a `bytearray`, text in the encoding of a `str`, so that the
+//! heap limit covers them. Each shares the `bytes` or `str` that it was given, or that it last gave out whole, until
+//! it is changed.
+//!
+//! A program counts *items*: bytes or code points. The stream counts bytes, and also those among them that only
+//! continue a code point. Text that has any is searched for a position, from the nearest one that is known.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -9,12 +12,14 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::base::{stream, without_finalizer};
+use super::extent::{Extent, prefix, suffix_length};
 use super::newline::{Newline, endings_seen};
 use super::{closed_error, limit};
 use crate::support::descriptor::copy_of;
 use tenure_runtime::builtins::buffer::contents;
 use tenure_runtime::builtins::bytearray::ByteArray;
 use tenure_runtime::builtins::bytes::Bytes;
+use tenure_runtime::builtins::iterators::Next;
 use tenure_runtime::builtins::memoryview;
 use tenure_runtime::prelude::*;
 
@@ -27,20 +32,27 @@ pub static STRING_IO: TypeSpec = stream::<Memory>("_io.StringIO")
     .doc("A text stream in memory.")
     .defs(&[&COMMON, &TEXTUAL]);
 
+/// A read of more bytes makes sure of room first.
+const LONG_READ: usize = 1 << 12;
+
 layout! {
-    /// Either of the two. Lengths and positions count items: bytes or code points.
+    /// Either of the two. The length and the position are in bytes.
     pub struct Memory<'h> {
         plain: {
             length: Cell<usize>,
             position: Cell<usize>,
-            item_size: Cell<u8>,
+            /// The bytes that start no item.
+            continuations: Cell<usize>,
+            /// Those of them before the position.
+            continuations_behind: Cell<usize>,
+            is_text: Cell<bool>,
             endings_seen: Cell<u8>,
             is_closed: Cell<bool>,
             pub is_wrapped: Cell<bool>,
         },
         refs: {
             dict,
-            /// A `bytearray` with zeros past the length, a shared `bytes`, or absent.
+            /// A `bytearray` with zeros past the length, a shared `bytes` or `str`, or absent.
             storage,
             /// The `newline` argument.
             newline,
@@ -48,28 +60,24 @@ layout! {
     }
 }
 
-fn code_points(bytes: &[u8]) -> impl Iterator<Item = u32> {
-    bytes.as_chunks().0.iter().map(|&item| u32::from_ne_bytes(item))
+fn require_text<'h>(vm: &Vm<'h>, name: &str, value: Option<&Obj<'h>>) -> Res<'h, ()> {
+    match value.filter(|value| !value.is_none() && !value.is::<Str>()) {
+        Some(other) => Err(vm.type_error(format!("{name} must be str or None, not {}", vm.type_name(other)))),
+        None => Ok(()),
+    }
 }
 
 impl<'h> Memory<'h> {
+    #[inline]
     fn opened(&self, vm: &Vm<'h>) -> Res<'h, &Self> {
         match self.is_closed.get() {
-            true if self.is_text() => Err(vm.value_error("I/O operation on closed file")),
+            true if self.is_text.get() => Err(vm.value_error("I/O operation on closed file")),
             true => Err(closed_error(vm)),
             false => Ok(self),
         }
     }
 
-    fn is_text(&self) -> bool {
-        self.item_size.get() > 1
-    }
-
-    fn bytes_of(&self, items: Range<usize>) -> Range<usize> {
-        let size = usize::from(self.item_size.get());
-        items.start.saturating_mul(size)..items.end.saturating_mul(size)
-    }
-
+    #[inline]
     fn newline_mode(&self, vm: &Vm<'h>) -> Res<'h, Newline> {
         match self.newline().filled() {
             None => Ok(Newline::Only("\n")),
@@ -77,38 +85,75 @@ impl<'h> Memory<'h> {
         }
     }
 
-    /// Up to `count` items from the position on.
-    fn ahead(&self, count: usize) -> Range<usize> {
-        let start = self.position.get().min(self.length.get());
-        start..start + count.min(self.length.get() - start)
+    fn set_newline(&self, vm: &Vm<'h>, newline: Option<&Obj<'h>>) -> Res<'h, ()> {
+        require_text(vm, "newline", newline)?;
+        self.newline().set(vm, newline.map_or(Ref::EMPTY, |newline| newline.peek(vm)));
+        self.newline_mode(vm).map(drop)
     }
 
-    /// Lends `read` the bytes of these items.
-    fn with_items<R>(
-        vm: &mut Vm<'h>,
-        this: &Obj<'h, Self>,
-        items: Range<usize>,
-        read: impl FnOnce(&Vm<'h>, &[u8]) -> R,
-    ) -> Res<'h, R> {
-        let range = this.get(vm).opened(vm)?.bytes_of(items);
-        match this.get(vm).storage().load(vm) {
-            Some(storage) => vm.with_buffer(&storage, |vm, bytes| read(vm, bytes.get(range).unwrap_or_default())),
-            None => Ok(read(vm, &[])),
+    #[inline]
+    fn contents(&self) -> &[u8] {
+        let storage = self.storage().get();
+        let bytes = storage.view::<Str>().map(Str::as_bytes).or_else(|| contents(storage));
+        bytes.and_then(|bytes| bytes.get(..self.length.get())).unwrap_or_default()
+    }
+
+    /// The contents from the position on.
+    #[inline]
+    fn rest(&self) -> &[u8] {
+        self.contents().get(self.position.get()..).unwrap_or_default()
+    }
+
+    fn item_count(&self) -> usize {
+        self.length.get() - self.continuations.get()
+    }
+
+    fn item_position(&self) -> usize {
+        self.position.get() - self.continuations_behind.get()
+    }
+
+    /// Up to `count` items from the position on, within so many `bytes`, which end where an item does.
+    #[inline]
+    fn ahead(&self, count: usize, bytes: usize) -> Extent {
+        let bytes = bytes.min(self.length.get().saturating_sub(self.position.get()));
+        match self.continuations.get() == self.continuations_behind.get() {
+            true => Extent { bytes: bytes.min(count), items: bytes.min(count) },
+            false => prefix(&self.rest()[..bytes], count),
         }
     }
 
-    /// All of a `BytesIO`, which it shares from now on unless a view could change it.
-    fn share(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
-        let length = this.get(vm).opened(vm)?.length.get();
-        if let Some(shared) = this.get(vm).storage().view::<Bytes>().filter(|shared| shared.bytes().len() == length) {
-            return Ok(vm.root(shared));
-        }
-        vm.reserve_in_heap(length)?;
-        let whole = Self::with_items(vm, this, 0..this.get(vm).length.get(), |vm, bytes| vm.new_bytes(bytes))??;
-        if !this.get(vm).storage().view::<ByteArray>().is_some_and(|array| array.is_viewed(vm)) {
-            this.get(vm).storage().set(vm, &whole);
-        }
-        Ok(whole.erase())
+    #[inline]
+    fn advance(&self, extent: Extent) {
+        self.position.update(|position| position + extent.bytes);
+        self.continuations_behind.update(|behind| behind + extent.continuations());
+    }
+
+    /// All before the item of this `index`, which may be past the end.
+    fn before(&self, index: usize) -> Extent {
+        let (here, total, text) = (self.item_position(), self.item_count(), self.contents());
+        let bytes = if index >= total || self.continuations.get() == 0 {
+            index + self.continuations.get()
+        } else if index < here.min(total) / 2 {
+            prefix(text, index).bytes
+        } else if index < here {
+            let end = self.position.get().min(text.len());
+            end - suffix_length(&text[..end], here.min(total) - index)
+        } else {
+            self.position.get() + prefix(self.rest(), index - here).bytes
+        };
+        Extent { bytes, items: index }
+    }
+
+    fn move_to(&self, place: Extent) {
+        self.position.set(place.bytes);
+        self.continuations_behind.set(place.continuations());
+    }
+
+    /// Makes `whole`, which never changes, the contents of an empty stream.
+    fn adopt(&self, vm: &Vm<'h>, whole: &Obj<'h>, extent: Extent) {
+        self.storage().set(vm, whole);
+        self.length.set(extent.bytes);
+        self.continuations.set(extent.continuations());
     }
 
     /// Fails while a view from `getbuffer` is in use.
@@ -118,72 +163,111 @@ impl<'h> Memory<'h> {
         array.map(|array| array.root(vm)).map_or(Ok(()), |array| ByteArray::require_no_views(vm, &array))
     }
 
-    /// The storage, made the stream's own and of at least `size` bytes.
+    /// The storage, made the stream's own, with room for `more` bytes at the position. A finalizer may use the stream
+    /// while this waits for room.
     #[inline]
-    fn writable_storage(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: usize) -> Res<'h, Handle<'h, ByteArray<'h>>> {
+    fn writable_storage(vm: &mut Vm<'h>, this: &Obj<'h, Self>, more: usize) -> Res<'h, Handle<'h, ByteArray<'h>>> {
         loop {
             let view = this.get(vm).opened(vm)?;
+            let (used, end) = (view.length.get(), view.position.get().saturating_add(more));
+            // Text that is overwritten can take fewer bytes than what replaces it.
+            let size = if more == 0 { 0 } else { end.max(if view.is_text.get() { used + more } else { 0 }) };
             if let Some(array) = view.storage().view::<ByteArray>().filter(|array| array.size() >= size) {
                 return Ok(array.root(vm));
             }
-            let used = view.bytes_of(0..view.length.get()).end;
-            let room = if size > used { size.max(used + used / 2).max(64) } else { used };
+            let room = if size > used { size.max(used + used / 2).max(128) } else { used };
             vm.reserve_in_heap(room)?;
-            // A finalizer may have written meanwhile.
-            let view = this.get(vm);
-            let kept = contents(view.storage().get()).and_then(|old| old.get(view.bytes_of(0..view.length.get())));
-            view.storage().set(vm, vm.new_padded_bytearray(kept.unwrap_or_default(), room)?);
+            this.get(vm).storage().set(vm, vm.new_padded_bytearray(this.get(vm).contents(), room)?);
         }
     }
 
-    /// These items as a string or bytes.
-    fn value_of(vm: &mut Vm<'h>, this: &Obj<'h, Self>, items: Range<usize>) -> Res<'h> {
-        if !this.get(vm).is_text() && items.len() == this.get(vm).length.get() {
-            return Self::share(vm, this);
+    /// These bytes as a string or bytes. If they are all, the stream shares that from now on, unless a view could
+    /// change it.
+    #[inline]
+    fn value_of(&self, vm: &Vm<'h>, range: Range<usize>) -> Res<'h> {
+        let (storage, is_whole) = (self.storage().get(), range.len() == self.length.get());
+        let shared = storage.view::<Str>().map(Str::as_bytes).or_else(|| storage.view().map(Bytes::bytes));
+        if is_whole && shared.is_some_and(|shared| shared.len() == range.len()) {
+            return Ok(storage.root(vm));
         }
-        vm.reserve(items.len())?;
-        Self::with_items(vm, this, items, |vm, bytes| match this.get(vm).is_text() {
-            true => code_points(bytes).filter_map(CodePoint::from_u32).collect::<Wtf8Buf>().into_obj(vm),
-            false => vm.new_bytes(bytes).into_obj(vm),
-        })?
-    }
-
-    fn take(vm: &mut Vm<'h>, this: &Obj<'h, Self>, count: usize) -> Res<'h> {
-        let items = this.get(vm).ahead(count);
-        let value = Self::value_of(vm, this, items.clone())?;
-        this.get(vm).position.update(|position| position + items.len());
+        let bytes = self.contents().get(range).unwrap_or_default();
+        let value = match self.is_text.get() {
+            true => Wtf8::from_bytes(bytes).unwrap_or_default().into_obj(vm)?,
+            false => vm.new_bytes(bytes)?.erase(),
+        };
+        if is_whole && !storage.view::<ByteArray>().is_some_and(|array| array.is_viewed(vm)) {
+            self.storage().set(vm, &value);
+        }
         Ok(value)
     }
 
-    /// Writes the items whose bytes these are, at the position.
-    fn store(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8]) -> Res<'h, ()> {
-        Self::require_unlocked(vm, this)?;
-        let view = this.get(vm).opened(vm)?;
-        let end = view.position.get().saturating_add(bytes.len() / usize::from(view.item_size.get()));
-        let range = view.bytes_of(view.position.get()..end);
-        if bytes.is_empty() {
-            return Ok(());
+    /// Reads up to `count` items, and no further than `end_of` says for the rest of the contents.
+    #[inline]
+    fn take(vm: &mut Vm<'h>, this: &Obj<'h, Self>, count: usize, end_of: impl Fn(&[u8]) -> Option<usize>) -> Res<'h> {
+        let measure = |view: &Self| {
+            let rest = view.rest();
+            view.ahead(count, end_of(&rest[..rest.len().min(count.saturating_mul(4))]).unwrap_or(usize::MAX))
+        };
+        let mut extent = measure(this.get(vm));
+        if extent.bytes > LONG_READ {
+            // A finalizer may use the stream meanwhile.
+            vm.reserve_in_heap(extent.bytes)?;
+            extent = measure(this.get(vm));
         }
-        let storage = Self::writable_storage(vm, this, range.end)?;
-        ByteArray::contents_mut(vm, &storage)[range].copy_from_slice(bytes);
-        this.get(vm).position.set(end);
-        this.get(vm).length.update(|length| length.max(end));
+        let view = this.get(vm).opened(vm)?;
+        view.value_of(vm, view.position.get()..view.position.get() + extent.bytes).inspect(|_| view.advance(extent))
+    }
+
+    #[inline]
+    fn take_line(vm: &mut Vm<'h>, this: &Obj<'h, Self>, count: usize) -> Res<'h> {
+        let newline = match this.get(vm).newline_mode(vm)? {
+            Newline::Translated => Newline::Only("\n"),
+            other => other,
+        };
+        Self::take(vm, this, count, |rest| newline.line_length(rest))
+    }
+
+    /// Writes so many `items`, whose bytes these are, over as many at the position.
+    #[inline]
+    fn store(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8], items: usize) -> Res<'h, ()> {
+        Self::require_unlocked(vm, this)?;
+        if bytes.is_empty() {
+            return this.get(vm).opened(vm).map(drop);
+        }
+        let storage = Self::writable_storage(vm, this, bytes.len())?;
+        let (view, new) = (this.get(vm), Extent { bytes: bytes.len(), items });
+        let (start, length, old) = (view.position.get(), view.length.get(), view.ahead(items, usize::MAX));
+        let (tail, end) = ((start + old.bytes).min(length)..length, start + new.bytes);
+        view.length.set(end + tail.len());
+        view.continuations.update(|count| count + new.continuations() - old.continuations());
+        view.advance(new);
+        let room = ByteArray::contents_mut(vm, &storage);
+        if old.bytes != new.bytes && old.bytes > 0 {
+            room.copy_within(tail.clone(), end);
+            room[(end + tail.len()).min(length)..length].fill(0);
+        }
+        room[start..end].copy_from_slice(bytes);
         Ok(())
     }
 
     fn store_text(vm: &mut Vm<'h>, this: &Obj<'h, Self>, text: &Obj<'h, Str<'h>>) -> Res<'h, ()> {
-        vm.reserve(text.get(vm).len() * 4)?;
-        let (view, text) = (this.get(vm), text.get(vm));
+        vm.reserve(text.get(vm).as_bytes().len())?;
+        let (view, given) = (this.get(vm).opened(vm)?, text.get(vm));
         let newline = view.newline_mode(vm)?;
-        let translated = newline.on_input(text.as_bytes(), &view.endings_seen);
-        let translated = match &translated {
-            Cow::Owned(bytes) => Wtf8::from_bytes(bytes).unwrap_or(text.text()),
-            Cow::Borrowed(_) => text.text(),
-        };
-        let replaced = newline.on_output().map(|ending| translated.replace("\n".as_ref(), ending.as_ref()));
-        let points = replaced.as_deref().unwrap_or(translated).code_points();
-        let items: SmallVec<[_; 64]> = points.map(|point| point.to_u32().to_ne_bytes()).collect();
-        Self::store(vm, this, items.as_flattened())
+        let mut bytes = newline.on_input(given.as_bytes(), &view.endings_seen);
+        if let Some(ending) = newline.on_output() {
+            bytes = given.text().replace("\n".as_ref(), ending.as_ref()).into_bytes().into();
+        }
+        // Only ASCII has come or gone.
+        let extent = Extent { bytes: bytes.len(), items: bytes.len() + given.len() - given.as_bytes().len() };
+        let is_first = view.length.get() == 0 && view.position.get() == 0 && view.storage().filled().is_none();
+        if is_first && matches!(bytes, Cow::Borrowed(_)) && vm.is_exact(text, Builtin::Str) {
+            view.adopt(vm, text, extent);
+            view.advance(extent);
+            return Ok(());
+        }
+        let copy = SmallVec::<[u8; 128]>::from_slice(&bytes);
+        Self::store(vm, this, &copy, extent.items)
     }
 
     /// Empties the stream, lets `fill` write to it, and goes back to its start.
@@ -192,21 +276,10 @@ impl<'h> Memory<'h> {
         let view = this.get(vm);
         view.storage().clear(vm);
         view.is_closed.set(false);
-        [&view.length, &view.position].into_iter().for_each(|cell| cell.set(0));
-        fill(vm).map(|()| this.get(vm).position.set(0))
+        [&view.length, &view.continuations].into_iter().for_each(|cell| cell.set(0));
+        view.move_to(Extent::default());
+        fill(vm).map(|()| this.get(vm).move_to(Extent::default()))
     }
-}
-
-/// The number of items in the first line of `text`, if it ends there.
-fn line_length(newline: Newline, text: &[u8]) -> Option<usize> {
-    let (cr, lf) = (u32::from(b'\r'), u32::from(b'\n'));
-    let followers = code_points(text).skip(1).chain([0]);
-    code_points(text).zip(followers).zip(1..).find_map(|((point, next), length)| match newline {
-        Newline::Any | Newline::Only("\r\n") if point == cr && next == lf => Some(length + 1),
-        Newline::Any | Newline::Only("\r") if point == cr => Some(length),
-        Newline::Any | Newline::Translated | Newline::Only("\n") if point == lf => Some(length),
-        _ => None,
-    })
 }
 
 #[natives(COMMON)]
@@ -214,39 +287,45 @@ impl<'h> Memory<'h> {
     #[slot]
     fn __new__(vm: &Vm<'h>, cls: &Obj<'h, Type<'h>>, _args: Args<'_, 'h>) -> Res<'h, Handle<'h, Self>> {
         let this = without_finalizer::<Self>(vm, cls)?;
-        this.get(vm).item_size.set(if vm.is_a(&this, &STRING_IO) { 4 } else { 1 });
+        this.get(vm).is_text.set(vm.is_a(&this, &STRING_IO));
         Ok(this)
     }
 
     /// All of the contents.
     fn getvalue(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
-        Self::value_of(vm, this, 0..this.get(vm).length.get())
+        if this.get(vm).storage().get().is::<ByteArray>() {
+            vm.reserve_in_heap(this.get(vm).length.get())?;
+        }
+        this.get(vm).opened(vm)?.value_of(vm, 0..this.get(vm).length.get())
     }
 
     /// So many items, or fewer at the end; with no size, all that are left.
     fn read(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h> {
-        Self::take(vm, this, limit(&size))
+        Self::take(vm, this, limit(&size), |_| None)
     }
 
     /// The next line, or as much of it as the size allows.
     fn readline(vm: &mut Vm<'h>, this: &Obj<'h, Self>, size: Nullable<i64>) -> Res<'h> {
-        let view = this.get(vm);
-        let (items, newline) = (view.ahead(limit(&size)), view.newline_mode(vm)?);
-        let length = Self::with_items(vm, this, items, |vm, bytes| match this.get(vm).is_text() {
-            true => line_length(newline, bytes),
-            false => memchr::memchr(b'\n', bytes).map(|end| end + 1),
-        })?;
-        Self::take(vm, this, length.unwrap_or(limit(&size)))
+        Self::take_line(vm, this, limit(&size))
+    }
+
+    #[slot]
+    fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let line = match this.get(vm).is_text.get() && vm.type_of(this).is_heap_type() {
+            true => vm.call_method(this, "readline", &[])?,
+            false => Self::take_line(vm, this, usize::MAX)?,
+        };
+        Ok(vm.is_true(&line)?.then_some(line))
     }
 
     /// The position in the stream.
     fn tell(&self, vm: &Vm<'h>) -> Res<'h, usize> {
-        Ok(self.opened(vm)?.position.get())
+        Ok(self.opened(vm)?.item_position())
     }
 
     /// Moves to a position, and returns it.
     fn seek(&self, vm: &Vm<'h>, pos: i64, #[default = "0"] whence: Option<i32>) -> Res<'h, usize> {
-        let (whence, is_text) = (whence.unwrap_or(0), self.opened(vm)?.is_text());
+        let (whence, is_text) = (whence.unwrap_or(0), self.opened(vm)?.is_text.get());
         let base = match whence {
             0 if pos < 0 && is_text => return Err(vm.value_error(format!("Negative seek position {pos}"))),
             0 if pos < 0 => return Err(vm.value_error(format!("negative seek value {pos}"))),
@@ -254,12 +333,12 @@ impl<'h> Memory<'h> {
                 return Err(vm.error(Builtin::OSError, "Can't do nonzero cur-relative seeks"));
             }
             0 => 0,
-            1 => self.position.get(),
-            2 => self.length.get(),
+            1 => self.item_position(),
+            2 => self.item_count(),
             _ => return Err(vm.value_error(format!("invalid whence ({whence}, should be 0, 1 or 2)"))),
         };
-        self.position.set((base as i64).saturating_add(pos).max(0) as usize);
-        Ok(self.position.get())
+        self.move_to(self.before((base as i64).saturating_add(pos).max(0) as usize));
+        Ok(self.item_position())
     }
 
     /// Cuts the contents to a size, by default the position.
@@ -268,9 +347,14 @@ impl<'h> Memory<'h> {
         let view = this.get(vm).opened(vm)?;
         let size = match size.0 {
             Some(size @ ..0) => return Err(vm.value_error(format!("negative size value {size}"))),
-            size => size.map_or(view.position.get(), |size| size as usize),
+            size => size.map_or(view.item_position(), |size| size as usize),
         };
-        let cut = view.bytes_of(size..view.length.replace(view.length.get().min(size)));
+        let (kept, position) = (view.before(size.min(view.item_count())), view.item_position());
+        let cut = kept.bytes..view.length.replace(kept.bytes);
+        view.continuations.set(kept.continuations());
+        if position > kept.items {
+            view.move_to(view.before(position));
+        }
         if let Some(storage) = view.storage().view::<ByteArray>().map(|storage| storage.root(vm)) {
             ByteArray::contents_mut(vm, &storage).get_mut(cut).into_iter().for_each(|cut| cut.fill(0));
         }
@@ -288,7 +372,7 @@ impl<'h> Memory<'h> {
     }
 
     fn flush(&self, vm: &Vm<'h>) -> Res<'h, ()> {
-        if self.is_text() { Ok(()) } else { self.opened(vm).map(drop) }
+        if self.is_text.get() { Ok(()) } else { self.opened(vm).map(drop) }
     }
 
     fn readable(&self, vm: &Vm<'h>) -> Res<'h, bool> {
@@ -304,24 +388,41 @@ impl<'h> Memory<'h> {
     }
 
     fn __reduce_ex__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, _protocol: i64) -> Res<'h> {
-        let (contents, copyreg) = (Self::getvalue(vm, this)?, vm.import("copyreg")?);
-        let (make, view) = (vm.get_attr(&copyreg, vm.name("__newobj__"))?, this.get(vm));
-        let state = (contents, view.newline_mode(vm)?.argument(), view.position.get(), view.dict());
-        (make, (vm.class_of(this),), state).into_obj(vm)
+        let (state, copyreg) = (vm.call_method(this, "__getstate__", &[])?, vm.import("copyreg")?);
+        (vm.get_attr(&copyreg, vm.name("__newobj__"))?, (vm.class_of(this),), state).into_obj(vm)
+    }
+
+    fn __getstate__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
+        let (contents, view) = (Self::getvalue(vm, this)?, this.get(vm));
+        let attributes = view.dict().view::<Dict>().map(|attributes| attributes.copy(vm));
+        match view.is_text.get() {
+            true => (contents, view.newline_mode(vm)?.argument(), view.item_position(), attributes).into_obj(vm),
+            false => (contents, view.item_position(), attributes).into_obj(vm),
+        }
     }
 
     fn __setstate__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, state: &Obj<'h, Tuple<'h>>) -> Res<'h, ()> {
-        let Ok([contents, newline, position, attributes]) = <[_; 4]>::try_from(vm.collect(state)?) else {
-            return Err(vm.type_error("the state of a stream in memory has four items"));
+        let (is_text, state) = (this.get(vm).opened(vm)?.is_text.get(), vm.collect(state)?);
+        let (contents, newline, position, attributes) = match &state[..] {
+            [contents, newline, position, attributes, ..] if is_text => {
+                (contents, Some(&**newline), position, attributes)
+            }
+            [contents, position, attributes, ..] if !is_text => (contents, None, position, attributes),
+            _ => return Err(vm.type_error("the state of a stream in memory has too few items")),
         };
-        // The contents have been translated already.
-        this.get(vm).newline().clear(vm);
-        Self::refill(vm, this, |vm| match this.get(vm).is_text() {
-            true => Textual::write(vm, this, &contents).map(drop),
-            false => Binary::write(vm, this, &contents).map(drop),
-        })?;
-        let (position, view) = (vm.to_i64(&position)?, this.get(vm));
-        view.newline().set(vm, newline);
+        if !attributes.is_none() && !attributes.is::<Dict>() {
+            return Err(
+                vm.type_error(format!("last item of state should be a dict, got a {}", vm.type_name(attributes)))
+            );
+        }
+        if is_text {
+            // The contents have been translated already.
+            Textual::__init__(vm, this, Nullable(Some(contents)), None)?;
+            this.get(vm).set_newline(vm, newline)?;
+        } else {
+            Binary::__init__(vm, this, Nullable(Some(contents)))?;
+        }
+        let (position, view) = (vm.to_i64(position)?, this.get(vm));
         view.seek(vm, position, None)?;
         attributes
             .view::<Dict>(vm)
@@ -338,8 +439,7 @@ impl<'h> Binary {
         Memory::refill(vm, this, |vm| {
             let Some(initial) = initial_bytes.0 else { return Ok(()) };
             let Some(shared) = vm.exact::<Bytes>(initial) else { return Self::write(vm, this, initial).map(drop) };
-            this.get(vm).storage().set(vm, shared);
-            this.get(vm).length.set(shared.bytes().len());
+            this.get(vm).adopt(vm, initial, Extent { bytes: shared.bytes().len(), items: shared.bytes().len() });
             Ok(())
         })
     }
@@ -350,12 +450,12 @@ impl<'h> Binary {
             Some(short) if short.len() <= 64 => short.into(),
             _ => copy_of(vm, b)?.into(),
         };
-        Memory::store(vm, this, &bytes).map(|()| bytes.len())
+        Memory::store(vm, this, &bytes, bytes.len()).map(|()| bytes.len())
     }
 
     /// The same as read().
     fn read1(vm: &mut Vm<'h>, this: &Obj<'h, Memory<'h>>, size: Nullable<i64>) -> Res<'h> {
-        Memory::take(vm, this, limit(&size))
+        Memory::take(vm, this, limit(&size), |_| None)
     }
 
     /// A writable view of the contents.
@@ -379,13 +479,8 @@ impl<'h> Textual {
         #[kw] initial_value: Nullable<&Obj<'h>>,
         newline: Option<&Obj<'h>>,
     ) -> Res<'h, ()> {
-        for (name, value) in [("newline", newline), ("initial_value", initial_value.0)] {
-            if let Some(other) = value.filter(|value| !value.is_none() && !value.is::<Str>()) {
-                return Err(vm.type_error(format!("{name} must be str or None, not {}", vm.type_name(other))));
-            }
-        }
-        this.get(vm).newline().set(vm, newline.map_or(Ref::EMPTY, |newline| newline.peek(vm)));
-        this.get(vm).newline_mode(vm)?;
+        this.get(vm).set_newline(vm, newline)?;
+        require_text(vm, "initial_value", initial_value.0)?;
         Memory::refill(vm, this, |vm| initial_value.0.map_or(Ok(()), |text| Self::write(vm, this, text).map(drop)))
     }
 

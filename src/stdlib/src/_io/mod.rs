@@ -6,6 +6,7 @@
 
 mod base;
 mod buffered;
+mod extent;
 mod file;
 mod memory;
 mod newline;

@@ -41,7 +41,9 @@ impl Newline {
     #[inline]
     pub fn line_length(self, text: &[u8]) -> Option<usize> {
         if let Self::Only(ending) = self {
-            return memchr::memmem::find(text, ending.as_bytes()).map(|end| end + ending.len());
+            let (first, last) = (ending.as_bytes()[0], ending.as_bytes()[ending.len() - 1]);
+            let mut ends = memchr::memchr_iter(last, text).map(|at| at + 1);
+            return ends.find(|&end| end >= ending.len() && text[end - ending.len()] == first);
         }
         let end = memchr::memchr2(b'\n', b'\r', text)?;
         if text[end] == b'\n' {
