@@ -9,10 +9,6 @@ LEFT_OUT = ["_ssl", "_interpreters", "_remote_debugging"]
 for name in EXTENSIONS_FOR_TESTS + LEFT_OUT:
     sys.modules[name] = None
 
-# test_types imports it for one test.
-if "_datetime" not in sys.stdlib_module_names:
-    sys.modules["_datetime"] = __import__("_pydatetime")
-
 
 def fit_support():
     import concurrent.futures

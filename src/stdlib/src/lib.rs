@@ -13,6 +13,7 @@ mod _codecs;
 mod _collections;
 mod _contextvars;
 mod _csv;
+mod _datetime;
 mod _functools;
 mod _heapq;
 mod _io;
@@ -50,6 +51,7 @@ mod gc;
 mod grp;
 mod hashlib;
 mod itertools;
+mod marshal;
 mod math;
 mod mmap;
 mod posix;
@@ -84,6 +86,7 @@ pub static NATIVE: Package = Package {
         &_collections::MODULE,
         &_contextvars::MODULE,
         &_csv::MODULE,
+        &_datetime::MODULE,
         &_functools::MODULE,
         &_heapq::MODULE,
         &_io::MODULE,
@@ -122,6 +125,7 @@ pub static NATIVE: Package = Package {
         &hashlib::MODULE,
         &hashlib::keys::MODULE,
         &itertools::MODULE,
+        &marshal::MODULE,
         &math::MODULE,
         &mmap::MODULE,
         &posix::MODULE,

@@ -42,8 +42,8 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 }
 
 /// A time as the C library breaks it down. `fields.tm_zone` is null: `zone` stands for it.
-struct Calendar {
-    fields: libc::tm,
+pub struct Calendar {
+    pub fields: libc::tm,
     zone: Option<CString>,
 }
 
@@ -54,7 +54,7 @@ impl Calendar {
         Self { fields: unsafe { std::mem::zeroed() }, zone: None }
     }
 
-    fn at<'h>(vm: &Vm<'h>, seconds: i64, is_local: bool) -> Res<'h, Self> {
+    pub fn at<'h>(vm: &Vm<'h>, seconds: i64, is_local: bool) -> Res<'h, Self> {
         let (mut this, convert) = (Self::blank(), if is_local { libc::localtime_r } else { libc::gmtime_r });
         // SAFETY: both pointers are to live values, and on success the zone is a C string.
         let zone = unsafe { convert(&seconds, &mut this.fields).as_ref().map(|fields| CStr::from_ptr(fields.tm_zone)) };
@@ -82,6 +82,36 @@ impl Calendar {
 }
 
 impl Calendar {
+    /// From the items of a `struct_time`.
+    pub fn from_numbers([year, month, day, hour, minute, second, weekday, yearday, is_summer]: [i32; 9]) -> Self {
+        let fields = libc::tm {
+            tm_year: year.saturating_sub(1900),
+            tm_mon: month.saturating_sub(1),
+            tm_mday: day,
+            tm_hour: hour,
+            tm_min: minute,
+            tm_sec: second,
+            tm_wday: weekday.saturating_add(1) % 7,
+            tm_yday: yearday.saturating_sub(1),
+            tm_isdst: is_summer.clamp(-1, 1),
+            ..Self::blank().fields
+        };
+        Self { fields, zone: None }
+    }
+
+    /// As `strftime`, for any text.
+    pub fn lay_out(&self, format: &Wtf8) -> Wtf8Buf {
+        let mut text = Wtf8Buf::new();
+        let is_plain = |byte: &u8| (1..0x80).contains(byte);
+        for run in format.as_bytes().chunk_by(|a, b| is_plain(a) == is_plain(b)) {
+            match is_plain(&run[0]) {
+                true => text.push_str(&self.format(run)),
+                false => text.push_wtf8(Wtf8::from_bytes(run).unwrap_or_default()),
+            }
+        }
+        text
+    }
+
     fn at_or_now<'h>(vm: &Vm<'h>, seconds: Option<f64>, is_local: bool) -> Res<'h, Self> {
         match seconds.unwrap_or_else(|| read_seconds(ClockId::Realtime)) {
             seconds if seconds.is_nan() => Err(vm.value_error("Invalid value NaN (not a number)")),
@@ -89,7 +119,7 @@ impl Calendar {
         }
     }
 
-    fn zone_name(&self) -> Option<String> {
+    pub fn zone_name(&self) -> Option<String> {
         self.zone.as_ref().map(|zone| zone.to_string_lossy().into_owned())
     }
 
@@ -105,7 +135,7 @@ impl Calendar {
     }
 
     /// The given time, with its fields in range, or else the local time now.
-    fn checked<'h>(vm: &Vm<'h>, given: Option<Self>) -> Res<'h, Self> {
+    pub fn checked<'h>(vm: &Vm<'h>, given: Option<Self>) -> Res<'h, Self> {
         let Some(mut this) = given else { return Self::at_or_now(vm, None, true) };
         let t = &mut this.fields;
         // A zero for a field that counts from one stands for the first.
@@ -134,24 +164,13 @@ impl<'h> FromArg<'_, 'h> for Calendar {
             return Err(vm.type_error("Tuple or struct_time argument required"));
         }
         let numbers = vm.collect(arg)?.iter().map(|item| i32::from_arg(vm, item, site)).collect::<Res<'h, Vec<_>>>()?;
-        let [year, month, day, hour, minute, second, weekday, yearday, is_summer] = numbers[..] else {
+        let Ok(numbers) = numbers.try_into() else {
             return Err(vm.type_error(format!("{}(): illegal time tuple argument", site.function)));
         };
         let (zone, offset) =
             (vm.get_optional_attr(arg, vm.name("tm_zone"))?, vm.get_optional_attr(arg, vm.name("tm_gmtoff"))?);
-        let fields = libc::tm {
-            tm_year: year.saturating_sub(1900),
-            tm_mon: month.saturating_sub(1),
-            tm_mday: day,
-            tm_hour: hour,
-            tm_min: minute,
-            tm_sec: second,
-            tm_wday: weekday.saturating_add(1) % 7,
-            tm_yday: yearday.saturating_sub(1),
-            tm_isdst: is_summer.clamp(-1, 1),
-            tm_gmtoff: offset.and_then(|offset| offset.as_int()).unwrap_or(0),
-            ..Self::blank().fields
-        };
+        let tm_gmtoff = offset.and_then(|offset| offset.as_int()).unwrap_or(0);
+        let fields = libc::tm { tm_gmtoff, ..Self::from_numbers(numbers).fields };
         Ok(Self { fields, zone: zone.and_then(|zone| CString::new(zone.view::<Str>(vm)?.as_bytes()).ok()) })
     }
 }
@@ -287,15 +306,7 @@ impl<'h> Time {
 
     /// A date and time, by default now, as the format lays it out.
     fn strftime(vm: &Vm<'h>, format: &Str<'h>, tuple: Option<Calendar>) -> Res<'h, Wtf8Buf> {
-        let (calendar, mut text) = (Calendar::checked(vm, tuple)?, Wtf8Buf::new());
-        let is_plain = |byte: &u8| (1..0x80).contains(byte);
-        for run in format.as_bytes().chunk_by(|a, b| is_plain(a) == is_plain(b)) {
-            match is_plain(&run[0]) {
-                true => text.push_str(&calendar.format(run)),
-                false => text.push_wtf8(Wtf8::from_bytes(run).unwrap_or_default()),
-            }
-        }
-        Ok(text)
+        Ok(Calendar::checked(vm, tuple)?.lay_out(format.text()))
     }
 
     /// The date and time that a text has in a format.

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use rustc_hash::FxBuildHasher;
 use tenure_compile::{Code, CodeFlags, Op, Position, to_image};
 
-use super::buffer::BytesLike;
 use super::frame::offset_of;
 use crate::import::cache::Seal;
 use crate::prelude::*;
@@ -29,6 +28,21 @@ fn variable_names(code: &Code) -> impl Iterator<Item = &Box<str>> {
         .enumerate()
         .filter(move |(index, local)| *index < parameters || !local.is_cell)
         .map(|(_, local)| &local.name)
+}
+
+impl<'h> CodeObject<'h> {
+    /// The code as bytes, for `marshal`. They leave out the file's name.
+    pub fn seal(&self) -> Vec<u8> {
+        Seal::new(b"").close(self.source())
+    }
+
+    /// The inverse of [`seal`](Self::seal).
+    pub fn unseal(vm: &mut Vm<'h>, sealed: &[u8], filename: &str) -> Res<'h, Handle<'h, Self>> {
+        let code = Seal::new(b"").open(sealed, filename);
+        vm.new_code(
+            code.ok_or_else(|| vm.value_error("bad marshal data (code that is damaged, or from another build)"))?,
+        )
+    }
 }
 
 #[natives(METHODS)]
@@ -181,24 +195,6 @@ impl<'h> CodeObject<'h> {
             .iter()
             .scan(0, |start, (ops, line)| Some((std::mem::replace(start, offset_of(ops.end)), *start, *line)));
         vm.iter(&*runs.collect::<Vec<_>>().into_obj(vm)?)
-    }
-
-    /// The code as bytes, for `marshal`.
-    fn _seal(&self, vm: &Vm<'h>) -> Res<'h> {
-        vm.new_bytes(&Seal::new(b"").close(self.source())).map(Handle::erase)
-    }
-
-    #[classmethod]
-    fn _unseal(
-        vm: &mut Vm<'h>,
-        _cls: &Obj<'h>,
-        sealed: BytesLike<'_, 'h>,
-        filename: String,
-    ) -> Res<'h, Handle<'h, Self>> {
-        let code = Seal::new(b"").open(sealed.get(vm), &filename);
-        vm.new_code(
-            code.ok_or_else(|| vm.value_error("bad marshal data (code that is damaged, or from another build)"))?,
-        )
     }
 
     /// A copy under other names or flags.
