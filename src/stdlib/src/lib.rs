@@ -14,6 +14,7 @@ mod _collections;
 mod _contextvars;
 mod _csv;
 mod _datetime;
+mod _elementtree;
 mod _functools;
 mod _heapq;
 mod _io;
@@ -87,6 +88,7 @@ pub static NATIVE: Package = Package {
         &_contextvars::MODULE,
         &_csv::MODULE,
         &_datetime::MODULE,
+        &_elementtree::MODULE,
         &_functools::MODULE,
         &_heapq::MODULE,
         &_io::MODULE,

@@ -295,6 +295,15 @@ impl<'h> Vm<'h> {
         Ok(string)
     }
 
+    /// The string of `bytes`, if they are UTF-8. Short ASCII is checked much sooner than by `str::from_utf8`.
+    #[inline]
+    pub fn str_from_utf8(&self, bytes: &[u8]) -> Option<Res<'h, Handle<'h, Str<'h>>>> {
+        if bytes.len() >= 2 && bytes.is_ascii() {
+            return Some(self.new_ascii(bytes));
+        }
+        str::from_utf8(bytes).ok().map(|text| self.new_str(text))
+    }
+
     /// A string of at least two `bytes`, which the caller has seen to be ASCII.
     pub(crate) fn new_ascii(&self, bytes: &[u8]) -> Res<'h, Handle<'h, Str<'h>>> {
         let length = u32::try_from(bytes.len()).map_err(|_| OutOfMemory)?;

@@ -2,6 +2,7 @@
 
 import operator
 
+from _tenure_xml import Reader
 from _tenure_xml_dtd import Dtd
 from _tenure_xml_errors import CODES, MESSAGES, ExpatError
 from _tenure_xml_input import Input
@@ -20,7 +21,7 @@ _HANDLERS = tuple(
 INHERITED = (
     *_HANDLERS,
     *"""_on_text _on_default _expands_entities _buffers _buffer_size _is_ordered _omits_defaults _keeps_prefixes
-    _defers _parameter_policy _base _dtd""".split(),
+    _defers _parameter_policy _base _dtd _declared""".split(),
 )
 
 
@@ -28,31 +29,25 @@ def _switch(slot: str) -> property:
     return property(operator.attrgetter(slot), lambda self, value: self._set(slot, bool(value)))
 
 
-class Handlers:
-    __slots__ = (*INHERITED, "ErrorCode", "__weakref__", "_at", "_buffered", "_input", "_text", "intern")
+class Handlers(Reader):
+    __slots__ = "ErrorCode _base _defers _dtd _expands_entities _input _omits_defaults _parameter_policy".split()
 
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
+    # Some of what `Reader` holds.
+    _at: int
+    _buffer_size: int
+    _floor: int
 
     def __init__(self, encoding: str | None, intern: dict[str, str] | None) -> None:
-        for name in _HANDLERS:
-            setattr(self, name, None)
-        self._on_text: Any = None
-        self._on_default: Any = None
-        self._buffers = self._is_ordered = self._omits_defaults = self._keeps_prefixes = False
+        self._omits_defaults = False
         self._expands_entities = self._defers = True
-        self._buffer_size, self._parameter_policy = 8192, 0
+        self._parameter_policy = self.ErrorCode = 0
         self._base: str | None = None
         self._dtd, self._input, self.intern = Dtd(), Input(encoding), intern
-        # The text that has been buffered, and its length.
-        self._text: list[str] = []
-        self._buffered = 0
-        # The offset in the input of the event or the error.
-        self._at = self.ErrorCode = 0
+        self._declared = self._dtd.attributes
 
     def _set(self, slot: str, value: object) -> None:
         self._flush()
+        self._forget_names()
         setattr(self, slot, value)
 
     def _set_default(self, handler: Any, expands_entities: bool) -> None:
@@ -64,7 +59,7 @@ class Handlers:
         if not 0 < size < 1 << 31:
             raise ValueError(f"buffer_size must be greater than zero, and not greater than {(1 << 31) - 1}")
         if size != self._buffer_size:
-            self._set("_buffer_size", size)
+            self._set("_buffer_size", int(size))
 
     def _set_buffering(self, is_on: object) -> None:
         if bool(is_on) != self._buffers:
@@ -75,7 +70,6 @@ class Handlers:
     namespace_prefixes = _switch("_keeps_prefixes")
     buffer_text = property(lambda self: self._buffers, _set_buffering)
     buffer_size = property(lambda self: self._buffer_size, _set_buffer_size)
-    buffer_used = property(lambda self: self._buffered)
     CharacterDataHandler = property(lambda self: self._on_text, lambda self, handler: self._set("_on_text", handler))
     DefaultHandler = property(
         lambda self: None if self._expands_entities else self._on_default,
@@ -113,32 +107,9 @@ class Handlers:
         vars(failure).update(code=self.ErrorCode, lineno=line, offset=column)
         raise failure from None
 
-    def _flush(self) -> None:
-        if self._text:
-            text, self._buffered = "".join(self._text), 0
-            self._text.clear()
-            if self._on_text:
-                self._on_text(text)
-
     def _emit(self, handler: Any, *arguments: object) -> bool:
         """Returns whether there is a handler."""
         if handler is not None:
             self._flush()
             handler(*arguments)
         return handler is not None
-
-    def _characters(self, text: str) -> None:
-        """Passes on text, for which there is a handler. Unless it is buffered, each line end goes by itself."""
-        if self._buffers:
-            if self._buffered + len(text) > self._buffer_size:
-                self._flush()
-            self._text.append(text)
-            self._buffered += len(text)
-            if self._buffered > self._buffer_size:
-                self._flush()
-        elif "\n" in text:
-            first, *others = text.split("\n")
-            for piece in filter(None, (first, *(piece for line in others for piece in ("\n", line)))):
-                self._emit(self._on_text, piece)
-        else:
-            self._on_text(text)

@@ -1,27 +1,12 @@
-"""A parser with Expat's interface, over the native tokenizer. It reports each event as soon as it has arrived."""
+"""A parser with Expat's interface, over the native reader. It reports each event as soon as it has arrived."""
 
 import operator
 
-from _tenure_xml import (
-    CDATA,
-    CHARACTER,
-    CLOSE,
-    COMMENT,
-    DECLARATION,
-    END,
-    ENTITY,
-    FAULT,
-    INSTRUCTION,
-    PARAMETER,
-    SPECIAL_START,
-    START,
-    TEXT,
-    scan,
-)
+from _tenure_xml import CONTENT, EPILOG, SUBSET
 from _tenure_xml_dtd import as_tokens
 from _tenure_xml_errors import NAMES, Malformed
 from _tenure_xml_handlers import INHERITED
-from _tenure_xml_prolog import CONTENT, EPILOG, SUBSET, Prolog
+from _tenure_xml_prolog import Prolog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,18 +20,12 @@ class xmlparser(Prolog):
     """An XML parser, which calls the handlers that are set as its attributes."""
 
     __module__ = "pyexpat"
-    __slots__ = ("_floor", "_is_finished", "_is_running", "_names", "_namespaces", "_open", "_separator")
+    __slots__ = ("_is_finished", "_is_running")
 
     def __init__(self, encoding: str | None, separator: str | None, intern: dict[str, str] | None) -> None:
         super().__init__(encoding, intern)
         self._separator, self._is_running, self._is_finished = separator, False, False
-        # For each open element: its name as written and as reported, and what the prefixes that it declares were.
-        self._open: list[tuple[str, str, Any]] = []
-        # So many of those were opened outside the entity being read.
-        self._floor = 0
         self._namespaces: dict[str | None, str | None] = {"xml": _XML}
-        # What each name of an element is reported as, until the namespaces change.
-        self._names: dict[str, str] = {}
 
     def ExternalEntityParserCreate(self, context: str | None, encoding: str | None = None, /) -> xmlparser:
         """A parser for the entity that `ExternalEntityRefHandler` has been asked for."""
@@ -129,7 +108,7 @@ class xmlparser(Prolog):
             self._at = source.next = self._run(source.data, source.next, is_final, True)
         if is_final:
             self._check_end(source.data, source.next)
-            if self._open if self._is_entity else self._stage != EPILOG:
+            if self._depth if self._is_entity else self._stage != EPILOG:
                 raise Malformed("ASYNC_ENTITY" if self._is_entity else "NO_ELEMENTS", 0)
 
     def _check_end(self, data: bytes, end: int) -> None:
@@ -138,76 +117,16 @@ class xmlparser(Prolog):
         if end < len(data):
             raise Malformed("UNCLOSED_TOKEN" if data[end] < 0x80 else "PARTIAL_CHAR", 0)
 
-    def _run(self, data: bytes, at: int, is_final: bool, is_input: bool) -> int:
-        """Reports the tokens from `at` on, and returns where the first that is not whole starts."""
-        opened, names, declared, text = self._open, self._names, self._dtd.attributes, self._text
-        while tokens := scan(data, at, self._stage == SUBSET, is_final):
-            for kind, start, at, first, second in tokens:
-                if is_input:
-                    self._at = start
-                if kind == TEXT and opened and self._on_text:
-                    self._characters(first)
-                elif kind == START and opened and first in names and first not in declared and self.StartElementHandler:
-                    if text:
-                        self._flush()
-                    opened.append((first, name := names[first], None))
-                    self.StartElementHandler(
-                        name, second if self._is_ordered else dict(zip(second[::2], second[1::2])) if second else {}
-                    )
-                elif kind == END:
-                    self._end_element(first, data, start, at)
-                elif kind == DECLARATION and first.startswith("<!["):
-                    if (after := self._section(first, data, at)) is None:
-                        return int(start)
-                    at = after
-                elif not self._token(kind, first, second) and self._on_default:
-                    self._emit(self._on_default, data[start:at].decode())
-        return at
-
     def _run_entity(self, text: str) -> None:
         """Reads the text of an entity, in which every element that starts must end."""
-        data, outer, self._floor = text.encode(), self._floor, len(self._open)
+        data, outer, self._floor = text.encode(), self._floor, self._depth
         self._check_end(data, self._run(data, 0, True, False))
-        if len(self._open) != self._floor:
+        if self._depth != self._floor:
             raise Malformed("ASYNC_ENTITY", 0)
         self._floor = outer
 
-    def _token(self, kind: int, first: Any, second: Any) -> bool:
-        """Returns whether it has been handled."""
-        stage = self._stage
-        if kind == FAULT:
-            raise Malformed(NAMES[first], 0)
-        if kind == COMMENT:
-            return self._emit(self.CommentHandler, first)
-        if kind == INSTRUCTION:
-            return self._emit(self.ProcessingInstructionHandler, first, second)
-        if kind in (DECLARATION, PARAMETER, CLOSE):
-            {DECLARATION: self._declaration, PARAMETER: self._parameter, CLOSE: self._close}[kind](first)
-            return True
-        if kind in (START, SPECIAL_START) and stage not in (SUBSET, EPILOG):
-            return self._start_element(first, second)
-        if stage != CONTENT:
-            blanks = len(first) - len(first.lstrip(" \t\n")) if kind == TEXT else 0
-            if kind == TEXT and blanks == len(first):
-                return False
-            is_reference = kind in (CHARACTER, ENTITY)
-            raise Malformed(
-                "INVALID_TOKEN" if is_reference else "JUNK_AFTER_DOC_ELEMENT" if stage == EPILOG else "SYNTAX", blanks
-            )
-        if kind == ENTITY:
-            return self._general_entity(first)
-        if kind == CDATA and not self._emit(self.StartCdataSectionHandler):
-            self._emit(self._on_default, "<![CDATA[")
-        is_handled = self._on_text is not None
-        if is_handled and first:
-            self._characters(first)
-        if kind != CDATA:
-            return is_handled
-        if not is_handled and first:
-            self._emit(self._on_default, first)
-        return self._emit(self.EndCdataSectionHandler) or self._emit(self._on_default, "]]>")
-
     def _general_entity(self, name: str) -> bool:
+        """Returns whether the reference has been handled."""
         entity = self._dtd.entities.get(name)
         if entity is None and self._dtd.must_be_complete():
             raise Malformed("UNDEFINED_ENTITY", 0)
@@ -220,74 +139,43 @@ class xmlparser(Prolog):
         self._dtd.expand(name, self._run_entity)
         return True
 
-    def _resolve(self, name: str, is_element: bool) -> str:
-        """What `name` is reported as."""
-        if self._separator is not None:
-            prefix, _, local = name.rpartition(":")
-            if uri := self._namespaces.get(prefix or None) if prefix or is_element else None:
-                name = self._separator.join([uri, local, prefix] if prefix and self._keeps_prefixes else [uri, local])
-            elif prefix:
-                raise Malformed("UNBOUND_PREFIX", 0)
-        return name if self.intern is None else self.intern.setdefault(name, name)
-
     def _declare(self, prefix: str | None, uri: str) -> tuple[str | None, str | None]:
         """Binds `prefix`, and returns it with what it was bound to."""
-        for name, is_broken in (
-            ("UNDECLARING_PREFIX", prefix and not uri),
-            ("RESERVED_PREFIX_XMLNS", prefix == "xmlns"),
-            ("RESERVED_PREFIX_XML", prefix == "xml" and uri != _XML),
-            ("RESERVED_NAMESPACE_URI", prefix != "xml" and uri in (_XML, _XMLNS)),
-            # It would make a reported name ambiguous, unless it is one of the characters that URIs have.
-            ("SYNTAX", self._separator in (" ", "}", "\n", "\t", "|", "^") and str(self._separator) in uri),
-        ):
-            if is_broken:
-                raise Malformed(name, 0)
+        if prefix is not None and not uri:
+            raise Malformed("UNDECLARING_PREFIX", 0)
+        if prefix == "xmlns":
+            raise Malformed("RESERVED_PREFIX_XMLNS", 0)
+        if prefix == "xml" and uri != _XML:
+            raise Malformed("RESERVED_PREFIX_XML", 0)
+        if prefix != "xml" and uri in (_XML, _XMLNS):
+            raise Malformed("RESERVED_NAMESPACE_URI", 0)
+        # It would make a reported name ambiguous, unless it is one of the characters that URIs have.
+        if self._separator in (" ", "}", "\n", "\t", "|", "^") and str(self._separator) in uri:
+            raise Malformed("SYNTAX", 0)
         before, self._namespaces[prefix] = self._namespaces.get(prefix), uri or None
-        self._names.clear()
+        self._forget_names()
         self._emit(self.StartNamespaceDeclHandler, prefix, uri or None)
         return prefix, before
 
-    def _start_element(self, tag: str, written: list[Any]) -> bool:
-        if self._stage != CONTENT:
-            self._read_external_subset()
-            self._stage = CONTENT
-        values = {
-            name: value if type(value) is str else self._dtd.attribute_value(*value)
-            for name, value in zip(written[::2], written[1::2])
-        }
-        for name, (is_text, default) in self._dtd.attributes.get(tag, {}).items():
+    def _complete(self, tag: str, values: dict[str, Any]) -> list[tuple[str | None, str | None]] | None:
+        """Applies the DTD to the attributes of a tag, among which a value that refers to an entity is a tuple of its
+        text. Takes out those that declare namespaces, and returns what their prefixes were bound to."""
+        for name, value in values.items():
+            if type(value) is tuple:
+                values[name] = self._dtd.attribute_value(*value)
+        for name, (is_text, default) in self._declared.get(tag, {}).items():
             if name in values:
                 values[name] = values[name] if is_text else as_tokens(values[name])
             elif default is not None and (not self._omits_defaults or name.partition(":")[0] == "xmlns"):
                 self._dtd.charge(len(default))
                 values[name] = default
-        bindings = [name for name in values if name.partition(":")[0] == "xmlns" and self._separator is not None]
-        outer = [self._declare(name[6:] or None, values.pop(name)) for name in bindings]
-        attributes = {self._resolve(name, False): value for name, value in values.items()}
-        if len(attributes) != len(values):
-            raise Malformed("DUPLICATE_ATTRIBUTE", 0)
-        name = self._names[tag] = self._resolve(tag, True)
-        self._open.append((tag, name, outer))
-        ordered = self._is_ordered and [part for pair in attributes.items() for part in pair]
-        return self._emit(self.StartElementHandler, name, ordered if self._is_ordered else attributes)
+        if self._separator is None:
+            return None
+        bindings = [name for name in values if name == "xmlns" or name.startswith("xmlns:")]
+        return [self._declare(name[6:] or None, values.pop(name)) for name in bindings] or None
 
-    def _end_element(self, tag: str, data: bytes, start: int, end: int) -> None:
-        opened = self._open
-        if len(opened) == self._floor:
-            raise Malformed(*(("ASYNC_ENTITY", 0) if self._stage == CONTENT else ("INVALID_TOKEN", 1)))
-        written, name, outer = opened.pop()
-        if written != tag:
-            raise Malformed("TAG_MISMATCH", 2)
-        if handler := self.EndElementHandler:
-            if self._text:
-                self._flush()
-            handler(name)
-        elif self._on_default and start < end:
-            self._emit(self._on_default, data[start:end].decode())
-        if outer:
-            self._names.clear()
-            for prefix, uri in reversed(outer):
-                self._namespaces[prefix] = uri
-                self._emit(self.EndNamespaceDeclHandler, prefix)
-        if not opened and not self._is_entity:
-            self._stage = EPILOG
+    def _end_namespaces(self, outer: list[tuple[str | None, str | None]]) -> None:
+        self._forget_names()
+        for prefix, uri in reversed(outer):
+            self._namespaces[prefix] = uri
+            self._emit(self.EndNamespaceDeclHandler, prefix)

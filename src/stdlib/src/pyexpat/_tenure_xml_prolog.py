@@ -2,6 +2,7 @@
 
 import operator
 
+from _tenure_xml import AFTER_DOCTYPE, CONTENT, EPILOG, PROLOG, SUBSET
 from _tenure_xml_dtd import WORD, Entity, Words, as_tokens
 from _tenure_xml_errors import Malformed
 from _tenure_xml_handlers import Handlers
@@ -10,19 +11,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Where in a document the parser is.
-PROLOG, SUBSET, AFTER_DOCTYPE, CONTENT, EPILOG = range(5)
 _UNLESS_STANDALONE, _ALWAYS = 1, 2
 
 
 class Prolog(Handlers):
-    __slots__ = ("_external_subset", "_is_entity", "_sections", "_stage", "_uses_foreign_dtd")
+    __slots__ = ("_external_subset", "_sections", "_uses_foreign_dtd")
 
     def __init__(self, encoding: str | None, intern: dict[str, str] | None) -> None:
         super().__init__(encoding, intern)
         self._stage = PROLOG
-        # Whether it parses an external entity, and not a document.
-        self._is_entity = self._uses_foreign_dtd = False
+        self._uses_foreign_dtd = False
         self._external_subset: tuple[str | None, str | None] | None = None
         # How many conditional sections are open.
         self._sections = 0

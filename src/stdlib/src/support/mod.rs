@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod crunch;
 pub mod descriptor;
+pub mod stack;
 pub mod system;
 
 use std::ffi::CString;
