@@ -54,15 +54,21 @@ impl Calendar {
         Self { fields: unsafe { std::mem::zeroed() }, zone: None }
     }
 
+    /// Its `tm_zone` is the C library's.
+    pub fn fields_at<'h>(vm: &Vm<'h>, seconds: i64, is_local: bool) -> Res<'h, libc::tm> {
+        let (mut fields, convert) = (Self::blank().fields, if is_local { libc::localtime_r } else { libc::gmtime_r });
+        // SAFETY: both pointers are to live values.
+        match unsafe { convert(&seconds, &mut fields) }.is_null() {
+            true => Err(vm.error(Builtin::OverflowError, "timestamp out of range for platform time_t")),
+            false => Ok(fields),
+        }
+    }
+
     pub fn at<'h>(vm: &Vm<'h>, seconds: i64, is_local: bool) -> Res<'h, Self> {
-        let (mut this, convert) = (Self::blank(), if is_local { libc::localtime_r } else { libc::gmtime_r });
-        // SAFETY: both pointers are to live values, and on success the zone is a C string.
-        let zone = unsafe { convert(&seconds, &mut this.fields).as_ref().map(|fields| CStr::from_ptr(fields.tm_zone)) };
-        let zone =
-            zone.ok_or_else(|| vm.error(Builtin::OverflowError, "timestamp out of range for platform time_t"))?;
-        this.zone = Some(if is_local { zone } else { c"UTC" }.into());
-        this.fields.tm_zone = std::ptr::null();
-        Ok(this)
+        let fields = Self::fields_at(vm, seconds, is_local)?;
+        // SAFETY: a conversion that has succeeded names the zone with a C string.
+        let zone = if is_local { unsafe { CStr::from_ptr(fields.tm_zone) } } else { c"UTC" };
+        Ok(Self { fields: libc::tm { tm_zone: std::ptr::null(), ..fields }, zone: Some(zone.into()) })
     }
 
     fn local_seconds(mut self) -> i64 {

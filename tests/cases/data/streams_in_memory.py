@@ -45,6 +45,23 @@ for newline in "\n", "", None, "\r", "\r\n":
     print(repr(newline), digest([list(exercise(io.StringIO(piece(), newline), piece)) for _ in range(25)]))
 print(digest([list(exercise(io.BytesIO(raw()), raw)) for _ in range(25)]))
 
+
+def parse():
+    lines = ["".join(dice.choices('aé1 ,,""\\€\n', k=dice.randrange(9))) + dice.choice(["", "\r\n"]) for _ in range(2)]
+    options = {"quoting": dice.randrange(6), "escapechar": dice.choice([None, "\\", "€"])}
+    options |= {name: dice.random() < 0.5 for name in ("doublequote", "skipinitialspace", "strict")}
+    try:
+        yield from csv.reader(lines, **options)
+    except csv.Error, ValueError:
+        yield "unreadable"
+    try:
+        csv.writer(file := io.StringIO(), lineterminator=dice.choice("\n1é"), **options).writerow(lines)
+        yield file.getvalue()
+    except csv.Error:
+        yield "unwritable"
+
+
+print(digest([list(parse()) for _ in range(600)]))
 rows = [["a", 1, None, 2.5], [""], ['q"é', "x,y", "two\nlines"], []]
 for options in {}, {"quoting": csv.QUOTE_STRINGS}, {"dialect": "excel-tab", "doublequote": False, "escapechar": "\\"}:
     file = io.StringIO(newline="")

@@ -155,8 +155,19 @@ impl<'h> Dict<'h> {
     /// Makes an entry that exists the newest.
     pub fn move_to_end(&self, vm: &Vm<'h>, number: usize) -> Res<'h, ()> {
         let Some(entry) = self.entry(number).filter(|_| number + 1 < self.end()) else { return Ok(()) };
-        let (key, value) = (entry.key.root(vm), self.remove_at(vm, number));
-        self.put(vm, None, entry.hash, key.peek(vm), value.peek(vm))
+        if !self.has_room() {
+            let (key, value) = (entry.key.root(vm), self.remove_at(vm, number));
+            return self.put(vm, None, entry.hash, key.peek(vm), value.peek(vm));
+        }
+        let (words, end) = (self.words(), self.end());
+        if let Some(index) = self.index().view::<Index>() {
+            rewrite(index.cells(), Ref::int(entry.hash), |held| held == number as u32 + 1, end as u32 + 1);
+        }
+        words.slice(end * 3..end * 3 + 3).swap_with(vm, words.slice(number * 3..number * 3 + 3));
+        self.used.update(|used| used + 1);
+        self.room.update(|room| room - 1);
+        self.version.set(0);
+        Ok(())
     }
 
     /// Makes an entry that exists the oldest. It leaves a gap in front for the next time.

@@ -45,7 +45,8 @@ impl<'h> Vm<'h> {
     }
 
     pub fn is_iterable(&self, value: &Obj<'h>) -> bool {
-        self.slot(value, TypeSlot::Iter).is_some() || self.slot(value, TypeSlot::GetItem).is_some()
+        self.slot(value, TypeSlot::Iter).is_some()
+            || self.slot(value, TypeSlot::GetItem).is_some() && !self.is_exact(value, Builtin::Union)
     }
 
     /// `iter(iterable)`.

@@ -1,9 +1,10 @@
 //! The container, text and class-membership protocols.
 
-use super::{Access, Int, as_i64};
+use super::{Access, Int, NativeDescriptor, as_i64};
 use crate::builtins::alias::union::Union;
 use crate::builtins::bytes::Bytes;
 use crate::builtins::set::Set;
+use crate::builtins::tuple::sequence::GENERIC;
 use crate::prelude::*;
 
 impl<'h> Vm<'h> {
@@ -46,13 +47,19 @@ impl<'h> Vm<'h> {
         let Some(class) = container.cast::<Type>() else {
             return Err(self.type_error(format!("'{}' object is not subscriptable", self.type_name(container))));
         };
-        if class.same(self.class(Builtin::Type)) {
+        if class.same(self.class(Builtin::Type)) || self.has_plain_class_getitem(class.get(self)) {
             return self.generic_alias(class, key);
         }
         match self.get_optional_attr(class, self.names.class_getitem)?.filter(|method| !method.is_none()) {
             Some(method) => self.call(&method, &[key]),
             None => Err(self.type_error(format!("type '{}' is not subscriptable", class.get(self).display_name()))),
         }
+    }
+
+    /// Whether `class` has the `__class_getitem__` of the built-in containers, which then need not be bound and called.
+    fn has_plain_class_getitem(&self, class: &Type<'h>) -> bool {
+        let method = self.type_lookup(class, self.names.class_getitem).and_then(Ref::view::<NativeDescriptor>);
+        self.is_exact(class, Builtin::Type) && method.is_some_and(|method| std::ptr::eq(method.def(), &GENERIC[0]))
     }
 
     /// `container[key] = value`.

@@ -1,11 +1,9 @@
 //! `collections.OrderedDict`. A dict has an order already, so this adds only the ways to change and compare that,
 //! and iterators that notice when it changes.
 
-use std::cell::Cell;
-
 use tenure_runtime::builtins::descriptors::INSTANCE_DICT;
 use tenure_runtime::builtins::dict::{self, views};
-use tenure_runtime::builtins::iterators::{ITERATOR, Next, reduce_to};
+use tenure_runtime::builtins::iterators::{ITERATOR, Next, TABLE_CURSOR, TableCursor};
 use tenure_runtime::builtins::tuple::sequence::{comparisons, repr_once};
 use tenure_runtime::object::hash::TupleHasher;
 use tenure_runtime::prelude::*;
@@ -18,88 +16,64 @@ pub static ORDERED_DICT: TypeSpec = TypeSpec::derived("collections.OrderedDict",
 static KEYS: TypeSpec = TypeSpec::derived("odict_keys", Builtin::DictKeys).defs(&[&VIEW]);
 static VALUES: TypeSpec = TypeSpec::derived("odict_values", Builtin::DictValues).defs(&[&VIEW]);
 static ITEMS: TypeSpec = TypeSpec::derived("odict_items", Builtin::DictItems).defs(&[&VIEW]);
-static WALK: TypeSpec = TypeSpec::new::<Walk>("odict_iterator").defs(&[&ITERATOR, &STEPS]);
+static WALK: TypeSpec = TypeSpec::new::<TableCursor>("odict_iterator").defs(&[&ITERATOR, &STEPS, &TABLE_CURSOR]);
 pub static TYPES: [&TypeSpec; 5] = [&ORDERED_DICT, &KEYS, &VALUES, &ITEMS, &WALK];
 
-layout! {
-    /// An iterator. `position` is that of the next entry to try, or if it goes backwards, one more.
-    pub struct Walk<'h> {
-        plain: {
-            position: Cell<u32>,
-            is_backwards: Cell<bool>,
-            gives_keys: Cell<bool>,
-            gives_values: Cell<bool>,
-            stamp: Cell<i64>,
-        },
-        refs: { dict },
-    }
-}
+// An iterator's stamp has these bits for what it gives, and the dict's stamp above them.
+const GIVES_KEYS: usize = 1;
+const GIVES_VALUES: usize = 2;
+const GOES_BACKWARDS: usize = 4;
+const MANNER: usize = GIVES_KEYS | GIVES_VALUES | GOES_BACKWARDS;
 
 /// Sums up the length of `dict`, its end and its room. A key that comes, goes or moves changes that.
 #[inline]
-fn stamp(dict: &Dict<'_>) -> i64 {
+fn stamp(dict: &Dict<'_>) -> usize {
     let mut hasher = TupleHasher::default();
     [dict.len() << 32 | dict.end(), dict.spare_room()].into_iter().for_each(|part| hasher.add(part as i64));
-    hasher.finish()
+    hasher.finish() as usize & !MANNER
 }
 
 fn mutated<'h>(vm: &Vm<'h>) -> Raised<'h> {
     vm.error(Builtin::RuntimeError, "OrderedDict mutated during iteration")
 }
 
-impl<'h> Walk<'h> {
-    /// An iterator over what a `view` of this type shows of `dict`.
-    fn start(vm: &Vm<'h>, dict: &Dict<'h>, view: &TypeSpec, is_backwards: bool) -> Res<'h, Handle<'h, Self>> {
-        let walk = vm.alloc::<Self>(0)?;
-        // `last` may move the end, so it comes before the stamp.
-        let (this, end) = (walk.get(vm), dict.last().map_or(0, |(number, _)| number + 1));
-        this.position.set(if is_backwards { end } else { dict.first(vm) } as u32);
-        this.is_backwards.set(is_backwards);
-        this.gives_keys.set(*view != VALUES);
-        this.gives_values.set(*view != KEYS);
-        this.stamp.set(stamp(dict));
-        if !dict.is_empty() {
-            this.dict().set(vm, dict);
-        }
-        Ok(walk)
-    }
+/// An iterator over what a `view` of this type shows of `dict`.
+fn walk<'h>(vm: &Vm<'h>, dict: &Dict<'h>, view: &TypeSpec, is_backwards: bool) -> Res<'h, Handle<'h, TableCursor<'h>>> {
+    let cursor = TableCursor::start(vm, &WALK, dict.as_any(), dict.len())?;
+    // `last` may move the end, so it comes before the stamp.
+    let end = dict.last().map_or(0, |(number, _)| number + 1);
+    let manner = [(*view != VALUES, GIVES_KEYS), (*view != KEYS, GIVES_VALUES), (is_backwards, GOES_BACKWARDS)];
+    let manner: usize = manner.into_iter().map(|(is_so, bit)| usize::from(is_so) * bit).sum();
+    cursor.get(vm).position.set(if is_backwards { end } else { dict.first(vm) });
+    cursor.get(vm).stamp.set(stamp(dict) | manner);
+    Ok(cursor)
 }
 
-#[natives(STEPS)]
-impl<'h> Walk<'h> {
-    #[slot]
-    fn __next__(&self, vm: &Vm<'h>) -> Next<'h> {
-        let Some(dict) = self.dict().view::<Dict>() else { return Ok(None) };
-        if stamp(dict) != self.stamp.get() {
-            self.dict().clear(vm);
-            return Err(mutated(vm));
-        }
-        let (position, is_backwards) = (self.position.get() as usize, self.is_backwards.get());
-        let found = match is_backwards {
-            true => (0..position).rev().find_map(|number| Some((number, dict.entry(number)?))),
-            false => dict.next_entry(position),
-        };
-        let Some((number, entry)) = found else { return Ok(None) };
-        self.position.set((number + usize::from(!is_backwards)) as u32);
-        let item = match (self.gives_keys.get(), self.gives_values.get()) {
-            (true, true) => vm.new_tuple([entry.key, entry.value])?.erase(),
-            (true, false) => entry.key.root(vm),
-            (false, _) => entry.value.root(vm),
-        };
-        // Once the last item is out, the dict may change.
-        let last = if is_backwards { dict.first(vm) } else { dict.end() - 1 };
-        if number == last {
-            self.dict().clear(vm);
-        }
-        Ok(Some(item))
-    }
+struct Steps;
 
-    fn __reduce__(&self, vm: &Vm<'h>) -> Res<'h> {
-        let (dict, position) = (self.dict().load(vm), self.position.get());
-        let rest = std::iter::from_fn(|| self.__next__(vm).transpose()).collect::<Res<'h, Vec<_>>>();
-        dict.into_iter().for_each(|dict| self.dict().set(vm, dict));
-        self.position.set(position);
-        reduce_to(vm, "iter", rest?, None)
+#[natives(STEPS)]
+impl<'h> Steps {
+    #[slot]
+    fn __next__(vm: &Vm<'h>, this: &TableCursor<'h>) -> Next<'h> {
+        // Once the last item is out, the dict may change.
+        let Some(dict) = this.source().view::<Dict>().filter(|_| this.remaining.get() > 0) else {
+            return this.finish(vm);
+        };
+        let (position, manner) = (this.position.get(), this.stamp.get() & MANNER);
+        if stamp(dict) | manner != this.stamp.get() {
+            return this.finish::<()>(vm).and(Err(mutated(vm)));
+        }
+        let found = match manner & GOES_BACKWARDS {
+            0 => dict.next_entry(position).map(|(number, entry)| (number + 1, entry)),
+            _ => (0..position).rev().find_map(|number| Some((number, dict.entry(number)?))),
+        };
+        let Some((position, entry)) = found else { return this.finish(vm) };
+        this.advance(position);
+        Ok(Some(match manner & !GOES_BACKWARDS {
+            GIVES_KEYS => entry.key.root(vm),
+            GIVES_VALUES => entry.value.root(vm),
+            _ => vm.new_tuple([entry.key, entry.value])?.erase(),
+        }))
     }
 }
 
@@ -108,24 +82,27 @@ struct Views;
 #[natives(VIEW)]
 impl<'h> Views {
     #[slot]
-    fn __iter__(vm: &Vm<'h>, this: &views::View<'h>) -> Res<'h, Handle<'h, Walk<'h>>> {
-        Walk::start(vm, this.dict().expect(), vm.type_of(this).nearest_native(), false)
+    fn __iter__(vm: &Vm<'h>, this: &views::View<'h>) -> Res<'h, Handle<'h, TableCursor<'h>>> {
+        walk(vm, this.dict().expect(), vm.type_of(this).nearest_native(), false)
     }
 
-    fn __reversed__(vm: &Vm<'h>, this: &views::View<'h>) -> Res<'h, Handle<'h, Walk<'h>>> {
-        Walk::start(vm, this.dict().expect(), vm.type_of(this).nearest_native(), true)
+    fn __reversed__(vm: &Vm<'h>, this: &views::View<'h>) -> Res<'h, Handle<'h, TableCursor<'h>>> {
+        walk(vm, this.dict().expect(), vm.type_of(this).nearest_native(), true)
     }
 }
 
 fn have_same_order<'h>(vm: &mut Vm<'h>, a: &Obj<'h, Dict<'h>>, b: &Obj<'h, Dict<'h>>) -> Res<'h, bool> {
-    let (these, those) = (Walk::start(vm, a.get(vm), &KEYS, false)?, Walk::start(vm, b.get(vm), &KEYS, false)?);
+    let (these, those) = (walk(vm, a.get(vm), &KEYS, false)?, walk(vm, b.get(vm), &KEYS, false)?);
     loop {
-        let (this, that) = match (these.get(vm).__next__(vm)?, those.get(vm).__next__(vm)?) {
+        let (this, that) = match (vm.next(&these)?, vm.next(&those)?) {
             (Some(this), Some(that)) => (this, that),
             (this, that) => return Ok(this.is_none() && that.is_none()),
         };
         let is_equal = vm.equals(&this, &that)?;
-        if [(a, &these), (b, &those)].iter().any(|(dict, walk)| stamp(dict.get(vm)) != walk.get(vm).stamp.get()) {
+        if [(a, &these), (b, &those)]
+            .iter()
+            .any(|(dict, walk)| stamp(dict.get(vm)) != walk.get(vm).stamp.get() & !MANNER)
+        {
             return Err(mutated(vm));
         }
         if !is_equal {
@@ -225,12 +202,12 @@ impl<'h> OrderedDict {
     }
 
     #[slot]
-    fn __iter__(vm: &Vm<'h>, this: &Dict<'h>) -> Res<'h, Handle<'h, Walk<'h>>> {
-        Walk::start(vm, this, &KEYS, false)
+    fn __iter__(vm: &Vm<'h>, this: &Dict<'h>) -> Res<'h, Handle<'h, TableCursor<'h>>> {
+        walk(vm, this, &KEYS, false)
     }
 
-    fn __reversed__(vm: &Vm<'h>, this: &Dict<'h>) -> Res<'h, Handle<'h, Walk<'h>>> {
-        Walk::start(vm, this, &KEYS, true)
+    fn __reversed__(vm: &Vm<'h>, this: &Dict<'h>) -> Res<'h, Handle<'h, TableCursor<'h>>> {
+        walk(vm, this, &KEYS, true)
     }
 
     #[slot]

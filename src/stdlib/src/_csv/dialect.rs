@@ -38,6 +38,35 @@ pub struct Rules {
     pub is_strict: bool,
 }
 
+/// A set of characters that is exact for ASCII, and has all others if it has any.
+#[derive(Clone, Copy, Default)]
+pub struct Specials {
+    ascii: [u64; 2],
+    has_others: bool,
+}
+
+impl Specials {
+    #[inline(always)]
+    pub fn with(mut self, points: impl IntoIterator<Item = CodePoint>) -> Self {
+        for code in points.into_iter().map(CodePoint::to_u32) {
+            match self.ascii.get_mut(code as usize / 64) {
+                Some(bits) => *bits |= 1 << (code % 64),
+                None => self.has_others = true,
+            }
+        }
+        self
+    }
+
+    /// The length of the start of `text` that has none of them.
+    #[inline(always)]
+    pub fn plain_length(&self, text: &[u8]) -> usize {
+        let has = |&byte: &u8| {
+            self.ascii.get(usize::from(byte / 64)).map_or(self.has_others, |bits| bits >> (byte % 64) & 1 != 0)
+        };
+        text.iter().position(has).unwrap_or(text.len())
+    }
+}
+
 layout! {
     /// [`Rules`], and the text that ends a line.
     pub struct Dialect<'h> {
@@ -67,6 +96,12 @@ fn character<'h>(vm: &Vm<'h>, name: &str, value: &Obj<'h>, is_optional: bool) ->
 }
 
 impl Rules {
+    /// The characters that may mean more than themselves within a field.
+    #[inline(always)]
+    pub fn specials(&self) -> Specials {
+        Specials::default().with(['\r'.into(), '\n'.into(), self.delimiter]).with(self.escape).with(self.quote)
+    }
+
     /// Fails if a character could be read in two ways.
     fn check<'h>(&self, vm: &Vm<'h>, terminator: &Wtf8) -> Res<'h, ()> {
         if self.quote.is_none() && self.quoting != Quoting::Never {

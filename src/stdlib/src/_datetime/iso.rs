@@ -10,21 +10,25 @@ use super::zone::Fixed;
 struct Input<'a>(&'a [u8]);
 
 impl Input<'_> {
+    #[inline(always)]
     fn skip(&mut self, byte: u8) -> bool {
         self.0.strip_prefix(&[byte]).map(|rest| self.0 = rest).is_some()
     }
 
     /// Takes `byte`, if the text is in the form that has separators.
+    #[inline(always)]
     fn separator(&mut self, is_extended: bool, byte: u8) -> Option<()> {
         (!is_extended || self.skip(byte)).then_some(())
     }
 
+    #[inline(always)]
     fn number(&mut self, width: usize) -> Option<i32> {
         let (digits, rest) = self.0.split_at_checked(width)?;
         self.0 = rest;
         digits.iter().try_fold(0, |n, digit| digit.is_ascii_digit().then(|| n * 10 + i32::from(digit - b'0')))
     }
 
+    #[inline(always)]
     fn digits_ahead(&self) -> usize {
         self.0.iter().take_while(|byte| byte.is_ascii_digit()).count()
     }
@@ -41,6 +45,7 @@ impl Input<'_> {
         }
     }
 
+    #[inline(always)]
     fn day(&mut self) -> Option<Day> {
         let (year, is_extended) = (self.number(4)?, self.skip(b'-'));
         if !self.skip(b'W') {
@@ -55,6 +60,7 @@ impl Input<'_> {
         exists.then(|| from_week_date([year, week, weekday]))
     }
 
+    #[inline(always)]
     fn clock(&mut self) -> Option<Clock> {
         let mut clock = Clock { hour: self.number(2)?, ..Clock::default() };
         let is_extended = self.0.starts_with(b":");
@@ -80,6 +86,7 @@ impl Input<'_> {
     }
 
     /// A time of day, and its offset from UTC if it has one.
+    #[inline(always)]
     fn time(&mut self) -> Option<(Clock, Option<i64>)> {
         let clock = self.clock()?;
         if self.0.is_empty() {

@@ -26,7 +26,7 @@ pub fn instant_of<'h>(vm: &mut Vm<'h>, timestamp: &Obj<'h>, round: fn(f64) -> f6
     let seconds =
         seconds.ok_or_else(|| vm.error(Builtin::OverflowError, "timestamp out of range for platform time_t"))?;
     if seconds.unsigned_abs() > (2 * END / SECOND) as u64 {
-        let year = Calendar::at(vm, seconds, false)?.fields.tm_year;
+        let year = Calendar::fields_at(vm, seconds, false)?.tm_year;
         check_year(vm, year.saturating_add(1900))?;
     }
     Ok(EPOCH + seconds * SECOND + micros)
@@ -40,12 +40,12 @@ pub fn in_range<'h>(vm: &Vm<'h>, micros: i64) -> Res<'h, i64> {
     Ok(micros)
 }
 
-fn broken_down<'h>(vm: &Vm<'h>, instant: i64) -> Res<'h, Calendar> {
-    Calendar::at(vm, (instant - EPOCH).div_euclid(SECOND), true)
+fn timestamp(instant: i64) -> i64 {
+    (instant - EPOCH).div_euclid(SECOND)
 }
 
 pub fn wall_time<'h>(vm: &Vm<'h>, instant: i64) -> Res<'h, i64> {
-    let t = broken_down(vm, instant)?.fields;
+    let t = Calendar::fields_at(vm, timestamp(instant), true)?;
     let day = Day { year: t.tm_year + 1900, month: t.tm_mon + 1, day: t.tm_mday };
     // A leap second is shown as the one before.
     let clock = Clock { hour: t.tm_hour, minute: t.tm_min, second: t.tm_sec.min(59), microsecond: 0 };
@@ -84,12 +84,13 @@ pub fn instant_at<'h>(vm: &Vm<'h>, wall: i64, fold: bool) -> Res<'h, i64> {
 pub fn offset_of<'h>(vm: &Vm<'h>, wall: i64, fold: bool) -> Res<'h, i64> {
     // In a gap, each fold's instant lies on the side that has the other's offset.
     let (one, other) = (instant_at(vm, wall, fold)?, instant_at(vm, wall, !fold)?);
-    Ok(broken_down(vm, if fold { one.max(other) } else { one.min(other) })?.fields.tm_gmtoff * SECOND)
+    let instant = if fold { one.max(other) } else { one.min(other) };
+    Ok(Calendar::fields_at(vm, timestamp(instant), true)?.tm_gmtoff * SECOND)
 }
 
 /// A `timezone` with the offset and the name that hold at `instant`.
 pub fn zone_at<'h>(vm: &mut Vm<'h>, instant: i64) -> Res<'h> {
-    let calendar = broken_down(vm, instant)?;
+    let calendar = Calendar::at(vm, timestamp(instant), true)?;
     let name = vm.new_str(calendar.zone_name().unwrap_or_default())?;
     Fixed::of(vm, calendar.fields.tm_gmtoff * SECOND, Some(&name))
 }

@@ -272,12 +272,17 @@ impl<'h> Moment<'h> {
     }
 
     /// How much later `a` is than `b`, unless only one is naive. Within one zone, the offsets do not count.
-    #[inline]
+    #[inline(always)]
     pub fn lead(vm: &mut Vm<'h>, a: &Obj<'h, Self>, b: &Obj<'h, Self>) -> Res<'h, Option<i64>> {
         let lead = a.get(vm).reading().micros - b.get(vm).reading().micros;
         if a.get(vm).zone().get().same(b.get(vm).zone().get()) {
             return Ok(Some(lead));
         }
+        Self::lead_across_zones(vm, a, b, lead)
+    }
+
+    #[inline(never)]
+    fn lead_across_zones(vm: &mut Vm<'h>, a: &Obj<'h, Self>, b: &Obj<'h, Self>, lead: i64) -> Res<'h, Option<i64>> {
         Ok(match (Self::ask(vm, a, Question::Offset)?, Self::ask(vm, b, Question::Offset)?) {
             (Some(a), Some(b)) => Some(lead - a + b),
             (None, None) => Some(lead),
@@ -292,6 +297,7 @@ impl<'h> Moment<'h> {
     }
 }
 
+#[inline(always)]
 fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, Answer<bool>> {
     let Some(this) = this.cast::<Moment>() else { return Ok(Answer(None)) };
     let sort = this.get(vm).reading().sort;

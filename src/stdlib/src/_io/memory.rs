@@ -16,6 +16,7 @@ use super::extent::{Extent, prefix, suffix_length};
 use super::newline::{Newline, endings_seen};
 use super::{closed_error, limit};
 use crate::support::descriptor::copy_of;
+use crate::support::str_from_bytes;
 use tenure_runtime::builtins::buffer::contents;
 use tenure_runtime::builtins::bytearray::ByteArray;
 use tenure_runtime::builtins::bytes::Bytes;
@@ -163,9 +164,8 @@ impl<'h> Memory<'h> {
         array.map(|array| array.root(vm)).map_or(Ok(()), |array| ByteArray::require_no_views(vm, &array))
     }
 
-    /// The storage, made the stream's own, with room for `more` bytes at the position. A finalizer may use the stream
-    /// while this waits for room.
-    #[inline]
+    /// The storage, made the stream's own, with room for `more` bytes at the position.
+    #[inline(always)]
     fn writable_storage(vm: &mut Vm<'h>, this: &Obj<'h, Self>, more: usize) -> Res<'h, Handle<'h, ByteArray<'h>>> {
         loop {
             let view = this.get(vm).opened(vm)?;
@@ -175,15 +175,21 @@ impl<'h> Memory<'h> {
             if let Some(array) = view.storage().view::<ByteArray>().filter(|array| array.size() >= size) {
                 return Ok(array.root(vm));
             }
-            let room = if size > used { size.max(used + used / 2).max(128) } else { used };
-            vm.reserve_in_heap(room)?;
-            this.get(vm).storage().set(vm, vm.new_padded_bytearray(this.get(vm).contents(), room)?);
+            Self::reallocate(vm, this, if size > used { size.max(used + used / 2).max(128) } else { used })?;
         }
+    }
+
+    /// A finalizer may use the stream while this waits for room.
+    #[inline(never)]
+    fn reallocate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, room: usize) -> Res<'h, ()> {
+        vm.reserve_in_heap(room)?;
+        this.get(vm).storage().set(vm, vm.new_padded_bytearray(this.get(vm).contents(), room)?);
+        Ok(())
     }
 
     /// These bytes as a string or bytes. If they are all, the stream shares that from now on, unless a view could
     /// change it.
-    #[inline]
+    #[inline(always)]
     fn value_of(&self, vm: &Vm<'h>, range: Range<usize>) -> Res<'h> {
         let (storage, is_whole) = (self.storage().get(), range.len() == self.length.get());
         let shared = storage.view::<Str>().map(Str::as_bytes).or_else(|| storage.view().map(Bytes::bytes));
@@ -192,7 +198,7 @@ impl<'h> Memory<'h> {
         }
         let bytes = self.contents().get(range).unwrap_or_default();
         let value = match self.is_text.get() {
-            true => Wtf8::from_bytes(bytes).unwrap_or_default().into_obj(vm)?,
+            true => str_from_bytes(vm, bytes).into_obj(vm)?,
             false => vm.new_bytes(bytes)?.erase(),
         };
         if is_whole && !storage.view::<ByteArray>().is_some_and(|array| array.is_viewed(vm)) {
@@ -202,7 +208,7 @@ impl<'h> Memory<'h> {
     }
 
     /// Reads up to `count` items, and no further than `end_of` says for the rest of the contents.
-    #[inline]
+    #[inline(always)]
     fn take(vm: &mut Vm<'h>, this: &Obj<'h, Self>, count: usize, end_of: impl Fn(&[u8]) -> Option<usize>) -> Res<'h> {
         let measure = |view: &Self| {
             let rest = view.rest();
@@ -218,7 +224,7 @@ impl<'h> Memory<'h> {
         view.value_of(vm, view.position.get()..view.position.get() + extent.bytes).inspect(|_| view.advance(extent))
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_line(vm: &mut Vm<'h>, this: &Obj<'h, Self>, count: usize) -> Res<'h> {
         let newline = match this.get(vm).newline_mode(vm)? {
             Newline::Translated => Newline::Only("\n"),
@@ -228,7 +234,7 @@ impl<'h> Memory<'h> {
     }
 
     /// Writes so many `items`, whose bytes these are, over as many at the position.
-    #[inline]
+    #[inline(always)]
     fn store(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8], items: usize) -> Res<'h, ()> {
         Self::require_unlocked(vm, this)?;
         if bytes.is_empty() {
@@ -254,10 +260,10 @@ impl<'h> Memory<'h> {
         vm.reserve(text.get(vm).as_bytes().len())?;
         let (view, given) = (this.get(vm).opened(vm)?, text.get(vm));
         let newline = view.newline_mode(vm)?;
-        let mut bytes = newline.on_input(given.as_bytes(), &view.endings_seen);
-        if let Some(ending) = newline.on_output() {
-            bytes = given.text().replace("\n".as_ref(), ending.as_ref()).into_bytes().into();
-        }
+        let bytes = match newline.on_output() {
+            Some(ending) => given.text().replace("\n".as_ref(), ending.as_ref()).into_bytes().into(),
+            None => newline.on_input(given.as_bytes(), &view.endings_seen),
+        };
         // Only ASCII has come or gone.
         let extent = Extent { bytes: bytes.len(), items: bytes.len() + given.len() - given.as_bytes().len() };
         let is_first = view.length.get() == 0 && view.position.get() == 0 && view.storage().filled().is_none();

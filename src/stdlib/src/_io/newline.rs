@@ -38,7 +38,7 @@ impl Newline {
     }
 
     /// The length of the first line of `text`, if its end is certain whatever may follow.
-    #[inline]
+    #[inline(always)]
     pub fn line_length(self, text: &[u8]) -> Option<usize> {
         if let Self::Only(ending) = self {
             let (first, last) = (ending.as_bytes()[0], ending.as_bytes()[ending.len() - 1]);
@@ -54,11 +54,12 @@ impl Newline {
     }
 
     /// `text` as it is read. The kinds of ending in it are noted in `seen`.
-    #[inline]
+    #[inline(always)]
     pub fn on_input<'a>(self, text: &'a [u8], seen: &Cell<u8>) -> Cow<'a, [u8]> {
-        if matches!(self, Self::Only(_)) {
-            return text.into();
-        }
+        if matches!(self, Self::Only(_)) { text.into() } else { self.with_any_ending(text, seen) }
+    }
+
+    fn with_any_ending<'a>(self, text: &'a [u8], seen: &Cell<u8>) -> Cow<'a, [u8]> {
         if memchr::memchr(b'\r', text).is_none() {
             seen.update(|seen| seen | u8::from(text.contains(&b'\n')) << 1);
             return text.into();

@@ -23,6 +23,8 @@ def _replace(args: Iterable[Any], values: dict[int, Any]) -> Iterator[Any]:
         elif isinstance(arg, (list, tuple)):
             yield type(arg)(_replace(arg, values))
         elif hasattr(arg, "__typing_subst__"):
+            if id(arg) not in values:
+                raise TypeError(f"{arg!r} not found in __parameters__")
             yield arg.__typing_subst__(values[id(arg)])
         elif parameters := _parameters_of((arg,)):
             inner: list[Any] = []

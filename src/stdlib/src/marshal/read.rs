@@ -8,6 +8,7 @@ use tenure_runtime::prelude::*;
 use tenure_runtime::vm::CodeObject;
 
 use super::{DIGIT_BITS, MAX_DEPTH, NUMBERED, tag};
+use crate::support::str_from_bytes;
 
 /// All of the data, or if there is a `file`, the piece that was last read from it.
 pub struct Source<'h> {
@@ -115,7 +116,7 @@ struct Reader<'h> {
 }
 
 pub fn load<'h>(vm: &mut Vm<'h>, source: Source<'h>, allows_code: bool) -> Res<'h> {
-    Reader { source, allows_code, depth: 0, numbered: Vec::new(), placeholder: vm.alloc(0)? }.object(vm)
+    Reader { source, allows_code, depth: 0, numbered: Vec::with_capacity(64), placeholder: vm.alloc(0)? }.object(vm)
 }
 
 impl<'h> Reader<'h> {
@@ -124,9 +125,10 @@ impl<'h> Reader<'h> {
     }
 
     fn object_or_end(&mut self, vm: &mut Vm<'h>) -> Res<'h, Option<Handle<'h>>> {
-        let first = self.source.array(vm);
-        let first = vm.catch(first, Builtin::EOFError)?;
-        let [first] = first.ok_or_else(|| vm.error(Builtin::EOFError, "EOF read where object expected"))?;
+        let [first] = self.source.array(vm).map_err(|error| match error.is(vm, Builtin::EOFError) {
+            true => vm.error(Builtin::EOFError, "EOF read where object expected"),
+            false => error,
+        })?;
         let value = match first & !NUMBERED {
             tag::END_OF_DICT => return Ok(None),
             tag::NONE => Handle::none(),
@@ -177,11 +179,11 @@ impl<'h> Reader<'h> {
             }
             tag::TEXT | tag::NAME | tag::ASCII | tag::ASCII_NAME | tag::SHORT_ASCII | tag::SHORT_ASCII_NAME => {
                 let bytes = source.string(vm, matches!(kind, tag::SHORT_ASCII | tag::SHORT_ASCII_NAME))?;
-                let Some(text) = Wtf8::from_bytes(bytes) else {
+                let Some(text) = str_from_bytes(vm, bytes) else {
                     // For the codec's own complaint.
                     return vm.call_method(&*vm.new_bytes(bytes)?, "decode", &[]).map(Some);
                 };
-                let text = vm.new_str(text)?;
+                let text = text?;
                 let is_name = matches!(kind, tag::NAME | tag::ASCII_NAME | tag::SHORT_ASCII_NAME);
                 let name = if is_name { vm.interned(text.get(vm)) } else { None };
                 name.map_or(text.erase(), |name| vm.root(name))

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use num_bigint::{BigInt, Sign};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tenure_runtime::builtins::buffer::contents;
 use tenure_runtime::builtins::complex::{Complex, Pair};
 use tenure_runtime::builtins::float;
@@ -40,7 +40,8 @@ struct Writer<'a, 'h> {
 pub fn dump<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, version: i32, allows_code: bool) -> Res<'h, Vec<u8>> {
     let mut allowance = 1 << 16;
     loop {
-        let (out, numbers) = (Vec::with_capacity(128), (version >= 3).then(FxHashMap::default));
+        let (out, numbers) =
+            (Vec::with_capacity(1024), (version >= 3).then(|| FxHashMap::with_capacity_and_hasher(56, FxBuildHasher)));
         let mut writer =
             Writer { vm, out, allowance, version, allows_code, depth: 0, open_slices: Vec::new(), numbers };
         match writer.object(value.peek(vm)) {

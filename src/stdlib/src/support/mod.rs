@@ -30,6 +30,12 @@ impl<'h> IntoObj<'h> for Output {
     }
 }
 
+/// The string that has these `bytes`, which may encode surrogates.
+#[inline]
+pub fn str_from_bytes<'h>(vm: &Vm<'h>, bytes: &[u8]) -> Option<Res<'h, Handle<'h, Str<'h>>>> {
+    vm.str_from_utf8(bytes).or_else(|| Wtf8::from_bytes(bytes).map(|text| vm.new_str(text)))
+}
+
 /// A `str` argument, in UTF-8 for C code.
 pub struct CText(pub CString);
 
