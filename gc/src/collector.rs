@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings, Slot, Value};
+use crate::{
+    Context, Depth, Descriptor, FastPaths, Language, Object, Outcome, Request, Setting, Settings, Slot, Value,
+};
 
 /// The default [`Collector::note_external`] treats a smaller heap as having this size.
 const LEAST_GROWTH_BYTES: usize = 2 << 20;
@@ -26,7 +28,7 @@ const LEAST_GROWTH_BYTES: usize = 2 << 20;
 /// `collect` and `conclude`, and updates every slot when it moves one. It leaves objects flagged
 /// [`IMMORTAL`](crate::Flags::IMMORTAL) alone. If it `COUNTS`, handles are plain pointers, so it never moves an
 /// object; it allocates from a [`FreeListSpace`](crate::space::FreeListSpace) or its parts, and calls
-/// [`Context::record_death`] for each object that it frees.
+/// [`Context::record_death`] for each object that it frees. Its fast paths do just what its methods would.
 pub unsafe trait Collector: Sized + 'static {
     /// The language whose objects it manages.
     type Language: Language;
@@ -57,6 +59,12 @@ pub unsafe trait Collector: Sized + 'static {
     /// [`Context::request`] and finds room anyway. `None` means that the system has no more.
     /// Until the next safe point, stores into the new object may skip the barrier.
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object>;
+
+    /// What the heap may do without calling `allocate`, `barrier` or `identity`. It is asked once, when the collector has
+    /// come to its place. The library, which is compiled once for all collectors, then allocates as handlers do.
+    fn fast_paths(&mut self) -> FastPaths {
+        FastPaths::default()
+    }
 
     /// Whether [`barrier`](Self::barrier) could care about a store of `new`, which is `None` for an
     /// immediate. If not, hot paths skip the call.

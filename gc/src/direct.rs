@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::{Collector, Context, Descriptor, Flags, Floor, Heap, Kind, Object, Slot, Value};
+use crate::safepoint::MANY_RELEASES;
+use crate::{Collector, Context, Descriptor, Flags, Floor, Handle, Heap, Kind, Object, Slot, Value};
 
 /// Direct calls to the collector `C`. Tracing pays here for no count, and counting for no barrier.
 ///
@@ -34,7 +35,7 @@ impl<C: Collector> Direct<C> {
     /// Empties the `words` of a new object.
     #[inline(always)]
     pub fn blank(object: Object, words: Range<usize>) {
-        crate::heap::fill(object, words, Value::EMPTY);
+        crate::allocation::fill(object, words, Value::EMPTY);
     }
 
     /// Adds a count to `value`, and returns it. Overflow is not checked: the caller must keep each count
@@ -58,21 +59,37 @@ impl<C: Collector> Direct<C> {
         if C::COUNTS { unsafe { value.object() }.filter(|object| !object.release_unless_last()) } else { None }
     }
 
-    /// Frees `objects`, in order, and what only they held. If that stops at a finalizer or callback,
-    /// returns the floor above which the rest is queued.
+    /// As [`Heap::surrender`].
+    #[inline(always)]
+    pub unsafe fn surrender(handle: Handle<'_>) -> Value {
+        if C::COUNTS { handle.into_word() } else { handle.into_rooted_value() }
+    }
+
+    /// Frees `objects`, in order, and what only they held. What handles and fields have let go of comes first, unless
+    /// that is much. If it stops at a finalizer or callback, returns the floor above which the rest is queued.
     #[inline(always)]
     pub unsafe fn reclaim(heap: &mut Heap<'_>, objects: &[Object]) -> Option<Floor> {
         // SAFETY: the type's contract.
         let (collector, cx) = unsafe { Self::parts(heap) };
-        let (floor, mut rest) = (cx.lifetimes.floor(), objects);
+        let floor = cx.lifetimes.floor();
+        let has_pending = (1..MANY_RELEASES).contains(&heap.shared.pending_count());
+        // SAFETY: a collector has no handles, so the list does not change until it is cleared.
+        let mut rest = if has_pending { unsafe { heap.shared.pending_followed_by(objects) } } else { objects };
+        let mut paused = None;
         while let Some(&object) = rest.split_off_first() {
-            collector.reclaim(cx, object);
+            if !object.release_unless_last() {
+                collector.reclaim(cx, object);
+            }
             if cx.lifetimes.floor() > floor {
                 cx.lifetimes.queue_below(floor, rest);
-                return Some(floor);
+                paused = Some(floor);
+                break;
             }
         }
-        None
+        if has_pending {
+            heap.shared.clear_pending();
+        }
+        paused
     }
 
     /// Whether the barrier needs to hear of `new` being stored over `old` in a watched object.

@@ -71,7 +71,7 @@ impl<'a, 'h> Field<'a, 'h> {
     #[inline(always)]
     pub fn set(self, heap: &Heap<'h>, value: impl AsValue<'h>) {
         // SAFETY: the slot is a field of the holder.
-        heap.store(self.holder, unsafe { Slot::at(self.slot.as_ptr()) }, value.value());
+        heap.store(self.holder, unsafe { Slot::at(self.slot.as_ptr()) }, value);
     }
 
     /// Empties the field.
@@ -83,9 +83,13 @@ impl<'a, 'h> Field<'a, 'h> {
     /// Empties the field and returns what it held.
     #[inline]
     pub fn take(self, heap: &Heap<'h>) -> Option<Handle<'h>> {
-        let content = self.load(heap);
-        self.clear(heap);
-        content
+        if !heap.only_counts {
+            let content = self.load(heap);
+            self.clear(heap);
+            return content;
+        }
+        // SAFETY: the heap counts, and the field's count passes to the handle.
+        self.filled().map(|_| unsafe { Handle::from_count(self.slot.replace(Value::EMPTY)) })
     }
 }
 
@@ -150,6 +154,22 @@ impl<'a, 'h> Fields<'a, 'h> {
     pub fn chunks<const N: usize>(self) -> impl Iterator<Item = [Ref<'a, 'h>; N]> {
         // SAFETY: as in `Field::get`.
         self.slots.as_chunks().0.iter().map(|chunk| chunk.each_ref().map(|slot| unsafe { Ref::new(slot.get()) }))
+    }
+
+    /// Stores `values` in the fields from `start`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn set_chunk<const N: usize>(self, heap: &Heap<'h>, start: usize, values: [Ref<'_, 'h>; N]) {
+        let fields = self.slice(start..).slice(..N);
+        if heap.only_counts {
+            // A count that would overflow panics, so nothing is released until all are taken.
+            values.iter().for_each(|value| heap.retain(value.value()));
+            fields.slots.iter().zip(values).for_each(|(slot, value)| heap.release(slot.replace(value.value())));
+        } else if fields.holder.is_some_and(|holder| heap.has_slow_stores(holder)) {
+            values.into_iter().enumerate().for_each(|(index, value)| fields.at(index).set(heap, value));
+        } else {
+            fields.slots.iter().zip(values).for_each(|(slot, value)| slot.set(value.value()));
+        }
     }
 
     /// A part of the fields.

@@ -57,6 +57,10 @@ impl<'h, T: Layout<'h>> Shape<'h> for T {
 /// # Safety
 /// `value` gives an immediate, or an object of that heap that is alive and at that address.
 pub unsafe trait AsValue<'h> {
+    /// Whether, in a heap that counts, to forget this is to be left with a count of the value.
+    #[doc(hidden)]
+    const OWNS_COUNT: bool = false;
+
     /// The word as it is now.
     fn value(&self) -> Value;
 
@@ -298,6 +302,23 @@ impl<'h, T: Layout<'h>> Deref for Obj<'h, T> {
     }
 }
 
+/// An immortal object. It gives the object's permanent root without a load.
+pub struct Immortal<'h, T = Any>(Word, PhantomData<&'h Obj<'h, T>>);
+
+impl<'h, T> Immortal<'h, T> {
+    /// That of `object`, if it is immortal.
+    pub fn new(heap: &Heap<'h>, object: &Obj<'h, T>) -> Option<Self> {
+        heap.immortal(object).map(|_| Self(Word::new(object.value()), PhantomData))
+    }
+
+    /// Its permanent root.
+    #[inline(always)]
+    pub fn obj(&self) -> &'h Obj<'h, T> {
+        // SAFETY: it was checked to be one.
+        unsafe { Obj::of_immortal(self.0.get()) }
+    }
+}
+
 /// An owned root, in one word: an immediate, a counted pointer, or a pointer to a root slot.
 ///
 /// Dropping a handle never frees. The last count goes to a list that only `&mut Heap` drains.
@@ -307,6 +328,8 @@ pub struct Handle<'h, T = Any>(Word, PhantomData<Obj<'h, T>>);
 
 // SAFETY: defers to the root inside.
 unsafe impl<'h, T> AsValue<'h> for Handle<'h, T> {
+    const OWNS_COUNT: bool = true;
+
     #[inline(always)]
     fn value(&self) -> Value {
         (**self).value()
@@ -364,6 +387,18 @@ impl<'h, T> Handle<'h, T> {
     #[inline(always)]
     pub(crate) fn into_word(self) -> Value {
         std::mem::ManuallyDrop::new(self).0.get()
+    }
+
+    /// Drops a handle of a heap that does not count, and gives its value.
+    #[inline(always)]
+    pub(crate) fn into_rooted_value(self) -> Value {
+        let Some(root) = self.counter() else { return self.into_word() };
+        let value = root.class().get();
+        std::mem::forget(self);
+        if !root.release_unless_last() {
+            Shared::of(root).free_root(root);
+        }
+        value
     }
 
     #[inline(always)]

@@ -8,24 +8,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::dynamic::DynCollector;
 use crate::handle::Brand;
-use crate::journal::Record;
-use crate::layout::{byte_items, object_of};
+use crate::layout::object_of;
 use crate::meter::{Meter, ObserverState};
 use crate::shared::Shared;
 use crate::verify::Verifier;
 use crate::{
-    Arena, AsValue, ByteItems, Collector, Context, Depth, Descriptor, Flags, Handle, Items, Kind, Layout, Lifetimes,
-    Obj, Object, Observer, Ref, Settings, Slot, Totals, Value, Volume,
+    Arena, AsValue, Collector, Context, Depth, FastPaths, Flags, Handle, Layout, Lifetimes, Obj, Object, Observer, Ref,
+    Settings, Slot, Totals, Value, Volume,
 };
 
 /// The largest heap. It holds too few references to overflow a 32-bit count.
 pub const MAX_HEAP_BYTES: usize = 32 << 30;
-
-/// Under stress, every this many collections one is full.
-const STRESS_FULL_PERIOD: u64 = 1000;
-
-/// How often the bytes allocated are compared with [`Collector::period_bytes`], in allocations.
-const BYTE_CHECK_PERIOD: u64 = 256;
 
 /// The heap cannot hold what was asked for.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -73,9 +66,11 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
     };
     cx.arena.observer = config.observer.map(ObserverState::new);
     let mut collector = C::new(&settings, &mut cx);
+    let (fast_paths, collector) = (collector.fast_paths(), NonNull::from(&mut collector));
     let heap = Heap {
         shared: &shared,
-        collector: NonNull::from(&mut collector as &mut dyn DynCollector),
+        collector,
+        fast_paths: fast_paths.through(collector),
         cx: NonNull::from(&mut cx),
         counts: C::COUNTS,
         only_counts: C::COUNTS && !C::WATCHES,
@@ -102,20 +97,21 @@ pub struct Heap<'h> {
     pub(crate) shared: &'h Shared,
     pub(crate) collector: NonNull<dyn DynCollector>,
     pub(crate) cx: NonNull<Context>,
+    pub(crate) fast_paths: FastPaths,
     counts: bool,
     watches: bool,
     /// With these, a store tests for counts and then for the barrier, and no collector that has only one of them
     /// pays for the other. One that has both takes the barrier's slow path for every holder.
-    only_counts: bool,
+    pub(crate) only_counts: bool,
     slow_stores: Flags,
     watches_weak_loads: bool,
     /// The gross bytes allocated when the present [`Collector::period_bytes`] began.
-    period_start: Cell<u64>,
+    pub(crate) period_start: Cell<u64>,
     pub(crate) meter: Meter,
     name: &'static str,
     kinds: &'static [&'static str],
     pub(crate) settings: Settings,
-    stress: Option<u64>,
+    pub(crate) stress: Option<u64>,
     pub(crate) stress_due: Cell<Option<Depth>>,
     pub(crate) verify: bool,
     pub(crate) verifier: Verifier,
@@ -264,9 +260,18 @@ impl<'h> Heap<'h> {
     /// `root` is such a root, and owns a count of what it holds.
     #[inline(always)]
     pub unsafe fn store_root(&self, root: *mut Value, value: impl AsValue<'h>) {
-        self.retain(value.value());
         // SAFETY: the caller's promise.
-        self.release(unsafe { root.replace(value.value()) });
+        self.release(unsafe { root.replace(self.take_count(value)) });
+    }
+
+    /// Stores `value` in a root of the runtime's own that holds no pointer.
+    ///
+    /// # Safety
+    /// `root` is such a root, or is about to become one.
+    #[inline(always)]
+    pub unsafe fn fill_root(&self, root: *mut Value, value: impl AsValue<'h>) {
+        // SAFETY: the caller's promise.
+        unsafe { root.write(self.take_count(value)) };
     }
 
     #[inline(always)]
@@ -290,25 +295,61 @@ impl<'h> Heap<'h> {
         }
     }
 
+    /// `value`, with a count that the caller now owns. A handle gives up its own.
+    #[inline(always)]
+    pub(crate) fn take_count<V: AsValue<'h>>(&self, value: V) -> Value {
+        let word = value.value();
+        if V::OWNS_COUNT && self.counts {
+            std::mem::forget(value)
+        } else {
+            self.retain(word)
+        }
+        word
+    }
+
+    #[inline(always)]
+    pub(crate) fn store<V: AsValue<'h>>(&self, holder: Object, slot: Slot, new: V) {
+        if V::OWNS_COUNT && self.only_counts {
+            let old = slot.get();
+            slot.set(self.take_count(new));
+            self.release(old);
+        } else {
+            self.store_borrowed(holder, slot, new.value());
+        }
+    }
+
     #[inline]
-    pub(crate) fn store(&self, holder: Object, slot: Slot, new: Value) {
+    fn store_borrowed(&self, holder: Object, slot: Slot, new: Value) {
         let old = slot.get();
         if self.only_counts {
             // SAFETY: the heap counts.
             unsafe { std::hint::assert_unchecked(self.counts) };
             self.retain(new);
             self.release(old);
-        } else if holder.has(self.slow_stores) {
+        } else if self.has_slow_stores(holder) {
             self.before_store(holder, slot, new);
         }
         slot.set(new);
     }
 
+    /// Unless the heap only counts: whether a store into `holder` is more than a write.
+    #[inline(always)]
+    pub(crate) fn has_slow_stores(&self, holder: Object) -> bool {
+        holder.has(self.slow_stores)
+    }
+
     #[inline(never)]
     fn before_store(&self, holder: Object, slot: Slot, new: Value) {
+        if self.counts || self.fast_paths.is_notable(slot.get(), new) {
+            self.count_and_call_barrier(holder, slot, new);
+        }
+    }
+
+    #[inline(never)]
+    fn count_and_call_barrier(&self, holder: Object, slot: Slot, new: Value) {
         self.retain(new);
         self.release(slot.get());
-        if holder.has(Flags::WATCHED) && (new.is_object() || slot.get().is_object()) {
+        if holder.has(Flags::WATCHED) && self.fast_paths.is_notable(slot.get(), new) {
             let (collector, cx) = self.parts();
             collector.barrier(cx, holder, slot, new);
         }
@@ -335,155 +376,6 @@ impl<'h> Heap<'h> {
         unsafe { Ref::new(object.value()) }
     }
 
-    /// A new object of the layout `T`, with `count` items and `extra` more fields at its end.
-    /// Plain data and bytes are zero, and fields are empty.
-    #[inline(always)]
-    pub fn allocate<T: Layout<'h>>(
-        &self,
-        class: impl AsValue<'h>,
-        count: usize,
-        extra: usize,
-    ) -> Result<Handle<'h, T>, OutOfMemory> {
-        self.allocate_as(class.value(), count, extra)
-    }
-
-    /// As [`allocate`](Self::allocate), with the bytes written by `fill`. Until that returns, the object
-    /// has [`Descriptor::UNFILLED_KIND`].
-    #[inline]
-    pub fn allocate_bytes<T: ByteItems<'h>>(
-        &self,
-        class: impl AsValue<'h>,
-        count: usize,
-        extra: usize,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> Result<Handle<'h, T>, OutOfMemory> {
-        let handle = self.allocate::<T>(class, count, extra)?;
-        // SAFETY: the object is new, so nothing else views its bytes.
-        unsafe { fill_bytes(handle.get(self), fill) };
-        Ok(handle)
-    }
-
-    /// Not inlined, but generic: with the layout known, the size and the clearing are mostly constant.
-    #[inline(never)]
-    fn allocate_as<T: Layout<'h>>(
-        &self,
-        class: Value,
-        count: usize,
-        extra: usize,
-    ) -> Result<Handle<'h, T>, OutOfMemory> {
-        let descriptor = T::DESCRIPTOR.extended(extra);
-        let size = T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)) + extra * 8;
-        if T::DESCRIPTOR.items() != Items::None && size > crate::BLOCK_BYTES {
-            if self.can_never_fit(size) {
-                return Err(OutOfMemory);
-            }
-            self.meter.interrupt();
-        }
-        // SAFETY: the class is a live value.
-        let mortal_class = unsafe { class.object() }.is_some_and(|class| !class.has(Flags::IMMORTAL));
-        let descriptor = if mortal_class { descriptor.with(Flags::MORTAL_CLASS) } else { descriptor };
-        if mortal_class {
-            // This may panic, so it comes before there is a half-written object.
-            self.retain(class);
-        }
-        let object = if self.meter.tick(size) {
-            self.allocate_slow(descriptor, T::KIND, size)
-        } else {
-            let (collector, cx) = self.parts();
-            collector.allocate(cx, descriptor, size)
-        };
-        let Some(object) = object else {
-            if mortal_class {
-                self.release(class);
-            }
-            return Err(OutOfMemory);
-        };
-        blank(object, T::DESCRIPTOR, class, count, size);
-        T::KIND.stamp(object);
-        // SAFETY: a new object has one count, which is ours.
-        Ok(unsafe { self.adopt(object.value()) }.retype())
-    }
-
-    /// Whether no collection could make room for `size` bytes: they exceed the limit on their own,
-    /// or so does what has been allocated since the last safe point.
-    fn can_never_fit(&self, size: usize) -> bool {
-        let arena = &self.parts().1.arena;
-        size > arena.limit() || arena.used() + size > 2 * arena.limit()
-    }
-
-    /// The slow path of allocation, taken when a period of the [`Meter`] ends. It does the periodic work:
-    /// stress and periodic collections, recounting the tables, and the journal.
-    #[cold]
-    pub(crate) fn allocate_slow(&self, descriptor: Descriptor, kind: Kind, size: usize) -> Option<Object> {
-        let (allocations, _) = self.meter.read();
-        if let Some(period) = self.stress
-            && allocations.is_multiple_of(period)
-        {
-            let depth =
-                if (allocations / period).is_multiple_of(STRESS_FULL_PERIOD) { Depth::Full } else { Depth::Young };
-            self.stress_due.set(self.stress_due.get().max(Some(depth)));
-            self.shared.request_safe_point();
-        }
-        self.request_if_period_is_over();
-        self.restart_meter();
-        self.charge_tables();
-        let (can_never_fit, (collector, cx)) = (self.can_never_fit(0), self.parts());
-        let object = (!can_never_fit).then(|| collector.allocate(cx, descriptor, size))??;
-        if let Some(journal) = &mut cx.journal {
-            journal.push(Record::Born(object, kind, size));
-            self.shared.request_safe_point();
-        }
-        Some(object)
-    }
-
-    fn request_if_period_is_over(&self) {
-        let (collector, cx) = self.parts();
-        let elapsed = self.meter.read().1 + cx.external_allocated - self.period_start.get();
-        if let Some(period) = collector.period_bytes().filter(|&period| elapsed >= period) {
-            self.period_start.update(|start| start + elapsed - elapsed % period.max(1));
-            cx.request(Depth::Young);
-        }
-    }
-
-    pub(crate) fn restart_meter(&self) {
-        let (collector, cx) = self.parts();
-        let until_stress = self.stress.map(|period| period - self.meter.read().0 % period);
-        let periods =
-            [until_stress, cx.journal.as_ref().map(|_| 1), collector.period_bytes().map(|_| BYTE_CHECK_PERIOD)];
-        self.meter.restart(periods.into_iter().flatten().min().unwrap_or(Meter::MAX_PERIOD));
-    }
-
-    /// A new object that lives as long as the heap. Its class must be immortal too, or empty.
-    pub fn allocate_immortal<T: Layout<'h>>(
-        &self,
-        class: impl AsValue<'h>,
-        count: usize,
-    ) -> Result<&'h Obj<'h, T>, OutOfMemory> {
-        assert!(!class.value().is_object() || self.immortal(&class).is_some(), "an immortal's class is immortal");
-        let (size, cx) = (T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)), self.parts().1);
-        if size > MAX_HEAP_BYTES {
-            return Err(OutOfMemory);
-        }
-        let object = cx.immortals.allocate(&mut cx.arena, T::DESCRIPTOR, size).ok_or(OutOfMemory)?;
-        blank(object, T::DESCRIPTOR, class.value(), count, size);
-        T::KIND.stamp(object);
-        // SAFETY: it has just been made one.
-        Ok(unsafe { Obj::of_immortal(object.value()) })
-    }
-
-    /// As [`allocate_immortal`](Self::allocate_immortal), with the bytes written by `fill`.
-    pub fn allocate_immortal_bytes<T: ByteItems<'h>>(
-        &self,
-        class: impl AsValue<'h>,
-        count: usize,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> Result<&'h Obj<'h, T>, OutOfMemory> {
-        let object = self.allocate_immortal::<T>(class, count)?;
-        // SAFETY: the object is new, so nothing else views its bytes.
-        unsafe { fill_bytes(object.get(self), fill) };
-        Ok(object)
-    }
-
     /// The permanent root of `value`, if it is an immortal object.
     #[inline]
     pub fn immortal(&self, value: impl AsValue<'h>) -> Option<&'h Obj<'h>> {
@@ -508,7 +400,7 @@ impl<'h> Heap<'h> {
             object.change_flags(Flags::NONE, Flags::MORTAL_CLASS);
             object.class().set(Value::EMPTY);
         }
-        self.store(object, object.class(), new.value());
+        self.store(object, object.class(), class);
     }
 
     /// A number that no other live value has, and that never changes.
@@ -517,7 +409,7 @@ impl<'h> Heap<'h> {
         let (collector, cx) = self.parts();
         // SAFETY: the value is live.
         match unsafe { value.value().object() } {
-            Some(object) if !object.has(Flags::IMMORTAL) => collector.identity(cx, object) as u64,
+            Some(object) if !self.fast_paths.is_identified_by_address(object) => collector.identity(cx, object) as u64,
             _ => value.value().bits(),
         }
     }
@@ -552,54 +444,5 @@ impl<'h> Heap<'h> {
             self.parts().0.traverse(object, &mut |slot| referents.extend(unsafe { Ref::new(slot.get()) }.filled()));
         }
         referents
-    }
-}
-
-/// Lends the bytes of `new` to `fill`, which may find the object again, as through [`Heap::objects`].
-/// So the object has a kind that no layout has meanwhile, and `fill` can get no second view of them.
-///
-/// # Safety
-/// Nothing views the bytes yet.
-#[inline(always)]
-unsafe fn fill_bytes<'h, T: ByteItems<'h>>(new: &T, fill: impl FnOnce(&mut [u8])) {
-    /// Puts the kind back even if `fill` panics, so that no collection meets the reserved one.
-    struct RestoreKind(Object, u8);
-
-    impl Drop for RestoreKind {
-        #[inline(always)]
-        fn drop(&mut self) {
-            self.0.set_kind(self.1);
-        }
-    }
-
-    let _restore = RestoreKind(object_of(new), T::DESCRIPTOR.kind());
-    object_of(new).set_kind(Descriptor::UNFILLED_KIND);
-    // SAFETY: the caller's promise; and a new view needs the layout, which the kind now hides.
-    fill(unsafe { &mut *byte_items(new) });
-}
-
-/// Writes everything but the first word of a new object.
-#[inline(always)]
-fn blank(object: Object, descriptor: Descriptor, class: Value, count: usize, size: usize) {
-    let bytes = if descriptor.items() == Items::Bytes { count.div_ceil(8) } else { 0 };
-    let fields = descriptor.raw_end() + bytes;
-    object.class().set(class);
-    fill(object, 2..fields, Value::from_bits(0));
-    fill(object, fields..size / 8, Value::EMPTY);
-    if descriptor.items() != Items::None {
-        object.word(2).set(Value::from_bits(count as u64));
-    }
-}
-
-/// Sets `words` of `object`. Up to eight are written without a loop, so most objects need no `memset`.
-#[inline(always)]
-pub(crate) fn fill(object: Object, words: Range<usize>, value: Value) {
-    let Range { start, end } = words;
-    match end - start {
-        0 => {}
-        1..=2 => [start, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
-        3..=4 => [start, start + 1, end - 2, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
-        5..=8 => [start, end - 4].into_iter().for_each(|from| (0..4).for_each(|n| object.word(from + n).set(value))),
-        _ => words.for_each(|index| object.word(index).set(value)),
     }
 }

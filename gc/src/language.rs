@@ -7,6 +7,9 @@ use crate::{Descriptor, Flags, Object, Slot};
 /// # Safety
 /// Both methods report every reference to a mortal object, once.
 pub unsafe trait Language: 'static {
+    /// By kind: whether such objects are only parts of others, or have references that can lead to no cycle.
+    const ATOMS: &'static [bool; 256] = &[false; 256];
+
     /// Visits the slots of `object` that may hold a reference.
     fn traverse(object: Object, visit: impl FnMut(Slot));
 
@@ -23,10 +26,10 @@ pub unsafe trait Language: 'static {
     }
 
     /// Whether such an object is a container in CPython's sense: one that programs can see, and that can be
-    /// in a cycle. The array behind a list is not one, but part of one.
+    /// in a cycle. The array behind a list is not one, but part of one. It follows from [`ATOMS`](Self::ATOMS).
     #[inline(always)]
     fn is_container(descriptor: Descriptor) -> bool {
-        descriptor.holds_references()
+        crate::fast_paths::is_container(Self::ATOMS, descriptor)
     }
 
     /// Whether the fields of such a container never change once they are filled.

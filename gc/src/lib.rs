@@ -9,6 +9,7 @@
 //! its next safe point. So a plain borrow of the heap is proof that a pointer is good.
 #![warn(missing_docs)]
 
+mod allocation;
 mod arena;
 pub mod barrier;
 mod census;
@@ -18,6 +19,7 @@ mod context;
 pub mod counting;
 mod direct;
 mod dynamic;
+mod fast_paths;
 mod field;
 mod handle;
 mod heap;
@@ -50,8 +52,9 @@ pub use charge::Charge;
 pub use collector::Collector;
 pub use context::Context;
 pub use direct::Direct;
+pub use fast_paths::{FastPaths, MAX_INLINE_BYTES};
 pub use field::{Field, Fields};
-pub use handle::{Any, AsValue, Handle, Obj, Ref, Shape};
+pub use handle::{Any, AsValue, Handle, Immortal, Obj, Ref, Shape};
 pub use heap::{Config, Heap, MAX_HEAP_BYTES, OutOfMemory, with_heap};
 pub use journal::JournalEntry;
 pub use language::{Language, Roots, Uniform};

@@ -118,6 +118,18 @@ impl Meter {
         carry
     }
 
+    /// What counting an allocation would lead to, unless that would end the period.
+    #[inline(always)]
+    pub(crate) fn ticked(&self, size: usize) -> Option<u64> {
+        self.word.get().checked_add((1 << OBJECT_SHIFT) + size as u64)
+    }
+
+    /// Counts the allocation that has just been [`ticked`](Self::ticked).
+    #[inline(always)]
+    pub(crate) fn commit(&self, ticked: u64) {
+        self.word.set(ticked);
+    }
+
     /// Starts a period of `allocations`.
     pub(crate) fn restart(&self, allocations: u64) {
         let (objects, bytes) = self.read();

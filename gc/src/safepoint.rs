@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A run of at least this many queued releases, as after `del items[:]`, is timed as one cascade.
-const MANY_RELEASES: usize = 64;
+pub(crate) const MANY_RELEASES: usize = 64;
 
 /// Code that the runtime is to run.
 pub enum Notice<'h> {

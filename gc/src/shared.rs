@@ -47,7 +47,7 @@ impl Shared {
 
     #[inline(never)]
     pub(crate) fn defer_release(&self, object: Object) {
-        // SAFETY: the list is borrowed only in this function and the next three, and none calls out.
+        // SAFETY: the list is borrowed only in the functions of this file, and none calls out.
         crate::space::push_work(unsafe { &mut *self.pending.get() }, object);
     }
 
@@ -64,9 +64,37 @@ impl Shared {
         unsafe { (*self.pending.get()).pop() }
     }
 
+    /// The list, with `more` added. The caller takes over its counts, and then [clears](Self::clear_pending) it.
+    ///
+    /// # Safety
+    /// Nothing is added while the result is in use.
+    #[inline(always)]
+    pub(crate) unsafe fn pending_followed_by(&self, more: &[Object]) -> &[Object] {
+        more.iter().for_each(|&object| self.defer_release(object));
+        // SAFETY: the caller's promise.
+        unsafe { &*self.pending.get() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn clear_pending(&self) {
+        // SAFETY: as in `defer_release`.
+        unsafe { (*self.pending.get()).clear() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn pending_count(&self) -> usize {
+        // SAFETY: as in `defer_release`.
+        unsafe { (*self.pending.get()).len() }
+    }
+
     pub(crate) fn pending_releases(&self) -> Vec<Object> {
         // SAFETY: as in `defer_release`.
         unsafe { (*self.pending.get()).clone() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_free_root(&self) -> bool {
+        self.free_root.get().is_some()
     }
 
     /// A tagged pointer to a new root slot that holds `value`.

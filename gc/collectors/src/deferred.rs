@@ -24,8 +24,8 @@ use tenure_gc::barrier::ModifiedLog;
 use tenure_gc::counting::DeferredSpace;
 use tenure_gc::space::{Growth, Nursery, Scavenger};
 use tenure_gc::{
-    Cause, Collector, Context, Depth, Descriptor, Flags, Language, Object, Outcome, Request, Setting, Settings, Slot,
-    Value, Volume,
+    Cause, Collector, Context, Depth, Descriptor, FastPaths, Flags, Language, Object, Outcome, Request, Setting,
+    Settings, Slot, Value, Volume,
 };
 
 use crate::generational::Schedule;
@@ -88,6 +88,10 @@ unsafe impl<L: Language> Collector for Deferred<L> {
     #[inline(always)]
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
         self.nursery.allocate(cx, descriptor, size)
+    }
+
+    fn fast_paths(&mut self) -> FastPaths {
+        self.nursery.fast_paths().addresses_below(Nursery::LEAST_STATE.into())
     }
 
     #[inline(always)]

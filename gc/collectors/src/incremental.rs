@@ -23,8 +23,8 @@ use std::ops::Range;
 
 use tenure_gc::space::{Growth, MarkSpace, Marked, Nursery};
 use tenure_gc::{
-    Cause, Collector, Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings, Slot, Unit,
-    Value, Volume,
+    Cause, Collector, Context, Depth, Descriptor, FastPaths, Language, Object, Outcome, Request, Setting, Settings,
+    Slot, Unit, Value, Volume,
 };
 
 use crate::generational::{Generational, Schedule, Sequel};
@@ -163,6 +163,10 @@ unsafe impl<L: Language> Collector for Incremental<L> {
     #[inline(always)]
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
         self.base.allocate(cx, descriptor, size)
+    }
+
+    fn fast_paths(&mut self) -> FastPaths {
+        self.base.nursery.fast_paths().addresses_below(Nursery::LEAST_STATE.into())
     }
 
     #[inline(always)]

@@ -7,7 +7,9 @@
 use std::marker::PhantomData;
 
 use tenure_gc::space::{Growth, MarkSpace};
-use tenure_gc::{Collector, Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings};
+use tenure_gc::{
+    Collector, Context, Depth, Descriptor, FastPaths, Language, Object, Outcome, Request, Setting, Settings,
+};
 
 /// The `marksweep` collector.
 pub struct MarkSweep<L> {
@@ -51,6 +53,10 @@ unsafe impl<L: Language> Collector for MarkSweep<L> {
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
         let cell = self.space.ready_cell(size).or_else(|| self.allocate_slow(cx, size))?;
         Some(self.space.occupy(cell, descriptor))
+    }
+
+    fn fast_paths(&mut self) -> FastPaths {
+        FastPaths::swept(&mut self.space)
     }
 
     fn note_external(&mut self, cx: &mut Context, _bytes: usize) {

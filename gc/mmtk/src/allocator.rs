@@ -10,18 +10,18 @@ use std::ops::Range;
 use mmtk::util::Address;
 use mmtk::util::alloc::{AllocationOptions, AllocatorInfo, AllocatorSelector, BumpPointer};
 use mmtk::{AllocationSemantics, MMTK, Mutator, memory_manager};
-use tenure_gc::{Descriptor, Items, Object, Slot, Value};
+use tenure_gc::{Descriptor, FastPaths, Items, Object, Slot, Value, space};
 
 use crate::binding::{Tenure, object};
 use crate::instance::{self, Instance};
 
 /// No plan takes an object of this size for a large one.
 const INLINE_BYTES: usize = 4096;
+const _: () = assert!(tenure_gc::MAX_INLINE_BYTES <= INLINE_BYTES);
 
 pub(crate) struct Allocator {
     /// Where the next object goes, and the most that this may become. Both are past the gap.
-    cursor: usize,
-    limit: usize,
+    pointer: space::BumpPointer,
     /// The bytes before each object that the plan keeps for itself.
     gap: usize,
     /// MMTk's own pointer, if the plan has one.
@@ -36,8 +36,7 @@ impl Allocator {
     pub(crate) fn new(instance: &Instance) -> Self {
         let selector = memory_manager::get_allocator_mapping(instance.mmtk, AllocationSemantics::Default);
         let mut allocator = Self {
-            cursor: 0,
-            limit: 0,
+            pointer: space::BumpPointer::default(),
             // Lisp 2 compaction has a word there for the forwarding address.
             gap: if matches!(selector, AllocatorSelector::MarkCompact(_)) { 8 } else { 0 },
             original: None,
@@ -67,14 +66,13 @@ impl Allocator {
 
     #[inline(always)]
     pub(crate) fn bump(&mut self, descriptor: Descriptor, size: usize) -> Option<Object> {
-        let (start, next) = (self.cursor, self.cursor + size + self.gap);
-        (size <= INLINE_BYTES && next <= self.limit).then(|| {
-            self.cursor = next;
-            // SAFETY: MMTk has lent the memory up to the limit.
-            let object = unsafe { Object::at(start as *mut u8) };
-            object.initialize(descriptor, 0);
-            object
-        })
+        let object = (size <= INLINE_BYTES).then(|| self.pointer.bump(size + self.gap))??;
+        object.initialize(descriptor, 0);
+        Some(object)
+    }
+
+    pub(crate) fn fast_paths(&mut self) -> FastPaths {
+        FastPaths::bump(&mut self.pointer, self.gap as u32, 0)
     }
 
     pub(crate) fn allocate_slow(&mut self, descriptor: Descriptor, size: usize) -> Option<Object> {
@@ -114,8 +112,11 @@ impl Allocator {
     }
 
     fn list_new_objects(&self) {
-        for stretch in
-            self.unlisted.take().into_iter().chain(Some(self.unlisted_from.replace(self.cursor)..self.cursor))
+        for stretch in self
+            .unlisted
+            .take()
+            .into_iter()
+            .chain(Some(self.unlisted_from.replace(self.pointer.cursor())..self.pointer.cursor()))
         {
             let mut address = stretch.start;
             while address < stretch.end {
@@ -133,11 +134,11 @@ impl Allocator {
     }
 
     fn return_pointer(&mut self) {
-        let stretch = self.unlisted_from.replace(self.cursor)..self.cursor;
+        let stretch = self.unlisted_from.replace(self.pointer.cursor())..self.pointer.cursor();
         self.unlisted.get_mut().extend((!stretch.is_empty()).then_some(stretch));
         if let Some(original) = self.original {
             // SAFETY: it lies in the mutator, which is not borrowed now.
-            unsafe { (*original).cursor = Address::from_usize(self.cursor - self.gap) };
+            unsafe { (*original).cursor = Address::from_usize(self.pointer.cursor() - self.gap) };
         }
     }
 
@@ -145,8 +146,10 @@ impl Allocator {
         if let Some(original) = self.original {
             // SAFETY: as in `return_pointer`.
             let BumpPointer { cursor, limit } = unsafe { *original };
-            (self.cursor, self.limit) = (cursor.as_usize() + self.gap, limit.as_usize() + self.gap);
-            self.unlisted_from.set(self.cursor);
+            // SAFETY: MMTk has lent the memory up to the limit.
+            self.pointer =
+                unsafe { space::BumpPointer::new(cursor.as_usize() + self.gap, limit.as_usize() + self.gap) };
+            self.unlisted_from.set(self.pointer.cursor());
         }
     }
 }

@@ -27,8 +27,8 @@ use std::ops::{Range, RangeInclusive};
 use mmtk::memory_manager;
 use tenure_gc::space::{Growth, MAX_CELL_BYTES};
 use tenure_gc::{
-    Choices, Collector, Context, Depth, Descriptor, Flags, Language, MAX_HEAP_BYTES, Object, Outcome, Request, Setting,
-    Settings, Slot, Unit, Value, Volume,
+    Choices, Collector, Context, Depth, Descriptor, FastPaths, Flags, Language, MAX_HEAP_BYTES, Object, Outcome,
+    Request, Setting, Settings, Slot, Unit, Value, Volume,
 };
 
 use allocator::Allocator;
@@ -209,6 +209,10 @@ unsafe impl<L: Language> Collector for Mmtk<L> {
     #[inline(always)]
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
         self.allocator.bump(descriptor, size).or_else(|| self.allocate_slow(cx, descriptor, size))
+    }
+
+    fn fast_paths(&mut self) -> FastPaths {
+        self.allocator.fast_paths()
     }
 
     #[inline(always)]

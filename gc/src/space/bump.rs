@@ -2,12 +2,43 @@
 
 use crate::{Arena, Object, Run};
 
+/// Memory that is handed out from one end.
+#[derive(Default)]
+pub struct BumpPointer {
+    cursor: usize,
+    limit: usize,
+}
+
+impl BumpPointer {
+    /// # Safety
+    /// The bytes from `cursor` up to `limit` are unused heap memory, and the start is aligned to a word.
+    pub unsafe fn new(cursor: usize, limit: usize) -> Self {
+        Self { cursor, limit }
+    }
+
+    /// Where the next cell goes.
+    #[inline(always)]
+    pub fn cursor(&self) -> usize {
+        self.cursor
+    }
+
+    /// A cell for `size` bytes, if there is room.
+    #[inline(always)]
+    pub fn bump(&mut self, size: usize) -> Option<Object> {
+        let (start, next) = (self.cursor, self.cursor + size);
+        (next <= self.limit).then(|| {
+            self.cursor = next;
+            // SAFETY: the bytes up to the limit are unused.
+            unsafe { Object::at(start as *mut u8) }
+        })
+    }
+}
+
 /// Runs that are filled by bumping a pointer, and emptied all at once.
 #[derive(Default)]
 pub struct BumpSpace {
-    cursor: usize,
-    end: usize,
-    /// Each run, with the bytes used in it; for the last, the cursor tells.
+    pub(super) pointer: BumpPointer,
+    /// Each run, with the bytes used in it; for the last, the pointer tells.
     runs: Vec<(Run, usize)>,
     bytes: usize,
 }
@@ -16,12 +47,7 @@ impl BumpSpace {
     /// A cell for `size` bytes, if the present run has room.
     #[inline(always)]
     pub fn bump(&mut self, size: usize) -> Option<Object> {
-        let (start, next) = (self.cursor, self.cursor + size);
-        (next <= self.end).then(|| {
-            self.cursor = next;
-            // SAFETY: the bytes up to `end` are the unused part of a run.
-            unsafe { Object::at(start as *mut u8) }
-        })
+        self.pointer.bump(size)
     }
 
     /// A cell for `size` bytes, at the start of a new run of which `room` bytes may be used, if that is more.
@@ -29,11 +55,11 @@ impl BumpSpace {
     pub fn extend(&mut self, arena: &mut Arena, size: usize, room: usize) -> Option<Object> {
         let run = arena.acquire(size.max(room))?;
         if let Some((last, used)) = self.runs.last_mut() {
-            *used = self.cursor - last.start as usize;
+            *used = self.pointer.cursor - last.start as usize;
         }
         self.runs.push((run, 0));
         self.bytes += run.bytes;
-        (self.cursor, self.end) = (run.start as usize, run.start as usize + size.max(room));
+        self.pointer = BumpPointer { cursor: run.start as usize, limit: run.start as usize + size.max(room) };
         self.bump(size)
     }
 
@@ -50,7 +76,7 @@ impl BumpSpace {
     /// The start of each run, and the bytes used in it.
     pub(super) fn used_ranges(&self) -> impl Iterator<Item = (*mut u8, usize)> {
         self.runs.iter().enumerate().map(|(index, &(run, used))| {
-            (run.start, if index + 1 == self.runs.len() { self.cursor - run.start as usize } else { used })
+            (run.start, if index + 1 == self.runs.len() { self.pointer.cursor - run.start as usize } else { used })
         })
     }
 
@@ -74,7 +100,7 @@ impl BumpSpace {
         let kept =
             self.runs.first().map(|&(run, _)| run).filter(|run| run.bytes == room.next_multiple_of(crate::BLOCK_BYTES));
         self.runs.drain(usize::from(kept.is_some())..).for_each(|(run, _)| arena.release(run));
-        (self.cursor, self.end, self.bytes) =
+        (self.pointer.cursor, self.pointer.limit, self.bytes) =
             kept.map_or((0, 0, 0), |run| (run.start as usize, run.start as usize + room, run.bytes));
     }
 }

@@ -13,7 +13,7 @@ mod swept;
 
 pub use block::MAX_CELL_BYTES;
 pub(crate) use block::{Block, HEADER_BYTES};
-pub use bump::BumpSpace;
+pub use bump::{BumpPointer, BumpSpace};
 pub use free_list::FreeListSpace;
 pub use growth::Growth;
 pub use large::LargeSpace;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{BumpSpace, LargeSpace, MAX_CELL_BYTES, OldSpace};
-use crate::{Arena, BLOCK_BYTES, Context, Depth, Descriptor, Flags, Object, Setting, Settings, Unit};
+use crate::{Arena, BLOCK_BYTES, Context, Depth, Descriptor, FastPaths, Flags, Object, Setting, Settings, Unit};
 
 /// A young object's state is one of the three highest: this until it has survived a scavenge, and then
 /// one of the two below, which scavenges use in turn.
@@ -39,6 +39,9 @@ impl Nursery {
         help: "bytes allocated between young collections; at most an eighth of the heap limit",
     };
 
+    /// The least state of a young object.
+    pub const LEAST_STATE: u32 = LEAST_STATE;
+
     /// An empty nursery.
     pub fn new(settings: &Settings, cx: &Context) -> Self {
         let (eden, survivors, large, shadows) = Default::default();
@@ -62,6 +65,11 @@ impl Nursery {
             return Some(object);
         }
         self.allocate_slow(cx, descriptor, size)
+    }
+
+    /// Those of [`allocate`](Self::allocate).
+    pub fn fast_paths(&mut self) -> FastPaths {
+        FastPaths::bump(&mut self.eden.pointer, 0, NEWBORN)
     }
 
     #[cold]

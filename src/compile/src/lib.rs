@@ -26,7 +26,7 @@ use ruff_text_size::TextRange;
 
 pub use code::{Capture, Code, CodeFlags, Constant, Handler, InlinedLocal, Variable};
 pub use image::{from_image, to_image};
-pub use op::{BinaryOp, Callee, Comparison, Conversion, Holder, Intrinsic, Op, Reg, Src, UnaryOp};
+pub use op::{BinaryOp, Comparison, Conversion, Intrinsic, Op, Reg, Src, UnaryOp};
 use origin::Origin;
 pub use positions::Positions;
 pub use source::{Position, Source, Span};

@@ -168,7 +168,7 @@ pub enum Intrinsic {
     TypeOf,
     /// (exception)
     TracebackOf,
-    /// (iterable): what a generator expression is to loop over: a list or tuple as it is, or else an iterator.
+    /// (iterable): what a generator expression is to loop over: a list, tuple or range as it is, or else an iterator.
     Iterable,
     /// (iterable): what `yield from` delegates to.
     YieldFromIter,
@@ -210,42 +210,6 @@ pub enum Intrinsic {
     Interpolation,
     /// (strings, interpolations)
     Template,
-}
-
-/// Where a `LoadHeld` looks, and whether it stands for a `LoadMethod`.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
-pub enum Holder {
-    Class,
-    Dict,
-    /// For a function, which it binds.
-    ClassOfInstance,
-    ClassForCall,
-    DictForCall,
-}
-
-/// What a `CallKnown` expects.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
-pub enum Callee {
-    Class,
-    BoundMethod,
-    /// A built-in function that the interpreter does itself.
-    Shortcut,
-    /// Any other built-in function.
-    Native,
-    /// A built-in function that was loaded as an attribute, such as a module's.
-    NativeMember,
-    /// A built-in method that the interpreter does itself.
-    MethodShortcut,
-    /// Any other built-in method.
-    NativeMethod,
-}
-
-impl Callee {
-    /// Whether the call comes after a `LoadMethod`.
-    #[inline(always)]
-    pub fn is_method(self) -> bool {
-        matches!(self, Self::NativeMember | Self::MethodShortcut | Self::NativeMethod)
-    }
 }
 
 /// An instruction.
@@ -367,10 +331,10 @@ pub enum Op {
         name: u32,
         version: u32,
     },
-    /// The specialized form of a `LoadAttr` or `LoadMethod` that finds a plain value in a
+    /// The specialized form of a `LoadAttr` or, if `method`, a `LoadMethod` that finds its value in a
     /// class's or a real dict.
     LoadHeld {
-        holder: Holder,
+        method: bool,
         dst: Reg,
         obj: Src,
         index: u16,
@@ -398,11 +362,20 @@ pub enum Op {
         obj: Src,
         key: Src,
     },
-    /// The specialized form of a `GetItem` that has met a dict.
-    GetEntry {
+    /// `obj[start:stop:step]`, any of which may be absent.
+    GetSlice {
         dst: Reg,
         obj: Src,
-        key: Src,
+        start: Src,
+        stop: Src,
+        step: Src,
+    },
+    SetSlice {
+        obj: Src,
+        start: Src,
+        stop: Src,
+        step: Src,
+        src: Src,
     },
     GetItemInt {
         dst: Reg,
@@ -625,13 +598,6 @@ pub enum Op {
     },
     /// A call after `LoadMethod`.
     CallMethod {
-        dst: Reg,
-        callee: Reg,
-        count: u16,
-    },
-    /// The specialized form of a `Call` or `CallMethod` whose first callee was of this sort.
-    CallKnown {
-        sort: Callee,
         dst: Reg,
         callee: Reg,
         count: u16,

@@ -25,8 +25,8 @@ use std::ops::Range;
 use tenure_gc::barrier::RememberedSet;
 use tenure_gc::space::{Growth, MarkSpace, Nursery, Scavenger};
 use tenure_gc::{
-    Cause, Collector, Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings, Slot, Value,
-    Volume,
+    Cause, Collector, Context, Depth, Descriptor, FastPaths, Language, Object, Outcome, Request, Setting, Settings,
+    Slot, Value, Volume,
 };
 
 use ageing::Ageing;
@@ -123,6 +123,10 @@ unsafe impl<L: Language> Collector for Generational<L> {
     #[inline(always)]
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
         self.nursery.allocate(cx, descriptor, size)
+    }
+
+    fn fast_paths(&mut self) -> FastPaths {
+        self.nursery.fast_paths().barrier_from(Nursery::LEAST_STATE).addresses_below(Nursery::LEAST_STATE.into())
     }
 
     #[inline(always)]

@@ -27,7 +27,8 @@ mod pep848;
 
 use tenure_gc::counting::{Examined, Group, PromptSpace, Suspects};
 use tenure_gc::{
-    Cause, Choices, Collector, Context, Depth, Descriptor, Language, Object, Outcome, Request, Setting, Settings, Unit,
+    Cause, Choices, Collector, Context, Depth, Descriptor, FastPaths, Language, Object, Outcome, Request, Setting,
+    Settings, Unit,
 };
 
 const CYCLES: Setting = Setting {
@@ -160,6 +161,10 @@ unsafe impl<L: Language> Collector for RefCount<L> {
     #[inline(always)]
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
         self.space.allocate(cx, descriptor, size, self.trigger)
+    }
+
+    fn fast_paths(&mut self) -> FastPaths {
+        FastPaths::counted(&mut self.space, &self.trigger)
     }
 
     #[inline(always)]

@@ -18,6 +18,10 @@ impl<'a> Unit<'a> {
         expr.map_or(Src::ABSENT, |expr| self.operand(expr))
     }
 
+    pub(super) fn bounds(&mut self, slice: &'a ast::ExprSlice) -> [Src; 3] {
+        [&slice.lower, &slice.upper, &slice.step].map(|part| self.optional_operand(part.as_deref()))
+    }
+
     pub(super) fn in_temp(&mut self, expr: &'a Expr) -> Reg {
         let dst = self.temp();
         self.expression(expr, dst);
@@ -47,15 +51,18 @@ impl<'a> Unit<'a> {
             Expr::Attribute(attribute) => self.attribute(attribute, dst, false),
             Expr::Subscript(subscript) => {
                 let obj = self.operand(&subscript.value);
-                let op = match self.small_int(&subscript.slice) {
-                    Some(key) => Op::GetItemInt { dst, obj, key },
-                    None => Op::GetItem { dst, obj, key: self.operand(&subscript.slice) },
+                let op = match (self.small_int(&subscript.slice), &*subscript.slice) {
+                    (Some(key), _) => Op::GetItemInt { dst, obj, key },
+                    (None, Expr::Slice(slice)) => {
+                        let [start, stop, step] = self.bounds(slice);
+                        Op::GetSlice { dst, obj, start, stop, step }
+                    }
+                    (None, key) => Op::GetItem { dst, obj, key: self.operand(key) },
                 };
                 self.emit(op);
             }
             Expr::Slice(slice) => {
-                let [start, stop, step] =
-                    [&slice.lower, &slice.upper, &slice.step].map(|part| self.optional_operand(part.as_deref()));
+                let [start, stop, step] = self.bounds(slice);
                 self.emit(Op::BuildSlice { dst, start, stop, step });
             }
             Expr::Call(call) => self.call(call, dst),

@@ -178,6 +178,13 @@ impl<'a> Unit<'a> {
                     src => Op::StoreAttr { guard: 0, obj, src, index: 0, name, version: 0 },
                 });
             }
+            Expr::Subscript(subscript)
+                if let Expr::Slice(slice) = &*subscript.slice
+                    && src != Src::ABSENT =>
+            {
+                let (obj, [start, stop, step]) = (this.operand(&subscript.value), this.bounds(slice));
+                this.emit(Op::SetSlice { obj, start, stop, step, src });
+            }
             Expr::Subscript(subscript) => {
                 let (obj, key) = (this.operand(&subscript.value), this.operand(&subscript.slice));
                 this.emit(if src == Src::ABSENT { Op::DeleteItem { obj, key } } else { Op::SetItem { obj, key, src } });

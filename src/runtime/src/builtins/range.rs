@@ -47,6 +47,17 @@ pub fn small_steps(value: Ref<'_, '_>) -> Option<[i64; 3]> {
     Some([range.start().get().as_int()?, range.length().get().as_int()?, range.step().get().as_int()?])
 }
 
+/// As [`small_steps`], for the range between these bounds, if its length is an immediate too.
+#[inline(always)]
+pub fn steps_between([start, stop, step]: [i64; 3]) -> Option<[i64; 3]> {
+    let length = match step {
+        0 => return None,
+        1 => stop - start,
+        _ => Integer::div_ceil(&(stop - start), &step),
+    };
+    tenure_gc::Value::int(length).map(|_| [start, length.max(0), step])
+}
+
 /// `operator.index(value)`.
 pub fn read_integer<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, BigInt> {
     Ok(to_bigint(vm.index(value)?.peek(vm)).unwrap_or_default())
@@ -65,17 +76,24 @@ fn store<'h, N: IntoObj<'h>>(
 }
 
 impl<'h> Range<'h> {
-    /// `N` is wide enough for the difference of any two of the numbers.
-    #[inline]
-    fn between<N: Integer + Signed + Clone + IntoObj<'h>>(vm: &Vm<'h>, [start, stop, step]: [N; 3]) -> Res<'h> {
+    fn between(vm: &Vm<'h>, [start, stop, step]: [BigInt; 3]) -> Res<'h> {
         if step.is_zero() {
             return Err(vm.value_error("range() arg 3 must not be zero"));
         }
-        let span = stop.clone() - start.clone();
-        let length = if step.is_one() { span } else { span.div_ceil(&step) }.max(N::zero());
+        let length = (&stop - &start).div_ceil(&step).max(BigInt::ZERO);
         let range = vm.alloc::<Self>(0)?;
         let view = range.get(vm);
         store(vm, &[view.start(), view.stop(), view.step(), view.length()], [start, stop, step, length])?;
+        Ok(range.erase())
+    }
+
+    /// As [`between`](Self::between), for bounds that have immediates.
+    #[inline]
+    fn between_small(vm: &Vm<'h>, bounds @ [start, stop, step]: [i64; 3]) -> Res<'h> {
+        let Some([_, length, _]) = steps_between(bounds) else { return Self::between(vm, bounds.map(BigInt::from)) };
+        let range = vm.alloc::<Self>(0)?;
+        let fields = range.peek(vm).fields().unwrap_or(Fields::NONE);
+        fields.set_chunk(vm, 0, [start, stop, step, length].map(Ref::int));
         Ok(range.erase())
     }
 
@@ -154,7 +172,7 @@ impl<'h> Range<'h> {
             all => return Err(wrong_bound_count(vm, "range", all.len())),
         };
         if let [Some(start), Some(stop), Some(step)] = bounds.map(Obj::as_int) {
-            return Self::between(vm, [start, stop, step]);
+            return Self::between_small(vm, [start, stop, step]);
         }
         let numbers = [read_integer(vm, bounds[0])?, read_integer(vm, bounds[1])?, read_integer(vm, bounds[2])?];
         Self::between(vm, numbers)
@@ -199,7 +217,7 @@ impl<'h> Range<'h> {
                 place.checked_mul(step)?.checked_add(start).filter(|number| number.unsigned_abs() < 1 << 61)
             })
         {
-            return Self::between(vm, [first, last, step]);
+            return Self::between_small(vm, [first, last, step]);
         }
         let [start, length, step] = this.get(vm).steps();
         if let Some(slice) = key.cast::<Slice>() {
@@ -253,15 +271,20 @@ impl<'h> Range<'h> {
     }
 }
 
+impl RangeIterator<'_> {
+    /// Takes the next number, which has an immediate.
+    #[inline(always)]
+    pub fn advance(&self) -> Option<i64> {
+        self.remaining.set(Some(self.remaining.get() - 1).filter(|&remaining| remaining >= 0)?);
+        Some(self.next.replace(self.next.get() + self.step.get()))
+    }
+}
+
 #[natives(STEPS)]
 impl<'h> RangeIterator<'h> {
     #[slot]
     fn __next__(&self, vm: &Vm<'h>) -> Res<'h, Option<Handle<'h>>> {
-        if self.remaining.get() == 0 {
-            return Ok(None);
-        }
-        self.remaining.update(|remaining| remaining - 1);
-        vm.new_int(self.next.replace(self.next.get() + self.step.get())).map(Some)
+        self.advance().map(|number| vm.new_int(number)).transpose()
     }
 
     fn __length_hint__(&self, _vm: &Vm<'h>) -> i64 {

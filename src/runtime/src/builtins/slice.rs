@@ -162,6 +162,13 @@ pub struct Bounds {
 impl Bounds {
     pub fn read<'h>(vm: &mut Vm<'h>, slice: &Obj<'h, Slice<'h>>) -> Res<'h, Self> {
         let view = slice.get(vm);
+        let plain = |bound: Ref<'_, 'h>| bound.as_int().map(Some).or_else(|| bound.is_none().then_some(None));
+        if let [Some(start), Some(stop), Some(step)] =
+            [view.start(), view.stop(), view.step()].map(|field| plain(field.get()))
+            && step != Some(0)
+        {
+            return Ok(Self { start, stop, step: step.unwrap_or(1) });
+        }
         let parts = [view.start(), view.stop(), view.step()].map(|field| field.root(vm));
         let mut read =
             |part| crate::object::nullable_arg(vm, Some(part), &Site { function: "slice", parameter: "index" });
@@ -175,7 +182,7 @@ impl Bounds {
     }
 
     /// The items that it picks out of `length`.
-    #[inline]
+    #[inline(always)]
     pub fn fit(self, length: usize) -> Stride {
         let (length, step) = (length as i64, self.step);
         let (low, high) = if step > 0 { (0, length) } else { (-1, length - 1) };

@@ -203,7 +203,7 @@ impl<'h> Vm<'h> {
         let lookup = self.resolve_str(class, text);
         let is_done = match value {
             Some(value) => self.set_own_attribute(view, text, lookup, value.peek(self))?,
-            None => self.delete_own_attribute(view, text, lookup),
+            None => self.delete_own_attribute(view, text, lookup)?,
         };
         if is_done {
             return Ok(());

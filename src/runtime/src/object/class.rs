@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use tenure_gc::{Descriptor, Items, Kind};
+use tenure_gc::{Descriptor, Immortal, Items, Kind};
 
 use super::{Array, WeakRef};
 use crate::prelude::*;
@@ -41,6 +41,8 @@ impl TypeFlags {
     pub const ALWAYS_TRUE: Self = Self(1 << 38);
     /// It has no `__bool__`, and the `__len__` of the type that gave it its layout.
     pub const PLAIN_LENGTH: Self = Self(1 << 39);
+    /// It has the `__hash__` of `object`.
+    pub const HASHES_BY_IDENTITY: Self = Self(1 << 40);
 
     pub(super) const INHERITED: Self =
         Self(Self::WEAKREFABLE.0 | Self::SEQUENCE.0 | Self::MAPPING.0 | Self::MATCH_SELF.0);
@@ -275,7 +277,7 @@ impl<'h> Vm<'h> {
     #[inline(always)]
     pub fn class(&self, native: impl NativeType) -> &'h Obj<'h, Type<'h>> {
         match native.builtin() {
-            Some(builtin) => self.classes[builtin as usize],
+            Some(builtin) => self.classes[builtin as usize].obj(),
             None => self.module_class(std::ptr::from_ref(native.spec()).addr()).expect("its module lists the type"),
         }
     }
@@ -284,7 +286,7 @@ impl<'h> Vm<'h> {
     #[inline(always)]
     pub fn class_with_layout(&self, kind: Kind) -> Option<&'h Obj<'h, Type<'h>>> {
         match kind {
-            Kind::Fixed(number) => self.classes.get(usize::from(number)).copied(),
+            Kind::Fixed(number) => self.classes.get(usize::from(number)).map(Immortal::obj),
             Kind::Tagged(_) => self.module_class(kind.id()),
         }
     }

@@ -288,10 +288,14 @@ impl<'h> Dict<'h> {
         key: Ref<'_, 'h>,
         value: Ref<'_, 'h>,
     ) -> Res<'h, ()> {
-        if let Some(number) = found {
-            self.value_at(number).set(vm, value);
-            return Ok(());
-        }
+        let Some(number) = found else { return self.add(vm, hash, key, value) };
+        self.value_at(number).set(vm, value);
+        Ok(())
+    }
+
+    /// Adds an entry, whose key must be new.
+    #[inline(never)]
+    pub fn add(&self, vm: &Vm<'h>, hash: i64, key: Ref<'_, 'h>, value: Ref<'_, 'h>) -> Res<'h, ()> {
         if self.room.get() == 0 {
             self.rebuild(vm, 0, (self.len() * 2).max(4))?;
         }
@@ -301,13 +305,13 @@ impl<'h> Dict<'h> {
     }
 
     /// Writes `entry` over an unused one. There must be room.
-    #[inline]
+    #[inline(always)]
     fn occupy(&self, vm: &Vm<'h>, number: usize, entry: Entry<'_, 'h>) {
-        let words = self.words().slice(number * 3..number * 3 + 3);
-        words.at(0).set(vm, Ref::int(entry.hash));
-        words.at(1).set(vm, entry.key);
-        words.at(2).set(vm, entry.value);
-        self.link_all(number..number + 1);
+        let hash = Ref::int(entry.hash);
+        self.words().set_chunk(vm, number * 3, [hash, entry.key, entry.value]);
+        if let Some(index) = self.index().view::<Index>() {
+            rewrite(index.cells(), hash, |held| held == 0 || held == VACATED, number as u32 + 1);
+        }
         self.length.update(|length| length + 1);
         self.room.update(|room| room - 1);
         self.version.set(0);
@@ -317,8 +321,8 @@ impl<'h> Dict<'h> {
     fn link_all(&self, numbers: Range<usize>) {
         let Some(index) = self.index().view::<Index>().map(Index::cells) else { return };
         let words = self.words();
-        for number in numbers {
-            rewrite(index, words.at(number * 3).get(), |held| held == 0 || held == VACATED, number as u32 + 1);
+        for ([hash, _, _], number) in words.slice(numbers.start * 3..numbers.end * 3).chunks().zip(numbers) {
+            rewrite(index, hash, |held| held == 0 || held == VACATED, number as u32 + 1);
         }
     }
 
@@ -349,7 +353,10 @@ impl<'h> Dict<'h> {
                 .for_each(|(from, to)| new.slice(to..to + 3).swap_with(vm, old.slice(from..from + 3)));
         }
         self.entries().set(vm, entries);
-        self.index().set(vm, index.as_ref().map_or(Ref::EMPTY, |index| index.peek(vm)));
+        match index {
+            Some(index) => self.index().set(vm, index),
+            None => self.index().clear(vm),
+        }
         self.used.set((start + self.len()) as u32);
         self.room.set((capacity - self.end()) as u32);
         self.version.set(0);
@@ -363,7 +370,7 @@ impl<'h> Dict<'h> {
         if let Some(index) = self.index().view::<Index>() {
             rewrite(index.cells(), words.at(number * 3).get(), |held| held == number as u32 + 1, VACATED);
         }
-        (number * 3..number * 3 + 3).for_each(|at| words.at(at).clear(vm));
+        words.set_chunk(vm, number * 3, [Ref::EMPTY; 3]);
         self.length.update(|length| length - 1);
         self.version.set(0);
         value
@@ -408,14 +415,24 @@ impl<'h> Dict<'h> {
         Ok(true)
     }
 
+    /// Whether no key has gone since the tables were made, so that the index has no vacated place.
+    fn is_pristine(&self) -> bool {
+        (self.len() + self.room.get() as usize) * 3 == self.words().len()
+    }
+
     /// Gives this dict, which is empty, the items of `other`.
     pub fn fill_from(&self, vm: &Vm<'h>, other: &Self) -> Res<'h, ()> {
         self.reserve(vm, other.len())?;
         if other.len() < other.end() {
-            return other.iter().try_for_each(|entry| self.put(vm, None, entry.hash, entry.key, entry.value));
+            return other.iter().try_for_each(|entry| self.add(vm, entry.hash, entry.key, entry.value));
         }
         self.words().slice(..other.len() * 3).copy_from(vm, other.words().slice(..other.len() * 3));
-        self.link_all(0..other.len());
+        match self.index().view::<Index>().zip(other.index().view::<Index>()).map(|(a, b)| (a.cells(), b.cells())) {
+            Some((mine, theirs)) if mine.len() == theirs.len() && other.is_pristine() => {
+                mine.iter().zip(theirs).for_each(|(mine, theirs)| mine.set(theirs.get()));
+            }
+            _ => self.link_all(0..other.len()),
+        }
         self.length.set(other.length.get());
         self.used.set(other.length.get());
         self.room.update(|room| room - other.length.get());

@@ -4,7 +4,6 @@ pub use super::text_hash::{hash_bytes, hash_seed, ignore_hash_seed};
 use super::{Int, WeakRef, as_f64};
 use crate::builtins::bytes::Bytes;
 use crate::builtins::set::Set;
-use crate::builtins::tuple::LONG_HASH;
 use crate::prelude::*;
 
 /// Numbers hash to their value modulo this prime.
@@ -13,6 +12,8 @@ pub const INFINITY_HASH: i64 = 314_159;
 pub const NONE_HASH: i64 = 0xFCA8_6420;
 /// Hashing or comparing without the interpreter looks into so many tuples at most, since nothing can interrupt it.
 pub(super) const QUICK_TUPLES: u32 = 64;
+/// Nor does it hash a tuple of so many items.
+const LONG_TUPLE: usize = 128;
 
 #[inline(always)]
 fn signed(magnitude: u64, is_negative: bool) -> i64 {
@@ -91,12 +92,25 @@ impl<'h> Vm<'h> {
 
     #[inline(always)]
     fn simple_hash(&self, value: Ref<'_, 'h>) -> Option<i64> {
-        let number = value.as_int().map(hash_i64);
-        number.or_else(|| self.exact::<Str>(value).map(|text| text.hash().into())).or(value.as_bool().map(i64::from))
+        if !value.value().is_object() {
+            return value.as_int().map(hash_i64).or_else(|| value.as_bool().map(i64::from));
+        }
+        self.exact::<Str>(value).map(|text| text.hash().into())
     }
 
     #[inline(never)]
     fn composite_hash(&self, value: Ref<'_, 'h>) -> Option<i64> {
+        match self.exact::<Tuple>(value).and_then(Tuple::known_hash) {
+            Some(hash) => Some(hash),
+            None if self.type_of(value).has(TypeFlags::HASHES_BY_IDENTITY) && !value.is_none() => {
+                Some(self.identity_hash(value))
+            }
+            None => self.hash_by_content(value),
+        }
+    }
+
+    #[inline(never)]
+    fn hash_by_content(&self, value: Ref<'_, 'h>) -> Option<i64> {
         self.quick_hash_within(value, &mut { QUICK_TUPLES })
     }
 
@@ -109,8 +123,8 @@ impl<'h> Vm<'h> {
 
     fn quick_hash_within(&self, value: Ref<'_, 'h>, tuples_left: &mut u32) -> Option<i64> {
         if let Some(tuple) = self.tuple_with_own(value, TypeSlot::Hash) {
-            if tuple.len() >= LONG_HASH {
-                return self.remembered_hash(tuple);
+            if tuple.len() >= LONG_TUPLE || tuple.known_hash().is_some() {
+                return tuple.known_hash();
             }
             *tuples_left = tuples_left.checked_sub(1)?;
             let mut hasher = TupleHasher::default();
@@ -120,7 +134,7 @@ impl<'h> Vm<'h> {
                     None => self.quick_hash_within(item, tuples_left)?,
                 });
             }
-            return Some(hasher.finish());
+            return Some(tuple.remember_hash(hasher));
         }
         if let Some(set) = value.view::<Set>().filter(|_| self.is_exact(value, Builtin::FrozenSet)) {
             return Some(set.hash.get()).filter(|&hash| hash != 0);
@@ -134,9 +148,7 @@ impl<'h> Vm<'h> {
         match as_f64(value) {
             _ if value.is_none() => Some(NONE_HASH),
             Some(x) if !value.value().is_object() => Some(hash_f64(x)),
-            _ => self
-                .inherits_slot(self.type_of(value), TypeSlot::Hash, Builtin::Object)
-                .then(|| self.identity_hash(value)),
+            _ => self.type_of(value).has(TypeFlags::HASHES_BY_IDENTITY).then(|| self.identity_hash(value)),
         }
     }
 

@@ -2,11 +2,14 @@
 //!
 //! They sit inline, at the end of the instance, under names that its class keeps. Meanwhile the
 //! word for `__dict__` holds a number: that of the first word past those filled. As long as
-//! attributes are set in the order of the class's names, that order is theirs too. One that does
-//! not fit the order or the room, or a request for `__dict__`, moves them all to a real dict.
+//! attributes are set in the order of the class's names, that order is theirs too; otherwise the
+//! number stands for one of the [`Orders`](super::Orders). An attribute that does not fit the room, or a request for `__dict__`,
+//! moves them all to a real dict.
 
+use smallvec::SmallVec;
 use tenure_gc::{Descriptor, Items};
 
+use super::orders::Order;
 use super::{Array, Function, Lookup};
 use crate::prelude::*;
 
@@ -80,33 +83,48 @@ impl<'h> Vm<'h> {
             self.add_inline_name(class, name)?
         };
         if !dict_field.get().is::<Dict>()
-            && let Some((word, field)) = word.and_then(|word| Some((i64::from(word), field_at(object, word)?)))
+            && let Some((word, field)) = word.and_then(|word| Some((word, field_at(object, word)?)))
+            && (field.filled().is_some() || self.note_inline_attribute(object, word))
         {
-            let is_new = field.filled().is_none();
-            if !is_new || dict_field.get().as_int().unwrap_or(0) <= word {
-                field.set(self, value);
-                if is_new {
-                    dict_field.set(self, Ref::int(word + 1));
-                }
-                return Ok(true);
-            }
+            field.set(self, value);
+            return Ok(true);
         }
         self.instance_dict(object)?.map_or(Ok(false), |dict| dict.set_name(self, name, value).map(|()| true))
     }
 
+    /// Notes that the empty `word` of `object` is about to be its newest attribute. Returns false if its attributes
+    /// are in a real dict, or must move to one.
+    #[inline(never)]
+    pub(crate) fn note_inline_attribute(&self, object: Ref<'_, 'h>, word: u16) -> bool {
+        let Some(field) = self.dict_field(object).filter(|field| !field.get().is::<Dict>()) else { return false };
+        let order = match Order::of(field.get()) {
+            Order::Ascending { end } if end <= word => Some(Order::Ascending { end: word + 1 }),
+            Order::Ascending { .. } => {
+                self.orders.of_words(self.inline_attributes(object).map(|(word, ..)| word).chain([word]))
+            }
+            Order::Listed(index) => self.orders.extended(index, word),
+        };
+        order.map(|order| field.set(self, order.number())).is_some()
+    }
+
     /// Deletes an attribute of `object` itself. Returns false if it has none of that name.
-    pub(super) fn delete_own_attribute(&self, object: Ref<'_, 'h>, name: &Str<'h>, lookup: Lookup) -> bool {
+    pub(super) fn delete_own_attribute(&self, object: Ref<'_, 'h>, name: &Str<'h>, lookup: Lookup) -> Res<'h, bool> {
         let (Some(dict_field), Some(_)) = (self.dict_field(object), self.own_attribute(object, name, lookup)) else {
-            return false;
+            return Ok(false);
         };
         if let Some(dict) = dict_field.view::<Dict>() {
             dict.remove_name(self, name);
-            return true;
+            return Ok(true);
         }
-        field_at(object, lookup.word()).into_iter().for_each(|field| field.clear(self));
-        let last = self.inline_attributes(object).last().map_or(0, |(word, ..)| word);
-        dict_field.set(self, Ref::int(i64::from(last) + 1));
-        true
+        let rest = self.inline_attributes(object).map(|(word, ..)| word).filter(|&word| word != lookup.word());
+        match self.orders.of_words(rest) {
+            Some(order) => {
+                field_at(object, lookup.word()).into_iter().for_each(|field| field.clear(self));
+                dict_field.set(self, order.number());
+            }
+            None => drop(self.instance_dict(object)?.and_then(|dict| dict.remove_name(self, name))),
+        }
+        Ok(true)
     }
 
     /// Gives `name` a word in the instances of `class`. Those made from now on have room for it.
@@ -131,27 +149,32 @@ impl<'h> Vm<'h> {
         Ok(Some(word))
     }
 
-    /// The word, name and field of each inline attribute that `object` has.
+    /// The word, name and field of each inline attribute that `object` has, in the order of their setting.
     pub fn inline_attributes<'a>(
         &'a self,
         object: Ref<'a, 'h>,
     ) -> impl Iterator<Item = (u16, &'a Str<'h>, Field<'a, 'h>)> {
         let class = self.type_of(object);
-        let fields = class
-            .inline_names()
-            .zip(class.basic_words.get()..)
-            .map_while(move |(name, word)| Some((word, name.expect(), field_at(object, word)?)));
-        fields.filter(|(_, _, field)| field.filled().is_some())
+        let (first, names) = (class.basic_words.get(), class.keys().view::<Array>().map_or(Fields::NONE, Array::items));
+        let order = self.dict_field(object).map_or(Order::Ascending { end: 0 }, |field| Order::of(field.get()));
+        self.orders.words(order, first).into_iter().filter_map(move |word| {
+            let name = names.get(word.checked_sub(first)?.into())?.view()?;
+            Some((word, name, field_at(object, word).filter(|field| field.filled().is_some())?))
+        })
     }
 
     /// The `__dict__` of `object`, made now if need be; `None` if it can have none.
     pub fn instance_dict<'a>(&'a self, object: Ref<'a, 'h>) -> Res<'h, Option<&'a Dict<'h>>> {
         let Some(field) = self.dict_field(object) else { return Ok(None) };
         if !field.get().is::<Dict>() {
-            let dict = self.new_dict_for(self.inline_attributes(object).count())?;
-            self.inline_attributes(object)
-                .try_for_each(|(_, name, value)| dict.get(self).set_name(self, name, value.get()))?;
-            self.replace_instance_dict(object, dict.peek(self));
+            let attributes: SmallVec<[_; MAX_INLINE]> = self.inline_attributes(object).collect();
+            let dict = self.new_dict_for(attributes.len())?;
+            for (_, name, value) in attributes {
+                // There is room for it, so this cannot fail half way.
+                dict.get(self).add(self, name.hash().into(), name.as_any(), value.get())?;
+                value.clear(self);
+            }
+            field.set(self, dict);
         }
         Ok(field.view())
     }

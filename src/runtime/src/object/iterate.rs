@@ -3,8 +3,11 @@
 use std::cell::Cell;
 
 use super::Body;
-use crate::builtins::iterators::TableCursor;
+use crate::builtins::iterators::{Item, TableCursor, step_in_place};
 use crate::prelude::*;
+
+/// So many items may be absorbed between two safe points.
+const STRETCH: usize = 256;
 
 layout! {
     /// An iterator that is a place in something. Many built-in iterators have this layout. The
@@ -32,6 +35,49 @@ impl<'h> Iter<'h> {
                     .map(|item| item.root(vm)))
             }
             Self::Iterator(iterator) => vm.next(iterator),
+        }
+    }
+
+    /// Offers items to `absorb` until it refuses one, and returns that. Since `absorb` runs no Python code, the items
+    /// need no roots, and a generator need not be suspended for each. It may be offered a refused item again.
+    #[inline]
+    pub fn next_unabsorbed(
+        &mut self,
+        vm: &mut Vm<'h>,
+        mut absorb: impl FnMut(&Vm<'h>, Ref<'_, 'h>) -> bool,
+    ) -> Res<'h, Option<Handle<'h>>> {
+        loop {
+            let item = match self {
+                Self::Sequence(sequence, index) => {
+                    let items = super::sequence_items(sequence.peek(vm)).unwrap_or(Fields::NONE);
+                    let rest = items.slice(items.len().min(*index)..).iter();
+                    *index += rest.take(STRETCH).take_while(|&item| absorb(vm, item)).count();
+                    self.next(vm)?
+                }
+                Self::Iterator(iterator)
+                    if let Some(generator) =
+                        iterator.cast().filter(|_| vm.is_exact(&*iterator, Builtin::Generator)) =>
+                {
+                    vm.resume_absorbing(generator, &mut absorb)?
+                }
+                Self::Iterator(iterator) => {
+                    for _ in 0..STRETCH {
+                        match step_in_place(vm, iterator.peek(vm)) {
+                            Some(Item::One(item)) if absorb(vm, item) => {}
+                            Some(Item::One(item)) => return Ok(Some(item.root(vm))),
+                            Some(pair) => match pair.into_obj(vm)? {
+                                pair if absorb(vm, pair.peek(vm)) => {}
+                                pair => return Ok(Some(pair)),
+                            },
+                            None => break,
+                        }
+                    }
+                    vm.next(iterator)?
+                }
+            };
+            if !item.as_ref().is_some_and(|item| absorb(vm, item.peek(vm))) {
+                return Ok(item);
+            }
         }
     }
 }

@@ -3,9 +3,14 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::builtins::iterators::{Item, TableCursor, step_in_place};
+use super::Iter;
+use super::hash::TupleHasher;
+use crate::builtins::iterators::TableCursor;
 use crate::builtins::range;
 use crate::prelude::*;
+
+/// A longer list or dict grows only after a check that the heap has room.
+pub const SHORT: usize = 100;
 
 layout! {
     /// Values with no type: the inside of a list, or of any object that needs to grow.
@@ -14,7 +19,14 @@ layout! {
 
 layout! {
     /// A `tuple`.
-    pub struct Tuple<'h> { kind: Builtin::Tuple as u8, items: values }
+    pub struct Tuple<'h> {
+        kind: Builtin::Tuple as u8,
+        items: values,
+        plain: {
+            /// Zero until it is needed.
+            hash: Cell<i64>,
+        },
+    }
 }
 
 layout! {
@@ -42,6 +54,18 @@ pub fn sequence_items<'a, 'h>(value: Ref<'a, 'h>) -> Option<Fields<'a, 'h>> {
 
 impl<'h> Tuple<'h> {
     #[inline(always)]
+    pub fn known_hash(&self) -> Option<i64> {
+        Some(self.hash.get()).filter(|&hash| hash != 0)
+    }
+
+    /// Keeps, and gives, the hash that `hasher` has made of its items.
+    #[inline]
+    pub(crate) fn remember_hash(&self, hasher: TupleHasher) -> i64 {
+        self.hash.set(hasher.finish());
+        self.hash.get()
+    }
+
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.items().len()
     }
@@ -53,6 +77,9 @@ impl<'h> Tuple<'h> {
 }
 
 impl<'h> List<'h> {
+    /// The room that appending to an empty list makes.
+    pub const FIRST_CAPACITY: usize = 4;
+
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.length.get()
@@ -79,6 +106,12 @@ impl<'h> List<'h> {
         self.storage().slice(..self.len())
     }
 
+    /// Whether one more item needs no more room than any small object does.
+    #[inline(always)]
+    pub fn grows_freely(&self) -> bool {
+        self.len() < SHORT || self.len() < self.capacity()
+    }
+
     /// Makes room for `more` items.
     #[inline]
     pub fn reserve(&self, vm: &Vm<'h>, more: usize) -> Res<'h, ()> {
@@ -86,7 +119,7 @@ impl<'h> List<'h> {
         if needed <= self.capacity() {
             Ok(())
         } else {
-            self.reallocate(vm, needed.max(self.len() + self.len() / 2 + 4))
+            self.reallocate(vm, needed.max(self.len() + self.len() / 2 + Self::FIRST_CAPACITY))
         }
     }
 
@@ -197,20 +230,19 @@ impl<'h> Vm<'h> {
         if items.len() == 0 {
             return Ok(self.empty_tuple.own(self));
         }
-        let tuple = self.alloc::<Tuple>(items.len())?;
-        let places = tuple.get(self).items();
-        items.enumerate().for_each(|(index, item)| places.at(index).set(self, item));
-        Ok(tuple)
+        Ok(self.allocate_values(self.class(Builtin::Tuple), items)?)
     }
 
     pub fn new_list<I>(&self, items: I) -> Res<'h, Handle<'h, List<'h>>>
     where
         I: IntoIterator<Item: AsValue<'h>, IntoIter: ExactSizeIterator>,
     {
-        let items = items.into_iter();
-        let list = self.new_unfilled_list(items.len())?;
-        let places = list.get(self).items();
-        items.enumerate().for_each(|(index, item)| places.at(index).set(self, item));
+        let (items, list) = (items.into_iter(), self.alloc::<List>(0)?);
+        if items.len() > 0 {
+            let array = self.allocate_values::<Array, _>(Ref::EMPTY, items)?;
+            list.get(self).length.set(array.get(self).items().len());
+            list.get(self).array().set(self, array);
+        }
         Ok(list)
     }
 
@@ -260,21 +292,12 @@ impl<'h> Vm<'h> {
             self.reserve_in_heap(count * 8)?;
             list.get(self).reserve(self, count)?;
         }
-        loop {
-            let (view, source) = (list.get(self), iterator.peek(self));
-            let places = view.storage();
-            while view.len() < places.len()
-                && let Some(item) = step_in_place(self, source)
-            {
-                match item {
-                    Item::One(item) => places.at(view.len()).set(self, item),
-                    pair => places.at(view.len()).set(self, pair.into_obj(self)?),
-                }
-                view.length.set(view.len() + 1);
-            }
-            let Some(item) = self.next(&iterator)? else { return Ok(()) };
+        let mut items = Iter::Iterator(iterator);
+        let absorb = |vm: &Self, item: Ref<'_, 'h>| list.get(vm).grows_freely() && list.get(vm).push(vm, item).is_ok();
+        while let Some(item) = items.next_unabsorbed(self, absorb)? {
             self.list_append(list, &item)?;
         }
+        Ok(())
     }
 
     /// The items of `value`, if it is a list or tuple and no subclass.

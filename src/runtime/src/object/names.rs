@@ -20,8 +20,8 @@ pub struct Interner<'h> {
     table: RefCell<HashTable<Name<'h>>>,
     /// Spares the library's lookups by name the keyed hash. Texts that collide here only miss.
     recent: Box<[Cell<Option<Name<'h>>>]>,
-    /// The strings of one code point below 256, as they come to be needed.
-    chars: [Cell<Option<Name<'h>>>; 256],
+    /// The strings of one code point below 256.
+    chars: [Name<'h>; 256],
 }
 
 /// Spreads a string's 32-bit hash over the bits that the table looks at.
@@ -30,13 +30,12 @@ fn spread(hash: u32) -> u64 {
 }
 
 impl<'h> Interner<'h> {
-    pub(crate) fn new(class: &'h Obj<'h, Type<'h>>) -> Self {
-        Self {
-            class,
-            table: RefCell::new(HashTable::with_capacity(1024)),
-            recent: vec![Cell::new(None); RECENT_NAMES].into(),
-            chars: std::array::from_fn(|_| Cell::new(None)),
-        }
+    pub(crate) fn new(heap: &Heap<'h>, class: &'h Obj<'h, Type<'h>>) -> Self {
+        let table = RefCell::new(HashTable::with_capacity(1024));
+        let character =
+            |code: usize| Self::add(heap, class, &table, (*char::from(code as u8).encode_utf8(&mut [0; 4])).as_ref());
+        let chars = std::array::from_fn(character);
+        Self { class, recent: vec![Cell::new(None); RECENT_NAMES].into(), chars, table }
     }
 
     #[inline]
@@ -60,13 +59,15 @@ impl<'h> Interner<'h> {
     }
 
     fn find_or_add(&self, heap: &Heap<'h>, text: &Wtf8) -> Name<'h> {
-        let hash = hash_bytes(text.as_bytes());
-        self.find(heap, text.as_bytes(), hash).unwrap_or_else(|| {
-            let name = Str::immortal(heap, self.class, text).expect("the system has no memory left for a name");
-            name.get(heap).hash();
-            self.table.borrow_mut().insert_unique(spread(hash), name, |name| spread(name.get(heap).hash()));
-            name
-        })
+        let found = self.find(heap, text.as_bytes(), hash_bytes(text.as_bytes()));
+        found.unwrap_or_else(|| Self::add(heap, self.class, &self.table, text))
+    }
+
+    fn add(heap: &Heap<'h>, class: &Obj<'h, Type<'h>>, table: &RefCell<HashTable<Name<'h>>>, text: &Wtf8) -> Name<'h> {
+        let name = Str::immortal(heap, class, text).expect("the system has no memory left for a name");
+        let place = |name: &Name<'h>| spread(name.get(heap).hash());
+        table.borrow_mut().insert_unique(place(&name), name, place);
+        name
     }
 }
 
@@ -121,12 +122,18 @@ impl<'h> Vm<'h> {
     /// The immortal string of one code point, if that is below 256.
     #[inline]
     pub fn shared_char(&self, point: CodePoint) -> Option<Name<'h>> {
-        let cached = self.interner.chars.get(point.to_u32() as usize)?;
-        cached.get().or_else(|| {
-            std::hint::cold_path();
-            cached.set(Some(self.name(&*point.encode_wtf8(&mut [0; 4]))));
-            cached.get()
-        })
+        self.interner.chars.get(point.to_u32() as usize).copied()
+    }
+
+    #[inline(always)]
+    pub fn latin1_char(&self, code: u8) -> Name<'h> {
+        self.interner.chars[usize::from(code)]
+    }
+
+    /// As [`shared_char`](Self::shared_char), for the code point at `index` of `text`.
+    #[inline(never)]
+    pub(crate) fn shared_char_at(&self, text: &Str<'h>, index: usize) -> Option<Name<'h>> {
+        self.shared_char(text.char_at(index)?)
     }
 
     /// The string of one code point.

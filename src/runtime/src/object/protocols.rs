@@ -246,27 +246,49 @@ impl<'h> Vm<'h> {
     }
 
     /// As [`is_real_instance`](Self::is_real_instance), unless `value` may claim another class.
-    #[inline]
+    #[inline(always)]
     fn quick_is_real_instance(&self, value: Ref<'_, 'h>, class: &Type<'h>) -> Option<bool> {
         let actual = self.type_of(value);
         if actual.is_subtype(class) {
             return Some(true);
         }
-        (self.resolve(actual, self.names.class).access() == Access::Getter).then_some(false)
+        self.has_true_class(actual).then_some(false)
     }
 
     /// `isinstance(value, classes)`, if no metaclass and no `__class__` has a say.
+    #[inline(always)]
     pub fn quick_is_instance(&self, value: Ref<'_, 'h>, classes: Ref<'_, 'h>) -> Option<bool> {
-        let hook = |metaclass| self.type_lookup(metaclass, self.names.instancecheck).map(|hook| hook.value());
-        let root = self.class(Builtin::Type).get(self);
-        let check = |class: Ref<'_, 'h>| {
-            let is_plain = class.class_word().same(root) || hook(self.type_of(class)) == hook(root);
-            self.quick_is_real_instance(value, class.view().filter(|_| is_plain)?)
-        };
-        match classes.view::<Tuple>().or_else(|| classes.view::<Union>()?.args().view()) {
-            Some(tuple) => tuple.items().iter().map(check).find(|&answer| answer != Some(false)).unwrap_or(Some(false)),
-            None => check(classes),
+        match self.exact::<Type>(classes) {
+            Some(class) => self.quick_is_real_instance(value, class),
+            None => self.quick_is_instance_of_any(value, classes),
         }
+    }
+
+    #[inline(never)]
+    fn quick_is_instance_of_any(&self, value: Ref<'_, 'h>, classes: Ref<'_, 'h>) -> Option<bool> {
+        let (actual, root) = (self.type_of(value), self.class(Builtin::Type).get(self));
+        let hook = |metaclass| self.type_lookup(metaclass, self.names.instancecheck).map(|hook| hook.value());
+        let is_among_ancestors = |class: Ref<'_, 'h>| {
+            let is_plain = || class.class_word().same(root) || hook(self.type_of(class)) == hook(root);
+            if actual.same(class) {
+                Some(true)
+            } else {
+                class.view().filter(|_| is_plain()).map(|class| actual.is_subtype(class))
+            }
+        };
+        let found = match classes.view::<Tuple>().or_else(|| classes.view::<Union>()?.args().view()) {
+            Some(tuple) => {
+                tuple.items().iter().map(is_among_ancestors).find(|&found| found != Some(false)).unwrap_or(Some(false))
+            }
+            None => is_among_ancestors(classes),
+        }?;
+        (actual.same(classes) || self.has_true_class(actual)).then_some(found)
+    }
+
+    /// Whether the `__class__` of an instance of `class` is that.
+    #[inline(always)]
+    fn has_true_class(&self, class: &Type<'h>) -> bool {
+        self.resolve(class, self.names.class).access() == Access::Getter
     }
 
     /// `type.__subclasscheck__`.

@@ -200,6 +200,8 @@ impl<'h> Vm<'h> {
         class.set_flags(TypeFlags::DESCRIPTOR, fills(TypeSlot::Get) || fills(TypeSlot::Set) || fills(TypeSlot::Delete));
         class.set_flags(TypeFlags::FINALIZES, fills(TypeSlot::Del));
         class.set_flags(TypeFlags::ALWAYS_TRUE, !fills(TypeSlot::Bool) && !fills(TypeSlot::Len));
+        let inherits_hash = fills(TypeSlot::Hash) && self.inherits_slot(class, TypeSlot::Hash, Builtin::Object);
+        class.set_flags(TypeFlags::HASHES_BY_IDENTITY, inherits_hash);
         let owner = Builtin::ALL.get(usize::from(class.instance_layout().kind()));
         let keeps_length =
             owner.is_some_and(|&owner| fills(TypeSlot::Len) && self.inherits_slot(class, TypeSlot::Len, owner));

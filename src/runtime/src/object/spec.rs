@@ -9,6 +9,9 @@ use crate::vm::Resumed;
 /// Takes the parts of an [`Args`](super::Args), which so travel in machine registers.
 pub type NativeFn = for<'h> fn(&mut Vm<'h>, &[Obj<'h>], Option<&Obj<'h, Tuple<'h>>>) -> Res<'h>;
 
+/// Gives an iterator's next item, or `None` at its end.
+pub type NextFn = for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h, Option<Handle<'h>>>;
+
 /// Resumes an iterator with a value, as CPython's `am_send` does: its return needs no `StopIteration`.
 pub type SendFn = for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h, Resumed<'h>>;
 
@@ -24,7 +27,7 @@ pub enum Body {
     Unary(for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>),
     Binary(for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h>),
     Ternary(for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h>),
-    Next(for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h, Option<Handle<'h>>>),
+    Next(NextFn),
     /// In a slot table: look up the special method, and call that.
     Dispatcher,
 }

@@ -328,8 +328,12 @@ impl<'h> Vm<'h> {
     }
 
     /// The digits of `n`.
+    #[inline(never)]
     pub fn int_to_str(&self, n: i64) -> Res<'h, Handle<'h, Str<'h>>> {
-        self.new_str(itoa::Buffer::new().format(n))
+        match itoa::Buffer::new().format(n).as_bytes() {
+            &[digit] => Ok(self.latin1_char(digit).own(self)),
+            digits => self.new_ascii(digits),
+        }
     }
 
     /// An instance of `class`, a subclass of `str`.

@@ -1,7 +1,7 @@
 //! What collectors need to know of Python's objects: whom each refers to, and in which order it
 //! lets go.
 
-use tenure_gc::{Descriptor, Flags, Language, Object, Slot};
+use tenure_gc::{Descriptor, Flags, Items, Language, Object, Slot};
 
 use super::Builtin;
 
@@ -25,16 +25,30 @@ fn subtype_traverse(object: Object, mut visit: impl FnMut(Slot)) {
     traverse_fields(object, visit);
 }
 
-/// Releases what an object holds, its class aside.
 #[inline(always)]
-fn subtype_clear(object: Object, mut release: impl FnMut(Object)) {
-    let (words, is_backwards) = (object.field_words(), Python::releases_backwards(object.descriptor()));
-    let (mut word, step) = if is_backwards { (words.end - 1, usize::MAX) } else { (words.start, 1) };
-    for _ in words {
+fn release_words(object: Object, words: impl Iterator<Item = usize>, mut release: impl FnMut(Object)) {
+    for word in words {
         if let Some(child) = object.word(word).object() {
             release(child);
         }
-        word = word.wrapping_add(step);
+    }
+}
+
+/// Releases what an object holds, its class aside.
+#[inline(always)]
+fn subtype_clear(object: Object, release: impl FnMut(Object)) {
+    let descriptor = object.descriptor();
+    // Each arm has a loop of its own, whose branches the processor learns apart.
+    match descriptor.items() {
+        Items::None => release_words(object, descriptor.raw_end()..descriptor.fixed_words(), release),
+        _ if Python::releases_backwards(descriptor) => {
+            release_words(
+                object,
+                (descriptor.raw_end()..descriptor.fixed_words() + object.item_count()).rev(),
+                release,
+            );
+        }
+        _ => release_words(object, object.field_words(), release),
     }
 }
 
@@ -51,7 +65,7 @@ fn subtype_dealloc(object: Object, mut release: impl FnMut(Object)) {
 }
 
 /// By kind: the layouts whose references can lead to no cycle, or that are only parts of objects.
-static IS_UNTRACKED: [bool; 256] = {
+const IS_UNTRACKED: [bool; 256] = {
     use Builtin::{Array, ByteArray, Code, DictEntries, Range, Str};
     let (mut table, mut kinds) = ([false; 256], [Array, ByteArray, Code, DictEntries, Range, Str].as_slice());
     while let [kind, rest @ ..] = kinds {
@@ -63,6 +77,8 @@ static IS_UNTRACKED: [bool; 256] = {
 // SAFETY: an object's references are its fields and, unless that is immortal, its class.
 #[expect(unsafe_code, reason = "collectors rely on this being complete")]
 unsafe impl Language for Python {
+    const ATOMS: &'static [bool; 256] = &IS_UNTRACKED;
+
     #[inline(always)]
     fn traverse(object: Object, visit: impl FnMut(Slot)) {
         if object.has(Flags::MORTAL_CLASS) { subtype_traverse(object, visit) } else { traverse_fields(object, visit) }
@@ -78,12 +94,6 @@ unsafe impl Language for Python {
     fn releases_backwards(descriptor: Descriptor) -> bool {
         let is = |builtin: Builtin| descriptor.kind() == builtin as u8;
         is(Builtin::Tuple) | is(Builtin::Array) | is(Builtin::Generator)
-    }
-
-    #[inline(always)]
-    fn is_container(descriptor: Descriptor) -> bool {
-        descriptor.has(Flags::MORTAL_CLASS)
-            || !IS_UNTRACKED[usize::from(descriptor.kind())] && descriptor.holds_references()
     }
 
     #[inline(always)]

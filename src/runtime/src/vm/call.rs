@@ -90,20 +90,39 @@ impl<'h> Vm<'h> {
         'h: 'a,
     {
         self.check_stack("")?;
-        let skip = usize::from(first.is_some());
-        if names.is_none()
-            && let Some(row) = self.push_plain_frame(callee, skip + args.len())
-        {
-            first.into_iter().for_each(|first| row.fill(self, 0, first));
-            args.zip(skip..).for_each(|(arg, index)| row.fill(self, index, arg));
+        if names.is_none() && self.push_plain_frame(callee, first, &mut args).is_some() {
             return (self.run)(self);
         }
+        self.invoke_other(callee, first, args, names)
+    }
+
+    #[inline(never)]
+    fn invoke_other<'a>(
+        &mut self,
+        callee: &Obj<'h>,
+        first: Option<&Obj<'h>>,
+        mut args: impl ExactSizeIterator<Item = &'a Obj<'h>>,
+        names: Option<&Obj<'h, Tuple<'h>>>,
+    ) -> Res<'h>
+    where
+        'h: 'a,
+    {
+        let skip = usize::from(first.is_some());
         if let Some(native) = callee.view::<NativeFunction>(self).filter(|_| names.is_none() && skip + args.len() == 1)
             && let (Body::Function(function), None, false) =
                 (native.def().body, native.def().slot, native.takes_receiver.get())
             && let Some(only) = first.or_else(|| args.next())
         {
             return function(self, std::slice::from_ref(only), None);
+        }
+        if let Some((first, method)) = first.zip(callee.view::<NativeDescriptor>(self))
+            && let Body::Function(function) = method.def().body
+            && self.type_of(first).nearest_native() == method.owner()
+        {
+            return match args.len() {
+                0 => function(self, std::slice::from_ref(first), None),
+                _ => self.call_native_on(function, first, args, names),
+            };
         }
         if first.is_none()
             && !(callee.is::<Function>() || callee.is::<Method>() || callee.is::<Type>())

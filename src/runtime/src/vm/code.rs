@@ -7,7 +7,7 @@ use std::rc::Rc;
 use tenure_compile::{Code, CodeFlags, Constant, Op};
 use tenure_gc::{External, Value};
 
-use super::fast::Instruction;
+use super::fast::{Form, Instruction};
 use super::opening::{self, OpeningStore};
 use crate::builtins::set;
 use crate::object::{Array, Function};
@@ -139,8 +139,12 @@ impl<'h> CodeObject<'h> {
             && !source.has(CodeFlags::VARARGS | CodeFlags::VARKEYWORDS)
             && source.keyword_only == 0;
         let parameters = &source.locals[..usize::from(source.positional + source.keyword_only)];
-        let ops: Box<[_]> =
-            source.ops.iter().map(|&op| link_op(op)).map(|op| Instruction::new((vm.select)(op), op)).collect();
+        let ops: Box<[_]> = source
+            .ops
+            .iter()
+            .map(|&op| link_op(op))
+            .map(|op| Instruction::new((vm.select)(op, Form::Plain), op))
+            .collect();
         // Its children are now charged for themselves.
         vm.recharge(&self.data, source.own_bytes() + source_share + size_of_val(&*ops) + 8 * source.names.len());
         let opening = opening::find_stores(&ops, source.positional);

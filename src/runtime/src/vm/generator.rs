@@ -48,6 +48,9 @@ pub enum Resumed<'h> {
     Returned(Handle<'h>),
 }
 
+/// Takes what a generator yields, so that it runs on; or refuses, and so suspends it.
+pub(super) type Absorber<'a, 'h> = &'a mut dyn FnMut(&Vm<'h>, Ref<'_, 'h>) -> bool;
+
 impl<'h> Generator<'h> {
     #[inline(always)]
     pub fn current_state(&self) -> GeneratorState {
@@ -245,13 +248,27 @@ impl<'h> Vm<'h> {
     #[inline]
     pub fn resume(&mut self, generator: &Obj<'h, Generator<'h>>, sent: &Obj<'h>) -> Res<'h, Resumed<'h>> {
         self.check_stack("")?;
-        if !(sent.is_none() && self.try_wake(generator)) {
+        if !(sent.is_none() && self.try_wake(generator, None)) {
             if !self.can_resume(generator.get(self), sent)? {
                 return Ok(Resumed::Returned(Handle::none()));
             }
             self.push_generator(generator, sent, Destination::NATIVE)?;
         }
         self.run_generator(generator)
+    }
+
+    /// The next item of `generator` that `absorber` does not take, or is not offered. This is a safe point.
+    pub(crate) fn resume_absorbing(
+        &mut self,
+        generator: &Obj<'h, Generator<'h>>,
+        mut absorber: Absorber<'_, 'h>,
+    ) -> Res<'h, Option<Handle<'h>>> {
+        self.poll()?;
+        self.check_stack("")?;
+        if !self.try_wake(generator, Some(&mut absorber)) {
+            return self.next(generator);
+        }
+        Ok(if let Resumed::Yielded(item) = self.run_generator(generator)? { Some(item) } else { None })
     }
 
     #[inline]

@@ -33,17 +33,18 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 use tenure_compile::Op;
-use tenure_gc::{Collector, Config, Heap, OutOfMemory, system, with_heap};
+use tenure_gc::{Collector, Config, Heap, Immortal, OutOfMemory, system, with_heap};
 
 use crate::import::{Library, ModuleLocks, ModuleStates};
 use crate::object::{
-    Exception, Instance, Interner, LookupCache, Module, Names, SlotTables, create_classes, fill_classes,
+    Exception, Instance, Interner, LookupCache, Module, Names, Orders, SlotTables, create_classes, fill_classes,
 };
 use crate::prelude::*;
 pub use code::CodeObject;
 pub(crate) use code::Linked;
 pub use collection::{DebugFlags, Tally};
 pub use frame::{FrameObject, Traceback};
+use generator::Absorber;
 pub use generator::{Generator, GeneratorState, Resumed};
 pub use observer::{Event, Observer};
 pub use safepoint::Collections;
@@ -76,9 +77,9 @@ pub struct Vm<'h> {
     /// The dispatch loop, compiled for this heap's collector.
     dispatch: fn(&mut Self) -> Res<'h>,
     /// Picks each instruction's handler for this heap's collector.
-    select: fn(Op) -> fast::Handler,
+    select: fn(Op, fast::Form) -> fast::Handler,
     /// The fast way to resume a generator, compiled for this heap's collector.
-    wake: unsafe fn(&mut Self, &Obj<'h, Generator<'h>>) -> bool,
+    wake: unsafe fn(&mut Self, &Obj<'h, Generator<'h>>, *mut Absorber<'_, 'h>) -> bool,
     dying: fast::Dying,
     /// Why the last handler that ran apart did not go on.
     stop: fast::Stop,
@@ -92,13 +93,13 @@ pub struct Vm<'h> {
     pub(crate) states: ModuleStates<'h>,
     pub(crate) module_locks: ModuleLocks,
 
-    pub(crate) classes: [&'h Obj<'h, Type<'h>>; Builtin::ALL.len()],
+    pub(crate) classes: [Immortal<'h, Type<'h>>; Builtin::ALL.len()],
     /// The types of native modules, by the address of a spec or the [id](tenure_gc::Kind::id) of a layout.
     pub(crate) module_classes: FxHashMap<usize, &'h Obj<'h, Type<'h>>>,
     pub(crate) slot_tables: SlotTables<'h>,
     pub(crate) lookup_cache: LookupCache,
+    pub(crate) orders: Orders,
     pub(crate) interner: Interner<'h>,
-    pub(crate) tuple_hashes: crate::builtins::tuple::TupleHashes<'h>,
     pub(crate) spare_memory_error: Handle<'h, Exception<'h>>,
     pub names: Names<'h>,
     pub not_implemented: &'h Obj<'h>,
@@ -141,7 +142,7 @@ pub fn with_vm<C: Collector>(
         with_heap::<C, _>(config, |heap| {
             let mut vm = match dispatch {
                 Dispatch::Fast => Vm::new(heap, library, fast::run::<C>, fast::select::<C>, fast::wake::<C>)?,
-                Dispatch::Reference => Vm::new(heap, library, reference::run, fast::select::<C>, |_, _| false)?,
+                Dispatch::Reference => Vm::new(heap, library, reference::run, fast::select::<C>, |_, _, _| false)?,
             };
             body(&mut vm);
             vm.begin_finalizing();
@@ -170,12 +171,12 @@ impl<'h> Vm<'h> {
         heap: Heap<'h>,
         library: Library,
         run: fn(&mut Self) -> Res<'h>,
-        select: fn(Op) -> fast::Handler,
-        wake: unsafe fn(&mut Self, &Obj<'h, Generator<'h>>) -> bool,
+        select: fn(Op, fast::Form) -> fast::Handler,
+        wake: unsafe fn(&mut Self, &Obj<'h, Generator<'h>>, *mut Absorber<'_, 'h>) -> bool,
     ) -> Result<Self, OutOfMemory> {
         let classes = create_classes(&heap)?;
         let class = |builtin: Builtin| classes[builtin as usize];
-        let interner = Interner::new(class(Builtin::Str));
+        let interner = Interner::new(&heap, class(Builtin::Str));
         let new_dict = || heap.allocate(class(Builtin::Dict), 0, 0);
         let new_list = || heap.allocate(class(Builtin::List), 0, 0);
         let mut vm = Self {
@@ -196,13 +197,13 @@ impl<'h> Vm<'h> {
             states: ModuleStates::default(),
             module_locks: ModuleLocks::default(),
             module_classes: FxHashMap::default(),
-            classes,
+            classes: classes.map(|class| Immortal::new(&heap, class).expect("built-in types are immortal")),
             slot_tables: SlotTables::new(&heap),
             lookup_cache: LookupCache::default(),
+            orders: Orders::default(),
             spare_memory_error: heap.allocate(class(Builtin::MemoryError), 0, 0)?,
             names: Names::new(&heap, &interner),
             interner,
-            tuple_hashes: Default::default(),
             not_implemented: heap.allocate_immortal::<Instance>(class(Builtin::NotImplementedType), 0)?,
             ellipsis: heap.allocate_immortal::<Instance>(class(Builtin::EllipsisType), 0)?,
             empty_tuple: heap.allocate_immortal(class(Builtin::Tuple), 0)?,

@@ -3,8 +3,7 @@
 use tenure_runtime::builtins::bytes::is_byte_string;
 use tenure_runtime::builtins::complex::Complex;
 use tenure_runtime::builtins::list::{extend, sort};
-use tenure_runtime::builtins::tuple::sequence::items_of;
-use tenure_runtime::object::{Iter, as_f64};
+use tenure_runtime::object::as_f64;
 use tenure_runtime::prelude::*;
 
 /// A sum of floats that also tracks what rounding has lost, as Neumaier does.
@@ -33,29 +32,10 @@ fn plain_int(value: Ref<'_, '_>) -> Option<i64> {
     value.as_int().or(value.as_bool().map(i64::from))
 }
 
-/// Passes the items that `absorb` takes, and returns the first that it does not.
-fn absorb_while<'h>(
-    vm: &mut Vm<'h>,
-    items: &mut Iter<'h>,
-    mut absorb: impl FnMut(&Vm<'h>, Ref<'_, 'h>) -> Option<()>,
-) -> Res<'h, Option<Handle<'h>>> {
-    if let Iter::Sequence(sequence, index) = items {
-        let all = items_of(vm, sequence);
-        let rest = all.slice(all.len().min(*index)..).iter();
-        *index += rest.map_while(|item| absorb(vm, item)).count();
-    }
-    while let Some(item) = items.next(vm)? {
-        if absorb(vm, item.peek(vm)).is_none() {
-            return Ok(Some(item));
-        }
-    }
-    Ok(None)
-}
-
 /// Whether some item of `iterable` has this truth.
 fn any_is<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, truth: bool) -> Res<'h, bool> {
     let mut items = vm.iterate(iterable)?;
-    while let Some(item) = items.next(vm)? {
+    while let Some(item) = items.next_unabsorbed(vm, |vm, item| vm.quick_truth(item) == Some(!truth))? {
         if vm.is_true(&item)? == truth {
             return Ok(true);
         }
@@ -63,12 +43,22 @@ fn any_is<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, truth: bool) -> Res<'h, bool>
     Ok(false)
 }
 
-/// As [`extreme`], if there are items and they can be compared without Python code.
-fn quick_extreme<'a, 'h>(vm: &Vm<'h>, op: Comparison, items: Fields<'a, 'h>) -> Option<Ref<'a, 'h>> {
-    items
-        .iter()
-        .skip(1)
-        .try_fold(items.get(0)?, |best, item| Some(if vm.quick_compare(op, item, best)? { item } else { best }))
+/// As [`extreme`], with no key.
+fn extreme_item<'h>(vm: &mut Vm<'h>, op: Comparison, iterable: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
+    let mut items = vm.iterate(iterable)?;
+    let Some(mut best) = items.next(vm)? else { return Ok(None) };
+    while let Some(item) = items.next_unabsorbed(vm, |vm, item| {
+        let verdict = vm.quick_compare(op, item, best.peek(vm));
+        if verdict == Some(true) {
+            best = item.root(vm);
+        }
+        verdict.is_some()
+    })? {
+        if vm.compare_bool(op, &item, &best)? {
+            best = item;
+        }
+    }
+    Ok(Some(best))
 }
 
 /// `min` or `max`: the first item that no other beats by `op`.
@@ -82,11 +72,6 @@ fn extreme<'h>(
     if let ([a, b], None, None) = (args, key, default) {
         return Ok(if vm.compare_bool(op, b, a)? { b } else { a }.own(vm));
     }
-    if let ([sequence], None) = (args, key)
-        && let Some(best) = vm.exact_items(sequence).and_then(|items| quick_extreme(vm, op, items))
-    {
-        return Ok(best.root(vm));
-    }
     let name = if op == Comparison::Lt { "min" } else { "max" };
     let mut best: Option<(Handle<'h>, Handle<'h>)> = None;
     let mut consider = |vm: &mut Vm<'h>, item: Handle<'h>| {
@@ -98,6 +83,7 @@ fn extreme<'h>(
     };
     match args {
         [] => return Err(vm.type_error(format!("{name} expected at least 1 argument, got 0"))),
+        [iterable] if key.is_none() => best = extreme_item(vm, op, iterable)?.map(|item| (item, Handle::none())),
         [iterable] => vm.for_each(iterable, consider)?,
         _ if default.is_some() => {
             return Err(
@@ -174,26 +160,28 @@ impl<'h> Reductions {
         }
         loop {
             let unusual = if let Some(mut sum) = total.as_int() {
-                let rest =
-                    absorb_while(vm, &mut items, |_, item| sum.checked_add(plain_int(item)?).map(|new| sum = new))?;
+                let rest = items.next_unabsorbed(vm, |_, item| {
+                    plain_int(item).and_then(|n| sum.checked_add(n)).map(|new| sum = new).is_some()
+                })?;
                 total = vm.new_int(sum)?;
                 rest
             } else if let Some(start) = plain_float(vm, total.peek(vm)) {
                 let mut sum = CompensatedSum { total: start, lost: 0.0 };
-                let rest = absorb_while(vm, &mut items, |vm, item| {
-                    plain_float(vm, item).or(plain_int(item).map(|n| n as f64)).map(|x| sum.add(x))
+                let rest = items.next_unabsorbed(vm, |vm, item| {
+                    plain_float(vm, item).or(plain_int(item).map(|n| n as f64)).map(|x| sum.add(x)).is_some()
                 })?;
                 total = vm.new_float(sum.value())?;
                 rest
             } else if let Some(start) = vm.exact::<Complex>(&total).map(Complex::pair) {
                 let [mut real, mut imaginary] = [start.0, start.1].map(|total| CompensatedSum { total, lost: 0.0 });
-                let rest = absorb_while(vm, &mut items, |vm, item| {
+                let rest = items.next_unabsorbed(vm, |vm, item| {
                     let complex = vm.exact::<Complex>(item).map(Complex::pair).inspect(|pair| imaginary.add(pair.1));
                     complex
                         .map(|pair| pair.0)
                         .or(plain_float(vm, item))
                         .or(plain_int(item).map(|n| n as f64))
                         .map(|x| real.add(x))
+                        .is_some()
                 })?;
                 total = vm.new_complex(real.value(), imaginary.value())?.erase();
                 rest

@@ -44,6 +44,54 @@ pub fn iterate<'h>(vm: &Vm<'h>, class: Builtin, dict: &Dict<'h>) -> Res<'h> {
     Ok(cursor.erase())
 }
 
+/// What of an entry a loop over a dict gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Key,
+    Value,
+    Item,
+}
+
+/// How far a loop over a dict has come. A handler keeps that in two registers, and so needs no iterator.
+#[derive(Clone, Copy)]
+pub struct DictLoop {
+    pub part: Part,
+    pub position: usize,
+    /// The length that the dict must keep.
+    pub length: usize,
+    pub remaining: usize,
+}
+
+impl DictLoop {
+    const COUNT_BITS: u32 = 31;
+
+    #[inline(always)]
+    pub fn from_words([place, counts]: [i64; 2]) -> Self {
+        let part = match place & 3 {
+            0 => Part::Key,
+            1 => Part::Value,
+            _ => Part::Item,
+        };
+        let (length, remaining) = (counts >> Self::COUNT_BITS, counts & ((1 << Self::COUNT_BITS) - 1));
+        Self { part, position: (place >> 2) as usize, length: length as usize, remaining: remaining as usize }
+    }
+
+    #[inline(always)]
+    pub fn words(self) -> [i64; 2] {
+        [self.position << 2 | self.part as usize, self.length << Self::COUNT_BITS | self.remaining].map(|n| n as i64)
+    }
+
+    /// An iterator that has come as far.
+    pub fn into_iterator<'h>(self, vm: &Vm<'h>, dict: &Dict<'h>) -> Res<'h> {
+        let class =
+            [Builtin::DictKeyIterator, Builtin::DictValueIterator, Builtin::DictItemIterator][self.part as usize];
+        let cursor = TableCursor::start(vm, class, dict.as_any(), self.length)?;
+        cursor.get(vm).position.set(self.position);
+        cursor.get(vm).remaining.set(self.remaining);
+        Ok(cursor.erase())
+    }
+}
+
 struct Entries;
 
 #[natives(ENTRIES)]

@@ -4,6 +4,7 @@ use super::TableCursor;
 use super::adapters::{Enumerate, Zip};
 use super::cursors::{next_in_place, peek_in_place};
 use crate::builtins::bytes::Bytes;
+use crate::builtins::range::RangeIterator;
 use crate::builtins::set::Set;
 use crate::object::Cursor;
 use crate::prelude::*;
@@ -55,6 +56,8 @@ pub fn step_in_place<'a, 'h>(vm: &'a Vm<'h>, iterator: Ref<'a, 'h>) -> Option<It
         let (first, second) = peek_in_place(vm, a).zip(peek_in_place(vm, b))?;
         [first.1, second.1].into_iter().for_each(|position| position.update(|position| position + 1));
         Some(Item::Pair(first.0, second.0))
+    } else if let Some(numbers) = iterator.view::<RangeIterator>() {
+        numbers.advance().map(|number| Item::One(Ref::int(number)))
     } else {
         match next_in_place(vm, iterator) {
             None => next_unit_or_previous(vm, iterator.view()?).map(Item::One),

@@ -91,25 +91,27 @@ pub fn include<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> 
             return Ok(());
         }
     }
-    if let Some(items) = vm.exact_items(other).filter(|items| items.len() + set.get(vm).len() < QUICK_KEYS)
-        && include_quickly(vm, set.get(vm), items)?
-    {
-        return Ok(());
+    if count(vm).is_some() {
+        return each_hashed(vm, other, |vm, hash, key| Set::insert(vm, set, hash, key));
     }
-    each_hashed(vm, other, |vm, hash, key| Set::insert(vm, set, hash, key))
+    let mut items = vm.iterate(other)?;
+    while let Some(key) = items.next_unabsorbed(vm, |vm, key| add_quickly(vm, set.get(vm), key))? {
+        let hash = vm.hash_as(&key, "set element")?;
+        Set::insert(vm, set, hash, &key)?;
+    }
+    Ok(())
 }
 
-/// Returns false if it has had to stop at an item that needs Python code.
-fn include_quickly<'h>(vm: &Vm<'h>, set: &Set<'h>, items: Fields<'_, 'h>) -> Res<'h, bool> {
-    for key in items.iter() {
-        let Some(hash) = vm.quick_hash(key) else { return Ok(false) };
-        match set.probe(vm, hash, key) {
-            Some(Place::Vacant(place)) => set.occupy(vm, place, hash, key)?,
-            Some(Place::Found(_)) => {}
-            None => return Ok(false),
+/// Adds `key`, unless that takes Python code or a large table.
+#[inline]
+pub fn add_quickly<'h>(vm: &Vm<'h>, set: &Set<'h>, key: Ref<'_, 'h>) -> bool {
+    let Some(hash) = vm.quick_hash(key) else { return false };
+    match set.probe(vm, hash, key) {
+        Some(Place::Vacant(place)) => {
+            (set.len() < QUICK_KEYS || !set.is_crowded(1)) && set.occupy(vm, place, hash, key).is_ok()
         }
+        found => found.is_some(),
     }
-    Ok(true)
 }
 
 pub fn exclude<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, ()> {

@@ -48,13 +48,6 @@ pub fn update<'h>(vm: &mut Vm<'h>, set: &Obj<'h>, iterable: &Obj<'h>) -> Res<'h,
     include(vm, expect_set(set), iterable)
 }
 
-/// `item in container`, if that is a plain set or frozenset and no Python code is needed.
-#[inline]
-pub fn quick_contains<'h>(vm: &Vm<'h>, container: Ref<'_, 'h>, item: Ref<'_, 'h>) -> Option<bool> {
-    let set = container.view::<Set>().filter(|_| !vm.type_of(container).is_heap_type())?;
-    set.has(vm, vm.quick_hash(item)?, item)
-}
-
 /// A hash of the keys that does not depend on their order.
 fn content_hash(set: &Set<'_>) -> i64 {
     let scramble = |hash: u64| (hash ^ 89_869_747 ^ hash << 16).wrapping_mul(3_644_798_167);

@@ -184,7 +184,7 @@ impl<'h> Set<'h> {
     }
 
     #[inline]
-    fn is_crowded(&self, more: usize) -> bool {
+    pub fn is_crowded(&self, more: usize) -> bool {
         (self.filled.get() + more) * 5 >= (self.size() - 1) * 3
     }
 
@@ -211,8 +211,7 @@ impl<'h> Set<'h> {
 
     #[inline(always)]
     fn write(&self, vm: &Vm<'h>, place: usize, hash: i64, key: Ref<'_, 'h>) {
-        self.words().at(place * 2).set(vm, Ref::int(hash));
-        self.words().at(place * 2 + 1).set(vm, key);
+        self.words().set_chunk(vm, place * 2, [Ref::int(hash), key]);
     }
 
     fn new_table(vm: &Vm<'h>, more_than: usize) -> Res<'h, Handle<'h, DictEntries<'h>>> {

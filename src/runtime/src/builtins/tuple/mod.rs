@@ -1,10 +1,9 @@
 //! `tuple`.
 
-mod hashes;
 pub mod sequence;
 
+use crate::object::hash::TupleHasher;
 use crate::prelude::*;
-pub use hashes::{LONG_HASH, TupleHashes};
 use sequence::{GENERIC, ORDER, SEQUENCE, items_of, join_reprs, repr_once, sole_argument};
 
 pub const TUPLE: TypeSpec = TypeSpec::new::<Tuple>("tuple")
@@ -43,7 +42,14 @@ impl<'h> Tuple<'h> {
 
     #[slot]
     fn __hash__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, i64> {
-        vm.hash_tuple(this)
+        if let Some(hash) = this.get(vm).known_hash() {
+            return Ok(hash);
+        }
+        let mut hasher = TupleHasher::default();
+        for index in 0..this.get(vm).len() {
+            hasher.add(vm.hash(&this.get(vm).items().at(index).root(vm))?);
+        }
+        Ok(this.get(vm).remember_hash(hasher))
     }
 
     #[slot]

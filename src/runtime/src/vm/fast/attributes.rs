@@ -4,13 +4,10 @@ use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Object, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, entry_word, require};
-use super::search::{
-    Found, class_ref, find, find_method, find_replaceable, find_settable, find_super_method, real_dict, unbound,
-};
-use super::sites::{fill, is_receptive};
-use crate::object::{Access, Array, Function, Lookup, Method};
+use super::search::{Found, find, find_method, find_replaceable, find_settable, find_super_method, unbound};
+use super::{Form, Instruction};
+use crate::object::{Access, Array, Function, Lookup, Method, NativeDescriptor};
 use crate::prelude::*;
-use crate::vm::code::UNFILLED;
 use crate::vm::stack::Exit;
 
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
@@ -21,21 +18,25 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return Some((guard, index));
         }
         std::hint::cold_path();
-        let second = self.instruction().second.get();
-        (class.version.get() == second.version).then_some((second.guard, second.index))
+        let second = &self.instruction().second;
+        (class.version.get() == second.version.get()).then(|| second.place())
     }
 
     #[inline(always)]
     pub unsafe fn load_attr(&mut self, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
-        let receiver = self.read(obj);
-        require(receiver.is_object())?;
-        let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)));
-        let value = self.recall(class, version, 0, index).map_or(Value::EMPTY, |(_, index)| field(object, index));
-        if value == Value::EMPTY {
-            if version == UNFILLED { self.stay_warm() } else { self.warm() }?;
-            return self.look_up(dst, obj, name);
-        }
-        self.give(dst, obj, value)
+        let value = self.read(obj).object().map_or(Value::EMPTY, |object| {
+            self.recall(self.class_of(object), version, 0, index)
+                .map_or(Value::EMPTY, |(_, index)| field(object, index))
+        });
+        if value == Value::EMPTY { self.look_up(dst, obj, name) } else { self.give(dst, obj, value) }
+    }
+
+    /// Counts a miss on an instance of `class`, and gives the site if that is to learn from it. Only the warm tier and
+    /// [`Form::Lookup`] go on.
+    #[inline(always)]
+    unsafe fn miss<'a>(&self, class: &Type<'h>) -> Step<Option<&'a Instruction>> {
+        require(Self::does(Form::Lookup) && (TIER == WARM || self.instruction().keeps_looking_up()))?;
+        Ok(Some(self.instruction()).filter(|site| TIER == WARM && site.is_load_receptive(self.vm, class)))
     }
 
     #[inline(always)]
@@ -48,31 +49,24 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// Loads an attribute with no help from the site's cache, and fills that.
     #[inline(always)]
     unsafe fn look_up(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
+        require(Self::does(Form::Lookup))?;
         let (receiver, name) = (self.peek(self.read(obj)), self.name(name));
         let class = self.vm.type_of(receiver);
-        let lookup = self.vm.resolve(class, name);
-        let (access, word) = (lookup.access(), lookup.word());
-        if access == Access::Field
-            && let Some(value) = Some(field(self.object(receiver.value()), word)).filter(|&value| value != Value::EMPTY)
+        let (site, lookup) = (self.miss(class)?, self.vm.resolve(class, name));
+        if lookup.access() == Access::Field
+            && let Some(value) =
+                Some(field(self.object(receiver.value()), lookup.word())).filter(|&value| value != Value::EMPTY)
         {
-            if is_receptive(self.instruction(), class) {
-                fill(self.vm, self.instruction(), class, 0, word);
-            }
+            site.into_iter().for_each(|site| site.fill(self.vm, class, 0, lookup.word()));
             return self.give(dst, obj, value);
         }
-        if access == Access::Plain
-            && real_dict(self.vm, receiver, class).is_none()
-            && let Some(shared) = class_ref(class, lookup)
-        {
-            return self.give(dst, obj, shared.value());
-        }
-        let found = find(self.vm, self.instruction(), receiver, name).or_slow();
-        if self.is_for_library(&found) {
+        let Some(found) = find(self.vm, site, receiver, name, lookup) else {
+            self.save_pc();
             let object = self.rooted(obj.reg());
             let result = self.vm.get_attr(object, name);
             return self.deliver_result(dst, result, [obj]);
-        }
-        match found? {
+        };
+        match found {
             Found::Value(value) => self.give(dst, obj, value),
             Found::Method { function, first } => self.bind_method(dst, obj, function, first),
             Found::Property(getter) => self.call_special(dst, getter, [obj], Exit::PLAIN),
@@ -88,16 +82,16 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// The attribute at `place` in the MRO of the class `obj`, if getting that still binds
     /// nothing. The metaclass has the second version.
     #[inline(always)]
-    pub unsafe fn held_by_class(&self, obj: Src, place: u16, version: u32) -> Option<Value> {
+    unsafe fn held_by_class(&self, obj: Src, place: u16, version: u32) -> Option<Value> {
         let class = self.view::<Type>(self.read(obj)).filter(|class| class.version.get() == version)?;
         let metaclass = self.class_of(self.object(class.value()));
         let value = self.peek(class_attribute(class, Lookup::unpack(place))).filled()?;
-        unbound(self.vm, value).filter(|_| metaclass.version.get() == self.instruction().second.get().version)
+        unbound(self.vm, value).filter(|_| metaclass.version.get() == self.instruction().second.version.get())
     }
 
     /// The value of `entry` in the real `__dict__` of `obj`, if that has the `name`.
     #[inline(always)]
-    pub unsafe fn held_in_dict(&self, obj: Src, entry: u16, name: u32, version: u32) -> Option<Value> {
+    unsafe fn held_in_dict(&self, obj: Src, entry: u16, name: u32, version: u32) -> Option<Value> {
         let object = self.object(Some(self.read(obj)).filter(|receiver| receiver.is_object())?);
         let class = Some(self.class_of(object)).filter(|class| class.version.get() == version)?;
         let (dict, key) = (
@@ -107,34 +101,44 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         (entry_word(dict, key) == self.name(name).value()).then(|| entry_word(dict, key + 1))
     }
 
+    /// The form says what `index` and `version` stand for.
     #[inline(always)]
-    pub unsafe fn load_held(&mut self, held: Option<Value>, is_callee: bool, dst: Reg, obj: Src, name: u32) -> Step {
-        match held {
-            Some(value) if is_callee => self.give_callee(dst, obj, value, Value::EMPTY),
-            Some(value) => self.give(dst, obj, value),
-            None if TIER != WARM => Err(Stop::Slow),
-            None if is_callee => self.look_up_method(dst, obj, name),
-            None => self.look_up(dst, obj, name),
-        }
+    pub unsafe fn load_held(
+        &mut self,
+        is_callee: bool,
+        dst: Reg,
+        obj: Src,
+        index: u16,
+        name: u32,
+        version: u32,
+    ) -> Step {
+        let held = match TIER {
+            WARM if is_callee => return self.look_up_method(dst, obj, name),
+            WARM => return self.look_up(dst, obj, name),
+            _ if Self::does(Form::OfClass) => self.held_by_class(obj, index, version).or_slow()?,
+            _ if Self::does(Form::OfDict) => self.held_in_dict(obj, index, name, version).or_slow()?,
+            _ => return self.load_bound(dst, obj, index, version),
+        };
+        if is_callee { self.give_callee(dst, obj, held, Value::EMPTY) } else { self.give(dst, obj, held) }
     }
 
     /// Binds the method at `place` in the MRO to `obj`, unless a real `__dict__` might hide it.
     #[inline(always)]
-    pub unsafe fn load_bound(&mut self, dst: Reg, obj: Src, place: u16, name: u32, version: u32) -> Step {
-        let receiver = self.read(obj);
-        if receiver.is_object()
-            && let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)))
-            && class.version.get() == version
-            && (class.dict_word.get() == 0 || !object.word(class.dict_word.get().into()).get().is_object())
-        {
-            return self.bind_method(dst, obj, class_attribute(class, Lookup::unpack(place)), receiver);
-        }
-        self.load_held(None, false, dst, obj, name)
+    unsafe fn load_bound(&mut self, dst: Reg, obj: Src, place: u16, version: u32) -> Step {
+        let object = self.read(obj).object().or_slow()?;
+        let class = self.class_of(object);
+        require(class.version.get() == version)?;
+        require(class.dict_word.get() == 0 || !object.word(class.dict_word.get().into()).get().is_object())?;
+        self.bind_method(dst, obj, class_attribute(class, Lookup::unpack(place)), object.value())
     }
 
     #[inline(always)]
     unsafe fn bind_method(&mut self, dst: Reg, obj: Src, function: Value, first: Value) -> Step {
-        require(self.view::<Function>(function).is_some())?;
+        if self.view::<Function>(function).is_none() {
+            let def = self.view::<NativeDescriptor>(function).filter(|_| Self::does(Form::Lookup)).or_slow()?.def();
+            let method = self.vm.bind_native_method(def, self.peek(first));
+            return self.deliver_result(dst, method, [obj]);
+        }
         let method = self.allocate_builtin::<Method>(None)?;
         method.word(2).set(self.retain(function));
         method.word(3).set(self.retain(first));
@@ -160,7 +164,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let slot = object.word(index.into());
         self.before_store(object, slot.get(), src)?;
         if guard != 0 && slot.get() == Value::EMPTY && !claim_last_inline(object, guard, index) {
-            return self.store_elsewhere(obj, src, name);
+            self.warm()?;
+            if !self.vm.note_inline_attribute(self.peek(receiver), index) {
+                return self.store_elsewhere(obj, src, name);
+            }
         }
         let old = self.replace(object, slot, self.own(src));
         self.release(old);
@@ -199,15 +206,25 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             let method = self.item::<Array>(class.methods().get(), index.into()).get();
             return self.give_callee(dst, obj, method, receiver);
         }
-        self.warm()?;
         self.look_up_method(dst, obj, name)
     }
 
     #[inline(always)]
     unsafe fn look_up_method(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
-        let (callee, first) = find_method(self.vm, self.instruction(), self.peek(self.read(obj)), self.name(name));
-        require(callee != Value::EMPTY)?;
-        self.give_callee(dst, obj, callee, first)
+        require(Self::does(Form::Lookup))?;
+        let receiver = self.peek(self.read(obj));
+        let site = self.miss(self.vm.type_of(receiver))?;
+        let (callee, first) = find_method(self.vm, site, receiver, self.name(name));
+        if callee != Value::EMPTY {
+            return self.give_callee(dst, obj, callee, first);
+        }
+        self.save_pc();
+        let (object, name) = (self.rooted(obj.reg()), self.name(name));
+        let callee = self.vm.get_attr(object, name);
+        let callee = self.outcome(callee)?;
+        self.consume(obj);
+        self.finish(dst.plus(1), Value::EMPTY)?;
+        self.deliver(dst, callee, [])
     }
 
     #[inline(always)]

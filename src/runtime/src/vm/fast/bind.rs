@@ -64,7 +64,6 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
         let (dst, callee, count, is_method) = match self.site().get() {
             Op::Call { dst, callee, count } => (dst, callee, count, false),
             Op::CallMethod { dst, callee, count } => (dst, callee, count, true),
-            Op::CallKnown { sort, dst, callee, count } => (dst, callee, count, sort.is_method()),
             Op::CallKeywords { method, dst, callee, count, constant } => {
                 let tuple = self.known::<Tuple>(self.peek(self.constant(constant)));
                 keywords = Some(tuple.len()).filter(|&count| count <= MAX_KEYWORDS).or_slow()?;
@@ -203,7 +202,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
             0 if code.has(CodeFlags::VARARGS) => made.varargs = self.retain(self.vm.empty_tuple.value()),
             0 => {}
             count => {
-                let tuple = self.allocate_builtin::<Tuple>(Some(count)).inspect_err(|_| self.release(made.surplus))?;
+                let (tuple, _) = self.allocate_tuple(count).inspect_err(|_| self.release(made.surplus))?;
                 Direct::<C>::blank(tuple, Tuple::DESCRIPTOR.fixed_words()..Tuple::DESCRIPTOR.fixed_words() + count);
                 made.varargs = tuple.value();
             }

@@ -1,16 +1,20 @@
 //! Calls and returns. A Python function's frame starts where its arguments already are.
 
-use tenure_compile::{Callee, Capture, Op, Reg, Src};
+use tenure_compile::{Capture, Intrinsic, Reg, Src};
 use tenure_gc::{Collector, Value};
 
+use super::Form;
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, opaque, require};
-use crate::object::{Array, Body, Function, Method, NativeDescriptor, NativeFn, NativeFunction};
+use crate::object::{Array, Body, Function, Method, NativeDescriptor, NativeFunction};
 use crate::prelude::*;
 use crate::vm::CodeObject;
 use crate::vm::code::Linked;
+use crate::vm::reference::intrinsics;
 use crate::vm::stack::Exit;
 
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
+    const FILLS_DEFAULTS: bool = Self::does(Form::Defaults) || Self::does(Form::BoundMethod);
+
     #[inline(always)]
     pub unsafe fn make_function(&mut self, dst: Reg, child: u32) -> Step {
         let outer = self.function();
@@ -43,7 +47,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub unsafe fn admit<'a>(&self, callee: Value, base: *mut Value, count: usize) -> Step<&'a Linked> {
         let function = self.view::<Function>(callee).or_slow()?;
         let linked = self.linked(function).or_slow()?;
-        require(linked.arity as usize == count || TIER == WARM && function.defaults_after(linked, count).is_some())?;
+        require(
+            linked.arity as usize == count || Self::FILLS_DEFAULTS && function.defaults_after(linked, count).is_some(),
+        )?;
         require(self.has_room_for(linked, base))?;
         Ok(linked)
     }
@@ -63,7 +69,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         for index in count..linked.locals.into() {
             self.slot(Reg(opaque(index) as u16)).set(Value::EMPTY);
         }
-        if TIER == WARM && count != linked.arity as usize {
+        if Self::FILLS_DEFAULTS && count != linked.arity as usize {
             for (default, index) in
                 self.function().defaults_after(linked, count).unwrap_or(Fields::NONE).iter().zip(count..)
             {
@@ -73,118 +79,73 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         Ok(())
     }
 
+    /// The warm tier tries each sort of callee in turn, and any other only its own.
     #[inline(always)]
-    pub unsafe fn call_method(&mut self, dst: Reg, callee: Reg, count: u16) -> Step {
-        if self.get(callee.plus(1)) == Value::EMPTY {
-            return self.call(dst, callee, count);
-        }
+    pub unsafe fn call(&mut self, dst: Reg, callee: Reg, count: u16, is_method: bool) -> Step {
         self.burn()?;
-        let (target, count) = (self.get(callee), usize::from(count) + 1);
-        if self.view::<Function>(target).is_some() {
-            return self.call_function(dst, callee, 1, count);
-        }
-        self.stay_warm()?;
-        if self.has_method_shortcut(self.view::<NativeDescriptor>(target).or_slow()?.def()) {
-            self.expect(Callee::MethodShortcut);
-            match self.call_method_shortcut(dst, callee, count) {
-                Err(Stop::Slow) => {}
-                done => return done,
-            }
-        }
-        self.expect(Callee::NativeMethod);
-        self.call_native_method(dst, callee, 1, count)
-    }
-
-    #[inline(always)]
-    pub unsafe fn call(&mut self, dst: Reg, callee: Reg, count: u16) -> Step {
-        self.burn()?;
-        let (target, spare, count) = (self.get(callee), self.slot(callee.plus(1)), usize::from(count));
-        if self.view::<Function>(target).is_some() {
-            return self.call_function(dst, callee, 2, count);
-        }
-        self.stay_warm()?;
-        if self.has_shortcut(target) {
-            self.expect(Callee::Shortcut);
-            if let Some(result) = self.shortcut(callee, count) {
-                return self.end_call(dst, callee, count + 1, result);
-            }
-        }
-        if let Some(class) = self.view::<Type>(target).filter(|class| self.vm.has_plain_metaclass(class)) {
-            if class.is_heap_type() && self.vm.inherits_slot(class, TypeSlot::New, Builtin::Object) {
-                self.expect(Callee::Class);
-                return self.construct(dst, callee, count);
-            }
-            require(!class.same(self.vm.class(Builtin::Type)))?;
-            if count == 1 && class.same(self.vm.class(Builtin::Str)) {
-                match self.text_of(self.get(callee.plus(2))) {
-                    Err(Stop::Slow) => {}
-                    text => return self.end_call(dst, callee, 2, text?),
-                }
-            }
-            spare.set(self.take(callee));
-            self.save_pc();
-            let row = self.row(callee.plus(1), count + 1);
-            let instance = self.vm.call_type(row.objects());
-            let instance = self.outcome(instance)?;
-            self.end_call(dst, callee.plus(1), count, instance)
-        } else if self.view::<Method>(target).is_some() {
-            self.expect(Callee::BoundMethod);
-            self.call_bound(dst, callee, count)
-        } else if self.view::<NativeFunction>(target).is_some() {
-            self.expect(Callee::Native);
-            self.call_native_function(dst, callee, count)
-        } else if self.view::<NativeDescriptor>(target).is_some() {
-            require(count > 0).and_then(|()| self.call_native_method(dst, callee, 2, count))
-        } else {
-            let Body::Function(function) = self.vm.slot(self.peek(target), TypeSlot::Call).or_slow()?.body else {
-                return Err(self.needs_binding());
-            };
-            spare.set(self.take(callee));
-            self.call_native(dst, callee, 1, count + 1, function)
-        }
-    }
-
-    /// Gives this call a handler for callees of one `sort`, unless it has one.
-    #[inline(always)]
-    unsafe fn expect(&self, sort: Callee) {
-        match (self.site().get(), sort) {
-            (Op::Call { dst, callee, count }, _) if !sort.is_method() => {
-                self.instruction().rewrite(self.vm, Op::CallKnown { sort, dst, callee, count });
-            }
-            (Op::CallMethod { dst, callee, count }, Callee::Native) => {
-                self.instruction().rewrite(self.vm, Op::CallKnown { sort: Callee::NativeMember, dst, callee, count });
-            }
-            (Op::CallMethod { dst, callee, count }, _) if sort.is_method() => {
-                self.instruction().rewrite(self.vm, Op::CallKnown { sort, dst, callee, count });
-            }
-            _ => {}
-        }
-    }
-
-    /// The hot tier handles one `sort` of callee, and the warm tier all.
-    #[inline(always)]
-    pub unsafe fn call_known(&mut self, sort: Callee, dst: Reg, callee: Reg, count: u16) -> Step {
-        if TIER == WARM {
-            return if sort.is_method() { self.call_method(dst, callee, count) } else { self.call(dst, callee, count) };
-        }
-        self.burn()?;
-        let (count, has_self) = (usize::from(count), self.get(callee.plus(1)) != Value::EMPTY);
-        match sort {
-            Callee::Class => self.construct(dst, callee, count),
-            // A site that calls callbacks meets both.
-            Callee::BoundMethod if self.view::<Function>(self.get(callee)).is_some() => {
+        let (target, count) = (self.get(callee), usize::from(count));
+        let has_self = is_method && self.get(callee.plus(1)) != Value::EMPTY;
+        // A site that calls callbacks meets both functions and bound methods.
+        let does_functions = !Self::HAS_FORM || Self::does(Form::Defaults) || Self::does(Form::BoundMethod);
+        if does_functions && self.view::<Function>(target).is_some() {
+            return if has_self {
+                self.call_function(dst, callee, 1, count + 1)
+            } else {
                 self.call_function(dst, callee, 2, count)
-            }
-            Callee::BoundMethod => self.call_bound(dst, callee, count),
-            Callee::Shortcut => {
-                let result = self.shortcut(callee, count).or_slow()?;
-                self.end_call(dst, callee, count + 1, result)
-            }
-            Callee::Native => self.call_native_function(dst, callee, count),
-            Callee::NativeMember => require(!has_self).and_then(|()| self.call_native_function(dst, callee, count)),
-            Callee::MethodShortcut => self.call_method_shortcut(dst, callee, count + 1),
-            Callee::NativeMethod => require(has_self).and_then(|()| self.call_native_method(dst, callee, 1, count + 1)),
+            };
         }
+        require(TIER >= WARM)?;
+        let shortcut = match (has_self, is_method) {
+            (true, _) => self.call_method_shortcut(dst, callee, count),
+            (false, true) => Err(Stop::Slow),
+            (false, false) => self.call_shortcut(dst, callee, count),
+        };
+        if !matches!(shortcut, Err(Stop::Slow)) {
+            return shortcut;
+        }
+        if has_self {
+            self.expect_if(Self::does(Form::NativeMethod), Form::NativeMethod)?;
+            return self.call_native_method(dst, callee, 1, count + 1);
+        }
+        if Self::does(Form::Class) && self.view(target).is_some_and(|class| TIER != WARM || self.is_plain_class(class))
+        {
+            self.expect(Form::Class);
+            self.construct(dst, callee, count)
+        } else if Self::does(Form::NativeClass)
+            && self.view(target).is_some_and(|class| self.vm.has_plain_metaclass(class))
+        {
+            self.expect(Form::NativeClass);
+            self.call_native_class(dst, callee, count)
+        } else if Self::does(Form::BoundMethod) && self.view::<Method>(target).is_some() {
+            self.expect(Form::BoundMethod);
+            self.call_bound(dst, callee, count)
+        } else if Self::does(Form::Native) && self.view::<NativeFunction>(target).is_some() {
+            self.expect(Form::Native);
+            self.call_native_function(dst, callee, count)
+        } else {
+            self.warm().and_then(|()| self.call_other(dst, callee, count))
+        }
+    }
+
+    /// Whether `class` is the program's, has the `__new__` of `object`, and has a metaclass that has no say.
+    #[inline(always)]
+    pub unsafe fn is_plain_class(&self, class: &Type<'h>) -> bool {
+        class.is_heap_type()
+            && self.vm.inherits_slot(class, TypeSlot::New, Builtin::Object)
+            && self.vm.has_plain_metaclass(class)
+    }
+
+    #[inline(always)]
+    unsafe fn call_other(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+        let target = self.get(callee);
+        if self.view::<NativeDescriptor>(target).is_some() {
+            return require(count > 0).and_then(|()| self.call_native_method(dst, callee, 2, count));
+        }
+        let Body::Function(function) = self.vm.slot(self.peek(target), TypeSlot::Call).or_slow()?.body else {
+            return Err(self.needs_binding());
+        };
+        self.slot(callee.plus(1)).set(self.take(callee));
+        self.call_native(dst, callee, 1, count + 1, function)
     }
 
     /// Calls a Python function with `count` registers, from the one that is `first` after `callee`.
@@ -192,39 +153,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     unsafe fn call_function(&mut self, dst: Reg, callee: Reg, first: u16, count: usize) -> Step {
         let base = self.slot(callee.plus(first)).address();
         let linked = self.admit(self.get(callee), base, count).map_err(|_| self.needs_binding())?;
+        if linked.arity as usize != count {
+            self.expect(Form::Defaults);
+        }
         self.enter(self.take(callee), linked, base, count, dst, Exit::PLAIN)
-    }
-
-    #[inline(always)]
-    unsafe fn call_native_function(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
-        let native = self.view::<NativeFunction>(self.get(callee)).or_slow()?;
-        let (Body::Function(function) | Body::ClassMethod(function) | Body::StaticMethod(function)) = native.def().body
-        else {
-            return Err(Stop::Slow);
-        };
-        if let Some(slot) = native.def().slot {
-            // The commonest by far is a `__new__` that a subclass's own has come to.
-            let class = self.view::<Type>(self.get(callee.plus(2))).filter(|_| slot == TypeSlot::New && count > 0);
-            require(class.zip(native.receiver().view()).is_some_and(|(class, owner)| self.vm.can_make(owner, class)))?;
-        }
-        let has_receiver = native.takes_receiver.get() && native.def().slot.is_none();
-        if has_receiver {
-            self.slot(callee.plus(1)).set(self.retain(native.receiver().get().value()));
-        }
-        self.call_native(dst, callee, 2 - u16::from(has_receiver), count + usize::from(has_receiver), function)
-    }
-
-    /// The receiver is the first of `count` arguments, from the register that is `first` after `callee`.
-    #[inline(always)]
-    unsafe fn call_native_method(&mut self, dst: Reg, callee: Reg, first: u16, count: usize) -> Step {
-        let descriptor = self.view::<NativeDescriptor>(self.get(callee)).or_slow()?;
-        let Body::Function(function) = descriptor.def().body else { return Err(Stop::Slow) };
-        let class = self.vm.type_of(self.peek(self.get(callee.plus(first))));
-        if class.nearest_native() != descriptor.owner() {
-            self.warm()?;
-            require(self.vm.is_method_of(descriptor.as_any(), class))?;
-        }
-        self.call_native(dst, callee, first, count, function)
     }
 
     #[inline(always)]
@@ -240,27 +172,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         Ok(())
     }
 
-    /// Calls `function` with `count` registers, from the one that is `first` after `callee`.
+    /// Has the reference interpreter's own code do `which`.
     #[inline(always)]
-    unsafe fn call_native(&mut self, dst: Reg, callee: Reg, first: u16, count: usize, function: NativeFn) -> Step {
+    pub unsafe fn intrinsic(&mut self, which: Intrinsic, dst: Reg, operands: [Src; 3]) -> Step {
+        self.stay_warm()?;
         self.save_pc();
-        let row = self.row(callee.plus(first), count);
-        let result = function(self.vm, row.objects(), None);
-        let result = self.outcome(result)?;
-        self.end_call(dst, callee, usize::from(first) + count - 1, result)
-    }
-
-    /// Empties `callee` and the `count` registers after it, and moves `result` into `dst`.
-    #[inline(always)]
-    pub unsafe fn end_call(&mut self, dst: Reg, callee: Reg, count: usize, result: Value) -> Step {
-        let mut register = self.slot(callee).address().wrapping_add(count);
-        while register >= self.slot(callee).address() {
-            // It is one of the call's registers.
-            self.assign(tenure_gc::Slot::at(opaque(register)), Value::EMPTY);
-            register = register.wrapping_sub(1);
-        }
-        self.finish(dst, result)?;
-        self.poll()
+        let operands = operands.map(|src| match if src == Src::ABSENT { Value::EMPTY } else { self.own(src) } {
+            Value::EMPTY => Handle::none(),
+            value => self.vm.adopt(value),
+        });
+        let result = intrinsics::execute(self.vm, which, operands);
+        self.deliver_result(dst, result, [])
     }
 
     /// The function behind `slot` of the type of `value`.

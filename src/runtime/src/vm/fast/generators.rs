@@ -1,13 +1,14 @@
 //! Generators that a loop or a `yield from` drives, with no exception being handled.
 
-use tenure_compile::{Op, Reg, Src};
+use tenure_compile::{Intrinsic, Op, Reg, Src};
 use tenure_gc::{Collector, Direct, Flags, Object, Value};
 
+use super::Form;
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
 use crate::object::Function;
 use crate::prelude::*;
 use crate::vm::stack::Exit;
-use crate::vm::{FrameObject, Generator, GeneratorState};
+use crate::vm::{Absorber, FrameObject, Generator, GeneratorState, Resumed};
 
 /// A larger frame is left to the general allocator.
 const MAX_REGISTERS: u16 = 256;
@@ -15,12 +16,19 @@ const MAX_REGISTERS: u16 = 256;
 /// Pushes the frame of `generator` for native code to run, with `None` sent. Returns whether it could.
 ///
 /// # Safety
-/// `C` is the collector of `vm`.
-pub(in crate::vm) unsafe fn wake<'h, C: Collector>(vm: &mut Vm<'h>, generator: &Obj<'h, Generator<'h>>) -> bool {
+/// `C` is the collector of `vm`, and `absorber` is null or outlives the frame.
+pub(in crate::vm) unsafe fn wake<'h, C: Collector>(
+    vm: &mut Vm<'h>,
+    generator: &Obj<'h, Generator<'h>>,
+    absorber: *mut Absorber<'_, 'h>,
+) -> bool {
     // There is always a top frame, if only the placeholder.
     let (pc, base) = ((*vm.thread.stack.memory.frame).pc, (*vm.thread.stack.memory.frame).base);
     let mut m = Machine::<C, WARM>::new(vm, pc.wrapping_sub(1), base, 0);
     let entered = m.enter_generator(m.known(generator), Reg(0), None, Exit::GENERATOR | Exit::TO_NATIVE);
+    if entered.is_ok() {
+        m.frame().dst = absorber.cast();
+    }
     m.save_pc();
     if m.has_dying {
         super::dispatch::free_dying::<C>(vm);
@@ -64,10 +72,30 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     /// What `yield from` or `await` delegates to, where that is the new instance of `class` in `src`.
     #[inline(always)]
-    pub unsafe fn pass_on(&mut self, dst: Reg, src: Src, class: Builtin) -> Step {
-        let generator = self.view::<Generator>(self.read(src)).or_slow()?;
-        require(self.vm.is_exact(generator, class) && generator.state.get() == GeneratorState::Created as u8)?;
-        self.mov(dst, src)
+    pub unsafe fn pass_on(&mut self, which: Intrinsic, dst: Reg, src: Src, class: Builtin) -> Step {
+        let is_new = |generator: &Generator<'h>| generator.state.get() == GeneratorState::Created as u8;
+        match self.view::<Generator>(self.read(src)) {
+            Some(generator) if self.vm.is_exact(generator, class) && is_new(generator) => self.mov(dst, src),
+            _ => self.intrinsic(which, dst, [src, Src::ABSENT, Src::ABSENT]),
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn send(&mut self, value: Reg, iter: Reg, to: i32) -> Step {
+        self.burn()?;
+        if self.view::<Generator>(self.get(iter)).is_some() {
+            return self.resume(value, iter, Some(value));
+        }
+        self.warm()?;
+        self.save_pc();
+        let (iterator, sent) = (self.rooted(iter), self.rooted(value));
+        let (answer, jumps) = match self.vm.send(iterator, sent).map_err(|error| self.fail(error))? {
+            Resumed::Yielded(item) => (item, true),
+            Resumed::Returned(result) => (result, false),
+        };
+        self.finish(value, Direct::<C>::surrender(answer))?;
+        self.jump_if(jumps, to)?;
+        self.poll().map_err(|_| Stop::PollAfterJump)
     }
 
     /// Resumes the generator in `iter`, with what `sent` holds or `None`. What it yields goes to `dst`.
@@ -104,12 +132,32 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         dst.map_or(Ok(()), |dst| self.finish(dst, sent))
     }
 
+    /// If native code has resumed the generator, the frame has its absorber, or null, for a destination.
     #[inline(always)]
-    pub unsafe fn suspend(&mut self, src: Src, live: u16) -> Step {
+    pub unsafe fn yield_value(&mut self, dst: Reg, src: Src, live: u16) -> Step {
+        let frame = self.frame();
+        if frame.exit & Exit::TO_NATIVE != 0
+            && let Some(absorber) = frame.dst.cast::<Absorber<'_, 'h>>().as_mut()
+        {
+            self.expect_if(Self::does(Form::Absorbed), Form::Absorbed)?;
+            self.burn()?;
+            self.save_pc();
+            if absorber(self.vm, self.peek(self.read(src))) {
+                return self.deliver(dst, Value::NONE, [src]);
+            }
+        }
+        self.suspend(src, live)
+    }
+
+    #[inline(always)]
+    unsafe fn suspend(&mut self, src: Src, live: u16) -> Step {
         let optional = Exit::TO_NATIVE | if TIER == WARM { Exit::OBSERVED } else { 0 };
         require(self.frame().exit & !optional == Exit::GENERATOR && self.vm.thread.handled.is_none())?;
         let (generator, exit): (&Generator<'h>, _) = (self.known(self.peek(self.frame().generator)), self.frame().exit);
-        self.before_bulk_store(generator, live)?;
+        let is_notable = |n| Direct::<C>::is_notable(self.vm, Value::EMPTY, self.get(Reg(n)));
+        if C::WATCHES && self.object(generator.value()).has(Flags::WATCHED) && (0..live).any(is_notable) {
+            self.before_bulk_store(generator, live)?;
+        }
         let (value, linked) = (self.own(src), self.linked(self.function()).or_slow()?);
         generator.mark_suspended(self.index_in(linked));
         for n in 0..live {

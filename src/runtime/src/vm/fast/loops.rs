@@ -1,18 +1,20 @@
 //! `for` loops.
+//!
+//! A loop's three registers hold a range as its next number, its length and its step; a list, tuple or ASCII string and
+//! an index; a dict and a [`DictLoop`]; or an iterator and nothing.
 
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Value};
 
-use super::containers::FIRST_ITEM;
-use super::machine::{Machine, Step, Stop};
+use super::Form;
+use super::machine::{Machine, OrSlow, Step, Stop, require};
+use crate::builtins::dict::views::{DictLoop, Part};
 use crate::builtins::iterators::{Item, step_in_place};
 use crate::builtins::range;
 use crate::object::Body;
 use crate::prelude::*;
 
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
-    /// A loop's registers hold a range as its next number, its length and its step; a list, tuple
-    /// or ASCII string and an index; or an iterator and nothing.
     #[inline(always)]
     pub unsafe fn get_iter(&mut self, iter: Reg, src: Src, is_prepared: bool) -> Step {
         let iterable = self.read(src);
@@ -24,17 +26,38 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.slot(iter.plus(1)).set(if is_sequence { Value::wrapping_int(0) } else { Value::EMPTY });
             return self.mov(iter, src);
         }
-        self.warm()?;
-        let Some(numbers) = range::small_steps(self.peek(iterable)) else {
-            self.slot(iter.plus(1)).set(Value::EMPTY);
-            self.save_pc();
-            let iterable = self.rooted(src.reg());
-            let iterator = self.vm.iter(iterable);
-            return self.deliver_result(iter, iterator, [src]);
-        };
-        self.consume(src);
-        numbers.into_iter().zip(0..).for_each(|(number, n)| self.slot(iter.plus(n)).set(Value::wrapping_int(number)));
-        Ok(())
+        if let Some(steps) = range::small_steps(self.peek(iterable)) {
+            self.consume(src);
+            self.start_counting(iter, steps);
+            return Ok(());
+        }
+        if let Some(state) = self.vm.exact(self.peek(iterable)).and_then(|dict| self.start_of_dict(dict, Part::Key)) {
+            self.set_loop_state(iter, state);
+            return self.mov(iter, src);
+        }
+        self.stay_warm()?;
+        self.slot(iter.plus(1)).set(Value::EMPTY);
+        self.save_pc();
+        let iterable = self.rooted(src.reg());
+        let iterator = self.vm.iter(iterable);
+        self.deliver_result(iter, iterator, [src])
+    }
+
+    #[inline(always)]
+    pub unsafe fn start_counting(&self, iter: Reg, steps: [i64; 3]) {
+        steps.into_iter().zip(0..).for_each(|(number, n)| self.slot(iter.plus(n)).set(Value::wrapping_int(number)));
+    }
+
+    /// The start of a loop over `dict`, unless that has to be searched for.
+    #[inline(always)]
+    pub unsafe fn start_of_dict(&self, dict: &Dict<'h>, part: Part) -> Option<DictLoop> {
+        let start = DictLoop { part, position: 0, length: dict.len(), remaining: dict.len() };
+        (dict.end() == 0 || dict.entry(0).is_some()).then_some(start)
+    }
+
+    #[inline(always)]
+    pub unsafe fn set_loop_state(&self, iter: Reg, state: DictLoop) {
+        state.words().into_iter().zip(1..).for_each(|(word, n)| self.slot(iter.plus(n)).set(Value::wrapping_int(word)));
     }
 
     #[inline(always)]
@@ -49,72 +72,119 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.slot(iter.plus(1)).set(Value::from_bits(state.bits() - 2));
             source
         } else if let Some(index) = state.as_int() {
-            let Some((holder, length)) = self.sequence(source) else { return self.for_character(dst, iter, to) };
+            let Some((items, length)) = self.sequence(source) else {
+                return match self.view::<Dict>(source) {
+                    Some(dict) => self.for_entry(dst, iter, dict, to),
+                    None => self.for_character(dst, iter, to),
+                };
+            };
             if index as usize >= length {
                 return Ok(());
             }
             self.slot(iter.plus(1)).set(Value::from_bits(state.bits() + 2));
-            self.retain(holder.word(FIRST_ITEM + index as usize).get())
+            self.retain(items.at(index as usize).get())
+        } else if self.view::<crate::vm::Generator>(source).is_some() {
+            // Other forms leave generators to the warm tier, and are the smaller for it.
+            require(!Self::HAS_FORM)?;
+            self.expect(Form::Plain);
+            return self.resume(dst, iter, None);
         } else {
-            if self.view::<crate::vm::Generator>(source).is_some() {
-                return self.resume(dst, iter, None);
-            }
-            self.stay_warm()?;
-            // Nothing moves or dies during an instruction.
-            if let Some(item) = step_in_place(&*std::ptr::from_ref(self.vm), self.peek(source)) {
-                return self.start_iteration(dst, item, to);
-            }
-            let Some(Body::Next(next)) = self.vm.slot(self.peek(source), TypeSlot::Next).map(|def| def.body) else {
-                return Err(Stop::Slow);
-            };
-            self.save_pc();
-            let iterator = self.rooted(iter);
-            let item = match next(self.vm, iterator).transpose() {
-                Some(Err(stop)) if stop.is(self.vm, Builtin::StopIteration) => None,
-                item => item,
-            };
-            let Some(item) = item else { return self.poll() };
-            let item = self.outcome(item)?;
-            self.finish(dst, item)?;
-            self.jump_if(true, to)?;
-            return self.poll().map_err(|_| Stop::PollAfterJump);
+            return self.for_next(dst, iter, to);
         };
         self.finish(dst, item)?;
         self.jump_if(true, to)
     }
 
     #[inline(always)]
+    unsafe fn for_entry(&mut self, dst: Reg, iter: Reg, dict: &'h Dict<'h>, to: i32) -> Step {
+        self.expect_if(Self::does(Form::Dict), Form::Dict)?;
+        let state = DictLoop::from_words([1, 2].map(|n| self.get(iter.plus(n)).bits() as i64 >> 1));
+        require(dict.len() == state.length)?;
+        let Some((number, entry)) = dict.next_entry(state.position) else { return Ok(()) };
+        let remaining = state.remaining.checked_sub(1).or_slow()?;
+        self.set_loop_state(iter, DictLoop { position: number + 1, remaining, ..state });
+        let item = match state.part {
+            Part::Key => Item::One(entry.key),
+            Part::Value => Item::One(entry.value),
+            Part::Item => Item::Pair(entry.key, entry.value),
+        };
+        self.start_iteration(dst, item, to)
+    }
+
+    #[inline(always)]
     unsafe fn for_character(&mut self, dst: Reg, iter: Reg, to: i32) -> Step {
-        self.stay_warm()?;
+        self.expect_if(Self::does(Form::Text), Form::Text)?;
         let (text, index) = (self.known::<Str>(self.peek(self.get(iter))), self.get(iter.plus(1)).bits() >> 1);
         let Some(&byte) = text.bytes().get(index as usize) else { return Ok(()) };
-        let character = self.vm.new_char(char::from(byte).into()).map(Handle::erase);
-        let character = self.outcome(character)?;
         self.slot(iter.plus(1)).set(Value::wrapping_int(index as i64 + 1));
-        self.finish(dst, character)?;
+        self.finish_shared(dst, self.vm.latin1_char(byte).value())?;
         self.jump_if(true, to)
+    }
+
+    #[inline(always)]
+    unsafe fn for_next(&mut self, dst: Reg, iter: Reg, to: i32) -> Step {
+        self.expect_if(Self::does(Form::Steps), Form::Steps)?;
+        let source = self.peek(self.get(iter));
+        // Nothing moves or dies during an instruction.
+        if let Some(item) = step_in_place(&*std::ptr::from_ref(self.vm), source) {
+            return self.start_iteration(dst, item, to);
+        }
+        self.save_pc();
+        let iterator = self.rooted(iter);
+        let item = match self.vm.slot(source, TypeSlot::Next).or_slow()?.body {
+            Body::Next(next) => self.vm.step_with(next, iterator),
+            _ => self.vm.step_by_method(iterator),
+        };
+        let item = self.outcome(item)?;
+        if item == Value::EMPTY {
+            return self.poll();
+        }
+        self.finish(dst, item)?;
+        self.jump_if(true, to)?;
+        self.poll().map_err(|_| Stop::PollAfterJump)
     }
 
     /// Starts an iteration with `item`. A pair that the body would only unpack is never allocated.
     #[inline(always)]
     unsafe fn start_iteration(&mut self, dst: Reg, item: Item<'_, 'h>, to: i32) -> Step {
+        let (a, b) = match item {
+            Item::One(item) => return self.finish_shared(dst, item.value()).and_then(|()| self.jump_if(true, to)),
+            Item::Pair(a, b) => (a.value(), b.value()),
+        };
         // The jump leads to an instruction.
-        let opening = (*self.pc.offset(to as isize)).op.get();
-        match (item, opening) {
-            (Item::One(item), _) => self.finish_shared(dst, item.value())?,
-            (Item::Pair(a, b), Op::Unpack { first, count: 2, src }) if src == dst.take() => {
-                self.finish_shared(first, a.value())?;
-                self.finish_shared(first.plus(1), b.value())?;
-                return self.jump_if(true, to + 1);
-            }
-            (Item::Pair(a, b), _) => {
-                let pair = self.allocate_builtin::<Tuple>(Some(2))?;
-                pair.word(FIRST_ITEM).set(self.retain(a.value()));
-                pair.word(FIRST_ITEM + 1).set(self.retain(b.value()));
-                self.finish(dst, pair.value())?;
-            }
+        if let Op::Unpack { first, count: 2, src } = (*self.pc.offset(to as isize)).op.get()
+            && src == dst.take()
+        {
+            self.retain(b);
+            self.finish_shared(first, a)?;
+            self.finish(first.plus(1), b)?;
+            return self.jump_if(true, to + 1);
         }
+        let (pair, items) = self.allocate_tuple(2)?;
+        items.at(0).set(self.retain(a));
+        items.at(1).set(self.retain(b));
+        self.finish(dst, pair.value())?;
         self.jump_if(true, to)?;
         self.poll().map_err(|_| Stop::PollAfterJump)
+    }
+}
+
+/// These give an empty value at the end, so that the result fits in machine registers.
+impl<'h> Vm<'h> {
+    #[inline(never)]
+    fn step_with(&mut self, next: crate::object::NextFn, iterator: &Obj<'h>) -> Res<'h> {
+        let item = next(self, iterator);
+        self.end_of_steps(item)
+    }
+
+    #[inline(never)]
+    fn step_by_method(&mut self, iterator: &Obj<'h>) -> Res<'h> {
+        let item = self.dispatch(TypeSlot::Next, iterator, &[]).map(Some);
+        self.end_of_steps(item)
+    }
+
+    #[inline(always)]
+    fn end_of_steps(&self, item: Res<'h, Option<Handle<'h>>>) -> Res<'h> {
+        Ok(self.catch(item, Builtin::StopIteration)?.flatten().unwrap_or_else(|| self.root(Ref::EMPTY)))
     }
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Descriptor, Direct, Object, Slot, Value};
 
-use super::Instruction;
+use super::{Form, Instruction};
 use crate::object::{DictEntries, Function};
 use crate::prelude::*;
 use crate::vm::code::Linked;
@@ -102,9 +102,28 @@ pub(super) fn entry_word(dict: &Dict<'_>, index: usize) -> Value {
     }
 }
 
-/// The tier in which handlers may call helpers. In the others, bit `n` of the number says whether
-/// the `n`th operand that the table names is taken.
+/// The tier in which handlers do all that they can. In those below, bit `n` of the number says whether
+/// the `n`th operand that the table names is taken. Those above are the [`Form`]s.
 pub(super) const WARM: u8 = 4;
+
+/// The items of a tuple, or of the array of a list.
+#[derive(Clone, Copy)]
+pub(super) struct Places(*mut Value);
+
+impl Places {
+    /// Those of `holder`, a `T`. If it is nothing, there are none.
+    #[inline(always)]
+    pub fn of<'h, T: Layout<'h>>(holder: Value) -> Self {
+        Self((holder.bits() as *mut Value).wrapping_add(T::DESCRIPTOR.fixed_words()))
+    }
+
+    /// # Safety
+    /// There are more than `index`.
+    #[inline(always)]
+    pub unsafe fn at(self, index: usize) -> Slot {
+        Slot::at(self.0.add(index))
+    }
+}
 
 /// One instruction in progress.
 ///
@@ -127,6 +146,31 @@ pub(super) struct Machine<'v, 'h, C, const TIER: u8> {
 }
 
 impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
+    /// Whether this tier is that of a [`Form`].
+    pub const HAS_FORM: bool = TIER > WARM;
+    /// Whether this tier runs the write barrier, and so need not leave any store to another.
+    const RUNS_BARRIER: bool = TIER >= WARM;
+
+    /// Whether this tier handles the case of `form`.
+    #[inline(always)]
+    pub const fn does(form: Form) -> bool {
+        TIER == WARM || TIER == form.tier()
+    }
+
+    /// Notes, in the warm tier, that this is a case of `form`.
+    #[inline(always)]
+    pub unsafe fn expect(&self, form: Form) {
+        if TIER == WARM {
+            self.instruction().expect(self.vm, form);
+        }
+    }
+
+    /// As [`expect`](Self::expect) if `condition` holds, and otherwise leaves the instruction to the next tier.
+    #[inline(always)]
+    pub unsafe fn expect_if(&self, condition: bool, form: Form) -> Step {
+        require(condition).map(|()| self.expect(form))
+    }
+
     /// The state in which the instruction at `pc` starts.
     #[inline(always)]
     pub unsafe fn new(vm: &'v mut Vm<'h>, pc: *const Instruction, base: *mut Value, fuel: usize) -> Self {
@@ -146,7 +190,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
             Ok(())
         } else {
             std::hint::cold_path();
-            Err(Stop::Warm)
+            Err(if Self::HAS_FORM { Stop::Slow } else { Stop::Warm })
         }
     }
 
@@ -160,7 +204,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn fixed(&self, src: Src, bit: u8) -> Src {
         // `select` chose this tier by whether `src` is taken.
-        std::hint::assert_unchecked(TIER == WARM || src.is_taken() == (TIER & bit != 0));
+        std::hint::assert_unchecked(TIER >= WARM || src.is_taken() == (TIER & bit != 0));
         src
     }
 
@@ -240,6 +284,12 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn site<'a>(&self) -> &'a Cell<Op> {
         &self.instruction().op
+    }
+
+    /// The instruction that follows this one, which falls through.
+    #[inline(always)]
+    pub unsafe fn next_op(&self) -> Op {
+        (*self.pc).op.get()
     }
 
     #[inline(always)]
@@ -381,6 +431,19 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
         Ok(())
     }
 
+    /// As [`finish`](Self::finish), for a bool. If the next instruction only branches on it, that is done too.
+    #[inline(always)]
+    pub unsafe fn finish_truth(&mut self, dst: Reg, truth: bool) -> Step {
+        self.finish(dst, Value::bool(truth))?;
+        match self.next_op() {
+            Op::JumpIf { when, src, to } if src.reg() == dst => {
+                self.pc = self.pc.add(1);
+                self.jump_if(truth == when, to)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// As [`finish`](Self::finish), for a value whose count belongs to something else.
     #[inline(always)]
     pub unsafe fn finish_shared(&mut self, dst: Reg, value: Value) -> Step {
@@ -399,7 +462,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     /// [`before_store`](Self::before_store) must have allowed it.
     #[inline(always)]
     pub unsafe fn replace(&self, holder: Object, slot: Slot, value: Value) -> Value {
-        if TIER == WARM {
+        if Self::RUNS_BARRIER {
             Direct::<C>::barrier(self.vm, holder, slot, value);
         }
         let old = slot.get();
@@ -439,7 +502,8 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     /// As [`allocate`](Self::allocate), for the built-in type whose layout is `T`, with `count` items.
     #[inline(always)]
     pub unsafe fn allocate_builtin<T: Layout<'h>>(&mut self, count: Option<usize>) -> Step<Object> {
-        let class = self.vm.classes.get(usize::from(T::DESCRIPTOR.kind())).map_or(Value::EMPTY, |class| class.value());
+        let class =
+            self.vm.classes.get(usize::from(T::DESCRIPTOR.kind())).map_or(Value::EMPTY, |class| class.obj().value());
         let object = self.allocate(T::DESCRIPTOR, class, T::DESCRIPTOR.size(count.unwrap_or(0)))?;
         count.into_iter().for_each(|count| object.word(2).set(Value::from_bits(count as u64)));
         Ok(object)
@@ -456,17 +520,17 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
         Ok(())
     }
 
-    /// As [`poll`](Self::poll), for an instruction that allocates only in the warm tier.
+    /// As [`poll`](Self::poll), for an instruction that has only stored. The barrier may have asked for a collection.
     #[inline(always)]
-    pub unsafe fn poll_if_warm(&mut self) -> Step {
-        if TIER == WARM { self.poll() } else { Ok(()) }
+    pub unsafe fn poll_after_barrier(&mut self) -> Step {
+        if Self::RUNS_BARRIER && C::WATCHES { self.poll() } else { Ok(()) }
     }
 
     /// Leaves to the warm tier a store of `src` over `old` in `holder` that the barrier must hear of.
     #[inline(always)]
     pub unsafe fn before_store(&self, holder: Object, old: Value, src: Src) -> Step {
         let is_notable = || Direct::<C>::is_notable(self.vm, old, self.read(src));
-        require(TIER == WARM || !C::WATCHES || !holder.has(tenure_gc::Flags::WATCHED) || !is_notable())
+        require(Self::RUNS_BARRIER || !C::WATCHES || !holder.has(tenure_gc::Flags::WATCHED) || !is_notable())
     }
 
     #[inline(always)]
@@ -490,7 +554,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     /// The result of a library call as an owned reference; or else its exception is raised.
     #[inline(always)]
     pub unsafe fn outcome(&mut self, result: Res<'h>) -> Step<Value> {
-        result.map(|handle| self.vm.surrender(handle)).map_err(|error| self.fail(error))
+        result.map(|handle| Direct::<C>::surrender(handle)).map_err(|error| self.fail(error))
     }
 
     /// Ends an instruction whose `result` the library has made of `operands`.

@@ -1,10 +1,10 @@
 //! The dispatch loop, compiled once for each collector.
 //!
 //! Each instruction carries the address of its handler, and each handler ends by jumping to the
-//! next. A handler has three tiers. The *hot* one calls nothing, so it saves no machine registers,
+//! next. A handler has tiers. The *hot* one calls nothing, so it saves no machine registers,
 //! and knows which operands it takes. The *warm* one is the same code with its calls to helpers
-//! allowed; an instruction that keeps needing it comes to start there. What that cannot finish either
-//! goes, with nothing changed, to `reference`.
+//! allowed. An instruction that keeps needing it comes to start there, or in a [`Form`]: the same code again, cut down
+//! to one case. What the warm tier cannot finish either goes, with nothing changed, to `reference`.
 //!
 //! Rust does not promise that those jumps are tail calls, so handlers burn fuel at each backward
 //! jump, call and return, and unwind to [`run`] when it is spent. That is also when signals are seen,
@@ -22,14 +22,17 @@ mod construct;
 mod containers;
 mod dispatch;
 mod exceptions;
+mod forms;
 mod generators;
 mod loops;
 mod machine;
+mod natives;
 mod numbers;
 mod search;
 mod shortcuts;
 mod sites;
 mod slices;
+mod subscripts;
 mod table;
 mod text;
 mod variables;
@@ -43,6 +46,7 @@ use super::reference::{self, Flow};
 use super::unwind::Thrown;
 use crate::prelude::*;
 pub(super) use dispatch::Dying;
+pub(super) use forms::Form;
 pub(super) use generators::wake;
 pub(super) use machine::Stop;
 pub(super) use shortcuts::Shortcuts;
@@ -57,20 +61,12 @@ pub(super) type Handler = for<'h> unsafe fn(&mut Vm<'h>, *const Instruction, *mu
 pub(super) struct Instruction {
     pub handler: Cell<Handler>,
     pub op: Cell<Op>,
-    /// A second inline cache entry, for which the `op` has no room.
-    second: Cell<sites::Remembered>,
+    second: sites::Second,
 }
 
 impl Instruction {
     pub fn new(handler: Handler, op: Op) -> Self {
-        Self { handler: Cell::new(handler), op: Cell::new(op), second: Cell::default() }
-    }
-
-    /// Makes it `op`, which means the same and expects something else.
-    #[cold]
-    fn rewrite(&self, vm: &Vm<'_>, op: Op) {
-        self.op.set(op);
-        self.handler.set((vm.select)(op));
+        Self { handler: Cell::new(handler), op: Cell::new(op), second: sites::Second::default() }
     }
 }
 
@@ -102,9 +98,13 @@ pub(super) fn run<'h, C: Collector>(vm: &mut Vm<'h>) -> Res<'h> {
 impl<'h> Vm<'h> {
     /// Pushes the frame of `generator` for native code to run, with `None` sent, if a handler can.
     #[inline(always)]
-    pub(super) fn try_wake(&mut self, generator: &Obj<'h, super::Generator<'h>>) -> bool {
-        // SAFETY: it was chosen for this heap's collector.
-        unsafe { (self.wake)(self, generator) }
+    pub(super) fn try_wake(
+        &mut self,
+        generator: &Obj<'h, super::Generator<'h>>,
+        absorber: Option<&mut super::Absorber<'_, 'h>>,
+    ) -> bool {
+        // SAFETY: it was chosen for this heap's collector. Callers run the frame while they hold the absorber.
+        unsafe { (self.wake)(self, generator, absorber.map_or(std::ptr::null_mut(), std::ptr::from_mut)) }
     }
 }
 

@@ -225,12 +225,11 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
     #[inline(always)]
     pub unsafe fn truth(&mut self, src: Src) -> Step<bool> {
         let value = self.read(src);
-        if let Some(truth) = value.as_bool().or(value.as_int().map(|n| n != 0)) {
-            return Ok(truth);
+        if !value.is_object() {
+            let truth = value.as_bool().or_else(|| value.as_int().map(|n| n != 0));
+            return Ok(truth.unwrap_or_else(|| value != Value::NONE && value.as_float() != Some(0.0)));
         }
-        let truth = if !value.is_object() {
-            value.as_float().is_some_and(|x| x != 0.0)
-        } else if self.class_of(self.object(value)).has(TypeFlags::ALWAYS_TRUE) {
+        let truth = if self.class_of(self.object(value)).has(TypeFlags::ALWAYS_TRUE) {
             true
         } else if let Some((_, length)) = self.exact_sequence(value) {
             length != 0

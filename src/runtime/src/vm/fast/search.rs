@@ -1,12 +1,10 @@
 //! Finding an attribute when an instruction's cache has missed, and filling that. These ask the
 //! lookup cache that all instructions share, so one that meets many classes is still quick.
 
-use tenure_compile::{Holder, Op};
 use tenure_gc::{Items, Value};
 
-use super::Instruction;
 use super::machine::class_attribute;
-use super::sites::{fill, hold, is_receptive};
+use super::{Form, Instruction};
 use crate::builtins::namespace::TupleGetter;
 use crate::object::{Access, Body, Function, Lookup, NativeDescriptor, Property, Wrapper};
 use crate::prelude::*;
@@ -31,7 +29,7 @@ fn has_items(object: Ref<'_, '_>) -> bool {
 
 /// The `__dict__` of `object`, if it has a real one.
 #[inline(always)]
-pub(super) fn real_dict<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, class: &Type<'h>) -> Option<&'a Dict<'h>> {
+fn real_dict<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, class: &Type<'h>) -> Option<&'a Dict<'h>> {
     let word = Some(usize::from(class.dict_word.get())).filter(|&word| word != 0)?;
     if has_items(object) {
         return vm.dict_field(object)?.view();
@@ -75,16 +73,22 @@ fn bind<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>, instance: Option<Ref<'_, 'h>>, clas
 }
 
 #[inline(always)]
-pub(super) fn class_ref<'a, 'h>(class: &'a Type<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>> {
+fn class_ref<'a, 'h>(class: &'a Type<'h>, lookup: Lookup) -> Option<Ref<'a, 'h>> {
     // SAFETY: the class holds the value.
     (lookup.position != 0).then(|| unsafe { Ref::new(class_attribute(class, lookup.indices())) })?.filled()
 }
 
-/// `object.name`, unless that takes the general path.
-#[inline(never)]
-pub(super) fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> Option<Found<'h>> {
+/// `object.name`, for which its class has `lookup`, unless that takes the general path. A `site` learns from it.
+#[inline(always)]
+pub(super) fn find<'h>(
+    vm: &Vm<'h>,
+    site: Option<&Instruction>,
+    object: Ref<'_, 'h>,
+    name: Name<'h>,
+    lookup: Lookup,
+) -> Option<Found<'h>> {
     let class = vm.type_of(object);
-    let lookup = vm.resolve(class, name);
+    let hold = |form, index, versions| site.into_iter().for_each(|site| site.hold(vm, form, index, versions));
     match lookup.access() {
         Access::General => None,
         Access::Field if lookup.word() < class.basic_words() => None,
@@ -95,19 +99,20 @@ pub(super) fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, nam
                     if let (Ok(entry), false) =
                         (entry.try_into(), lookup.access() == Access::Unsure || has_items(object))
                     {
-                        hold(vm, site, Holder::Dict, entry, [class.version.get(), UNFILLED]);
+                        hold(Form::OfDict, entry, [class.version.get(), UNFILLED]);
                     }
                     dict.value_at(entry).get()
                 }),
                 None if lookup.word() != 0 => vm.own_attribute(object, name.get(vm), lookup),
                 None => {
                     let is_function = || class_ref(class, lookup).is_some_and(|found| found.is::<Function>());
-                    if lookup.access() == Access::Method
+                    if site.is_some()
+                        && lookup.access() == Access::Method
                         && !has_items(object)
                         && is_function()
                         && let Some(place) = lookup.place()
                     {
-                        hold(vm, site, Holder::ClassOfInstance, place, [class.version.get(), UNFILLED]);
+                        hold(Form::Bound, place, [class.version.get(), UNFILLED]);
                     }
                     None
                 }
@@ -121,7 +126,7 @@ pub(super) fn find<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, nam
             let value = class_ref(target, lookup)?;
             let Some(value) = unbound(vm, value) else { return bind(vm, value, None, target) };
             if let Some(place) = lookup.place() {
-                hold(vm, site, Holder::Class, place, [target.version.get(), class.version.get()]);
+                hold(Form::OfClass, place, [target.version.get(), class.version.get()]);
             }
             Some(Found::Value(value))
         }
@@ -146,8 +151,8 @@ pub(super) fn find_settable<'h>(
 ) -> Option<(u8, u16)> {
     let word = Some(vm.resolve(class, name)).filter(|lookup| lookup.is_settable() && lookup.word() != 0)?.word();
     let guard = if word < class.basic_words() { 0 } else { class.dict_word.get().try_into().ok()? };
-    if is_receptive(site, class) {
-        fill(vm, site, class, guard, word);
+    if site.is_receptive(class) {
+        site.fill(vm, class, guard, word);
     }
     Some((guard, word))
 }
@@ -168,23 +173,27 @@ pub(super) fn find_replaceable<'a, 'h>(
 
 /// What to call and its first argument, either of which may be empty.
 #[inline(never)]
-pub(super) fn find_method<'h>(vm: &Vm<'h>, site: &Instruction, object: Ref<'_, 'h>, name: Name<'h>) -> (Value, Value) {
+pub(super) fn find_method<'h>(
+    vm: &Vm<'h>,
+    site: Option<&Instruction>,
+    object: Ref<'_, 'h>,
+    name: Name<'h>,
+) -> (Value, Value) {
     let class = vm.type_of(object);
     let lookup = vm.resolve(class, name);
     let dict = real_dict(vm, object, class);
     if lookup.access() == Access::Method && dict.is_none_or(|dict| dict.find_name(name.get(vm)).is_none()) {
         let Some(method) = class_ref(class, lookup) else { return (Value::EMPTY, Value::EMPTY) };
-        if let Ok(guard) = class.dict_word.get().try_into()
+        if let Some(site) = site
+            && let Ok(guard) = class.dict_word.get().try_into()
             && (guard == 0 || !has_items(object) && dict.is_none())
-            && is_receptive(site, class)
-            && matches!(site.op.get(), Op::LoadMethod { .. })
             && let Some(index) = vm.index_method(class, method)
         {
-            fill(vm, site, class, guard, index);
+            site.fill(vm, class, guard, index);
         }
         return (method.value(), object.value());
     }
-    match find(vm, site, object, name) {
+    match find(vm, site, object, name, lookup) {
         Some(Found::Value(callee)) => (callee, Value::EMPTY),
         Some(Found::Method { function, first }) => (function, first),
         _ => (Value::EMPTY, Value::EMPTY),
@@ -214,8 +223,8 @@ pub(super) fn find_super_method<'h>(
                 lookup.place().filter(|_| usize::from(position) == next + 1 && function == found.value())
             {
                 vm.resolve(class, name);
-                if is_receptive(site, class) {
-                    fill(vm, site, class, 0, place);
+                if site.is_receptive(class) {
+                    site.fill(vm, class, 0, place);
                 }
             }
             Some((function, first))

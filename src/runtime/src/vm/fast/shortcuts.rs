@@ -2,10 +2,13 @@
 //!
 //! A callee is known by its definition, so a name that has been rebound is an ordinary call.
 
-use tenure_compile::Reg;
+use tenure_compile::{Op, Reg};
 use tenure_gc::{Collector, Value};
 
+use super::Form;
 use super::machine::{Machine, OrSlow, Step, Stop, entry_word, require};
+use crate::builtins::dict::views::Part;
+use crate::builtins::range;
 use crate::object::{Def, NativeDescriptor, NativeFunction, Probe};
 use crate::prelude::*;
 
@@ -15,10 +18,23 @@ pub(in crate::vm) struct Shortcuts {
     isinstance: Option<&'static Def>,
     append: Option<&'static Def>,
     get: Option<&'static Def>,
+    keys: Option<&'static Def>,
+    values: Option<&'static Def>,
+    items: Option<&'static Def>,
 }
 
+#[inline(always)]
 fn is(shortcut: Option<&Def>, def: &Def) -> bool {
-    shortcut.is_some_and(|shortcut| std::ptr::eq(shortcut, def))
+    std::ptr::eq(shortcut.map_or(std::ptr::null(), std::ptr::from_ref), def)
+}
+
+impl Shortcuts {
+    /// What the view that the method `def` makes has of each entry.
+    #[inline(always)]
+    fn part(&self, def: &Def) -> Option<Part> {
+        let views = [(self.items, Part::Item), (self.values, Part::Value), (self.keys, Part::Key)];
+        views.into_iter().find(|&(view, _)| is(view, def)).map(|(_, part)| part)
+    }
 }
 
 impl Vm<'_> {
@@ -37,62 +53,115 @@ impl Vm<'_> {
             isinstance: function("isinstance"),
             append: method(Builtin::List, "append"),
             get: method(Builtin::Dict, "get"),
+            keys: method(Builtin::Dict, "keys"),
+            values: method(Builtin::Dict, "values"),
+            items: method(Builtin::Dict, "items"),
         };
     }
 }
 
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
+    /// Makes a call with no receiver, and `count` arguments, if this tier has a shortcut for it.
     #[inline(always)]
-    pub unsafe fn has_shortcut(&self, callee: Value) -> bool {
-        let Shortcuts { len, isinstance, .. } = self.vm.shortcuts;
-        match self.view::<NativeFunction>(callee) {
-            Some(function) => is(len, function.def()) || is(isinstance, function.def()),
-            None => callee == self.vm.class(Builtin::Type).value(),
+    pub unsafe fn call_shortcut(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
+        let (target, argument) = (self.get(callee), self.peek(self.get(callee.plus(1 + u16::from(count > 0)))));
+        let is_class = |class| target == self.vm.class(class).value();
+        let is_function = |shortcut| self.view::<NativeFunction>(target).is_some_and(|found| is(shortcut, found.def()));
+        if Self::does(Form::Len) && count == 1 && is_function(self.vm.shortcuts.len) {
+            let value = argument.value();
+            let length = self.exact_sequence(value).map(|(_, length)| length).or_else(|| self.length(value));
+            self.expect_if(length.is_some(), Form::Len)?;
+            self.empty_call::<1>(callee);
+            self.finish(dst, Value::wrapping_int(length.unwrap_or_default() as i64))
+        } else if Self::does(Form::IsInstance) && count == 2 && is_function(self.vm.shortcuts.isinstance) {
+            let verdict = self.vm.quick_is_instance(argument, self.peek(self.get(callee.plus(3))));
+            self.expect_if(verdict.is_some(), Form::IsInstance)?;
+            self.empty_call::<2>(callee);
+            self.finish_truth(dst, verdict == Some(true))
+        } else if Self::does(Form::TypeOf) && count == 1 && is_class(Builtin::Type) {
+            self.expect(Form::TypeOf);
+            let class = self.retain(self.vm.type_of(argument).value());
+            self.empty_call::<1>(callee);
+            self.finish(dst, class)
+        } else if Self::does(Form::Str) && count == 1 && is_class(Builtin::Str) {
+            let text = self.text_of(argument.value())?;
+            self.expect(Form::Str);
+            self.empty_call::<1>(callee);
+            self.deliver(dst, text, [])
+        } else if Self::does(Form::Looped) && is_class(Builtin::Range) {
+            let number = |n: u16| self.get(callee.plus(2 + n)).as_int().or_slow();
+            let (iter, bounds) = match count {
+                1 => (self.loop_over(dst)?, [0, number(0)?, 1]),
+                2 => (self.loop_over(dst)?, [number(0)?, number(1)?, 1]),
+                3 => (self.loop_over(dst)?, [number(0)?, number(1)?, number(2)?]),
+                _ => return Err(Stop::Slow),
+            };
+            let steps = range::steps_between(bounds).or_slow()?;
+            self.expect(Form::Looped);
+            self.empty_call::<0>(callee);
+            self.start_counting(iter, steps);
+            self.jump_if(true, 1)
+        } else {
+            Err(Stop::Slow)
         }
     }
 
-    /// The result, with a count, of calling `callee` with `count` arguments.
-    #[inline(always)]
-    pub unsafe fn shortcut(&self, callee: Reg, count: usize) -> Option<Value> {
-        let argument = |n: u16| self.peek(self.get(callee.plus(2 + n)));
-        let Some(def) = self.view::<NativeFunction>(self.get(callee)).map(NativeFunction::def) else {
-            let is_type = count == 1 && self.get(callee) == self.vm.class(Builtin::Type).value();
-            return is_type.then(|| self.retain(self.vm.type_of(argument(0)).value()));
-        };
-        if is(self.vm.shortcuts.len, def) && count == 1 {
-            let value = argument(0).value();
-            let length = self.exact_sequence(value).map(|(_, length)| length).or_else(|| self.length(value))?;
-            return Some(Value::wrapping_int(length as i64));
-        }
-        match is(self.vm.shortcuts.isinstance, def) && count == 2 {
-            true if self.vm.type_of(argument(0)).same(argument(1)) => Some(Value::TRUE),
-            true => self.vm.quick_is_instance(argument(0), argument(1)).map(Value::bool),
-            false => None,
-        }
-    }
-
-    #[inline(always)]
-    pub unsafe fn has_method_shortcut(&self, def: &Def) -> bool {
-        is(self.vm.shortcuts.append, def) || is(self.vm.shortcuts.get, def)
-    }
-
-    /// Calls the method in `callee`, whose receiver is the first of `count` arguments.
+    /// As [`call_shortcut`](Self::call_shortcut), for a method. The receiver is not counted.
     #[inline(always)]
     pub unsafe fn call_method_shortcut(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
-        let (def, receiver) =
-            (self.view::<NativeDescriptor>(self.get(callee)).or_slow()?.def(), self.get(callee.plus(1)));
-        if is(self.vm.shortcuts.append, def) && count == 2 {
+        let def = self.view::<NativeDescriptor>(self.get(callee)).or_slow()?.def();
+        let receiver = self.get(callee.plus(1));
+        if Self::does(Form::Append) && count == 1 && is(self.vm.shortcuts.append, def) {
             self.list_append(self.view(receiver).or_slow()?, callee.plus(2).take())?;
-            return self.end_call(dst, callee, 1, Value::NONE);
+            self.expect(Form::Append);
+            [callee.plus(1), callee].into_iter().for_each(|register| self.consume(register.take()));
+            let is_unused = matches!(self.next_op(), Op::Clear { reg } if reg == dst);
+            self.finish(dst, if is_unused { Value::EMPTY } else { Value::NONE })?;
+            self.jump_if(is_unused, 1)?;
+            self.poll().map_err(|_| Stop::PollAfterJump)
+        } else if Self::does(Form::Get) && matches!(count, 1 | 2) && is(self.vm.shortcuts.get, def) {
+            let (dict, key) = (self.view::<Dict>(receiver).or_slow()?, self.peek(self.get(callee.plus(2))));
+            let value = match dict.probe(self.vm, self.vm.quick_hash(key).or_slow()?, key) {
+                Probe::Found(entry) => entry_word(dict, entry * Dict::ENTRY_WORDS + 2),
+                Probe::Missing if count == 2 => self.get(callee.plus(3)),
+                Probe::Missing => Value::NONE,
+                Probe::Undecided => return Err(Stop::Slow),
+            };
+            self.expect(Form::Get);
+            self.retain(value);
+            if count == 2 {
+                self.consume(callee.plus(3).take());
+            }
+            [callee.plus(2), callee.plus(1), callee].into_iter().for_each(|register| self.consume(register.take()));
+            self.finish(dst, value)
+        } else if Self::does(Form::Looped)
+            && count == 0
+            && let Some(part) = self.vm.shortcuts.part(def)
+        {
+            let iter = self.loop_over(dst)?;
+            let state = self.start_of_dict(self.view(receiver).or_slow()?, part).or_slow()?;
+            self.expect(Form::Looped);
+            self.consume(callee.take());
+            self.set_loop_state(iter, state);
+            self.finish(iter, self.take(callee.plus(1)))?;
+            self.jump_if(true, 1)
+        } else {
+            Err(Stop::Slow)
         }
-        require(is(self.vm.shortcuts.get, def) && matches!(count, 2 | 3))?;
-        let (dict, key) = (self.view::<Dict>(receiver).or_slow()?, self.peek(self.get(callee.plus(2))));
-        let value = match dict.probe(self.vm, self.vm.quick_hash(key).or_slow()?, key) {
-            Probe::Found(entry) => entry_word(dict, entry * Dict::ENTRY_WORDS + 2),
-            Probe::Missing if count == 3 => self.get(callee.plus(3)),
-            Probe::Missing => Value::NONE,
-            Probe::Undecided => return Err(Stop::Slow),
-        };
-        self.end_call(dst, callee, count, self.retain(value))
+    }
+
+    /// Empties the `N` arguments of a call with no receiver, and its callee.
+    #[inline(always)]
+    unsafe fn empty_call<const N: u16>(&mut self, callee: Reg) {
+        (0..N).rev().for_each(|n| self.consume(callee.plus(2 + n).take()));
+        self.consume(callee.take());
+    }
+
+    /// The first register of the loop that the next instruction starts, if that takes what goes to `dst`. They all lie
+    /// below the registers of this call.
+    #[inline(always)]
+    unsafe fn loop_over(&self, dst: Reg) -> Step<Reg> {
+        let Op::GetIter { iter, src, .. } = self.next_op() else { return Err(Stop::Slow) };
+        require(src == dst.take() && iter.plus(2) < dst).map(|()| iter)
     }
 }

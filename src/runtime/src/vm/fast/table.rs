@@ -1,17 +1,17 @@
 //! Which handler each instruction gets.
 
-use tenure_compile::{Callee, Conversion, Holder, Op, Src};
+use tenure_compile::{Conversion, Op, Src};
 use tenure_gc::{Collector, Value};
 
 use super::dispatch::{Onward, Work, apart, handler};
-use super::machine::{Machine, OrSlow, Step, Stop, WARM};
-use super::{Handler, Instruction};
+use super::machine::{Machine, Step, Stop, WARM};
+use super::{Form, Handler, Instruction};
 use crate::prelude::*;
 
 /// Each arm becomes a [`Work`]. `[a, b]` names the operands whose being taken or not picks among
-/// hot tiers; `warm` means that there is no hot tier, and `apart` also that it lends its stack.
+/// hot tiers; `warm` means that there is no hot tier, and `apart` also that it lends its stack. Its other forms follow.
 macro_rules! handlers {
-    ($op:ident, |$m:ident| { $(Op::$name:ident $fields:tt, $tiers:tt => $body:expr,)* }) => {
+    ($op:ident, $wanted:ident, |$m:ident| { $(Op::$name:ident $fields:tt, $tiers:tt $(| $form:ident)* => $body:expr,)* }) => {
         match $op {
             $(#[allow(unused_variables)] Op::$name $fields => {
                 struct $name;
@@ -43,7 +43,10 @@ macro_rules! handlers {
                         unsafe { apart::<C, Self>(vm, pc, base, fuel) }
                     }
                 }
-                handlers!(@pick $name $tiers)
+                match $wanted {
+                    $(Form::$form => $name::handle::<C, { Form::$form.tier() }>,)*
+                    _ => handlers!(@pick $name $tiers),
+                }
             })*
             _ => |vm, pc, _, _| {
                 // SAFETY: handlers run in a frame.
@@ -70,14 +73,14 @@ fn int(n: i32) -> Value {
     Value::wrapping_int(n.into())
 }
 
-/// The handler for `op` under the collector `C`.
+/// The handler for `op` in `form`, under the collector `C`.
 #[rustfmt::skip]
-pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
+pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
     use BinaryOp::{Add, And, FloorDiv, Mod, Mul, RShift, Sub, TrueDiv};
     use Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
     use tenure_compile::Intrinsic::{Awaitable, Iterable, YieldFromIter};
 
-    handlers!(op, |m| {
+    handlers!(op, form, |m| {
         Op::Move { dst, src }, [src] => m.mov(dst, src),
         Op::MovePair { dst, a, b }, [a, b] => m.mov(dst, a).and_then(|()| m.mov(dst.plus(1), b)),
         Op::Clear { reg }, [] => m.finish(reg, Value::EMPTY),
@@ -89,27 +92,25 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::StoreCell { cell, src }, [] => m.store_cell(m.get(cell), src),
         Op::LoadFree { dst, cell }, warm => m.load_cell(dst, m.free_cell(cell)),
         Op::StoreFree { cell, src }, [] => m.store_cell(m.free_cell(cell), src),
-        Op::LoadGlobal { guard, dst, index, name, version }, [] => m.load_global(guard, dst, index, name, version),
+        Op::LoadGlobal { guard, dst, index, name, version }, [] | Builtin => m.load_global(guard, dst, index, name, version),
         Op::StoreGlobal { src, index, name, version }, [] => m.store_global(src, index, name, version),
-        Op::LoadName { guard, dst, index, name, version }, [] =>
+        Op::LoadName { guard, dst, index, name, version }, [] | Builtin =>
             m.at_module_level().and_then(|()| m.load_global(guard, dst, index, name, version)),
         Op::StoreName { src, index, name, version }, [] => m.store_name(src, index, name, version),
 
-        Op::LoadAttr { dst, obj, index, name, version }, [obj] => m.load_attr(dst, obj, index, name, version),
+        Op::LoadAttr { dst, obj, index, name, version }, [obj] | Lookup => m.load_attr(dst, obj, index, name, version),
         Op::StoreAttr { guard, obj, src, index, name, version }, [obj, src] => m.store_attr(guard, obj, src, index, name, version),
-        Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] => m.load_method(guard, dst, obj, index, name, version),
+        Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] | Lookup => m.load_method(guard, dst, obj, index, name, version),
         Op::LoadSuper { method: true, dst, this, index, name, version }, [this] => m.load_super_method(dst, this, index, name, version),
-        Op::LoadHeld { holder: holder @ (Holder::Class | Holder::ClassForCall), dst, obj, index, name, version }, [obj] =>
-            m.load_held(m.held_by_class(obj, index, version), holder == Holder::ClassForCall, dst, obj, name),
-        Op::LoadHeld { holder: Holder::ClassOfInstance, dst, obj, index, name, version }, [obj] =>
-            m.load_bound(dst, obj, index, name, version),
-        Op::LoadHeld { holder, dst, obj, index, name, version }, [obj] =>
-            m.load_held(m.held_in_dict(obj, index, name, version), holder == Holder::DictForCall, dst, obj, name),
+        Op::LoadHeld { method: false, dst, obj, index, name, version }, apart | OfClass | OfDict | Bound =>
+            m.load_held(false, dst, obj, index, name, version),
+        Op::LoadHeld { dst, obj, index, name, version, .. }, apart | OfClass | OfDict => m.load_held(true, dst, obj, index, name, version),
         Op::LoadSpecial { dst, obj, name }, apart => m.load_special(dst, obj, name),
-        Op::GetItem { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key), false),
-        Op::GetEntry { dst, obj, key }, [obj] => m.get_item(dst, obj, m.read(key), Some(key), true),
-        Op::GetItemInt { dst, obj, key }, [obj] => m.get_item(dst, obj, int(key), None, false),
-        Op::SetItem { obj, key, src }, [obj, src] => m.set_item(obj, key, src),
+        Op::GetItem { dst, obj, key }, [obj] | Entry | Dict | Text | Special | Native => m.get_item(dst, obj, m.read(key), Some(key)),
+        Op::GetItemInt { dst, obj, key }, [obj] | Entry | Dict | Text => m.get_item(dst, obj, int(key), None),
+        Op::GetSlice { dst, obj, start, stop, step }, [] => m.get_slice(dst, obj, [start, stop, step]),
+        Op::SetItem { obj, key, src }, [obj, src] | Dict | Native => m.set_item(obj, key, src),
+        Op::SetSlice { obj, start, stop, step, src }, apart => m.set_slice(obj, [start, stop, step], src),
         Op::DeleteItem { obj, key }, apart => m.delete_item(obj, key),
 
         Op::Add { in_place, dst, a, b }, [] => m.binary(BinaryOp::Add, in_place, dst, a, b),
@@ -148,40 +149,40 @@ pub(in crate::vm) fn select<C: Collector>(op: Op) -> Handler {
         Op::JumpIfCompareInt { when: false, op: Ge, a, b, to }, warm => m.jump_unless_int(Ge, a, b, to),
         Op::JumpIfCompareInt { when, op, a, b, to }, warm => m.compare_int(op, a, b).and_then(|holds| m.jump_if(holds == when, to)),
         Op::GetIter { iter, src, is_prepared }, [] => m.get_iter(iter, src, is_prepared),
-        Op::ForIter { dst, iter, to }, [] => m.for_iter(dst, iter, to),
+        Op::ForIter { dst, iter, to }, [] | Dict | Text | Steps => m.for_iter(dst, iter, to),
 
         Op::BuildTuple { dst, first, count }, warm => m.build_tuple(dst, first, count),
         Op::BuildList { dst, first, count }, warm => m.build_list(dst, first, count),
         Op::BuildDict { dst, count: 0, .. }, warm => m.build_record(dst, dst, 0, None),
         Op::BuildRecord { dst, first, count, constant }, warm => m.build_record(dst, first, count, Some(constant)),
-        Op::BuildSlice { dst, start, stop, step }, warm => m.build_slice(dst, [start, stop, step]),
+        Op::BuildSlice { dst, start, stop, step }, warm => m.new_slice([start, stop, step]).and_then(|slice| m.deliver(dst, slice, [])),
         Op::BuildString { dst, first, count }, apart => m.build_string(dst, first, count),
         Op::Format { conversion: Conversion::None | Conversion::Str, spec: Src::ABSENT, dst, src }, apart => m.format(dst, src),
         Op::Format { conversion: Conversion::None, dst, src, spec }, apart => m.format_by_spec(dst, src, spec),
-        Op::ListAppend { list, src }, [src] => m.list_append(m.known(m.peek(m.get(list))), src).and_then(|()| m.poll_if_warm()),
+        Op::ListAppend { list, src }, [src] | Append => m.append_to_display(list, src),
         Op::Unpack { first, count, src }, warm => m.unpack(first, count, src),
 
         Op::MakeFunction { dst, child }, warm => m.make_function(dst, child),
-        Op::Call { dst, callee, count }, [] => m.call(dst, callee, count),
-        Op::CallMethod { dst, callee, count }, [] => m.call_method(dst, callee, count),
-        Op::CallKnown { sort: Callee::Class, dst, callee, count }, [] => m.call_known(Callee::Class, dst, callee, count),
-        Op::CallKnown { sort: Callee::BoundMethod, dst, callee, count }, [] => m.call_known(Callee::BoundMethod, dst, callee, count),
-        Op::CallKnown { sort: Callee::Shortcut, dst, callee, count }, [] => m.call_known(Callee::Shortcut, dst, callee, count),
-        Op::CallKnown { sort: Callee::Native, dst, callee, count }, [] => m.call_known(Callee::Native, dst, callee, count),
-        Op::CallKnown { sort: Callee::NativeMember, dst, callee, count }, [] => m.call_known(Callee::NativeMember, dst, callee, count),
-        Op::CallKnown { sort: Callee::NativeMethod, dst, callee, count }, [] => m.call_known(Callee::NativeMethod, dst, callee, count),
-        Op::CallKnown { dst, callee, count, .. }, [] => m.call_known(Callee::MethodShortcut, dst, callee, count),
+        Op::Call { dst, callee, count },
+            [] | Defaults | BoundMethod | Class | Native | NativeClass | Len | IsInstance | TypeOf | Str | Looped =>
+            m.call(dst, callee, count, false),
+        Op::CallMethod { dst, callee, count },
+            [] | Defaults | BoundMethod | Class | Native | NativeClass | NativeMethod | Append | Get | Looped =>
+            m.call(dst, callee, count, true),
         Op::CallKeywords { .. }, apart => m.burn().and(Err(Stop::Bind)),
         Op::CallUnpacked { .. }, apart => m.burn().and(Err(Stop::Bind)),
         Op::Return { src }, [src] => m.ret(Some(src)),
         Op::ReturnNone {}, [] => m.ret(None),
         Op::MakeGenerator {}, warm => m.make_generator(),
-        Op::Yield { src, live, .. }, [] => m.suspend(src, live),
-        Op::Intrinsic { which: YieldFromIter, dst, a, .. }, warm => m.pass_on(dst, a, Builtin::Generator),
-        Op::Intrinsic { which: Awaitable, dst, a, .. }, warm => m.pass_on(dst, a, Builtin::Coroutine),
-        Op::Intrinsic { which: Iterable, dst, a, .. }, warm =>
-            m.exact_sequence(m.read(a)).or_slow().and_then(|_| m.mov(dst, a)),
-        Op::Send { value, iter, .. }, [] => m.burn().and_then(|()| m.resume(value, iter, Some(value))),
+        Op::Yield { dst, src, live, .. }, [] | Absorbed => m.yield_value(dst, src, live),
+        Op::Intrinsic { which: YieldFromIter, dst, a, .. }, [] => m.pass_on(YieldFromIter, dst, a, Builtin::Generator),
+        Op::Intrinsic { which: Awaitable, dst, a, .. }, [] => m.pass_on(Awaitable, dst, a, Builtin::Coroutine),
+        Op::Intrinsic { which: Iterable, dst, a, .. }, [] => match m.exact_sequence(m.read(a)) {
+            Some(_) => m.mov(dst, a),
+            None => m.intrinsic(Iterable, dst, [a, Src::ABSENT, Src::ABSENT]),
+        },
+        Op::Intrinsic { which, dst, a, b, c }, apart => m.intrinsic(which, dst, [a, b, c]),
+        Op::Send { value, iter, to }, [] => m.send(value, iter, to),
 
         Op::EnterExcept { exception }, apart => m.enter_except(exception),
         Op::LeaveExcept { exception }, apart => m.leave_except(exception),

@@ -37,11 +37,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn text_of(&mut self, value: Value) -> Step<Value> {
         match value.as_int() {
-            Some(n @ 0..10) => {
-                let digit = self.vm.new_char(char::from(b'0' + n as u8).into());
-                self.outcome(digit.map(Handle::erase))
+            Some(n @ 0..10) => Ok(self.retain(self.vm.latin1_char(b'0' + n as u8).value())),
+            Some(n) => {
+                let digits = self.vm.int_to_str(n).map(Handle::erase);
+                self.outcome(digits)
             }
-            Some(n) => self.join_ascii(std::iter::once(itoa::Buffer::new().format(n).as_bytes())),
             None => self.view_builtin::<Str>(value).or_slow().map(|_| self.retain(value)),
         }
     }

@@ -3,9 +3,8 @@
 use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Value};
 
-use super::Instruction;
-use super::machine::{Machine, OrSlow, Step, Stop, require};
-use super::sites::Remembered;
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, require};
+use super::{Form, Instruction};
 use crate::object::{CellObject, DictEntries, Function};
 use crate::prelude::*;
 
@@ -71,15 +70,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
-    pub unsafe fn load_global(&mut self, mut guard: u8, dst: Reg, mut index: u32, name: u32, version: u32) -> Step {
-        let globals = self.globals();
-        let is_stale =
-            |this: &Self| this.vm.builtins.get(this.vm).version.get() != this.instruction().second.get().version;
-        if globals.version.get() != version || guard == BUILTIN && is_stale(self) {
+    pub unsafe fn load_global(&mut self, guard: u8, dst: Reg, mut index: u32, name: u32, version: u32) -> Step {
+        let (globals, builtins) = (self.globals(), self.vm.builtins.get(self.vm));
+        // The form follows the guard.
+        let mut is_builtin = if TIER == WARM { guard == BUILTIN } else { Self::does(Form::Builtin) };
+        if globals.version.get() != version
+            || is_builtin && builtins.version.get() != self.instruction().second.version.get()
+        {
             self.warm()?;
-            (guard, index) = refill(self.vm, self.instruction(), globals, self.name(name)).or_slow()?;
+            (is_builtin, index) = refill(self.vm, self.instruction(), globals, self.name(name)).or_slow()?;
         }
-        let holder = if guard == BUILTIN { self.vm.builtins.get(self.vm) } else { globals };
+        let holder = if is_builtin { builtins } else { globals };
         self.finish_shared(dst, self.item::<DictEntries>(holder.entries().get(), index as usize).get())
     }
 
@@ -114,9 +115,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 }
 
-/// Caches where `name` is: its guard, and the word of its value among the entries.
+/// Caches where `name` is: whether among the `builtins`, and the word of its value among the entries.
 #[cold]
-fn refill<'h>(vm: &Vm<'h>, site: &Instruction, globals: &Dict<'h>, name: Name<'h>) -> Option<(u8, u32)> {
+fn refill<'h>(vm: &Vm<'h>, site: &Instruction, globals: &Dict<'h>, name: Name<'h>) -> Option<(bool, u32)> {
     let mut op = site.op.get();
     let is_load = matches!(op, Op::LoadGlobal { .. } | Op::LoadName { .. });
     let builtin =
@@ -128,7 +129,7 @@ fn refill<'h>(vm: &Vm<'h>, site: &Instruction, globals: &Dict<'h>, name: Name<'h
         .or_else(|| Some((BUILTIN, builtin()?)))?;
     let word = (entry * Dict::ENTRY_WORDS + 2) as u32;
     version_of(vm, globals)?;
-    site.second.set(Remembered::version(version_of(vm, vm.builtins.get(vm))?));
+    site.second.version.set(version_of(vm, vm.builtins.get(vm))?);
     match &mut op {
         Op::LoadGlobal { guard, index, version, .. } | Op::LoadName { guard, index, version, .. } => {
             (*guard, *index, *version) = (found, word, globals.version.get())
@@ -139,7 +140,8 @@ fn refill<'h>(vm: &Vm<'h>, site: &Instruction, globals: &Dict<'h>, name: Name<'h
         _ => return None,
     }
     site.op.set(op);
-    Some((found, word))
+    site.set_form(vm, if found == BUILTIN { Form::Builtin } else { Form::Plain });
+    Some((found == BUILTIN, word))
 }
 
 /// The version of `dict`, given now if need be; `None` once they have run out.

@@ -4,11 +4,12 @@ use tenure_compile::{Intrinsic, Reg};
 
 use super::{patterns, variables};
 use crate::builtins::async_generator::AsyncStep;
+use crate::builtins::range::Range;
 use crate::builtins::{dict, exception_group, set};
 use crate::object::{CellObject, Exception, Function};
 use crate::prelude::*;
 
-pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, [a, b, c]: [Handle<'h>; 3]) -> Res<'h> {
+pub(in crate::vm) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, [a, b, c]: [Handle<'h>; 3]) -> Res<'h> {
     match which {
         Intrinsic::ListExtend if !vm.is_iterable(&b) => {
             Err(vm.type_error(format!("Value after * must be an iterable, not {}", vm.type_name(&b))))
@@ -75,7 +76,7 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, [a, b, c]: [Handle<
         }
         Intrinsic::MergeGroups => exception_group::merge_after_clauses(vm, &a, typed(&b)),
 
-        Intrinsic::Iterable if vm.exact_items(&a).is_some() => Ok(a),
+        Intrinsic::Iterable if vm.exact_items(&a).is_some() || a.is::<Range>() => Ok(a),
         Intrinsic::Iterable => vm.iter(&a),
         Intrinsic::YieldFromIter => yield_from_iterator(vm, a),
         Intrinsic::Awaitable => vm.awaitable(&a),

@@ -2,6 +2,7 @@
 
 use tenure_compile::Reg;
 
+use crate::builtins::dict::views::DictLoop;
 use crate::builtins::range;
 use crate::object::{Cursor, Iter};
 use crate::prelude::*;
@@ -16,6 +17,9 @@ pub(super) fn iterator_in<'h>(vm: &mut Vm<'h>, regs: Row<'h>, iter: Reg) -> Res<
     let iterator = match (number(0), number(1)) {
         (_, None) => return Ok(regs.operand(vm, iter.read())),
         (Some(next), Some(length)) => range::small_iterator(vm, [next, length, number(2).unwrap_or(1)])?,
+        (None, Some(place)) if let Some(dict) = regs.get(vm, iter.index()).view() => {
+            DictLoop::from_words([place, number(2).unwrap_or_default()]).into_iterator(vm, dict)?
+        }
         (None, Some(index)) => {
             let source = regs.operand(vm, iter.read());
             let class = vm.class(vm.type_of(&source).nearest_native());

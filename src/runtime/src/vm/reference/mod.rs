@@ -4,12 +4,12 @@
 //! `--reference` it runs alone, so that `tenure stress` can check them against it.
 
 mod exceptions;
-mod intrinsics;
+pub(super) mod intrinsics;
 mod loops;
 mod patterns;
 mod variables;
 
-use tenure_compile::{Capture, Conversion, Holder, Op, Reg, Src};
+use tenure_compile::{Capture, Conversion, Op, Reg, Src};
 
 use super::Resumed;
 use super::stack::{Destination, Row};
@@ -90,12 +90,13 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h
         Op::LoadName { dst, name, .. } => {
             (dst, variables::load_name(vm, &regs.operand(vm, Reg(0).read()), name_at(vm, name))?)
         }
-        Op::LoadAttr { dst, obj, name, .. }
-        | Op::LoadHeld { holder: Holder::Class | Holder::Dict | Holder::ClassOfInstance, dst, obj, name, .. } => {
+        Op::LoadAttr { dst, obj, name, .. } | Op::LoadHeld { method: false, dst, obj, name, .. } => {
             (dst, vm.get_attr(&regs.operand(vm, obj), name_at(vm, name))?)
         }
-        Op::GetItem { dst, obj, key } | Op::GetEntry { dst, obj, key } => {
-            (dst, vm.get_item(&regs.operand(vm, obj), &regs.operand(vm, key))?)
+        Op::GetItem { dst, obj, key } => (dst, vm.get_item(&regs.operand(vm, obj), &regs.operand(vm, key))?),
+        Op::GetSlice { dst, obj, start, stop, step } => {
+            let (container, key) = (regs.operand(vm, obj), build_slice(vm, regs, [start, stop, step])?);
+            (dst, vm.get_item(&container, &key)?)
         }
         Op::GetItemInt { dst, obj, key } => (dst, vm.get_item(&regs.operand(vm, obj), &Handle::small(key))?),
 
@@ -144,10 +145,7 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h
             let record = |vm: &mut Vm<'h>, values: &[Obj<'h>]| build_record(vm, constant, values);
             (dst, build(vm, regs.span(first, count.into()), record)?)
         }
-        Op::BuildSlice { dst, start, stop, step } => {
-            let [start, stop, step] = [start, stop, step].map(|part| or_none(vm, regs, part));
-            (dst, slice::new(vm, &start, &stop, &step)?)
-        }
+        Op::BuildSlice { dst, start, stop, step } => (dst, build_slice(vm, regs, [start, stop, step])?),
         Op::BuildString { dst, first, count } => {
             let join = |vm: &mut Vm<'h>, parts: &[Obj<'h>]| {
                 vm.concat_strs(parts.iter().map(|part| part.peek(vm).expect())).into_obj(vm)
@@ -209,6 +207,10 @@ fn execute_effect<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h>
         }
         Op::SetItem { obj, key, src } => {
             vm.set_item(&regs.operand(vm, obj), &regs.operand(vm, key), &regs.operand(vm, src))?
+        }
+        Op::SetSlice { obj, start, stop, step, src } => {
+            let (container, key) = (regs.operand(vm, obj), build_slice(vm, regs, [start, stop, step])?);
+            vm.set_item(&container, &key, &regs.operand(vm, src))?
         }
         Op::DeleteItem { obj, key } => vm.delete_item(&regs.operand(vm, obj), &regs.operand(vm, key))?,
         Op::ListAppend { list, src } => {
@@ -301,14 +303,8 @@ fn execute_control<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h
             (matches!(answer, Resumed::Yielded(_)), to)
         }
 
-        Op::Call { dst, callee, count }
-        | Op::CallMethod { dst, callee, count }
-        | Op::CallKnown { dst, callee, count, .. } => {
-            let method = if let Op::CallKnown { sort, .. } = op {
-                sort.is_method()
-            } else {
-                matches!(op, Op::CallMethod { .. })
-            };
+        Op::Call { dst, callee, count } | Op::CallMethod { dst, callee, count } => {
+            let method = matches!(op, Op::CallMethod { .. });
             return call(vm, regs, dst, regs.span(callee, usize::from(count) + 2), method, None);
         }
         Op::CallKeywords { method, dst, callee, count, constant } => {
@@ -369,6 +365,11 @@ fn arithmetic<'h>(vm: &mut Vm<'h>, op: BinaryOp, in_place: bool, a: &Obj<'h>, b:
 fn build<'h>(vm: &mut Vm<'h>, items: Row<'h>, make: impl FnOnce(&mut Vm<'h>, &[Obj<'h>]) -> Res<'h>) -> Res<'h> {
     // SAFETY: they are temporaries of the innermost frame, which only its own instructions write.
     make(vm, unsafe { items.objects() }).inspect(|_| items.clear(vm))
+}
+
+fn build_slice<'h>(vm: &Vm<'h>, regs: Row<'h>, bounds: [Src; 3]) -> Res<'h> {
+    let [start, stop, step] = bounds.map(|bound| or_none(vm, regs, bound));
+    slice::new(vm, &start, &stop, &step)
 }
 
 fn build_dict<'h>(vm: &mut Vm<'h>, items: &[Obj<'h>]) -> Res<'h> {

@@ -64,7 +64,7 @@ pub(in crate::vm) struct Frame {
     pub base: *mut Value,
     /// The next instruction. For the top frame, the dispatch loop stores it before calling out.
     pub pc: *const Instruction,
-    /// The caller's register for the result.
+    /// The caller's register for the result. For a generator that native code runs: null, or what absorbs its items.
     pub dst: *mut Value,
     pub callers_top: *mut Value,
     pub locals: u16,

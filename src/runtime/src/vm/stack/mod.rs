@@ -11,7 +11,7 @@ use tenure_gc::Value;
 use super::code::Linked;
 use super::fast::Instruction;
 use super::{FrameObject, Generator};
-use crate::object::Function;
+use crate::object::{Function, Method};
 use crate::prelude::*;
 pub(super) use memory::{Exit, Frame, Memory, Stack, reserved_bytes};
 
@@ -151,10 +151,7 @@ impl<'h> Row<'h> {
     #[inline(always)]
     pub fn fill(self, vm: &Vm<'h>, index: usize, value: impl AsValue<'h>) {
         // SAFETY: the register is a root, and what it held needs no releasing.
-        unsafe {
-            self.slot(index).write(Value::EMPTY);
-            vm.store_root(self.slot_for(vm, index, value.value()), value);
-        }
+        unsafe { vm.fill_root(self.slot_for(vm, index, value.value()), value) }
     }
 
     #[inline(always)]
@@ -490,24 +487,45 @@ impl<'h> Vm<'h> {
         Ok(self.activation())
     }
 
-    /// Starts a frame of `function` for native code, if it takes just `count` arguments, or has
-    /// defaults for the rest, and the stack has room. Returns the registers to [`fill`](Row::fill) with them.
+    /// Starts a frame for native code, if `callee` is or binds a function that takes just these arguments, or has
+    /// defaults for the rest, and the stack has room. Only then does it take the `args`.
     #[inline(always)]
-    pub(super) fn push_plain_frame(&mut self, function: &Obj<'h>, count: usize) -> Option<Row<'h>> {
-        let function = function.cast::<Function>()?;
-        let (view, memory) = (function.get(self), &self.thread.stack.memory);
-        let (linked, top) = (view.linked()?, memory.top);
-        let defaults = view.defaults_after(linked, count).filter(|_| memory.has_room_for(linked, top))?;
-        let (registers, locals) = (Row { first: top, len: linked.registers.into(), brand: PhantomData }, linked.locals);
-        let has_defaults = !defaults.is_empty();
-        self.thread.stack.memory.top = top.wrapping_add(registers.len);
-        (count..locals.into()).for_each(|index| registers.fill(self, index, Ref::EMPTY));
-        if has_defaults {
-            let view = function.get(self);
-            let defaults = view.defaults_after(view.linked()?, count)?;
-            defaults.iter().zip(count..).for_each(|(default, index)| registers.fill(self, index, default));
+    pub(super) fn push_plain_frame<'a>(
+        &mut self,
+        callee: &Obj<'h>,
+        first: Option<&Obj<'h>>,
+        args: &mut impl ExactSizeIterator<Item = &'a Obj<'h>>,
+    ) -> Option<()>
+    where
+        'h: 'a,
+    {
+        let (heap, memory) = (&self.heap, &mut self.thread.stack.memory);
+        let (function, first) = match callee.view::<Method>(heap).filter(|_| first.is_none()) {
+            Some(method) => (method.function().get(), Some(method.receiver().get())),
+            None => (callee.peek(heap), first.map(|first| first.peek(heap))),
+        };
+        let function = function.view::<Function>()?;
+        let (linked, base, count) = (function.linked()?, memory.top, usize::from(first.is_some()) + args.len());
+        let defaults = function.defaults_after(linked, count).filter(|_| memory.has_room_for(linked, base))?;
+        let (mut register, end) = (base, base.wrapping_add(linked.locals.into()));
+        // SAFETY: there is room for the frame, and its variables are the parameters and more.
+        unsafe {
+            let frame = memory.push_frame(Value::EMPTY, linked, base, std::ptr::null_mut(), Exit::TO_NATIVE);
+            frame.pc = linked.ops.as_ptr();
+            heap.fill_root(&raw mut frame.function, function);
+            let mut push = |value: Ref<'_, 'h>| {
+                heap.fill_root(register, value);
+                register = register.add(1);
+            };
+            first.into_iter().for_each(&mut push);
+            args.take(count).for_each(|arg| push(arg.peek(heap)));
+            defaults.iter().for_each(&mut push);
+            while register < end {
+                register.write_volatile(Value::EMPTY);
+                register = register.add(1);
+            }
         }
-        self.push_frame(Owner::Function(function), registers, Top(top), Destination::NATIVE).ok().map(|_| registers)
+        Some(())
     }
 
     /// Removes the top frame, whose registers have been emptied and whose object has been taken.

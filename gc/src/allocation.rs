@@ -1,0 +1,258 @@
+//! Making objects. Allocation takes `&Heap`, so it never collects.
+
+use std::ops::Range;
+
+use crate::fast_paths::MAX_INLINE_BYTES;
+use crate::journal::Record;
+use crate::layout::{byte_items, object_of};
+use crate::meter::Meter;
+use crate::{
+    AsValue, ByteItems, Depth, Descriptor, Flags, Handle, Heap, Items, Kind, Layout, MAX_HEAP_BYTES, Obj, Object,
+    OutOfMemory, Value, ValueItems,
+};
+
+/// Under stress, every this many collections one is full.
+const STRESS_FULL_PERIOD: u64 = 1000;
+
+/// How often the bytes allocated are compared with [`Collector::period_bytes`], in allocations.
+const BYTE_CHECK_PERIOD: u64 = 256;
+
+impl<'h> Heap<'h> {
+    /// A new object of the layout `T`, with `count` items and `extra` more fields at its end.
+    /// Plain data and bytes are zero, and fields are empty.
+    #[inline(always)]
+    pub fn allocate<T: Layout<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+        extra: usize,
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
+        self.allocate_as(class.value(), count, extra)
+    }
+
+    /// As [`allocate`](Self::allocate), with the bytes written by `fill`. Until that returns, the object
+    /// has [`Descriptor::UNFILLED_KIND`].
+    #[inline]
+    pub fn allocate_bytes<T: ByteItems<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+        extra: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
+        let handle = self.allocate::<T>(class, count, extra)?;
+        // SAFETY: the object is new, so nothing else views its bytes.
+        unsafe { fill_bytes(handle.get(self), fill) };
+        Ok(handle)
+    }
+
+    /// As [`allocate`](Self::allocate), with `items` for its items. Any that they promise and do not give are empty.
+    #[inline]
+    pub fn allocate_values<T: ValueItems<'h>, V: AsValue<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        items: impl ExactSizeIterator<Item = V>,
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
+        let (count, first) = (items.len(), T::DESCRIPTOR.fixed_words());
+        let handle = self.allocate::<T>(class, count, 0)?;
+        let object = object_of(handle.get(self));
+        // Stores into a new object need no barrier, and have nothing to release.
+        (first..first + count).zip(items).for_each(|(word, item)| object.word(word).set(self.take_count(item)));
+        Ok(handle)
+    }
+
+    /// Not inlined, but generic: with the layout known, the size and the clearing are mostly constant. It calls
+    /// nothing in the common case.
+    #[inline(never)]
+    fn allocate_as<T: Layout<'h>>(
+        &self,
+        class: Value,
+        count: usize,
+        extra: usize,
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
+        let count = if T::DESCRIPTOR.items() == Items::None { 0 } else { count };
+        let (descriptor, size) =
+            (T::DESCRIPTOR.extended(extra), T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)) + extra * 8);
+        // SAFETY: the class is a live value.
+        let mortal_class = unsafe { class.object() }.filter(|class| !class.has(Flags::IMMORTAL));
+        let descriptor = if mortal_class.is_some() { descriptor.with(Flags::MORTAL_CLASS) } else { descriptor };
+        if size <= MAX_INLINE_BYTES
+            && mortal_class.is_none_or(|class| !self.counts() || class.state() != u32::MAX)
+            && (self.counts() || self.shared.has_free_root())
+            && let Some(ticked) = self.meter.ticked(size)
+            // SAFETY: only the heap borrows the collector, and the size has been checked.
+            && let Some(object) = unsafe { self.fast_paths.allocate(descriptor, size) }
+        {
+            self.meter.commit(ticked);
+            mortal_class.filter(|_| self.counts()).into_iter().for_each(Object::retain);
+            blank(object, T::DESCRIPTOR, class, count, size);
+            T::KIND.stamp(object);
+            // SAFETY: a new object has one count, which is ours.
+            return Ok(unsafe { self.adopt(object.value()) }.retype());
+        }
+        self.allocate_by_call(descriptor, &const { T::KIND }, class, count).map(Handle::retype)
+    }
+
+    #[inline(never)]
+    fn allocate_by_call(
+        &self,
+        descriptor: Descriptor,
+        kind: &Kind,
+        class: Value,
+        count: usize,
+    ) -> Result<Handle<'h>, OutOfMemory> {
+        let size = descriptor.size(count.min(MAX_HEAP_BYTES));
+        if size > crate::BLOCK_BYTES {
+            if self.can_never_fit(size) {
+                return Err(OutOfMemory);
+            }
+            self.meter.interrupt();
+        }
+        // This may panic, so it comes before there is a half-written object.
+        let counted_class = if descriptor.has(Flags::MORTAL_CLASS) { class } else { Value::EMPTY };
+        self.retain(counted_class);
+        let object = if self.meter.tick(size) {
+            self.allocate_slow(descriptor, *kind, size)
+        } else {
+            let (collector, cx) = self.parts();
+            collector.allocate(cx, descriptor, size)
+        };
+        let Some(object) = object else {
+            self.release(counted_class);
+            return Err(OutOfMemory);
+        };
+        blank(object, descriptor, class, count, size);
+        kind.stamp(object);
+        // SAFETY: a new object has one count, which is ours.
+        Ok(unsafe { self.adopt(object.value()) })
+    }
+
+    /// Whether no collection could make room for `size` bytes: they exceed the limit on their own,
+    /// or so does what has been allocated since the last safe point.
+    fn can_never_fit(&self, size: usize) -> bool {
+        let arena = &self.parts().1.arena;
+        size > arena.limit() || arena.used() + size > 2 * arena.limit()
+    }
+
+    /// The slow path of allocation, taken when a period of the [`Meter`] ends. It does the periodic work:
+    /// stress and periodic collections, recounting the tables, and the journal.
+    #[cold]
+    pub(crate) fn allocate_slow(&self, descriptor: Descriptor, kind: Kind, size: usize) -> Option<Object> {
+        let (allocations, _) = self.meter.read();
+        if let Some(period) = self.stress
+            && allocations.is_multiple_of(period)
+        {
+            let depth =
+                if (allocations / period).is_multiple_of(STRESS_FULL_PERIOD) { Depth::Full } else { Depth::Young };
+            self.stress_due.set(self.stress_due.get().max(Some(depth)));
+            self.shared.request_safe_point();
+        }
+        self.request_if_period_is_over();
+        self.restart_meter();
+        self.charge_tables();
+        let (can_never_fit, (collector, cx)) = (self.can_never_fit(0), self.parts());
+        let object = (!can_never_fit).then(|| collector.allocate(cx, descriptor, size))??;
+        if let Some(journal) = &mut cx.journal {
+            journal.push(Record::Born(object, kind, size));
+            self.shared.request_safe_point();
+        }
+        Some(object)
+    }
+
+    fn request_if_period_is_over(&self) {
+        let (collector, cx) = self.parts();
+        let elapsed = self.meter.read().1 + cx.external_allocated - self.period_start.get();
+        if let Some(period) = collector.period_bytes().filter(|&period| elapsed >= period) {
+            self.period_start.update(|start| start + elapsed - elapsed % period.max(1));
+            cx.request(Depth::Young);
+        }
+    }
+
+    pub(crate) fn restart_meter(&self) {
+        let (collector, cx) = self.parts();
+        let until_stress = self.stress.map(|period| period - self.meter.read().0 % period);
+        let periods =
+            [until_stress, cx.journal.as_ref().map(|_| 1), collector.period_bytes().map(|_| BYTE_CHECK_PERIOD)];
+        self.meter.restart(periods.into_iter().flatten().min().unwrap_or(Meter::MAX_PERIOD));
+    }
+
+    /// A new object that lives as long as the heap. Its class must be immortal too, or empty.
+    pub fn allocate_immortal<T: Layout<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+    ) -> Result<&'h Obj<'h, T>, OutOfMemory> {
+        assert!(!class.value().is_object() || self.immortal(&class).is_some(), "an immortal's class is immortal");
+        let (size, cx) = (T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)), self.parts().1);
+        if size > MAX_HEAP_BYTES {
+            return Err(OutOfMemory);
+        }
+        let object = cx.immortals.allocate(&mut cx.arena, T::DESCRIPTOR, size).ok_or(OutOfMemory)?;
+        blank(object, T::DESCRIPTOR, class.value(), count, size);
+        T::KIND.stamp(object);
+        // SAFETY: it has just been made one.
+        Ok(unsafe { Obj::of_immortal(object.value()) })
+    }
+
+    /// As [`allocate_immortal`](Self::allocate_immortal), with the bytes written by `fill`.
+    pub fn allocate_immortal_bytes<T: ByteItems<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<&'h Obj<'h, T>, OutOfMemory> {
+        let object = self.allocate_immortal::<T>(class, count)?;
+        // SAFETY: the object is new, so nothing else views its bytes.
+        unsafe { fill_bytes(object.get(self), fill) };
+        Ok(object)
+    }
+}
+
+/// Lends the bytes of `new` to `fill`, which may find the object again, as through [`Heap::objects`].
+/// So the object has a kind that no layout has meanwhile, and `fill` can get no second view of them.
+///
+/// # Safety
+/// Nothing views the bytes yet.
+#[inline(always)]
+unsafe fn fill_bytes<'h, T: ByteItems<'h>>(new: &T, fill: impl FnOnce(&mut [u8])) {
+    /// Puts the kind back even if `fill` panics, so that no collection meets the reserved one.
+    struct RestoreKind(Object, u8);
+
+    impl Drop for RestoreKind {
+        #[inline(always)]
+        fn drop(&mut self) {
+            self.0.set_kind(self.1);
+        }
+    }
+
+    let _restore = RestoreKind(object_of(new), T::DESCRIPTOR.kind());
+    object_of(new).set_kind(Descriptor::UNFILLED_KIND);
+    // SAFETY: the caller's promise; and a new view needs the layout, which the kind now hides.
+    fill(unsafe { &mut *byte_items(new) });
+}
+
+/// Writes everything but the first word of a new object.
+#[inline(always)]
+fn blank(object: Object, descriptor: Descriptor, class: Value, count: usize, size: usize) {
+    let bytes = if descriptor.items() == Items::Bytes { count.div_ceil(8) } else { 0 };
+    let fields = descriptor.raw_end() + bytes;
+    object.class().set(class);
+    fill(object, 2..fields, Value::from_bits(0));
+    fill(object, fields..size / 8, Value::EMPTY);
+    if descriptor.items() != Items::None {
+        object.word(2).set(Value::from_bits(count as u64));
+    }
+}
+
+/// Sets `words` of `object`. Up to eight are written without a loop, so most objects need no `memset`.
+#[inline(always)]
+pub(crate) fn fill(object: Object, words: Range<usize>, value: Value) {
+    let Range { start, end } = words;
+    match end - start {
+        0 => {}
+        1..=2 => [start, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
+        3..=4 => [start, start + 1, end - 2, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
+        5..=8 => [start, end - 4].into_iter().for_each(|from| (0..4).for_each(|n| object.word(from + n).set(value))),
+        _ => words.for_each(|index| object.word(index).set(value)),
+    }
+}
