@@ -46,13 +46,14 @@ fn expand(name: &Ident, mut block: ItemImpl) -> Result<TokenStream> {
     let functions =
         block.items.iter_mut().filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
     let defs = functions.map(|function| Native::parse(function)?.def(&quote!(#owner))).collect::<Result<Vec<_>>>()?;
+    let count = defs.len();
     Ok(quote! {
         #[allow(clippy::too_many_arguments, clippy::wrong_self_convention, clippy::extra_unused_lifetimes)]
         #block
         pub const #name: &[::tenure_runtime::object::Def] = {
-            // A `Def` is told from others by its address.
-            static DEFS: &[::tenure_runtime::object::Def] = &[#(#defs),*];
-            DEFS
+            // A `Def` is told from others by its address. Behind a reference, it could be copied for each use.
+            static DEFS: [::tenure_runtime::object::Def; #count] = [#(#defs),*];
+            &DEFS
         };
     })
 }
