@@ -115,6 +115,11 @@ impl<'h> Vm<'h> {
         {
             return function(self, std::slice::from_ref(only), None);
         }
+        if let Some(method) = callee.view::<NativeFunction>(self).filter(|method| method.takes_receiver.get())
+            && let (Body::Function(function), None, None) = (method.def().body, method.def().slot, first)
+        {
+            return self.call_native_on(function, &method.receiver().root(self), args, names);
+        }
         if let Some((first, method)) = first.zip(callee.view::<NativeDescriptor>(self))
             && let Body::Function(function) = method.def().body
             && self.type_of(first).nearest_native() == method.owner()

@@ -111,7 +111,8 @@ fn significant_digits(x: f64, count: Option<usize>) -> (String, i64) {
 }
 
 pub fn repr(x: f64) -> String {
-    Style::REPR.signed(x)
+    // In this range Ryū's own notation is Python's.
+    if (1e-4..1e16).contains(&x.abs()) { ryu::Buffer::new().format_finite(x).into() } else { Style::REPR.signed(x) }
 }
 
 /// The float that a trimmed numeral spells.

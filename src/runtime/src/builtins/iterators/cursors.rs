@@ -100,8 +100,15 @@ pub fn next_in_place<'a, 'h>(vm: &Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Ref<'
 }
 
 /// Item `index` of the source of `cursor`, through `__getitem__`. If there is none, the cursor is done.
+/// A native sequence ends at its length, which spares making an `IndexError`.
+fn is_past_native_end<'h>(vm: &mut Vm<'h>, source: &Obj<'h>, index: usize) -> bool {
+    let is_sized = !vm.type_of(source).is_heap_type() && vm.slot(source, TypeSlot::Len).is_some();
+    is_sized && vm.len(source).is_ok_and(|length| index == length)
+}
+
 fn item_by_index<'h>(vm: &mut Vm<'h>, cursor: &Obj<'h, Cursor<'h>>, index: Option<usize>) -> Next<'h> {
     let item = match cursor.get(vm).source().load(vm).zip(index) {
+        Some((source, index)) if is_past_native_end(vm, &source, index) => None,
         Some((source, index)) => match vm.get_item(&source, &*index.into_obj(vm)?) {
             Err(end) if end.is(vm, Builtin::IndexError) || end.is(vm, Builtin::StopIteration) => None,
             item => Some(item?),
