@@ -1,11 +1,8 @@
-//! The code that `re`'s compiler emits, and what can be said of it without a subject.
+//! The code that `re`'s compiler emits, and the units that its operations take.
 
 use rustpython_sre_engine::SreOpcode as Op;
 use rustpython_sre_engine::string::{lower_ascii, lower_unicode, upper_unicode};
 use rustpython_unicode::classify;
-
-/// The analysis of what comes first gives up at this depth of alternatives.
-const MAX_DEPTH: u32 = 32;
 
 /// Whether `unit` is in a category. An odd category is the opposite of the one before it.
 pub fn in_category(category: usize, unit: u32) -> bool {
@@ -31,16 +28,9 @@ fn upper_ascii(unit: u32) -> u32 {
 /// Words past the end read as `FAILURE`, so code of any shape is safe to run.
 pub struct Code {
     pub words: Vec<u32>,
-    /// For each word, one more than the place in `starts` of what is known of it; zero if nothing is.
-    known: Vec<u32>,
-    starts: Vec<Option<u128>>,
 }
 
 impl Code {
-    pub fn new(words: Vec<u32>) -> Self {
-        Self { known: vec![0; words.len()], words, starts: Vec::new() }
-    }
-
     #[inline(always)]
     pub fn word(&self, at: usize) -> usize {
         self.words.get(at).map_or(0, |&word| word as usize)
@@ -120,60 +110,18 @@ impl Code {
         }
     }
 
-    /// The ASCII characters, as bits, that the code from `at` on can consume first. `None` if it may
-    /// consume nothing, or is too involved to tell.
-    #[inline(always)]
-    pub fn starts(&mut self, at: usize) -> Option<u128> {
-        self.starts_within(at, 0)
-    }
-
-    #[inline(always)]
-    fn starts_within(&mut self, at: usize, depth: u32) -> Option<u128> {
-        match *self.known.get(at).filter(|_| depth < MAX_DEPTH)? {
-            0 => self.learn(at, depth),
-            place => self.starts[place as usize - 1],
-        }
-    }
-
-    #[cold]
-    fn learn(&mut self, at: usize, depth: u32) -> Option<u128> {
-        let starts = self.analyze(at, depth + 1);
-        self.starts.push(starts);
-        self.known[at] = self.starts.len() as u32;
-        starts
-    }
-
-    fn analyze(&mut self, mut at: usize, depth: u32) -> Option<u128> {
-        let mut set = 0;
+    /// Whether the operation at `at`, which consumes one unit, plainly takes only ASCII.
+    pub fn is_only_ascii(&self, at: usize) -> bool {
+        let mut member = match self.op(at) {
+            Op::IN => at + 2,
+            op => return op == Op::LITERAL && self.word(at + 1) < 0x80,
+        };
         loop {
-            at = match self.op(at) {
-                Op::FAILURE => return Some(set),
-                Op::LITERAL => return Some(set | 1_u128.checked_shl(self.word(at + 1) as u32).unwrap_or(0)),
-                // Assertions consume nothing, and can only rule matches out.
-                Op::INFO | Op::JUMP | Op::ASSERT | Op::ASSERT_NOT => self.target(at + 1),
-                Op::MARK | Op::AT | Op::ATOMIC_GROUP => at + 2,
-                Op::BRANCH => {
-                    let mut link = at + 1;
-                    while self.word(link) != 0 {
-                        (set, link) = (set | self.starts_within(link + 1, depth)?, self.target(link));
-                    }
-                    return Some(set);
-                }
-                op @ (Op::REPEAT_ONE
-                | Op::MIN_REPEAT_ONE
-                | Op::POSSESSIVE_REPEAT_ONE
-                | Op::REPEAT
-                | Op::POSSESSIVE_REPEAT) => {
-                    set |= self.starts_within(at + 4, depth)?;
-                    if self.word(at + 2) > 0 {
-                        return Some(set);
-                    }
-                    self.target(at + 1) + usize::from(matches!(op, Op::REPEAT | Op::POSSESSIVE_REPEAT))
-                }
-                _ => {
-                    let accepted = self.after_single(at).map(|_| (0..128).filter(|&unit| self.accepts(at, unit)))?;
-                    return Some(accepted.fold(set, |set, unit| set | 1 << unit));
-                }
+            member += match self.op(member) {
+                Op::LITERAL if self.word(member + 1) < 0x80 => 2,
+                Op::RANGE if self.word(member + 2) < 0x80 => 3,
+                Op::CHARSET if (5..9).all(|word| self.word(member + word) == 0) => 9,
+                op => return op == Op::FAILURE,
             };
         }
     }

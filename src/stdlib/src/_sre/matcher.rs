@@ -6,20 +6,24 @@
 
 use std::time::{Duration, Instant};
 
-use rustpython_sre_engine::string::{lower_ascii, lower_unicode};
-use rustpython_sre_engine::{MAXREPEAT, SreAtCode as At, SreCatCode, SreOpcode as Op};
+use rustpython_sre_engine::{SreAtCode as At, SreCatCode};
 
 use super::code::{Code, in_category};
+use super::plan::{Appetite, Class, Pc, Plan, Rounds, Step};
 use tenure_runtime::builtins::str::string_like::StringLike;
 use tenure_runtime::vm::signals;
 
-/// A mark that is not set, or a repeat that does not exist.
-pub const NONE: usize = usize::MAX;
+/// A mark that is not set, or a round that has not begun.
+const NONE: usize = usize::MAX;
+const NO_REPEAT: u32 = u32::MAX;
 
 /// A stack of up to so many frames needs no leave to grow, and is kept for the next attempt.
 const SMALL_STACK: usize = 256;
 /// Further back than so many units of wide text, the string's index finds a place sooner than a walk.
 const LONG_LOOK_BEHIND: usize = 32;
+
+/// So many bytes are looked at one by one before `memchr` is called.
+const SHORT_SCAN: usize = 8;
 
 /// Why an attempt was given up. No result of it counts.
 #[derive(Clone, Copy)]
@@ -39,43 +43,40 @@ pub struct Budget<'a> {
     pub has_room: &'a dyn Fn(usize) -> bool,
 }
 
-/// A place in the code and in the subject, and the innermost repeat around it.
+/// A place in the plan and in the subject, and the innermost repeat around it.
 #[derive(Clone, Copy)]
 struct Thread {
-    pc: usize,
+    pc: Pc,
+    repeat: u32,
     at: usize,
-    repeat: usize,
 }
 
 #[derive(Clone, Copy)]
 struct Repeat {
-    pc: usize,
     count: usize,
     /// Where the last optional round began. One that consumed nothing is the last.
     round_start: usize,
-    outer: usize,
+    outer: u32,
 }
 
 #[derive(Clone, Copy)]
 enum Frame {
     UndoMark {
-        slot: usize,
+        slot: u32,
         old: usize,
         last_group: usize,
     },
     UndoRound {
-        repeat: usize,
+        repeat: u32,
         round_start: usize,
     },
     UndoRepeat,
     Resume(Thread),
-    /// Try the alternatives from this link on.
-    Branch(Thread),
     /// Give back a unit, but none before this offset.
     Greedy(Thread, usize),
     /// Take a unit more, with so many left to take.
     Lazy(Thread, usize),
-    /// Run another round of a lazy repeat.
+    /// Run another round of a lazy repeat, whose body is here.
     Round(Thread),
 }
 
@@ -91,6 +92,7 @@ pub struct State {
 }
 
 impl State {
+    #[inline]
     pub fn reset(&mut self, groups: usize) {
         self.marks.clear();
         self.marks.resize(2 * groups, NONE);
@@ -98,21 +100,24 @@ impl State {
     }
 
     /// Ends an attempt.
+    #[inline]
     pub fn release(&mut self) {
         self.repeats.clear();
-        self.repeats.shrink_to(SMALL_STACK);
         self.stack.clear();
-        self.stack.shrink_to(SMALL_STACK);
+        if self.stack.capacity() > SMALL_STACK {
+            self.repeats.shrink_to(SMALL_STACK);
+            self.stack.shrink_to(SMALL_STACK);
+        }
     }
 }
 
-pub struct Matcher<'a, 'h> {
-    pub code: &'a mut Code,
+/// If `WIDE`, the subject is UTF-8 and not all ASCII.
+pub struct Matcher<'a, 'h, const WIDE: bool> {
+    pub code: &'a Code,
+    pub plan: &'a Plan,
     pub state: &'a mut State,
     /// The subject, up to where matches must end.
     pub bytes: &'a [u8],
-    /// The bytes are UTF-8, and not all ASCII.
-    pub is_wide: bool,
     pub subject: StringLike<'a, 'h>,
     pub budget: &'a Budget<'a>,
     /// When it first saw that a signal waits.
@@ -120,12 +125,12 @@ pub struct Matcher<'a, 'h> {
     pub halt: Option<Halt>,
 }
 
-impl Matcher<'_, '_> {
+impl<const WIDE: bool> Matcher<'_, '_, WIDE> {
     /// The unit at `at`, and the offset of the next.
     #[inline(always)]
     pub fn unit(&self, at: usize) -> Option<(u32, usize)> {
         let first = *self.bytes.get(at)?;
-        if first.is_ascii() || !self.is_wide {
+        if !WIDE || first.is_ascii() {
             return Some((first.into(), at + 1));
         }
         let end = at + first.leading_ones() as usize;
@@ -135,38 +140,67 @@ impl Matcher<'_, '_> {
 
     #[inline(always)]
     fn before(&self, at: usize) -> Option<usize> {
-        if self.is_wide { self.bytes[..at].iter().rposition(|byte| byte & 0xC0 != 0x80) } else { at.checked_sub(1) }
+        if WIDE { self.bytes[..at].iter().rposition(|byte| byte & 0xC0 != 0x80) } else { at.checked_sub(1) }
     }
 
-    /// False if code with these [`Code::starts`] is sure to fail at `at`.
+    /// False if the step `pc` is sure to fail at `at`.
     #[inline(always)]
-    pub fn admits(&self, starts: Option<u128>, at: usize) -> bool {
-        starts.is_none_or(|set| self.bytes.get(at).is_some_and(|&byte| !byte.is_ascii() || set >> byte & 1 != 0))
+    pub fn admits(&self, pc: Pc, at: usize) -> bool {
+        self.plan.starts[pc as usize].admits(self.bytes, at)
     }
 
-    /// Consumes up to `most` units with the operation at `pc`. Gives the offset after them, and their number.
+    /// The offset after the unit at `at`, if that is of `class`.
     #[inline(always)]
-    fn consume(&mut self, pc: usize, mut at: usize, most: usize) -> (usize, usize) {
-        let (ascii, mut count) = (self.code.starts(pc).unwrap_or(0), 0);
-        while count < most
-            && let Some((unit, next)) = self.unit(at)
-            && if unit < 0x80 { ascii >> unit & 1 != 0 } else { self.code.accepts(pc, unit) }
-        {
-            (at, count) = (next, count + 1);
+    fn take(&self, class: &Class, at: usize) -> Option<usize> {
+        let first = *self.bytes.get(at)?;
+        if !WIDE || first.is_ascii() {
+            return class.bytes.has(first).then_some(at + 1);
         }
-        (at, count)
+        let (unit, next) = self.unit(at)?;
+        class.asks.map_or(class.bytes.has(first), |op| self.code.accepts(op, unit)).then_some(next)
     }
 
-    /// The least and the most rounds of the repeat at `pc`.
+    /// The offset after as many units of `class` as there are, up to `most`.
     #[inline(always)]
-    fn bounds(&self, pc: usize) -> (usize, usize) {
-        (self.code.word(pc + 2), Some(self.code.word(pc + 3)).filter(|&most| most != MAXREPEAT).unwrap_or(usize::MAX))
+    pub fn take_many(&self, class: &Class, mut at: usize, most: usize) -> usize {
+        if WIDE && (most < self.bytes.len() || class.asks.is_some()) {
+            for _ in 0..most {
+                let Some(next) = self.take(class, at) else { break };
+                at = next;
+            }
+            return at;
+        }
+        let rest = &self.bytes[at..];
+        let rest = &rest[..rest.len().min(most)];
+        let length = match class.stops {
+            Some(stops) if rest.len() > SHORT_SCAN => stops.find(rest),
+            _ => rest.iter().position(|&byte| !class.bytes.has(byte)),
+        };
+        at + length.unwrap_or(rest.len())
+    }
+
+    /// Runs a repeat of one unit, and gives the first place to try for what follows it.
+    #[inline(always)]
+    fn run_of(&mut self, thread: Thread, class: &Class, rounds: Rounds, appetite: Appetite) -> Option<usize> {
+        let floor = (0..rounds.least).try_fold(thread.at, |at, _| self.take(class, at))?;
+        let spare = rounds.most().saturating_sub(rounds.least as usize);
+        if appetite == Appetite::Lazy {
+            return self.lazy(Thread { at: floor, ..thread }, spare, false);
+        }
+        let end = self.take_many(class, floor, spare);
+        if appetite == Appetite::Possessive {
+            return Some(end);
+        }
+        self.greedy(Thread { pc: thread.pc + 1, at: end, ..thread }, floor)
     }
 
     fn is_at(&self, place: At, at: usize) -> bool {
         let is_boundary = |word: SreCatCode| {
             let is_word = |at: Option<usize>| {
-                at.and_then(|at| self.unit(at)).is_some_and(|(unit, _)| in_category(word as usize, unit))
+                at.and_then(|at| self.unit(at)).is_some_and(|(unit, _)| match u8::try_from(unit) {
+                    Ok(byte @ ..0x80) => byte.is_ascii_alphanumeric() || byte == b'_',
+                    _ => in_category(word as usize, unit),
+                })
             };
             is_word(self.before(at)) != is_word(Some(at))
         };
@@ -198,12 +232,12 @@ impl Matcher<'_, '_> {
         Some(at)
     }
 
-    /// Where the first match of the code from `pc` on ends, among those whose end `is_wanted`. A failure leaves
+    /// Where the first match of the steps from `pc` on ends, among those that reach `least_end`. A failure leaves
     /// the state as it was.
-    pub fn run(&mut self, pc: usize, at: usize, is_wanted: &dyn Fn(usize) -> bool) -> Option<usize> {
-        let (base, mut thread) = (self.state.stack.len(), Thread { pc, at, repeat: NONE });
+    pub fn run(&mut self, pc: Pc, at: usize, least_end: usize) -> Option<usize> {
+        let (base, mut thread) = (self.state.stack.len(), Thread { pc, at, repeat: NO_REPEAT });
         loop {
-            match self.advance(thread).filter(|&end| is_wanted(end)) {
+            match self.advance(thread).filter(|&end| end >= least_end) {
                 Some(end) => return Some(end),
                 None if self.must_halt() => return None,
                 None => thread = self.backtrack(base)?,
@@ -229,7 +263,7 @@ impl Matcher<'_, '_> {
     /// Starts a round of a repeat, the only thing that lets the stack outgrow the pattern. `None` is a halt.
     #[inline(always)]
     fn begin_round(&mut self) -> Option<()> {
-        // A round pushes fewer frames than the pattern has words.
+        // A round pushes fewer frames than the code has words.
         let stack = &self.state.stack;
         if stack.len() > SMALL_STACK && stack.len() + self.code.words.len() > stack.capacity() {
             self.grow_stack();
@@ -243,7 +277,9 @@ impl Matcher<'_, '_> {
         let [more_frames, more_repeats] = [stack.len(), repeats.len()].map(|held| held / 2 + self.code.words.len());
         let bytes =
             (stack.len() + more_frames) * size_of::<Frame>() + (repeats.len() + more_repeats) * size_of::<Repeat>();
-        if !(self.budget.has_room)(bytes) {
+        if repeats.len() + more_repeats >= NO_REPEAT as usize {
+            self.halt = Some(Halt::Refused);
+        } else if !(self.budget.has_room)(bytes) {
             self.halt = Some(Halt::Limit(bytes));
         } else if stack.try_reserve_exact(more_frames).and(repeats.try_reserve_exact(more_repeats)).is_err() {
             self.halt = Some(Halt::Refused);
@@ -251,149 +287,145 @@ impl Matcher<'_, '_> {
     }
 
     /// Runs a part of the pattern that is never backtracked into. Only its marks stay.
-    fn run_atomic(&mut self, pc: usize, at: usize) -> Option<usize> {
-        self.begin_round()?;
+    fn run_atomic(&mut self, pc: Pc, at: usize) -> Option<usize> {
+        self.admits(pc, at).then(|| self.begin_round())??;
         let (base, repeats) = (self.state.stack.len(), self.state.repeats.len());
-        let end = stacker::maybe_grow(32 << 10, 1 << 20, || self.run(pc, at, &|_| true))?;
+        let end = stacker::maybe_grow(32 << 10, 1 << 20, || self.run(pc, at, 0))?;
         self.state.stack.extract_if(base.., |frame| !matches!(frame, Frame::UndoMark { .. })).for_each(drop);
         self.state.repeats.truncate(repeats);
         Some(end)
     }
 
-    fn look_around(&mut self, pc: usize, at: usize) -> bool {
-        let start = match self.code.word(pc + 2) {
-            count if !self.is_wide => at.checked_sub(count),
-            count @ ..LONG_LOOK_BEHIND => (0..count).try_fold(at, |at, _| self.before(at)),
-            count => self.subject.index(at).checked_sub(count).map(|index| self.subject.offset(index)),
+    /// Whether the part at `pc` matches, so many units `back`.
+    fn look_around(&mut self, pc: Pc, at: usize, back: usize) -> bool {
+        let start = match back {
+            _ if !WIDE => at.checked_sub(back),
+            ..LONG_LOOK_BEHIND => (0..back).try_fold(at, |at, _| self.before(at)),
+            _ => self.subject.index(at).checked_sub(back).map(|index| self.subject.offset(index)),
         };
-        start.and_then(|start| self.run_atomic(pc + 3, start)).is_some()
+        start.and_then(|start| self.run_atomic(pc, start)).is_some()
     }
 
     /// Follows one thread to its end, leaving its choices on the stack.
     #[inline(always)]
     fn advance(&mut self, mut thread: Thread) -> Option<usize> {
+        let (plan, subject) = (self.plan, self.bytes);
         loop {
-            let Thread { pc, at, .. } = thread;
-            let (operand, to) = (self.code.word(pc + 1), |pc, at| Thread { pc, at, ..thread });
-            let tail = pc + 1 + operand;
-            thread = match self.code.op(pc) {
-                Op::SUCCESS => return Some(at),
-                Op::LITERAL => to(pc + 2, self.unit(at).filter(|&(unit, _)| unit as usize == operand)?.1),
-                Op::INFO | Op::JUMP => to(tail, at),
-                Op::AT => self.is_at(At::try_from(operand as u32).ok()?, at).then(|| to(pc + 2, at))?,
-                Op::MARK => {
-                    let (old, last_group) =
-                        (std::mem::replace(self.state.marks.get_mut(operand)?, at), self.state.last_group);
-                    self.state.stack.push(Frame::UndoMark { slot: operand, old, last_group });
-                    self.state.last_group = if operand % 2 == 1 { operand / 2 + 1 } else { last_group };
-                    to(pc + 2, at)
+            let (at, next) = (thread.at, thread.pc + 1);
+            let to = |pc, at| Thread { pc, at, ..thread };
+            thread = match plan.steps[thread.pc as usize] {
+                Step::Success => return Some(at),
+                Step::Failure => return None,
+                Step::Literal { bytes, length } => {
+                    let (rest, length) = (subject.get(at..)?, usize::from(length));
+                    let is_there = match rest.first_chunk() {
+                        Some(&word) => (u64::from_le_bytes(word) ^ u64::from_le_bytes(bytes)) << (64 - 8 * length) == 0,
+                        None => rest.len() >= length && rest.iter().zip(&bytes[..length]).all(|(a, b)| a == b),
+                    };
+                    is_there.then(|| to(next, at + length))?
                 }
-                Op::BRANCH => self.branch(to(pc + 1, at))?,
-                op @ (Op::REPEAT_ONE | Op::POSSESSIVE_REPEAT_ONE | Op::MIN_REPEAT_ONE) => {
-                    let (least, most) = self.bounds(pc);
-                    let (floor, _) = Some(self.consume(pc + 4, at, least)).filter(|&(_, count)| count == least)?;
-                    match (op, most.saturating_sub(least)) {
-                        (Op::MIN_REPEAT_ONE, spare) => self.lazy(to(pc, floor), spare)?,
-                        (Op::REPEAT_ONE, spare) => {
-                            let (end, _) = self.consume(pc + 4, floor, spare);
-                            self.greedy(to(tail, end), floor)?
-                        }
-                        (_, spare) => to(tail, self.consume(pc + 4, floor, spare).0),
-                    }
+                Step::One(class) => to(next, self.take(&plan.classes[class as usize], at)?),
+                Step::Run { class, rounds, appetite } => {
+                    to(next, self.run_of(thread, &plan.classes[class as usize], rounds, appetite)?)
                 }
-                Op::REPEAT => {
+                Step::Jump(target) => to(target, at),
+                Step::Either(other) if !self.admits(next, at) => self.admits(other, at).then(|| to(other, at))?,
+                Step::Either(other) => {
+                    self.keep_choice(to(other, at));
+                    to(next, at)
+                }
+                Step::At(place) => self.is_at(place, at).then(|| to(next, at))?,
+                Step::Mark(slot) => {
+                    let state = &mut *self.state;
+                    let old = std::mem::replace(state.marks.get_mut(slot as usize)?, at);
+                    state.stack.push(Frame::UndoMark { slot, old, last_group: state.last_group });
+                    state.last_group = if slot % 2 == 1 { slot as usize / 2 + 1 } else { state.last_group };
+                    to(next, at)
+                }
+                Step::Repeat(until) => {
                     self.state.stack.push(Frame::UndoRepeat);
-                    self.state.repeats.push(Repeat { pc, count: 0, round_start: NONE, outer: thread.repeat });
-                    Thread { pc: tail, at, repeat: self.state.repeats.len() - 1 }
+                    self.state.repeats.push(Repeat { count: 0, round_start: NONE, outer: thread.repeat });
+                    Thread { pc: until, at, repeat: self.state.repeats.len() as u32 - 1 }
                 }
-                op @ (Op::MAX_UNTIL | Op::MIN_UNTIL) => self.until(thread, matches!(op, Op::MAX_UNTIL))?,
-                Op::POSSESSIVE_REPEAT => to(tail + 1, self.possessive(pc, at)?),
-                Op::ATOMIC_GROUP => to(tail, self.run_atomic(pc + 2, at)?),
-                op @ (Op::ASSERT | Op::ASSERT_NOT) => {
-                    (self.look_around(pc, at) == matches!(op, Op::ASSERT)).then(|| to(tail, at))?
+                Step::Until { body, rounds, is_greedy } => self.until(thread, body, rounds, is_greedy)?,
+                Step::Atomic { rounds, after } => to(after, self.possessive(next, at, rounds)?),
+                Step::Look { back, is_wanted, after } => {
+                    (self.look_around(next, at, back as usize) == is_wanted).then(|| to(after, at))?
                 }
-                Op::GROUPREF => to(pc + 2, self.recall(operand, at, |unit| unit)?),
-                Op::GROUPREF_IGNORE | Op::GROUPREF_LOC_IGNORE => to(pc + 2, self.recall(operand, at, lower_ascii)?),
-                Op::GROUPREF_UNI_IGNORE => to(pc + 2, self.recall(operand, at, lower_unicode)?),
-                Op::GROUPREF_EXISTS if self.group(operand).is_some() => to(pc + 3, at),
-                Op::GROUPREF_EXISTS => to(pc + 1 + self.code.word(pc + 2), at),
-                _ => to(self.code.after_single(pc)?, Some(self.consume(pc, at, 1).0).filter(|&next| next > at)?),
+                Step::Recall { group, fold } => to(next, self.recall(group as usize, at, fold)?),
+                Step::IfGroup { group, otherwise } => to(self.group(group as usize).map_or(otherwise, |_| next), at),
             };
         }
     }
 
-    /// The first of the alternatives, from the link at `thread` on, that can start here.
+    /// Leaves `thread` to be tried later, if it can start.
     #[inline(always)]
-    fn branch(&mut self, mut thread: Thread) -> Option<Thread> {
-        while self.code.word(thread.pc) != 0 {
-            let (body, starts) = (thread.pc + 1, self.code.starts(thread.pc + 1));
-            thread.pc = self.code.target(thread.pc);
-            if self.admits(starts, thread.at) {
-                self.state.stack.push(Frame::Branch(thread));
-                return Some(Thread { pc: body, ..thread });
-            }
+    fn keep_choice(&mut self, thread: Thread) {
+        if self.admits(thread.pc, thread.at) {
+            self.state.stack.push(Frame::Resume(thread));
         }
-        None
     }
 
     /// The last offset, from that of `thread` back to `floor`, at which it can start.
     #[inline(always)]
-    fn greedy(&mut self, mut thread: Thread, floor: usize) -> Option<Thread> {
-        let starts = self.code.starts(thread.pc);
-        while !self.admits(starts, thread.at) {
-            thread.at = self.before(thread.at).filter(|&at| at >= floor)?;
+    fn greedy(&mut self, mut thread: Thread, floor: usize) -> Option<usize> {
+        let starts = &self.plan.starts[thread.pc as usize];
+        while !starts.admits(self.bytes, thread.at) {
+            thread.at = match starts.few {
+                Some(few) if thread.at - floor > SHORT_SCAN => floor + few.find_last(&self.bytes[floor..thread.at])?,
+                _ => self.before(thread.at).filter(|&at| at >= floor)?,
+            };
         }
         if thread.at > floor {
             self.state.stack.push(Frame::Greedy(thread, floor));
         }
-        Some(thread)
+        Some(thread.at)
     }
 
-    /// What follows the lazy repeat at `thread`, after as few of `spare` more units as let it start.
-    fn lazy(&mut self, mut thread: Thread, mut spare: usize) -> Option<Thread> {
-        let tail = self.code.target(thread.pc + 1);
-        let starts = self.code.starts(tail);
-        while !self.admits(starts, thread.at) {
-            (thread, spare) = self.take_one(thread, spare)?;
+    /// Where what follows the lazy run at `thread` can start, after as few of `spare` more units as will do.
+    fn lazy(&mut self, mut thread: Thread, mut spare: usize, mut must_take: bool) -> Option<usize> {
+        let Step::Run { class, .. } = self.plan.steps[thread.pc as usize] else { return None };
+        let (class, starts) = (&self.plan.classes[class as usize], &self.plan.starts[thread.pc as usize + 1]);
+        while std::mem::take(&mut must_take) || !starts.admits(self.bytes, thread.at) {
+            (thread.at, spare) = (self.take(class, thread.at)?, spare.checked_sub(1)?);
         }
         self.state.stack.push(Frame::Lazy(thread, spare));
-        Some(Thread { pc: tail, ..thread })
-    }
-
-    #[inline(always)]
-    fn take_one(&mut self, thread: Thread, spare: usize) -> Option<(Thread, usize)> {
-        let (at, taken) = self.consume(thread.pc + 4, thread.at, spare.min(1));
-        (taken == 1).then(|| (Thread { at, ..thread }, spare - 1))
+        Some(thread.at)
     }
 
     /// Decides, between two rounds of a repeat, whether another comes first or what follows does.
-    fn until(&mut self, thread: Thread, is_greedy: bool) -> Option<Thread> {
+    #[inline(always)]
+    fn until(&mut self, thread: Thread, body: Pc, rounds: Rounds, is_greedy: bool) -> Option<Thread> {
         self.begin_round()?;
-        let repeat = *self.state.repeats.get(thread.repeat)?;
-        let ((least, most), after) =
-            (self.bounds(repeat.pc), Thread { pc: thread.pc + 1, at: thread.at, repeat: repeat.outer });
-        if repeat.count < least {
-            return Some(self.round(thread, repeat.round_start));
+        let repeat = *self.state.repeats.get(thread.repeat as usize)?;
+        let (again, after) =
+            (Thread { pc: body, ..thread }, Thread { pc: thread.pc + 1, repeat: repeat.outer, ..thread });
+        if repeat.count < rounds.least as usize {
+            return Some(self.round(again, repeat.round_start));
         }
-        if repeat.count >= most || thread.at == repeat.round_start {
+        if repeat.count >= rounds.most() || thread.at == repeat.round_start || !self.admits(body, thread.at) {
             return Some(after);
         }
-        self.state.stack.push(if is_greedy { Frame::Resume(after) } else { Frame::Round(thread) });
-        Some(if is_greedy { self.round(thread, thread.at) } else { after })
+        if is_greedy {
+            self.keep_choice(after);
+            return Some(self.round(again, thread.at));
+        }
+        self.state.stack.push(Frame::Round(again));
+        Some(after)
     }
 
+    #[inline(always)]
     fn round(&mut self, thread: Thread, round_start: usize) -> Thread {
-        let repeat = &mut self.state.repeats[thread.repeat];
+        let repeat = &mut self.state.repeats[thread.repeat as usize];
         self.state.stack.push(Frame::UndoRound { repeat: thread.repeat, round_start: repeat.round_start });
         (repeat.count, repeat.round_start) = (repeat.count + 1, round_start);
-        Thread { pc: repeat.pc + 4, ..thread }
+        thread
     }
 
-    fn possessive(&mut self, pc: usize, at: usize) -> Option<usize> {
-        let (least, most) = self.bounds(pc);
-        let mut at = (0..least).try_fold(at, |at, _| self.run_atomic(pc + 4, at))?;
-        for _ in least..most {
-            match self.run_atomic(pc + 4, at) {
+    fn possessive(&mut self, part: Pc, at: usize, rounds: Rounds) -> Option<usize> {
+        let mut at = (0..rounds.least).try_fold(at, |at, _| self.run_atomic(part, at))?;
+        for _ in rounds.least as usize..rounds.most() {
+            match self.run_atomic(part, at) {
                 Some(next) if next != at => at = next,
                 _ => break,
             }
@@ -405,28 +437,28 @@ impl Matcher<'_, '_> {
     #[inline(always)]
     fn backtrack(&mut self, base: usize) -> Option<Thread> {
         while self.state.stack.len() > base {
-            let mut next = None;
             match self.state.stack.pop()? {
                 Frame::UndoMark { slot, old, last_group } => {
-                    (self.state.marks[slot], self.state.last_group) = (old, last_group)
+                    (self.state.marks[slot as usize], self.state.last_group) = (old, last_group)
                 }
                 Frame::UndoRound { repeat, round_start } => {
-                    let repeat = &mut self.state.repeats[repeat];
+                    let repeat = &mut self.state.repeats[repeat as usize];
                     (repeat.count, repeat.round_start) = (repeat.count - 1, round_start);
                 }
                 Frame::UndoRepeat => _ = self.state.repeats.pop(),
-                Frame::Resume(thread) => next = Some(thread),
-                Frame::Branch(thread) => next = self.branch(thread),
+                Frame::Resume(thread) => return Some(thread),
                 Frame::Greedy(thread, floor) => {
-                    next = self.before(thread.at).and_then(|at| self.greedy(Thread { at, ..thread }, floor))
+                    if let Some(at) = self.before(thread.at).and_then(|at| self.greedy(Thread { at, ..thread }, floor))
+                    {
+                        return Some(Thread { at, ..thread });
+                    }
                 }
                 Frame::Lazy(thread, spare) => {
-                    next = self.take_one(thread, spare).and_then(|(thread, spare)| self.lazy(thread, spare))
+                    if let Some(at) = self.lazy(thread, spare, true) {
+                        return Some(Thread { pc: thread.pc + 1, at, ..thread });
+                    }
                 }
-                Frame::Round(thread) => next = Some(self.round(thread, thread.at)),
-            }
-            if next.is_some() {
-                return next;
+                Frame::Round(thread) => return Some(self.round(thread, thread.at)),
             }
         }
         None

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::engine::{Found, Place, excerpt, offsets, span};
+use super::engine::{Found, Place, excerpt, span, within};
 use super::pattern::Pattern;
 use tenure_runtime::builtins::buffer::contents;
 use tenure_runtime::builtins::bytes;
@@ -42,6 +42,23 @@ pub fn finish<'h>(vm: &Vm<'h>, subject: StringLike<'_, 'h>, out: &[u8]) -> Res<'
     if subject.text.is_some() { subject.build(vm, out) } else { vm.new_bytes(out).map(Handle::erase) }
 }
 
+/// A tuple with an item for each of `groups`.
+#[inline]
+pub fn tuple_of<'h>(
+    vm: &Vm<'h>,
+    groups: Range<usize>,
+    item: impl Fn(usize) -> Res<'h>,
+) -> Res<'h, Handle<'h, Tuple<'h>>> {
+    if groups.is_empty() {
+        return Ok(vm.empty_tuple.own(vm));
+    }
+    let tuple = vm.alloc::<Tuple>(groups.len())?;
+    groups
+        .enumerate()
+        .try_for_each(|(at, group)| item(group).map(|item| tuple.get(vm).items().at(at).set(vm, item)))?;
+    Ok(tuple)
+}
+
 /// A literal, or a tuple of literals and the numbers of groups.
 pub struct Template<'h>(Handle<'h>);
 
@@ -76,7 +93,7 @@ impl<'h> Template<'h> {
         for part in parts.items().iter() {
             match part.as_int() {
                 Some(group) => {
-                    out.extend_from_slice(&subject.bytes[offsets(subject, span_of(group as usize).unwrap_or(0..0))])
+                    out.extend_from_slice(&subject.bytes[within(subject, span_of(group as usize).unwrap_or(0..0))])
                 }
                 None => append(vm, subject, part, out)?,
             }
@@ -93,7 +110,7 @@ impl<'h> Match<'h> {
         place: Place,
         found: &Found,
     ) -> Res<'h, Handle<'h, Self>> {
-        let matched = vm.alloc::<Self>(found.bounds.len())?;
+        let matched = vm.allocate::<Self>(vm.class(&MATCH), found.bounds.len(), 0)?;
         let view = matched.get(vm);
         found.bounds.iter().enumerate().for_each(|(index, &bound)| view.items().at(index).set(vm, Ref::int(bound)));
         view.from.set(place.start);
@@ -111,6 +128,16 @@ impl<'h> Match<'h> {
     fn bounds(&self, group: usize) -> (i64, i64) {
         let bound = |index| self.items().get(index).and_then(|bound| bound.as_int()).unwrap_or(-1);
         (bound(2 * group), bound(2 * group + 1))
+    }
+
+    /// The index of the unit at `offset`, unless that is -1.
+    fn index(&self, offset: i64) -> i64 {
+        usize::try_from(offset).map_or(offset, |offset| StringLike::new(self.subject().get()).index(offset) as i64)
+    }
+
+    fn indices(&self, group: usize) -> (i64, i64) {
+        let (start, end) = self.bounds(group);
+        (self.index(start), self.index(end))
     }
 
     fn span_of(&self, group: usize) -> Option<Range<usize>> {
@@ -149,7 +176,7 @@ impl<'h> Match<'h> {
     #[slot]
     fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
         let text = vm.repr_string(&*this.get(vm).text(vm, 0, None)?)?;
-        Ok(format!("<re.Match object; span={:?}, match={text:.50}>", this.get(vm).bounds(0)))
+        Ok(format!("<re.Match object; span={:?}, match={text:.50}>", this.get(vm).indices(0)))
     }
 
     /// The text of the whole match or of a group; for several groups, a tuple.
@@ -173,7 +200,7 @@ impl<'h> Match<'h> {
         #[default = "None"]
         default: Option<&Obj<'h>>,
     ) -> Res<'h, Handle<'h, Tuple<'h>>> {
-        vm.new_tuple((1..self.count()).map(|group| self.text(vm, group, default)).collect::<Res<'h, Vec<_>>>()?)
+        tuple_of(vm, 1..self.count(), |group| self.text(vm, group, default))
     }
 
     /// The text of every named group, with `default` for those that took no part.
@@ -193,15 +220,15 @@ impl<'h> Match<'h> {
     }
 
     fn span(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "0"] group: Option<&Obj<'h>>) -> Res<'h, (i64, i64)> {
-        Self::resolve(vm, this, group).map(|group| this.get(vm).bounds(group))
+        Self::resolve(vm, this, group).map(|group| this.get(vm).indices(group))
     }
 
     fn start(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "0"] group: Option<&Obj<'h>>) -> Res<'h, i64> {
-        Ok(Self::span(vm, this, group)?.0)
+        Self::resolve(vm, this, group).map(|group| this.get(vm).index(this.get(vm).bounds(group).0))
     }
 
     fn end(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[default = "0"] group: Option<&Obj<'h>>) -> Res<'h, i64> {
-        Ok(Self::span(vm, this, group)?.1)
+        Self::resolve(vm, this, group).map(|group| this.get(vm).index(this.get(vm).bounds(group).1))
     }
 
     /// `template` with its references to groups filled in, as by `sub`.
@@ -223,13 +250,13 @@ impl<'h> Match<'h> {
     }
 
     #[getter]
-    fn pos(&self, _vm: &Vm<'h>) -> usize {
-        self.from.get()
+    fn pos(&self, _vm: &Vm<'h>) -> i64 {
+        self.index(self.from.get() as i64)
     }
 
     #[getter]
-    fn endpos(&self, _vm: &Vm<'h>) -> usize {
-        self.to.get()
+    fn endpos(&self, _vm: &Vm<'h>) -> i64 {
+        self.index(self.to.get() as i64)
     }
 
     #[getter]
@@ -244,6 +271,6 @@ impl<'h> Match<'h> {
 
     #[getter]
     fn regs(&self, vm: &Vm<'h>) -> Res<'h, Handle<'h, Tuple<'h>>> {
-        vm.new_tuple((0..self.count()).map(|group| self.bounds(group).into_obj(vm)).collect::<Res<'h, Vec<_>>>()?)
+        tuple_of(vm, 0..self.count(), |group| self.indices(group).into_obj(vm))
     }
 }

@@ -1,10 +1,13 @@
 //! `_sre`: the engine under `re`.
 
+mod bytes;
 mod code;
 mod engine;
 mod matcher;
 pub mod matches;
 pub mod pattern;
+mod plan;
+mod prefix;
 
 use rustpython_sre_engine::string::{lower_ascii, lower_unicode};
 use rustpython_sre_engine::{CODESIZE, MAXGROUPS, MAXREPEAT, SRE_MAGIC};
@@ -43,7 +46,7 @@ impl<'h> Sre {
         if groups as usize > indexgroup.get(vm).len() {
             return Err(vm.error(Builtin::RuntimeError, "invalid SRE code"));
         }
-        let (compiled, size) = (vm.alloc::<Pattern>(0)?, code.len() * 2 * CODESIZE);
+        let (compiled, size) = (vm.alloc::<Pattern>(0)?, Program::footprint(code.len()));
         let view = compiled.get(vm);
         vm.attach(view, &view.program, Program::new(code, flags, groups as usize), size);
         view.source().set(vm, pattern);

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use tenure_gc::{External, OutOfMemory};
 
-use super::engine::{Found, Mode, Place, Program, excerpt, offsets};
+use super::engine::{Found, Mode, Place, Program, excerpt, within};
 use super::matcher::{Budget, Halt};
-use super::matches::{Match, Template, finish};
+use super::matches::{Match, Template, finish, tuple_of};
 use tenure_runtime::builtins::buffer::BytesLike;
 use tenure_runtime::builtins::str::string_like::StringLike;
 use tenure_runtime::prelude::*;
@@ -30,6 +30,8 @@ const FLAG_NAMES: [(i64, &str); 8] = [
     (256, "ASCII"),
 ];
 const UNICODE: i64 = 32;
+/// The result of `sub` starts with room for the subject, up to so much of it.
+const FIRST_OUTPUT_BYTES: usize = 16 << 10;
 
 layout! {
     /// An `re.Pattern`.
@@ -83,12 +85,13 @@ fn find<'h>(
     string: &Obj<'h>,
     mode: Mode,
     place: &mut Place,
-) -> Res<'h, Option<Found>> {
+    found: &mut Found,
+) -> Res<'h, bool> {
     let (mut patience, mut granted) = (Duration::from_millis(10), 0);
     loop {
         let budget = Budget { patience, has_room: &|bytes| bytes <= granted || vm.has_room(bytes) };
-        match this.get(vm).compiled().run(StringLike::of(vm, string), mode, place, &budget) {
-            Ok(found) => return Ok(found),
+        match this.get(vm).compiled().run(StringLike::of(vm, string), mode, place, &budget, found) {
+            Ok(is_found) => return Ok(is_found),
             Err(Halt::Signal) => vm.handle_signals().map(|()| patience *= 2)?,
             Err(Halt::Limit(bytes)) => vm.reserve(bytes).map(|()| granted = bytes)?,
             Err(Halt::Refused) => return Err(OutOfMemory.into()),
@@ -106,7 +109,10 @@ fn attempt<'h>(
 ) -> Attempt<'h> {
     let string = subject(vm, this, string)?;
     let place = Place::new(StringLike::of(vm, string.object()), ends[0], ends[1]);
-    let Some(found) = find(vm, this, string.object(), mode, &mut { place })? else { return Ok(None) };
+    let mut found = Found::default();
+    if !find(vm, this, string.object(), mode, &mut { place }, &mut found)? {
+        return Ok(None);
+    }
     Match::new(vm, this.get(vm), StringLike::of(vm, string.object()), place, &found).map(Some)
 }
 
@@ -120,12 +126,17 @@ fn substitute<'h>(
     let template = (!vm.is_callable(replacement)).then(|| Template::new(vm, this, replacement)).transpose()?;
     let string = subject(vm, this, string)?;
     let whole = Place::new(StringLike::of(vm, string.object()), None, None);
-    let (mut place, mut out, mut count) = (whole, Vec::new(), 0);
+    let (mut place, mut found, mut out, mut count) = (whole, Found::default(), Vec::new(), 0);
     while limit.is_none_or(|limit| limit == 0 || count < limit) {
         let copied = place.start;
-        let Some(found) = find(vm, this, string.object(), Mode::Search, &mut place)? else { break };
+        if !find(vm, this, string.object(), Mode::Search, &mut place, &mut found)? {
+            break;
+        }
         let (pattern, subject) = (this.get(vm), StringLike::of(vm, string.object()));
-        out.extend_from_slice(&subject.bytes[offsets(subject, copied..found.bounds[0] as usize)]);
+        if count == 0 {
+            out.reserve(subject.bytes.len().min(FIRST_OUTPUT_BYTES) + 32);
+        }
+        out.extend_from_slice(&subject.bytes[within(subject, copied..found.bounds[0] as usize)]);
         match &template {
             Some(template) => template.expand(vm, subject, |group| found.span(group), &mut out)?,
             None => {
@@ -143,7 +154,7 @@ fn substitute<'h>(
     if count == 0 {
         return Ok((excerpt(vm, subject, 0..whole.end)?, 0));
     }
-    out.extend_from_slice(&subject.bytes[offsets(subject, place.start..whole.end)]);
+    out.extend_from_slice(&subject.bytes[within(subject, place.start..whole.end)]);
     Ok((finish(vm, subject, &out)?, count))
 }
 
@@ -198,12 +209,13 @@ impl<'h> Pattern<'h> {
     ) -> Res<'h> {
         let (string, list) = (subject(vm, this, string)?, vm.alloc::<List>(0)?);
         let mut place = Place::new(StringLike::of(vm, string.object()), pos, endpos);
-        while let Some(found) = find(vm, this, string.object(), Mode::Search, &mut place)? {
+        let mut found = Found::default();
+        while find(vm, this, string.object(), Mode::Search, &mut place, &mut found)? {
             let (program, subject) = (this.get(vm).compiled(), StringLike::of(vm, string.object()));
             let text = |group| excerpt(vm, subject, found.span(group).unwrap_or(0..0));
             let item = match program.groups {
                 group @ (0 | 1) => text(group)?,
-                groups => vm.new_tuple((1..=groups).map(text).collect::<Res<'h, Vec<_>>>()?)?.erase(),
+                groups => tuple_of(vm, 1..groups + 1, text)?.erase(),
             };
             vm.list_append(&list, &item)?;
             vm.poll()?;
@@ -253,9 +265,12 @@ impl<'h> Pattern<'h> {
             list.get(vm).push(vm, span.map(|span| excerpt(vm, StringLike::of(vm, string.object()), span)).into_obj(vm)?)
         };
         let mut place = Place::new(StringLike::of(vm, string.object()), None, None);
+        let mut found = Found::default();
         for _ in 0..maxsplit.filter(|&limit| limit != 0).unwrap_or(i64::MAX) {
             let start = place.start;
-            let Some(found) = find(vm, this, string.object(), Mode::Search, &mut place)? else { break };
+            if !find(vm, this, string.object(), Mode::Search, &mut place, &mut found)? {
+                break;
+            }
             push(vm, Some(start..found.bounds[0] as usize))?;
             (1..=groups).try_for_each(|group| push(vm, found.span(group)))?;
         }
@@ -323,14 +338,14 @@ impl<'h> Pattern<'h> {
 
     #[slot]
     fn __hash__(&self, _vm: &Vm<'h>) -> u32 {
-        rustc_hash::FxBuildHasher.hash_one(&self.compiled().code.borrow().words) as u32
+        rustc_hash::FxBuildHasher.hash_one(&self.compiled().code.words) as u32
     }
 
     #[slot]
     fn __eq__(&self, vm: &Vm<'h>, other: &Obj<'h>) -> Answer<bool> {
-        fn key<'a>(pattern: &'a Pattern<'_>) -> (bool, &'a [u8], i64, Vec<u32>) {
+        fn key<'a>(pattern: &'a Pattern<'_>) -> (bool, &'a [u8], i64, &'a [u32]) {
             let (source, program) = (StringLike::new(pattern.source().get()), pattern.compiled());
-            (source.text.is_some(), source.bytes, program.flags, program.code.borrow().words.clone())
+            (source.text.is_some(), source.bytes, program.flags, &program.code.words)
         }
         Answer(other.view::<Self>(vm).map(|other| key(self) == key(other)))
     }
@@ -342,11 +357,12 @@ impl<'h> Scanner<'h> {
         let Some(subject) = view.subject().load(vm) else { return Ok(None) };
         let pattern = view.pattern().expect::<Pattern>().root(vm);
         let mut place = Place { start: view.start.get(), end: view.end.get(), must_advance: view.must_advance.get() };
-        let (found, view) = (find(vm, &pattern, &subject, mode, &mut place)?, this.get(vm));
-        let Some(found) = found else {
+        let mut found = Found::default();
+        let (is_found, view) = (find(vm, &pattern, &subject, mode, &mut place, &mut found)?, this.get(vm));
+        if !is_found {
             view.subject().clear(vm);
             return Ok(None);
-        };
+        }
         view.start.set(place.start);
         view.must_advance.set(place.must_advance);
         let whole = Place { start: view.first.get(), ..place };
