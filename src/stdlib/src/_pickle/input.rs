@@ -40,23 +40,31 @@ impl<'h> Input<'h> {
         Self { bytes, at: 0, file, is_peeked: false }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn opcode(&mut self, vm: &mut Vm<'h>) -> Res<'h, u8> {
-        if self.at == self.bytes.len() && !self.fetch(vm, 1)? {
+        if self.at >= self.bytes.len() && !self.fetch(vm, 1)? {
             return Err(vm.error(Builtin::EOFError, "Ran out of input"));
         }
         self.at += 1;
         Ok(self.bytes[self.at - 1])
     }
 
+    /// Consumes `opcode` if it is next and at hand.
+    #[inline(always)]
+    pub fn skip(&mut self, opcode: u8) -> bool {
+        let is_next = self.bytes.get(self.at) == Some(&opcode);
+        self.at += usize::from(is_next);
+        is_next
+    }
+
     /// Makes sure that `count` more bytes are at hand.
-    #[inline]
+    #[inline(always)]
     pub fn require(&mut self, vm: &mut Vm<'h>, count: usize) -> Res<'h, ()> {
         if count <= self.bytes.len() - self.at || self.fetch(vm, count)? { Ok(()) } else { Err(truncated(vm)) }
     }
 
     /// Consumes `count` bytes, and returns where they are.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, vm: &mut Vm<'h>, count: usize) -> Res<'h, Range<usize>> {
         self.require(vm, count)?;
         self.at += count;
@@ -64,7 +72,7 @@ impl<'h> Input<'h> {
     }
 
     /// An unsigned number of `N` bytes, the least significant first.
-    #[inline]
+    #[inline(always)]
     pub fn number<const N: usize>(&mut self, vm: &mut Vm<'h>) -> Res<'h, u64> {
         let (place, mut word) = (self.take(vm, N)?, [0; 8]);
         word[..N].copy_from_slice(&self.bytes[place]);

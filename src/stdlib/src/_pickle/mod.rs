@@ -2,6 +2,7 @@
 
 mod globals;
 mod input;
+mod instances;
 mod op;
 mod output;
 mod pickler;
@@ -24,7 +25,7 @@ const UNPICKLING_ERROR: Failure = Failure { module: HELPER, name: "UnpicklingErr
 
 const HIGHEST_PROTOCOL: u8 = 5;
 
-pub static MODULE: NativeModule = NativeModule::new("_pickle", initialize);
+pub static MODULE: NativeModule = NativeModule::new("_pickle", initialize).state::<pickler::SpareMemo>();
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     vm.make_types(&[&PICKLER, &UNPICKLER])?;

@@ -5,8 +5,9 @@ use tenure_runtime::builtins::buffer;
 use tenure_runtime::prelude::*;
 
 /// A frame ends once it is this long, and a longer operand stands between frames.
-const FRAME_BYTES: usize = 64 << 10;
+pub(super) const FRAME_BYTES: usize = 64 << 10;
 const FRAME_HEADER: [u8; 9] = [op::FRAME, 0, 0, 0, 0, 0, 0, 0, 0];
+const FIRST_BYTES: usize = 4096;
 /// Fewer bytes than this are not worth a frame.
 const LEAST_FRAME_BYTES: usize = 4;
 
@@ -21,7 +22,7 @@ pub(super) struct Sink<'h> {
 
 impl<'h> Sink<'h> {
     pub fn new(protocol: u8, write: Option<Handle<'h>>) -> Self {
-        let mut sink = Self { bytes: Vec::with_capacity(1024), start: 0, has_frames: protocol >= 4, write };
+        let mut sink = Self { bytes: Vec::with_capacity(FIRST_BYTES), start: 0, has_frames: protocol >= 4, write };
         if protocol >= 2 {
             sink.emit(op::PROTO, &[protocol]);
         }
@@ -39,7 +40,7 @@ impl<'h> Sink<'h> {
         self.bytes.extend_from_slice(bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, opcode: u8, operand: &[u8]) {
         self.push(opcode);
         self.extend(operand);
@@ -58,16 +59,25 @@ impl<'h> Sink<'h> {
         form.inspect(|&&(opcode, width)| self.emit(opcode, &length.to_le_bytes()[..width])).is_some()
     }
 
-    /// Writes the bytes of `source`, a string or a flat buffer, after their length.
-    #[inline]
-    pub fn counted(&mut self, vm: &mut Vm<'h>, forms: &[(u8, usize)], source: &Obj<'h>) -> Res<'h, ()> {
-        let contents = contents(vm, source);
-        if contents.len() >= FRAME_BYTES {
-            return self.counted_between_frames(vm, forms, source);
+    /// Writes `contents` after their length, unless they are too long for a frame. Returns whether it has.
+    #[inline(always)]
+    pub fn counted_in_frame(&mut self, forms: &[(u8, usize)], contents: &[u8]) -> bool {
+        match (forms, u8::try_from(contents.len())) {
+            ([(opcode, 1), ..], Ok(length)) => self.extend(&[*opcode, length]),
+            _ if contents.len() >= FRAME_BYTES => return false,
+            _ => _ = self.length(forms, contents.len()),
         }
-        self.length(forms, contents.len());
         self.extend(contents);
-        Ok(())
+        true
+    }
+
+    /// Writes the bytes of `source`, a string or a flat buffer, after their length.
+    pub fn counted(&mut self, vm: &mut Vm<'h>, forms: &[(u8, usize)], source: &Obj<'h>) -> Res<'h, ()> {
+        if self.counted_in_frame(forms, contents(vm, source)) {
+            Ok(())
+        } else {
+            self.counted_between_frames(vm, forms, source)
+        }
     }
 
     fn counted_between_frames(&mut self, vm: &mut Vm<'h>, forms: &[(u8, usize)], source: &Obj<'h>) -> Res<'h, ()> {
@@ -117,10 +127,15 @@ impl<'h> Sink<'h> {
         vm.call(write, &[&bytes]).map(drop)
     }
 
+    #[inline(always)]
+    pub fn is_frame_full(&self) -> bool {
+        self.bytes.len() - self.start >= FRAME_BYTES + FRAME_HEADER.len()
+    }
+
     /// Call it between objects, where a frame may end.
     #[inline]
     pub fn boundary(&mut self, vm: &mut Vm<'h>) -> Res<'h, ()> {
-        if self.bytes.len() - self.start < FRAME_BYTES + FRAME_HEADER.len() {
+        if !self.is_frame_full() {
             return Ok(());
         }
         self.close_frame();

@@ -9,6 +9,7 @@ use super::write::{Hooks, Numbers, Settings, Writer};
 use super::{HELPER, HIGHEST_PROTOCOL, PICKLING_ERROR, memo_contents, overriding};
 use crate::support::Output;
 use tenure_runtime::builtins::descriptors::INSTANCE_DICT;
+use tenure_runtime::import::ModuleState;
 use tenure_runtime::prelude::*;
 
 pub static PICKLER: TypeSpec = TypeSpec::new::<Pickler>("_pickle.Pickler")
@@ -19,6 +20,16 @@ pub static PICKLER: TypeSpec = TypeSpec::new::<Pickler>("_pickle.Pickler")
 
 /// What an entry of [`Numbers`] takes.
 const ENTRY_BYTES: usize = 17;
+
+/// The empty memo that the last `dump` or `dumps` left, so that a small pickle need not grow one.
+pub struct SpareMemo;
+
+impl ModuleState for SpareMemo {
+    type Data<'h> = Option<(Numbers, Handle<'h, List<'h>>)>;
+}
+
+/// A memo with room for more takes too long to clear.
+const SPARE_ENTRIES: usize = 2048;
 
 layout! {
     /// A `Pickler`. `kept` is a list of the objects in its memo.
@@ -65,16 +76,17 @@ fn dump_once<'h>(
     write: Option<Handle<'h>>,
 ) -> Res<'h, Vec<u8>> {
     let hooks = Hooks { buffer_callback: callback.map(|callback| callback.own(vm)), ..Hooks::default() };
-    let numbers = Numbers::with_capacity_and_hasher(56, Default::default());
-    Writer {
-        settings,
-        hooks,
-        out: Sink::new(settings.protocol, write),
-        numbers,
-        kept: vm.alloc(0)?,
-        plain_classes: Default::default(),
+    let spare = vm.state_mut::<SpareMemo>().take();
+    let (numbers, kept) = spare.map_or_else(|| vm.alloc_part().map(|kept| (Numbers::default(), kept)), Ok)?;
+    let out = Sink::new(settings.protocol, write);
+    let mut writer = Writer { settings, hooks, out, numbers, kept, plain_classes: Default::default() };
+    let (dumped, Writer { mut numbers, kept, .. }) = (writer.dump(vm, value), writer);
+    if numbers.capacity() <= SPARE_ENTRIES {
+        numbers.clear();
+        kept.get(vm).retain(vm, |_| false);
+        *vm.state_mut::<SpareMemo>() = Some((numbers, kept));
     }
-    .dump(vm, value)
+    dumped
 }
 
 fn number_attribute<'h>(vm: &mut Vm<'h>, value: Option<&Obj<'h>>) -> Res<'h, i64> {

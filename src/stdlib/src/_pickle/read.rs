@@ -1,25 +1,31 @@
 //! From opcodes to objects.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use num_bigint::BigInt;
 
 use super::globals::quick_find;
 use super::input::{Input, truncated};
-use super::plain::has_usual_dict;
+use super::instances::{blank, restore};
 use super::{HELPER, HIGHEST_PROTOCOL, UNPICKLING_ERROR as ERROR, op};
 use tenure_runtime::builtins::set;
+use tenure_runtime::object::Probe;
 use tenure_runtime::prelude::*;
 
 pub(super) const NO_PERSISTENT_LOAD: &str =
     "A load persistent id instruction was encountered, but no persistent_load function was specified.";
 
+/// The memo starts with an entry for every so many bytes of input, up to a limit.
+const BYTES_PER_MEMO: usize = 12;
+const FIRST_MEMO_ENTRIES: usize = 1024;
+
 /// How the names and the strings of Python 2 are read.
 #[derive(Clone)]
 pub(super) struct Dialect {
     pub fixes_imports: bool,
-    pub encoding: String,
-    pub errors: String,
+    pub encoding: Cow<'static, str>,
+    pub errors: Cow<'static, str>,
 }
 
 /// What a program has set to take part in unpickling.
@@ -42,7 +48,15 @@ impl<'h> Memo<'h> {
         Ok(Self { dense: vm.alloc(0)?, sparse: vm.new_dict()? })
     }
 
-    #[inline]
+    /// Gives `value` the next number.
+    #[inline(always)]
+    fn add(&self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        match self.sparse.get(vm).len() {
+            0 => vm.list_append(&self.dense, value),
+            more => self.put(vm, self.dense.get(vm).len() + more, value),
+        }
+    }
+
     pub fn put(&self, vm: &mut Vm<'h>, number: usize, value: &Obj<'h>) -> Res<'h, ()> {
         let dense = self.dense.get(vm).items();
         if number < dense.len() {
@@ -55,7 +69,7 @@ impl<'h> Memo<'h> {
         vm.dict_set(&self.sparse, &*number.into_obj(vm)?, value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, vm: &mut Vm<'h>, number: i64) -> Res<'h> {
         if let Some(value) = self.dense.get(vm).items().get(number as usize) {
             return Ok(value.root(vm));
@@ -103,12 +117,22 @@ impl<'a, 'h> Reader<'a, 'h> {
         memo: Memo<'h>,
         protocol: &'a std::cell::Cell<u8>,
     ) -> Self {
-        Self { input, dialect, hooks, memo, protocol, stack: Vec::with_capacity(64), marks: Vec::new(), restorer: None }
+        Self {
+            input,
+            dialect,
+            hooks,
+            memo,
+            protocol,
+            stack: Vec::with_capacity(128),
+            marks: Vec::new(),
+            restorer: None,
+        }
     }
 
     /// Reads one pickle.
     pub fn load(mut self, vm: &mut Vm<'h>) -> Res<'h> {
         self.protocol.set(0);
+        self.memo.dense.get(vm).reserve(vm, (self.input.bytes.len() / BYTES_PER_MEMO).min(FIRST_MEMO_ENTRIES))?;
         loop {
             match self.input.opcode(vm)? {
                 op::STOP => return self.input.settle(vm).and_then(|()| self.pop(vm)),
@@ -149,7 +173,7 @@ impl<'a, 'h> Reader<'a, 'h> {
     }
 
     /// Consumes a length of `N` bytes, and returns it.
-    #[inline]
+    #[inline(always)]
     fn length<const N: usize>(&mut self, vm: &mut Vm<'h>) -> Res<'h, usize> {
         let length = isize::try_from(self.input.number::<N>(vm)?).map(isize::cast_unsigned);
         length.map_err(|_| {
@@ -158,7 +182,7 @@ impl<'a, 'h> Reader<'a, 'h> {
     }
 
     /// Consumes an operand after its length of `N` bytes, and makes room for a copy.
-    #[inline]
+    #[inline(always)]
     fn counted<const N: usize>(&mut self, vm: &mut Vm<'h>) -> Res<'h, Range<usize>> {
         let length = self.length::<N>(vm)?;
         let place = self.input.take(vm, length)?;
@@ -173,14 +197,11 @@ impl<'a, 'h> Reader<'a, 'h> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn text<const N: usize>(&mut self, vm: &mut Vm<'h>) -> Res<'h> {
         let place = self.counted::<N>(vm)?;
         let bytes = &self.input.bytes[place];
-        match str::from_utf8(bytes) {
-            Ok(text) => vm.new_str(text).map(Handle::erase),
-            Err(_) => vm.decode(bytes, "utf-8", "surrogatepass").map(Handle::erase),
-        }
+        vm.str_from_utf8(bytes).unwrap_or_else(|| vm.decode(bytes, "utf-8", "surrogatepass")).map(Handle::erase)
     }
 
     fn bytes<const N: usize>(&mut self, vm: &mut Vm<'h>) -> Res<'h> {
@@ -196,14 +217,14 @@ impl<'a, 'h> Reader<'a, 'h> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn execute(&mut self, vm: &mut Vm<'h>, opcode: u8) -> Res<'h, ()> {
         let value = match opcode {
             op::MARK => {
                 self.marks.push(self.stack.len());
                 return Ok(());
             }
-            op::MEMOIZE => return self.put(vm, self.memo.dense.get(vm).len() + self.memo.sparse.get(vm).len()),
+            op::MEMOIZE => return self.start_of(vm, 1).and_then(|top| self.memo.add(vm, &self.stack[top])),
             op::BINPUT => return self.length::<1>(vm).and_then(|number| self.put(vm, number)),
             op::LONG_BINPUT => return self.length::<4>(vm).and_then(|number| self.put(vm, number)),
             op::BINGET => self.input.number::<1>(vm).and_then(|number| self.memo.get(vm, number as i64))?,
@@ -240,6 +261,10 @@ impl<'a, 'h> Reader<'a, 'h> {
                 None => return Ok(()),
             },
         };
+        // Most objects are remembered at once, and that need not take another turn of the loop.
+        if self.input.skip(op::MEMOIZE) {
+            self.memo.add(vm, &value)?;
+        }
         self.stack.push(value);
         Ok(())
     }
@@ -365,7 +390,7 @@ impl<'a, 'h> Reader<'a, 'h> {
 
     /// What a `str` of Python 2 becomes.
     fn old_string(&self, vm: &mut Vm<'h>, bytes: &[u8]) -> Res<'h> {
-        match self.dialect.encoding.as_str() {
+        match self.dialect.encoding.as_ref() {
             "bytes" => vm.new_bytes(bytes).map(Handle::erase),
             encoding => vm.decode(bytes, encoding, &self.dialect.errors).map(Handle::erase),
         }
@@ -426,7 +451,7 @@ impl<'a, 'h> Reader<'a, 'h> {
                     if arguments.is_empty()
                         && let Some(class) = callee.cast::<Type>() =>
                 {
-                    return vm.call_new(class, Args::positional_only(&[]));
+                    return blank(vm, class);
                 }
                 (Some(arguments), Ok(keywords)) => {
                     let all: smallvec::SmallVec<[_; 4]> =
@@ -450,7 +475,7 @@ impl<'a, 'h> Reader<'a, 'h> {
                 match container.cast::<Dict>().filter(|_| vm.is_exact(container, Builtin::Dict)) {
                     Some(dict) => {
                         dict.get(vm).reserve(vm, pairs.len())?;
-                        pairs.iter().try_for_each(|[key, value]| vm.dict_set(dict, key, value))?;
+                        pairs.iter().try_for_each(|[key, value]| set_entry(vm, dict, key, value))?;
                     }
                     None => pairs.iter().try_for_each(|[key, value]| vm.set_item(container, key, value))?,
                 }
@@ -463,7 +488,12 @@ impl<'a, 'h> Reader<'a, 'h> {
                 parts.iter().try_for_each(|item| vm.call_method(container, "add", &[item]).map(drop))?
             }
             _ if let Some(list) = container.cast::<List>().filter(|_| vm.is_exact(container, Builtin::List)) => {
-                parts.iter().try_for_each(|item| vm.list_append(list, item))?;
+                if list.get(vm).len() + parts.len() > list.get(vm).capacity() {
+                    vm.reserve_in_heap(list.get(vm).len() * 12)?;
+                }
+                let (list, end) = (list.get(vm), list.get(vm).len());
+                let places = list.splice(vm, end..end, parts.len())?;
+                parts.iter().enumerate().for_each(|(index, item)| places.at(index).set(vm, item));
             }
             _ => match vm.get_optional_attr(container, vm.name("extend"))? {
                 Some(extend) => drop(vm.call(&extend, &[&*vm.new_list(parts)?])?),
@@ -475,42 +505,11 @@ impl<'a, 'h> Reader<'a, 'h> {
     }
 }
 
-/// Gives `object` its `state`, through the `method` for that if it has one.
-fn restore<'h>(vm: &mut Vm<'h>, object: &Obj<'h>, state: &Obj<'h>, method: Name<'h>) -> Res<'h, ()> {
-    if let Some(restorer) = vm.get_optional_attr(object, method)? {
-        return vm.call(&restorer, &[state]).map(drop);
+#[inline]
+fn set_entry<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+    let (view, hash) = (dict.get(vm), vm.exact::<Str>(key).map(|key| i64::from(key.hash())));
+    match hash.filter(|&hash| matches!(view.probe(vm, hash, key.peek(vm)), Probe::Missing)) {
+        Some(hash) => view.put(vm, None, hash, key.peek(vm), value.peek(vm)),
+        None => vm.dict_set(dict, key, value),
     }
-    let pair = state.view::<Tuple>(vm).and_then(|pair| pair.items().chunk(0).filter(|_| pair.len() == 2));
-    let [attributes, slots] = pair.unwrap_or([state.peek(vm), Ref::NONE]).map(|part| part.root(vm));
-    if let Some((_, noun)) =
-        [(&attributes, "state"), (&slots, "slot state")].iter().find(|(part, _)| !part.is_none() && !part.is::<Dict>())
-    {
-        return Err(ERROR.raise(vm, format!("{noun} is not a dictionary")));
-    }
-    if let Some(attributes) = attributes.cast::<Dict>() {
-        let class = vm.type_of(object);
-        let is_inline = class.has(TypeFlags::INLINE_ATTRIBUTES) && has_usual_dict(vm, class);
-        let (mut namespace, mut next) = (None, 0);
-        while let Some((number, entry)) = attributes.get(vm).next_entry(next) {
-            // Names are shared with the code that uses them, but data cannot add to those that are kept for good.
-            let name = vm.exact::<Str>(entry.key).and_then(|name| vm.interned(name));
-            let (key, value) = (name.map_or(entry.key.root(vm), |name| vm.root(name)), entry.value.root(vm));
-            // With nothing of that name in the class, a store goes to the instance, and leaves its attributes inline.
-            match name.filter(|&name| is_inline && vm.type_lookup(vm.type_of(object), name).is_none()) {
-                Some(name) => vm.generic_setattr(object, name, Some(&value))?,
-                None => {
-                    let namespace = match &namespace {
-                        Some(namespace) => namespace,
-                        None => namespace.insert(vm.get_attr(object, vm.names.dict)?),
-                    };
-                    vm.set_item(namespace, &key, &value)?;
-                }
-            }
-            next = number + 1;
-        }
-    }
-    if !slots.is_none() {
-        vm.for_each_item(&slots, |vm, name, value| vm.set_attr(object, vm.attribute_name(&name)?, &value))?;
-    }
-    Ok(())
 }

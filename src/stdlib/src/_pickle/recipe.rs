@@ -1,7 +1,7 @@
 //! Objects that say how they are to be made again, through `__reduce_ex__` or a reducer.
 
 use super::globals::copyreg;
-use super::write::{Singles, Writer};
+use super::write::Writer;
 use super::{HELPER, PICKLING_ERROR as ERROR, op};
 use crate::support::add_note;
 use tenure_runtime::prelude::*;
@@ -117,10 +117,10 @@ impl<'h> Writer<'h> {
             () => self.make(vm, value, &maker, &arguments)?,
         }
         if !items.is_none() {
-            self.fill(vm, value, Singles::Any, |vm| Ok(vm.next(&items)?.map(|item| (None, item))))?;
+            self.fill(vm, value, false, |vm| Ok(vm.next(&items)?.map(|item| (None, item))))?;
         }
         if !pairs.is_none() {
-            self.fill(vm, value, Singles::Any, |vm| {
+            self.fill(vm, value, false, |vm| {
                 let Some(pair) = vm.next(&pairs)? else { return Ok(None) };
                 let pair = pair.view::<Tuple>(vm).map(Tuple::items).filter(|pair| pair.len() == 2);
                 let pair = pair.ok_or_else(|| vm.type_error("dict items iterator must return 2-tuples"))?;

@@ -1,5 +1,6 @@
 //! `Unpickler`, `load` and `loads`.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -34,7 +35,7 @@ pub struct State {
 }
 
 fn dialect(fix_imports: Option<bool>, encoding: Option<String>, errors: Option<String>) -> Dialect {
-    let (encoding, errors) = (encoding.unwrap_or_else(|| "ASCII".into()), errors.unwrap_or_else(|| "strict".into()));
+    let (encoding, errors) = (encoding.map_or("ASCII".into(), Cow::from), errors.map_or("strict".into(), Cow::from));
     Dialect { fixes_imports: fix_imports != Some(false), encoding, errors }
 }
 

@@ -1,8 +1,10 @@
 //! From the built-in types to opcodes.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
-use super::output::Sink;
+use super::output::{FRAME_BYTES, Sink};
 use super::plain::PlainClasses;
 use super::{HELPER, PICKLING_ERROR, op};
 use crate::support::{add_note, locate};
@@ -14,6 +16,7 @@ use tenure_runtime::prelude::*;
 const BATCH: usize = 1000;
 const TEXT: [(u8, usize); 3] = [(op::SHORT_BINUNICODE, 1), (op::BINUNICODE, 4), (op::BINUNICODE8, 8)];
 const BYTES: [(u8, usize); 3] = [(op::SHORT_BINBYTES, 1), (op::BINBYTES, 4), (op::BINBYTES8, 8)];
+const GET: [u8; 3] = [op::GET, op::BINGET, op::LONG_BINGET];
 const BYTE_ARRAY: [(u8, usize); 1] = [(op::BYTEARRAY8, 8)];
 
 #[derive(Clone, Copy, Default)]
@@ -51,16 +54,6 @@ pub(super) struct Writer<'h> {
 /// An item, with its key if it is a mapping's.
 pub(super) type Item<'h> = (Option<Handle<'h>>, Handle<'h>);
 
-/// Which batches of one item go without a mark.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Singles {
-    Any,
-    /// Only one that is all there is.
-    Sole,
-    /// None, because the container is a set.
-    Never,
-}
-
 impl<'h> Writer<'h> {
     /// The pickle of `value`, unless it goes to a file.
     pub fn dump(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, Vec<u8>> {
@@ -82,19 +75,27 @@ impl<'h> Writer<'h> {
         }
     }
 
-    #[inline]
-    pub fn remember(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
-        if self.settings.fast != 0 {
-            return Ok(());
-        }
-        let number = self.numbers.len() as u32;
-        self.numbers.insert(vm.identity(value), number);
+    /// Writes that the object on top is `value`, which has this `number` in the memo.
+    #[inline(always)]
+    fn memoize(&mut self, vm: &Vm<'h>, value: Ref<'_, 'h>, number: u32) -> Res<'h, ()> {
         if self.settings.protocol >= 4 {
             self.out.push(op::MEMOIZE);
         } else {
             self.numbered([op::PUT, op::BINPUT, op::LONG_BINPUT], number);
         }
-        vm.list_append(&self.kept, value)
+        self.kept.get(vm).push(vm, value)
+    }
+
+    pub fn remember(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        if self.settings.fast != 0 {
+            return Ok(());
+        }
+        let (number, kept) = (self.numbers.len() as u32, self.kept.get(vm));
+        if kept.len() == kept.capacity() {
+            vm.reserve_in_heap(kept.len() * 12)?;
+        }
+        self.numbers.insert(vm.identity(value), number);
+        self.memoize(vm, value.peek(vm), number)
     }
 
     /// Writes `before` and a reference to `value`, if that has been written.
@@ -102,11 +103,40 @@ impl<'h> Writer<'h> {
     pub fn recall(&mut self, vm: &Vm<'h>, before: &[u8], value: &Obj<'h>) -> bool {
         let Some(&number) = self.numbers.get(&vm.identity(value)) else { return false };
         self.out.extend(before);
-        self.numbered([op::GET, op::BINGET, op::LONG_BINGET], number);
+        self.numbered(GET, number);
         true
     }
 
+    /// Writes `value` if it is a constant, a small number or a short string, and that takes no call. Most values are.
+    #[inline(always)]
+    fn save_atom(&mut self, vm: &Vm<'h>, value: Ref<'_, 'h>) -> Res<'h, bool> {
+        if self.hooks.persistent_id.is_some() || self.out.is_frame_full() {
+            return Ok(false);
+        }
+        let Some(text) = vm.exact::<Str>(value) else { return Ok(self.immediate(value)) };
+        let (contents, number) = (text.as_bytes(), self.numbers.len() as u32);
+        if contents.len() >= FRAME_BYTES || !self.is_binary() || self.settings.fast != 0 {
+            return Ok(false);
+        }
+        match self.numbers.entry(vm.identity(value)) {
+            Entry::Occupied(known) => {
+                let number = *known.get();
+                self.numbered(GET, number);
+            }
+            Entry::Vacant(place) => {
+                place.insert(number);
+                self.out.counted_in_frame(self.text_forms(), contents);
+                self.memoize(vm, value, number)?;
+            }
+        }
+        Ok(true)
+    }
+
     pub fn save(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        if self.save_atom(vm, value.peek(vm))? { Ok(()) } else { self.save_other(vm, value) }
+    }
+
+    fn save_other(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
         self.out.boundary(vm)?;
         if self.hooks.persistent_id.is_some() && self.save_persistent(vm, value)? {
             return Ok(());
@@ -130,39 +160,64 @@ impl<'h> Writer<'h> {
         Ok(true)
     }
 
-    #[inline]
+    /// Writes `value` if it is a constant, or a number that is no object.
+    #[inline(always)]
+    fn immediate(&mut self, value: Ref<'_, 'h>) -> bool {
+        match (value.as_int(), value.value().as_float(), value.as_bool()) {
+            (Some(n), ..) => self.small_integer(n),
+            (_, Some(x), _) => self.float(x),
+            (.., Some(truth)) if self.settings.protocol < 2 => {
+                self.out.line(op::INT, if truth { b"01" } else { b"00" })
+            }
+            (.., Some(truth)) => self.out.push(if truth { op::NEWTRUE } else { op::NEWFALSE }),
+            _ if value.is_none() => self.out.push(op::NONE),
+            _ => return false,
+        }
+        true
+    }
+
     fn save_itself(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
-        let class = vm.type_of(value);
-        let builtin = Some(class).filter(|class| !class.is_heap_type()).and_then(Type::nearest_builtin);
-        match (builtin.unwrap_or(Builtin::Object), value.as_bool()) {
-            (Builtin::NoneType, _) => self.out.push(op::NONE),
-            (_, Some(truth)) if self.settings.protocol < 2 => self.out.line(op::INT, if truth { b"01" } else { b"00" }),
-            (_, Some(truth)) => self.out.push(if truth { op::NEWTRUE } else { op::NEWFALSE }),
-            (Builtin::Int, _) => return self.integer(vm, value),
-            (Builtin::Float, _) => match as_f64(value.peek(vm)).unwrap_or_default() {
-                x if self.is_binary() => self.out.emit(op::BINFLOAT, &x.to_be_bytes()),
-                x => self.out.line(op::FLOAT, float::text::repr(x).as_bytes()),
-            },
+        let builtin = Some(vm.type_of(value)).filter(|class| !class.is_heap_type()).and_then(Type::nearest_builtin);
+        match builtin.unwrap_or(Builtin::Object) {
+            _ if self.immediate(value.peek(vm)) => {}
+            Builtin::Int => return self.integer(vm, value),
+            Builtin::Float => self.float(as_f64(value.peek(vm)).unwrap_or_default()),
             _ if self.recall(vm, &[], value) => {}
-            (Builtin::Str, _) => return self.text(vm, value),
-            (builtin, _) => return self.object(vm, builtin, value),
+            Builtin::Str => return self.text(vm, value),
+            builtin => return self.object(vm, builtin, value),
         }
         Ok(())
     }
 
     #[inline]
-    fn integer(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
-        match as_i64(value.peek(vm)).map(|n| i32::try_from(n).map_err(|_| n)) {
-            Some(Ok(n)) if !self.is_binary() => self.out.line(op::INT, itoa::Buffer::new().format(n).as_bytes()),
-            Some(Ok(n @ 0..0x100)) => self.out.emit(op::BININT1, &[n as u8]),
-            Some(Ok(n @ 0..0x1_0000)) => self.out.emit(op::BININT2, &(n as u16).to_le_bytes()),
-            Some(Ok(n)) => self.out.emit(op::BININT, &n.to_le_bytes()),
-            _ if self.settings.protocol < 2 => self.out.line(op::LONG, (vm.repr_string(value)? + "L").as_bytes()),
-            Some(Err(n)) => {
+    fn float(&mut self, x: f64) {
+        if self.is_binary() {
+            self.out.emit(op::BINFLOAT, &x.to_be_bytes());
+        } else {
+            self.out.line(op::FLOAT, float::text::repr(x).as_bytes());
+        }
+    }
+
+    #[inline(always)]
+    fn small_integer(&mut self, n: i64) {
+        match i32::try_from(n) {
+            Ok(n) if !self.is_binary() => self.out.line(op::INT, itoa::Buffer::new().format(n).as_bytes()),
+            Ok(n @ 0..0x100) => self.out.extend(&[op::BININT1, n as u8]),
+            Ok(n @ 0..0x1_0000) => self.out.emit(op::BININT2, &(n as u16).to_le_bytes()),
+            Ok(n) => self.out.emit(op::BININT, &n.to_le_bytes()),
+            Err(_) if self.settings.protocol < 2 => self.out.line(op::LONG, format!("{n}L").as_bytes()),
+            Err(_) => {
                 let length = (72 - (n ^ n >> 63).leading_zeros() as usize) / 8;
-                self.out.emit(op::LONG1, &[length as u8]);
+                self.out.extend(&[op::LONG1, length as u8]);
                 self.out.extend(&n.to_le_bytes()[..length]);
             }
+        }
+    }
+
+    fn integer(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
+        match as_i64(value.peek(vm)) {
+            Some(n) => self.small_integer(n),
+            None if self.settings.protocol < 2 => self.out.line(op::LONG, (vm.repr_string(value)? + "L").as_bytes()),
             None => {
                 let bytes = int::big(vm, value).to_signed_bytes_le();
                 if !self.out.length(&[(op::LONG1, 1), (op::LONG4, 4)], bytes.len()) {
@@ -174,10 +229,14 @@ impl<'h> Writer<'h> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
+    fn text_forms(&self) -> &'static [(u8, usize)] {
+        if self.settings.protocol >= 4 { &TEXT } else { &TEXT[1..2] }
+    }
+
     fn text(&mut self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
         if self.is_binary() {
-            self.out.counted(vm, if self.settings.protocol >= 4 { &TEXT } else { &TEXT[1..2] }, value)?;
+            self.out.counted(vm, self.text_forms(), value)?;
             return self.remember(vm, value);
         }
         vm.reserve(value.peek(vm).expect::<Str>().as_bytes().len() * 6)?;
@@ -287,52 +346,97 @@ impl<'h> Writer<'h> {
             _ => &[op::EMPTY_SET],
         });
         self.remember(vm, value)?;
-        let mut next = 0;
-        if let Some(list) = value.cast::<List>() {
-            return self.fill(vm, value, Singles::Sole, |vm| {
-                next += 1;
-                Ok(list.get(vm).items().get(next - 1).map(|item| (None, item.root(vm))))
-            });
+        match (value.cast::<List>(), value.cast::<Dict>()) {
+            (Some(list), _) => self.list_items(vm, list),
+            (_, Some(dict)) => self.dict_items(vm, dict),
+            _ => {
+                let mut items = vm.iterate(value)?;
+                self.fill(vm, value, true, |vm| Ok(items.next(vm)?.map(|item| (None, item))))
+            }
         }
-        let Some(dict) = value.cast::<Dict>() else {
-            let mut items = vm.iterate(value)?;
-            return self.fill(vm, value, Singles::Never, |vm| Ok(items.next(vm)?.map(|item| (None, item))));
-        };
-        let size = dict.get(vm).len();
-        self.fill(vm, value, Singles::Sole, |vm| {
-            let entry = dict.get(vm).next_entry(next).inspect(|(number, _)| next = number + 1);
-            Ok(entry.map(|(_, entry)| (Some(entry.key.root(vm)), entry.value.root(vm))))
-        })?;
-        if dict.get(vm).len() != size {
-            return Err(vm.error(Builtin::RuntimeError, "dictionary changed size during iteration"));
+    }
+
+    /// Adds the items of a list or dict in batches. `item` writes the next one, and says whether more follow.
+    #[inline(always)]
+    fn batches(
+        &mut self,
+        length: usize,
+        [one, many]: [u8; 2],
+        mut item: impl FnMut(&mut Self) -> Res<'h, bool>,
+    ) -> Res<'h, ()> {
+        let (is_single, mut has_more) = (length == 1 || self.settings.protocol == 0, length > 0);
+        while has_more {
+            if !is_single {
+                self.out.push(op::MARK);
+            }
+            for _ in 0..if is_single { 1 } else { BATCH } {
+                has_more = item(self)?;
+                if !has_more {
+                    break;
+                }
+            }
+            self.out.push(if is_single { one } else { many });
         }
         Ok(())
     }
 
-    /// Adds the items that `next` gives to `container`, which is on the stack, in batches.
-    #[inline]
+    fn list_items(&mut self, vm: &mut Vm<'h>, list: &Obj<'h, List<'h>>) -> Res<'h, ()> {
+        let mut index = 0;
+        self.batches(list.get(vm).len(), [op::APPEND, op::APPENDS], |this| {
+            let item = list.get(vm).items().at(index).get();
+            if !this.save_atom(vm, item)? {
+                let item = item.root(vm);
+                this.save_other(vm, &item).map_err(|error| note_item(vm, error, list, None, Some(index)))?;
+            }
+            index += 1;
+            Ok(index < list.get(vm).len())
+        })
+    }
+
+    fn dict_items(&mut self, vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>) -> Res<'h, ()> {
+        let (size, mut next, mut count) = (dict.get(vm).len(), 0, 0);
+        let changed = |vm: &Vm<'h>| vm.error(Builtin::RuntimeError, "dictionary changed size during iteration");
+        self.batches(size, [op::SETITEM, op::SETITEMS], |this| {
+            let (number, entry) = dict.get(vm).next_entry(next).ok_or_else(|| changed(vm))?;
+            let has_key = this.save_atom(vm, entry.key)?;
+            if !has_key || !this.save_atom(vm, entry.value)? {
+                let (key, value) = (entry.key.root(vm), entry.value.root(vm));
+                if !has_key {
+                    this.save_other(vm, &key)?;
+                }
+                this.save(vm, &value).map_err(|error| note_item(vm, error, dict, Some(&key), None))?;
+                if dict.get(vm).len() != size {
+                    return Err(changed(vm));
+                }
+            }
+            (next, count) = (number + 1, count + 1);
+            Ok(count < size)
+        })
+    }
+
+    /// Adds the items that `next` gives to `container`, which is on the stack, in batches. Unless that `is_set`, a
+    /// batch of one goes without a mark.
     pub fn fill(
         &mut self,
         vm: &mut Vm<'h>,
         container: &Obj<'h>,
-        singles: Singles,
+        is_set: bool,
         mut next: impl FnMut(&mut Vm<'h>) -> Res<'h, Option<Item<'h>>>,
     ) -> Res<'h, ()> {
         let (mut ahead, mut index) = (next(vm)?, 0);
         while let Some((key, item)) = ahead {
             ahead = next(vm)?;
             let (is_first, is_last) = (index % BATCH == 0, ahead.is_none() || index % BATCH == BATCH - 1);
-            let may_be_single = singles == Singles::Any || singles == Singles::Sole && index == 0;
-            let is_single = is_first && is_last && may_be_single || self.settings.protocol == 0;
+            let is_single = is_first && is_last && !is_set || self.settings.protocol == 0;
             if is_first && !is_single {
                 self.out.push(op::MARK);
             }
             key.as_ref().map_or(Ok(()), |key| self.save(vm, key))?;
-            let position = (singles != Singles::Never).then_some(index);
+            let position = (!is_set).then_some(index);
             self.save(vm, &item).map_err(|error| note_item(vm, error, container, key.as_deref(), position))?;
             if is_single || is_last {
                 self.out.push(match (key.is_some(), is_single) {
-                    _ if singles == Singles::Never => op::ADDITEMS,
+                    _ if is_set => op::ADDITEMS,
                     (true, true) => op::SETITEM,
                     (true, false) => op::SETITEMS,
                     (false, true) => op::APPEND,
