@@ -161,6 +161,14 @@ impl<'h> Context<'h> {
     }
 }
 
+impl<'h> Variable<'h> {
+    /// What it has been set to in the current context.
+    #[inline]
+    pub fn value_here<'a>(&self, vm: &'a Vm<'h>) -> Option<Ref<'a, 'h>> {
+        trie::find(current(vm)?.trie().get(), self)
+    }
+}
+
 #[natives(VARIABLE_METHODS)]
 impl<'h> Variable<'h> {
     #[slot]
@@ -197,8 +205,7 @@ impl<'h> Variable<'h> {
 
     /// The value in the current context, or else this default, or else the variable's own.
     fn get(&self, vm: &Vm<'h>, default: Option<&Obj<'h>>) -> Res<'h> {
-        let value = current(vm).and_then(|context| trie::find(context.trie().get(), self));
-        let value = value.or(default.map(|default| default.peek(vm))).or(self.default().filled());
+        let value = self.value_here(vm).or(default.map(|default| default.peek(vm))).or(self.default().filled());
         value.ok_or_else(|| vm.error_with(Builtin::LookupError, &[&vm.root(self)])).into_obj(vm)
     }
 

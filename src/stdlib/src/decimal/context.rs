@@ -4,8 +4,9 @@ use std::cell::Cell;
 
 use tenure_runtime::prelude::*;
 
-use super::Link;
 use super::finite::{Coefficient, Finite, Loss, Rounding};
+use super::link::Link;
+use super::settings::Settings;
 
 #[derive(Clone, Copy)]
 pub enum Operation {
@@ -17,85 +18,61 @@ pub enum Operation {
     Quantize(Option<Rounding>),
 }
 
-/// The name of an attribute, and the entry where it was last found. All contexts set theirs in the same order.
-struct Attribute<'h> {
-    name: Name<'h>,
+/// One of the classes that are the keys of a context's flags and traps.
+pub struct Signal<'h> {
+    class: Handle<'h>,
+    /// The entry where it was last found. Nearly all such dicts have the same order.
     entry: Cell<usize>,
 }
 
-pub struct Attributes<'h> {
-    prec: Attribute<'h>,
-    rounding: Attribute<'h>,
-    emin: Attribute<'h>,
-    emax: Attribute<'h>,
-    clamp: Attribute<'h>,
-    capitals: Attribute<'h>,
-    flags: Attribute<'h>,
-    traps: Attribute<'h>,
-    ignored: Attribute<'h>,
-}
+impl<'h> Signal<'h> {
+    pub fn new(class: Handle<'h>) -> Self {
+        Self { class, entry: Cell::new(0) }
+    }
 
-impl<'h> Attributes<'h> {
-    pub fn new(vm: &Vm<'h>) -> Self {
-        let named = |name: &str| Attribute { name: vm.name(name), entry: Cell::new(0) };
-        Self {
-            prec: named("prec"),
-            rounding: named("rounding"),
-            emin: named("Emin"),
-            emax: named("Emax"),
-            clamp: named("clamp"),
-            capitals: named("capitals"),
-            flags: named("flags"),
-            traps: named("traps"),
-            ignored: named("_ignored_flags"),
+    #[inline]
+    fn find<'a>(&self, vm: &Vm<'h>, table: &'a Dict<'h>) -> Option<Field<'a, 'h>> {
+        let number = self.entry.get();
+        if number >= table.end() || !table.entry(number).is_some_and(|entry| entry.key.same(&self.class)) {
+            self.entry.set(table.find_identical(vm.identity_hash(&self.class), self.class.peek(vm))?);
         }
+        Some(table.value_at(self.entry.get()))
     }
 }
 
-/// A view of a context. Its attributes are read as they are needed, since a program may change any at any time.
 pub struct Context<'a, 'h> {
     vm: &'a Vm<'h>,
     link: &'a Link<'h>,
-    names: &'a Attributes<'h>,
-    dict: &'a Dict<'h>,
+    settings: &'a Settings<'h>,
+}
+
+/// A setting, unless it is too large to work with.
+#[inline]
+fn int(setting: Field<'_, '_>) -> Option<i64> {
+    setting.get().as_int()
 }
 
 impl<'a, 'h> Context<'a, 'h> {
+    /// `given` unless that is `None`, or else the current context if there is one yet.
     #[inline]
-    pub fn of(vm: &'a Vm<'h>, link: &'a Link<'h>, context: &Obj<'h>) -> Option<Self> {
-        Some(Self { vm, link, names: &link.attributes, dict: vm.instance_dict(context.peek(vm)).ok()?? })
+    pub fn of(vm: &'a Vm<'h>, link: &'a Link<'h>, given: Option<&Obj<'h>>) -> Option<Self> {
+        let given = given.filter(|context| !context.is_none()).map(|context| context.peek(vm));
+        Some(Self { vm, link, settings: given.or_else(|| link.variable.get(vm).value_here(vm))?.view()? })
     }
 
     #[inline]
-    fn get(&self, attribute: &Attribute<'h>) -> Option<Ref<'a, 'h>> {
-        let number = attribute.entry.get();
-        if number < self.dict.end()
-            && let Some(entry) = self.dict.entry(number)
-            && entry.key.same(attribute.name)
-        {
-            return Some(entry.value);
-        }
-        attribute.entry.set(self.dict.find_name(attribute.name.get(self.vm))?);
-        Some(self.dict.value_at(attribute.entry.get()).get())
-    }
-
-    #[inline]
-    fn int(&self, attribute: &Attribute<'h>) -> Option<i64> {
-        self.get(attribute)?.as_int()
-    }
-
     fn rounding(&self) -> Option<Rounding> {
-        Rounding::named(self.get(&self.names.rounding)?.view::<Str>()?.as_bytes())
+        self.settings.mode.get().copied()
     }
 
     pub fn exponent_marker(&self) -> Option<char> {
-        Some(if self.int(&self.names.capitals)? == 0 { 'e' } else { 'E' })
+        Some(if int(self.settings.capitals())? == 0 { 'e' } else { 'E' })
     }
 
     /// Does the operation and sets the flags. If it gives `None`, it has changed nothing.
     #[inline]
     pub fn apply<C: Coefficient>(&self, operation: Operation, a: Finite<C>, b: Finite<C>) -> Option<Finite<C>> {
-        let precision = self.int(&self.names.prec).filter(|precision| (1..1 << 60).contains(precision))?;
+        let precision = int(self.settings.prec()).filter(|precision| (1..1 << 60).contains(precision))?;
         let (mut result, mut loss) = match operation {
             Operation::Add => (a.plus(b, || self.rounding())?, Loss::Nothing),
             Operation::Subtract => (a.plus(b.negated(), || self.rounding())?, Loss::Nothing),
@@ -106,7 +83,7 @@ impl<'a, 'h> Context<'a, 'h> {
         let digits = result.coefficient.digits()?;
         // Whether a number is subnormal is settled before it is rounded, and whether it overflows after.
         let mut leading = result.exponent + digits - 1;
-        if leading < self.int(&self.names.emin)? {
+        if leading < int(self.settings.emin())? {
             return None;
         }
         if digits > precision {
@@ -119,8 +96,8 @@ impl<'a, 'h> Context<'a, 'h> {
                 result = result.rescale(leading + 1 - precision, Rounding::Down)?.0;
             }
         }
-        let highest = self.int(&self.names.emax)?;
-        if leading > highest || result.exponent + precision - 1 > highest && self.int(&self.names.clamp)? != 0 {
+        let highest = int(self.settings.emax())?;
+        if leading > highest || result.exponent + precision - 1 > highest && int(self.settings.clamp())? != 0 {
             return None;
         }
         if loss != Loss::Nothing {
@@ -130,20 +107,20 @@ impl<'a, 'h> Context<'a, 'h> {
     }
 
     /// Sets the flags for `loss`, unless one of them is trapped or the context is ignoring some.
+    #[inline]
     fn signal(&self, loss: Loss) -> Option<()> {
-        let vm = self.vm;
-        let (flags, traps) = (self.get(&self.names.flags)?, self.get(&self.names.traps)?);
-        let entry = |table, signal| {
-            let table = vm.exact::<Dict>(table)?;
-            Some(table.value_at(table.find_identical(vm.identity_hash(signal), signal)?))
+        let (vm, settings) = (self.vm, self.settings);
+        let (flags, traps) = (vm.exact::<Dict>(settings.flags().get())?, vm.exact::<Dict>(settings.traps().get())?);
+        let flag = |signal: &Signal<'h>| match vm.quick_truth(signal.find(vm, traps)?.get())? {
+            true => None,
+            false => signal.find(vm, flags),
         };
-        let flag = |signal| if vm.quick_truth(entry(traps, signal)?.get())? { None } else { entry(flags, signal) };
-        if vm.quick_truth(self.get(&self.names.ignored)?)? {
+        if !settings.ignored().view::<List>()?.is_empty() {
             return None;
         }
-        let rounded = flag(self.link.rounded.peek(vm))?;
+        let rounded = flag(&self.link.rounded)?;
         if loss == Loss::Value {
-            flag(self.link.inexact.peek(vm))?.set(vm, Ref::int(1));
+            flag(&self.link.inexact)?.set(vm, Ref::int(1));
         }
         rounded.set(vm, Ref::int(1));
         Some(())

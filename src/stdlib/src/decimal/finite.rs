@@ -112,16 +112,16 @@ pub enum Rounding {
 }
 
 impl Rounding {
-    pub fn named(name: &[u8]) -> Option<Self> {
+    pub fn named(name: &[u8]) -> Option<&'static Self> {
         Some(match name {
-            b"ROUND_DOWN" => Self::Down,
-            b"ROUND_UP" => Self::Up,
-            b"ROUND_FLOOR" => Self::Floor,
-            b"ROUND_CEILING" => Self::Ceiling,
-            b"ROUND_HALF_DOWN" => Self::HalfDown,
-            b"ROUND_HALF_UP" => Self::HalfUp,
-            b"ROUND_HALF_EVEN" => Self::HalfEven,
-            b"ROUND_05UP" => Self::ZeroFiveUp,
+            b"ROUND_DOWN" => &Self::Down,
+            b"ROUND_UP" => &Self::Up,
+            b"ROUND_FLOOR" => &Self::Floor,
+            b"ROUND_CEILING" => &Self::Ceiling,
+            b"ROUND_HALF_DOWN" => &Self::HalfDown,
+            b"ROUND_HALF_UP" => &Self::HalfUp,
+            b"ROUND_HALF_EVEN" => &Self::HalfEven,
+            b"ROUND_05UP" => &Self::ZeroFiveUp,
             _ => return None,
         })
     }
@@ -307,7 +307,10 @@ impl Finite<u128> {
     /// The text that `str` gives. `marker` is asked for the letter before an exponent, if one is shown.
     pub fn to_text(self, marker: impl FnOnce() -> Option<char>) -> Option<String> {
         let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(self.coefficient);
+        let digits = match u64::try_from(self.coefficient) {
+            Ok(small) => buffer.format(small),
+            Err(_) => buffer.format(self.coefficient),
+        };
         let leading = self.exponent + digits.len() as i64 - 1;
         let is_plain = self.exponent <= 0 && leading >= -6;
         let (whole, fraction) = digits.split_at(if is_plain { (leading + 1).max(0) as usize } else { 1 });

@@ -1,4 +1,4 @@
-//! `_tenure_decimal`: the native base of `decimal.Decimal`.
+//! `_tenure_decimal`: the native bases of `decimal.Decimal` and `Context`.
 //!
 //! It stores the number, and does everyday work on finite ones: in a `u128` if that is wide enough, and else in a
 //! `BigUint`. Whatever it declines, such as a NaN, an overflow or a trap, goes to the *general* method of the same
@@ -6,17 +6,20 @@
 
 mod context;
 mod finite;
+mod link;
+mod settings;
 
 use std::cell::Cell;
 
 use num_bigint::BigUint;
 use num_traits::ToPrimitive;
-use tenure_runtime::import::ModuleState;
-use tenure_runtime::object::{Body, Module, NativeFn, as_i64};
+use tenure_runtime::object::Module;
 use tenure_runtime::prelude::*;
 
-use context::{Attributes, Context, Operation};
+use context::{Context, Operation};
 use finite::{Finite, MAX_DIGITS, Rounding};
+use link::{Link, Links};
+use settings::SETTINGS;
 
 static NUMBER: TypeSpec = TypeSpec::new::<Number>("_tenure_decimal.Number")
     .doc("The storage and the everyday operations of a Decimal.")
@@ -31,97 +34,9 @@ static OPERAND: TypeSpec = TypeSpec::new::<Number>("_tenure_decimal.Operand")
 pub static MODULE: NativeModule = NativeModule::new("_tenure_decimal", initialize).state::<Links>();
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
-    vm.make_types(&[&NUMBER, &OPERAND])?;
-    module.get(vm).add_functions(vm, FUNCTIONS)?;
-    module.get(vm).add_types(vm, &[&NUMBER, &OPERAND])
-}
-
-/// One for each time that `_pydecimal` has been imported afresh.
-struct Links;
-
-impl ModuleState for Links {
-    type Data<'h> = Vec<Link<'h>>;
-}
-
-/// What the native code needs of `_pydecimal`.
-struct Link<'h> {
-    decimal: Handle<'h, Type<'h>>,
-    general: Handle<'h>,
-    /// The `ContextVar` that holds the current context, and its `get`, which is called too often to go through the VM.
-    variable: Handle<'h>,
-    get: NativeFn,
-    inexact: Handle<'h>,
-    rounded: Handle<'h>,
-    attributes: Attributes<'h>,
-}
-
-struct Functions;
-
-#[natives(FUNCTIONS)]
-impl<'h> Functions {
-    /// Makes decimal, a subclass of Operand, the class of results, and general the source of the other methods.
-    fn link(
-        vm: &mut Vm<'h>,
-        decimal: &Obj<'h, Type<'h>>,
-        general: &Obj<'h>,
-        variable: &Obj<'h>,
-        inexact: &Obj<'h>,
-        rounded: &Obj<'h>,
-    ) -> Res<'h, ()> {
-        let class = decimal.get(vm);
-        if !class.is_heap_type() || !class.is_subtype(vm.class(&OPERAND).get(vm)) {
-            return Err(vm.type_error("expected a subclass of Operand"));
-        }
-        // `_pydecimal` calls operators by name, with a context. So the names get `Number`'s methods, while the
-        // slots keep `Operand`'s, which mean the same and are quicker to call.
-        for def in UNARY_SLOTS.iter().chain(BINARY_SLOTS) {
-            let name = vm.name(def.name);
-            let method = vm.type_lookup(vm.class(&NUMBER).get(vm), name).expect("each slot has its method");
-            class.namespace().set_name(vm, name.get(vm), method)?;
-        }
-        vm.type_modified(class);
-        let [general, variable, inexact, rounded] = [general, variable, inexact, rounded].map(|part| part.own(vm));
-        let get = crate::_contextvars::VARIABLE_METHODS.iter().find(|def| def.name == "get");
-        let Some(Body::Function(get)) = get.map(|def| def.body) else { unreachable!("a ContextVar has this method") };
-        let (decimal, attributes) = (decimal.own(vm), Attributes::new(vm));
-        vm.state_mut::<Links>().push(Link { decimal, general, variable, get, inexact, rounded, attributes });
-        Ok(())
-    }
-}
-
-impl<'h> Link<'h> {
-    #[inline]
-    fn of<'a>(vm: &'a Vm<'h>, class: &Type<'h>) -> Res<'h, &'a Self> {
-        for link in vm.state::<Links>() {
-            if link.covers(vm, class) {
-                return Ok(link);
-            }
-        }
-        Err(vm.type_error("expected a subclass of Decimal"))
-    }
-
-    #[inline]
-    fn covers(&self, vm: &Vm<'h>, class: &Type<'h>) -> bool {
-        self.decimal.same(class) || class.is_subtype(self.decimal.get(vm))
-    }
-
-    /// `value`, if it is a `Decimal`.
-    #[inline]
-    fn number<'a>(&self, vm: &'a Vm<'h>, value: &Obj<'h>) -> Option<&'a Number<'h>> {
-        value.view(vm).filter(|_| self.covers(vm, vm.type_of(value)))
-    }
-
-    #[inline]
-    fn narrow(&self, vm: &Vm<'h>, value: &Obj<'h>) -> Option<Finite<u128>> {
-        self.number(vm, value).map_or_else(|| as_i64(value.peek(vm)).map(Finite::from_int), Number::narrow)
-    }
-
-    fn wide(&self, vm: &Vm<'h>, value: &Obj<'h>) -> Option<Finite<BigUint>> {
-        let Some(Finite { is_negative, coefficient, exponent }) = self.narrow(vm, value) else {
-            return self.number(vm, value)?.spelled_out();
-        };
-        Some(Finite { is_negative, coefficient: coefficient.into(), exponent })
-    }
+    vm.make_types(&[&NUMBER, &OPERAND, &SETTINGS])?;
+    module.get(vm).add_functions(vm, link::FUNCTIONS)?;
+    module.get(vm).add_types(vm, &[&NUMBER, &OPERAND, &SETTINGS])
 }
 
 layout! {
@@ -144,35 +59,6 @@ fn call_general<'h>(vm: &mut Vm<'h>, class: &Obj<'h, Type<'h>>, name: &str, args
 /// Leaves the operation to `_pydecimal`. The receiver is the first of `args`.
 fn decline<'h>(vm: &mut Vm<'h>, name: &str, args: &[&Obj<'h>]) -> Res<'h> {
     call_general(vm, &vm.class_of(args[0]), name, args)
-}
-
-/// `given`, or else the current context, or else `None` if there is none yet.
-#[inline]
-fn context_for<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, given: Option<&Obj<'h>>) -> Res<'h> {
-    if let Some(context) = given.filter(|context| !context.is_none()) {
-        return Ok(context.own(vm));
-    }
-    let link = Link::of(vm, vm.type_of(this))?;
-    let (get, variable) = (link.get, link.variable.own(vm));
-    Ok(get(vm, std::slice::from_ref(&*variable), None).unwrap_or(Handle::none()))
-}
-
-/// The result of an operation of `this`, unless it is one to decline.
-fn compute<'h>(
-    vm: &Vm<'h>,
-    this: &Obj<'h>,
-    operation: Operation,
-    [a, b]: [&Obj<'h>; 2],
-    context: &Obj<'h>,
-) -> Res<'h, Option<Handle<'h>>> {
-    let link = Link::of(vm, vm.type_of(this))?;
-    let Some(context) = Context::of(vm, link, context) else { return Ok(None) };
-    let narrow = || context.apply(operation, link.narrow(vm, a)?, link.narrow(vm, b)?);
-    let wide = || context.apply(operation, link.wide(vm, a)?, link.wide(vm, b)?);
-    match narrow() {
-        Some(result) => Number::from_narrow(vm, &link.decimal, result).map(Some),
-        None => wide().map(|result| Number::from_wide(vm, &link.decimal, result)).transpose(),
-    }
 }
 
 impl<'h> Number<'h> {
@@ -256,14 +142,10 @@ impl<'h> Number<'h> {
         }
     }
 
-    /// `+this` or `-this`, which are `0 + this` and `0 - this` for a zero with the same exponent.
+    /// `+this` or `-this`.
     fn unary(vm: &mut Vm<'h>, this: &Obj<'h, Self>, name: &str, op: Operation, context: Option<&Obj<'h>>) -> Res<'h> {
-        let context = context_for(vm, this.any(), context)?;
-        let class = &Link::of(vm, vm.type_of(this))?.decimal;
-        let zero = Self::create(vm, class, false, &this.get(vm).exponent().root(vm))?;
-        zero.get(vm).set_coefficient(0);
-        let result = compute(vm, this.any(), op, [zero.any(), this.any()], &context)?;
-        result.map_or_else(|| decline(vm, name, &[this.any(), &context]), Ok)
+        let result = Link::of(vm, vm.type_of(this))?.compute_unary(vm, op, this, context)?;
+        result.map_or_else(|| decline(vm, name, &[this.any(), &*context.into_obj(vm)?]), Ok)
     }
 
     #[inline]
@@ -363,11 +245,10 @@ impl<'h> Number<'h> {
         if let Some(text) = value.and_then(|value| value.to_text(|| None)) {
             return text.into_obj(vm);
         }
-        let context = context_for(vm, this.any(), context)?;
         let link = Link::of(vm, vm.type_of(this))?;
-        match value.and_then(|value| value.to_text(|| Context::of(vm, link, &context)?.exponent_marker())) {
+        match value.and_then(|value| value.to_text(|| Context::of(vm, link, context)?.exponent_marker())) {
             Some(text) => text.into_obj(vm),
-            None => decline(vm, "__str__", &[this.any(), &Handle::bool(eng), &context]),
+            None => decline(vm, "__str__", &[this.any(), &Handle::bool(eng), &*context.into_obj(vm)?]),
         }
     }
 
@@ -390,15 +271,15 @@ impl<'h> Number<'h> {
         #[default = "None"] rounding: Option<&Obj<'h>>,
         #[default = "None"] context: Option<&Obj<'h>>,
     ) -> Res<'h> {
-        let (context, none) = (context_for(vm, this, context)?, Handle::none());
+        let (link, none) = (Link::of(vm, vm.type_of(this))?, Handle::none());
         let rounding = rounding.unwrap_or(&none);
-        let mode = rounding.view::<Str>(vm).and_then(|name| Rounding::named(name.as_bytes()));
+        let mode = rounding.view::<Str>(vm).and_then(|name| Rounding::named(name.as_bytes())).copied();
         if (mode.is_some() || rounding.is_none())
-            && let Some(result) = compute(vm, this, Operation::Quantize(mode), [this, exp], &context)?
+            && let Some(result) = link.compute(vm, Operation::Quantize(mode), [this, exp], context)?
         {
             return Ok(result);
         }
-        decline(vm, "quantize", &[this, exp, rounding, &context])
+        decline(vm, "quantize", &[this, exp, rounding, context.unwrap_or(&none)])
     }
 
     /// -self, rounded under the context.
@@ -452,10 +333,9 @@ macro_rules! arithmetic {
         #[natives(ARITHMETIC)]
         impl<'h> Number<'h> {$(
             fn $name(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>, #[kw] context: Option<&Obj<'h>>) -> Res<'h> {
-                let context = context_for(vm, this, context)?;
                 let operands = if $is_reflected { [other, this] } else { [this, other] };
-                let result = compute(vm, this, Operation::$operation, operands, &context)?;
-                result.map_or_else(|| decline(vm, stringify!($name), &[this, other, &context]), Ok)
+                let result = Link::of(vm, vm.type_of(this))?.compute(vm, Operation::$operation, operands, context)?;
+                result.map_or_else(|| decline(vm, stringify!($name), &[this, other, &*context.into_obj(vm)?]), Ok)
             }
         )*}
 
