@@ -45,6 +45,9 @@ impl<'h> Element<'h> {
         vm.poll()?;
         let copy = Self::new(vm, &Handle::none(), None)?;
         for part in [Self::tag, Self::text, Self::tail] {
+            if part(this.get(vm)).filled().is_none() {
+                continue;
+            }
             let value = deep_copy(vm, &part(this.get(vm)).root(vm), memo)?;
             part(copy.get(vm)).set(vm, value);
         }

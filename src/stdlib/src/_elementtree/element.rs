@@ -57,9 +57,14 @@ fn copy_of<'h>(vm: &mut Vm<'h>, source: &Obj<'h, Dict<'h>>) -> Res<'h, Attribute
     dict::update(vm, &copy, source).map(|()| copy)
 }
 
-#[inline]
+#[cold]
+fn no_element<'h>(vm: &Vm<'h>, value: Ref<'_, 'h>) -> Raised<'h> {
+    vm.type_error(format!("expected an Element, not {}", vm.type_name(value)))
+}
+
+#[inline(always)]
 pub fn as_element<'a, 'h>(vm: &Vm<'h>, value: Ref<'a, 'h>) -> Res<'h, &'a Element<'h>> {
-    value.view().ok_or_else(|| vm.type_error(format!("expected an Element, not {}", vm.type_name(value))))
+    value.view().ok_or_else(|| no_element(vm, value))
 }
 
 /// A new list of the items of `iterable`, which must be elements.
@@ -83,7 +88,7 @@ impl<'h> Element<'h> {
     }
 
     /// The children as they are now.
-    #[inline]
+    #[inline(always)]
     pub fn items(&self) -> Fields<'_, 'h> {
         self.children().view::<List>().map_or(Fields::NONE, List::items)
     }

@@ -18,23 +18,29 @@ fn spelling<'a>(value: Ref<'a, '_>) -> Option<&'a [u8]> {
 
 /// Whether `path` is just a tag, which picks among the children. Any other is for `ElementPath`.
 fn is_tag<'h>(vm: &Vm<'h>, path: &Obj<'h>, namespaces: &Nullable<&Obj<'h>>) -> bool {
+    let is_operator = |byte: &u8| matches!(byte, b'/' | b'*' | b'[' | b'@' | b'.');
     let Some(path) = spelling(path.peek(vm)).filter(|_| namespaces.0.is_none()) else { return false };
-    let mut is_in_uri = false;
-    let mut is_special = |&byte: &u8| {
-        is_in_uri = byte == b'{' || is_in_uri && byte != b'}';
-        !is_in_uri && matches!(byte, b'/' | b'*' | b'[' | b'@' | b'.')
+    let (uri, mut rest) = match (path, memchr::memchr(b'}', path)) {
+        ([b'{', ..], Some(end)) => (Some(&path[1..end]), path[end..].iter()),
+        _ => (None, path.iter()),
     };
-    !(path.starts_with(b"{}") || path.starts_with(b"{*}") || path.iter().any(&mut is_special))
+    !matches!(uri, Some(b"" | b"*")) && !rest.any(is_operator)
 }
 
 fn by_path<'h>(vm: &mut Vm<'h>, function: &str, args: &[&Obj<'h>]) -> Res<'h> {
     vm.call_library("xml.etree.ElementPath", function, args)
 }
 
-#[inline]
+/// The answer, if both tags are strings.
+#[inline(always)]
+fn quick_has_tag<'h>(vm: &Vm<'h>, element: &Element<'h>, tag: Ref<'_, 'h>) -> Option<bool> {
+    Some(vm.exact::<Str>(element.tag().get())?.has_text_of(vm.exact::<Str>(tag)?))
+}
+
+#[inline(always)]
 fn has_tag<'h>(vm: &mut Vm<'h>, element: &Obj<'h, Element<'h>>, tag: &Obj<'h>) -> Res<'h, bool> {
-    match vm.exact::<Str>(element.get(vm).tag().get()).zip(vm.exact::<Str>(tag)) {
-        Some((own, tag)) => Ok(own.has_text_of(tag)),
+    match quick_has_tag(vm, element.get(vm), tag.peek(vm)) {
+        Some(answer) => Ok(answer),
         None => vm.equals(&element.get(vm).tag().root(vm), tag),
     }
 }
@@ -47,9 +53,13 @@ fn next_child<'h>(
     at: &mut usize,
 ) -> Res<'h, Option<Handle<'h, Element<'h>>>> {
     while let Some(child) = parent.get(vm).items().get(*at) {
-        let child = as_element(vm, child)?.root(vm);
+        let child = as_element(vm, child)?;
         *at += 1;
-        if has_tag(vm, &child, tag)? {
+        let known = quick_has_tag(vm, child, tag.peek(vm));
+        if known != Some(false)
+            && let child = child.root(vm)
+            && (known.is_some() || has_tag(vm, &child, tag)?)
+        {
             return Ok(Some(child));
         }
     }
@@ -119,11 +129,17 @@ impl<'h> Element<'h> {
 layout! {
     /// An iterator over a tree. It has a stack of its own, so the tree may be of any depth.
     pub struct Walk<'h> {
-        plain: { is_for_text: Cell<bool> },
+        plain: {
+            /// The index of the next child of `current`.
+            next: Cell<usize>,
+            is_for_text: Cell<bool>,
+        },
         refs: {
             /// The root, until it has been entered.
             first,
-            /// Each element that has been entered and not left, and the index of its next child, or -1 to skip them.
+            /// The innermost element that has been entered and not left.
+            current,
+            /// The others, each with what `next` was.
             path,
             /// What is sought, unless every element is.
             tag,
@@ -131,15 +147,16 @@ layout! {
     }
 }
 
-fn is_special_tag(tag: Ref<'_, '_>) -> bool {
-    !tag.is_none() && !tag.is::<Str>()
+#[derive(PartialEq)]
+enum Step {
+    Enter,
+    /// Not given for the root.
+    Leave,
 }
 
-enum Step<'h> {
-    Enter(Handle<'h, Element<'h>>),
-    Skip,
-    /// Not given for the root.
-    Leave(Handle<'h, Element<'h>>),
+/// What a comment or an instruction holds is no text of the document.
+fn holds_text(element: &Element<'_>) -> bool {
+    element.tag().filled().is_none_or(|tag| tag.is_none() || tag.is::<Str>())
 }
 
 impl<'h> Walk<'h> {
@@ -150,30 +167,48 @@ impl<'h> Walk<'h> {
         Ok(walk)
     }
 
-    #[inline]
-    fn step(&self, vm: &Vm<'h>) -> Res<'h, Option<Step<'h>>> {
+    #[inline(always)]
+    fn enter<'a>(&self, vm: &Vm<'h>, element: &'a Element<'h>) -> Res<'h, Option<(Step, &'a Element<'h>)>> {
+        if let Some(parent) = self.current().filled() {
+            self.path().expect::<Stack>().push(vm, [parent, Ref::int(self.next.get() as i64)])?;
+        }
+        self.current().set(vm, element);
+        self.next.set(0);
+        Ok(Some((Step::Enter, element)))
+    }
+
+    /// Goes back to the parent. Returns whether there is one.
+    #[inline(always)]
+    fn leave(&self, vm: &Vm<'h>) -> bool {
         let path = self.path().expect::<Stack>();
-        let next = loop {
-            let Some(top) = path.top(2) else {
-                let Some(root) = self.first().view::<Element>().map(|root| root.root(vm)) else { return Ok(None) };
-                self.first().clear(vm);
-                break root;
-            };
-            let (parent, index) = (top.at(0).expect::<Element>(), top.at(1).get().as_int().unwrap_or_default());
-            if let Some(child) = usize::try_from(index).ok().and_then(|index| parent.items().get(index)) {
-                top.at(1).set(vm, Ref::int(index + 1));
-                break as_element(vm, child)?.root(vm);
-            }
-            let left = (self.is_for_text.get() && path.len() > 2).then(|| Step::Leave(parent.root(vm)));
-            path.discard(vm, 2);
-            if left.is_some() {
-                return Ok(left);
-            }
+        let Some(top) = path.top(2) else {
+            self.current().clear(vm);
+            return false;
         };
-        // What a comment or an instruction holds is no text of the document.
-        let is_closed = self.is_for_text.get() && next.get(vm).tag().filled().is_some_and(is_special_tag);
-        path.push(vm, [next.peek(vm), Ref::int(if is_closed { -1 } else { 0 })])?;
-        Ok(Some(if is_closed { Step::Skip } else { Step::Enter(next) }))
+        self.current().set(vm, top.at(0).get());
+        self.next.set(top.at(1).get().as_int().unwrap_or_default() as usize);
+        path.discard(vm, 2);
+        true
+    }
+
+    /// The next step that may give an item. It passes by the leaves that plainly give none.
+    #[inline(always)]
+    fn step<'a>(&'a self, vm: &'a Vm<'h>) -> Res<'h, Option<(Step, &'a Element<'h>)>> {
+        let Some(parent) = self.current().view::<Element>() else {
+            let Some(root) = self.first().view::<Element>() else { return Ok(None) };
+            self.first().clear(vm);
+            return self.enter(vm, root);
+        };
+        let children = if self.is_for_text.get() && !holds_text(parent) { Fields::NONE } else { parent.items() };
+        while let Some(child) = children.get(self.next.get()) {
+            let child = as_element(vm, child)?;
+            self.next.update(|next| next + 1);
+            let is_unwanted = || self.tag().filled().is_some_and(|tag| quick_has_tag(vm, child, tag) == Some(false));
+            if !child.items().is_empty() || !is_unwanted() {
+                return self.enter(vm, child);
+            }
+        }
+        Ok(self.leave(vm).then_some((Step::Leave, parent)))
     }
 }
 
@@ -181,22 +216,27 @@ impl<'h> Walk<'h> {
 impl<'h> Walk<'h> {
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        while let Some(step) = this.get(vm).step(vm)? {
-            let text = match step {
-                Step::Enter(element) if this.get(vm).is_for_text.get() => element.get(vm).text().root(vm),
-                Step::Skip => Handle::none(),
-                Step::Leave(element) => element.get(vm).tail().root(vm),
-                Step::Enter(element) => match this.get(vm).tag().load(vm) {
-                    Some(tag) if !has_tag(vm, &element, &tag)? => Handle::none(),
-                    _ => return Ok(Some(element.erase())),
-                },
-            };
-            if !text.is_none() && vm.is_true(&text)? {
-                return Ok(Some(text));
+        loop {
+            let walk = this.get(vm);
+            let Some((step, element)) = walk.step(vm)? else { return Ok(None) };
+            if walk.is_for_text.get() {
+                let text = match step {
+                    Step::Enter => element.text().filled().filter(|_| holds_text(element)),
+                    Step::Leave => element.tail().filled(),
+                };
+                if let Some(text) = text.map(|text| text.root(vm))
+                    && vm.is_true(&text)?
+                {
+                    return Ok(Some(text));
+                }
+            } else if step == Step::Enter {
+                let element = element.root(vm);
+                if walk.tag().load(vm).map_or(Ok(true), |tag| has_tag(vm, &element, &tag))? {
+                    return Ok(Some(element.erase()));
+                }
             }
             // A program can make a tree that has no end.
             vm.poll()?;
         }
-        Ok(None)
     }
 }

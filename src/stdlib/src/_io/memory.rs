@@ -235,7 +235,7 @@ impl<'h> Memory<'h> {
 
     /// Writes so many `items`, whose bytes these are, over as many at the position.
     #[inline(always)]
-    fn store(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8], items: usize) -> Res<'h, ()> {
+    pub(super) fn store(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8], items: usize) -> Res<'h, ()> {
         Self::require_unlocked(vm, this)?;
         if bytes.is_empty() {
             return this.get(vm).opened(vm).map(drop);

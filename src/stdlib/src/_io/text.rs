@@ -6,6 +6,7 @@ use tenure_gc::External;
 
 use super::base::{check_open, stream};
 use super::buffered::{Buffered, Queue, close_wrapper, describe, wrapped};
+use super::memory::{BYTES_IO, Memory};
 use super::newline::{Newline, endings_seen};
 use super::text_input::{INPUT, forget_input};
 use super::{ask, delegations, plain, unsupported};
@@ -147,22 +148,41 @@ impl<'h> TextWrapper<'h> {
         vm.call_method(&this.get(vm).encoder().root(vm), "encode", &[text])
     }
 
-    /// Hands `text` straight to a built-in buffer, if it needs no change on the way.
+    /// Whether `text` can go to the buffer as it is stored.
     #[inline]
-    fn try_pass(&self, vm: &Vm<'h>, text: &Str<'h>) -> bool {
-        let (settings, buffer) = (self.settings(), self.buffer().root(vm));
+    fn passes_unchanged(&self, text: &Str<'h>) -> bool {
+        let settings = self.settings();
         let is_encoded = || text.is_ascii() || settings.simple == Some(Simple::Utf8) && text.as_str().is_some();
         settings.is_writable
             && settings.simple.is_some()
             && settings.newline.on_output().is_none()
             && is_encoded()
             && self.state().ahead.borrow().bytes().is_empty()
-            && plain::<Buffered>(vm, &buffer).is_some_and(|buffer| buffer.get(vm).try_gather(vm, text.as_bytes()))
+    }
+
+    /// Hands `text` straight to a built-in buffer, if it needs no change on the way.
+    #[inline]
+    fn try_pass(vm: &mut Vm<'h>, this: &Obj<'h, Self>, text: &Obj<'h, Str<'h>>) -> Res<'h, bool> {
+        const SHORT_BYTES: usize = 256;
+        let (buffer, bytes) = (this.get(vm).buffer().root(vm), text.get(vm).as_bytes());
+        if !this.get(vm).passes_unchanged(text.get(vm)) {
+            return Ok(false);
+        }
+        if let Some(buffer) = plain::<Buffered>(vm, &buffer) {
+            return Ok(buffer.get(vm).try_gather(vm, bytes));
+        }
+        match plain::<Memory>(vm, &buffer).filter(|_| bytes.len() <= SHORT_BYTES && vm.is_exact(&buffer, &BYTES_IO)) {
+            Some(memory) => {
+                let bytes = smallvec::SmallVec::<[u8; SHORT_BYTES]>::from_slice(bytes);
+                Memory::store(vm, memory, &bytes, bytes.len()).map(|()| true)
+            }
+            None => Ok(false),
+        }
     }
 
     pub fn put(vm: &mut Vm<'h>, this: &Obj<'h, Self>, text: &Obj<'h, Str<'h>>) -> Res<'h, ()> {
         let settings = this.get(vm).settings();
-        if !this.get(vm).try_pass(vm, text.get(vm)) {
+        if !Self::try_pass(vm, this, text)? {
             let buffer = Self::usable_buffer(vm, this, settings.is_writable, "not writable")?;
             let translated = (settings.newline.on_output())
                 .map(|ending| vm.new_str(text.get(vm).text().replace("\n".as_ref(), ending.as_ref())))

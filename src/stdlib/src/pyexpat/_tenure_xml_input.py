@@ -3,6 +3,7 @@
 import codecs
 import re
 
+from _tenure_xml import advance
 from _tenure_xml_errors import Malformed
 
 TYPE_CHECKING = False
@@ -10,7 +11,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _STARTS = {
-    b"\xef\xbb\xbf": "utf-8",
     b"\xff\xfe": "utf-16-le",
     b"\xfe\xff": "utf-16-be",
     b"<\0": "utf-16-le",
@@ -46,22 +46,25 @@ class Input:
         self.next = self.dropped = 0
         self.encoding = encoding
         self.is_opened = False
-        self._waiting: list[bytes] = []
-        self._waiting_bytes = 0
+        self._waiting: Any = b""
         self._decode: Any = None
         # An offset in `data`, with its line and its column.
         self._known = (0, 1, 0)
 
     def add(self, piece: bytes, is_final: bool, defers: bool) -> bool:
         """Returns whether it is worth parsing. A long token is not tried again until there is twice as much of it."""
-        self._waiting.append(piece)
-        self._waiting_bytes += len(piece)
-        if defers and not is_final and self.next == 0 and self._waiting_bytes < len(self.data):
+        waiting = self._waiting
+        if defers and not is_final and self.next == 0 and len(waiting) + len(piece) < len(self.data):
+            self._waiting = waiting or bytearray()
+            self._waiting += piece
             return False
-        piece, self._waiting, self._waiting_bytes = b"".join(self._waiting), [], 0
-        self._known = (0, *self.line_and_column(self.next))
-        self.dropped += self.next
-        self.data, self.next = self.data[self.next :] + self._as_utf8(piece, is_final), 0
+        if waiting:
+            piece, self._waiting = bytes(waiting + piece), b""
+        if self.next:
+            line, column = self.line_and_column(self.next)
+            self._known, self.data = (0, line, column), self.data[self.next :]
+            self.dropped, self.next = self.dropped + self.next, 0
+        self.data += self._as_utf8(piece, is_final)
         return True
 
     def _as_utf8(self, piece: bytes, is_final: bool) -> Any:
@@ -69,6 +72,8 @@ class Input:
 
     def _switch(self, encoding: str) -> None:
         """Has all from here on read in `encoding`."""
+        if encoding in ("utf-8", "UTF-8"):
+            return
         name = codecs.lookup(encoding).name
         if name in ("utf-16-le", "utf-16-be"):
             self._decode = codecs.getincrementaldecoder(name)("surrogatepass").decode
@@ -81,8 +86,8 @@ class Input:
         if self._decode is None:
             if len(self.data) < 3 and not is_final:
                 return None
-            evident = next((name for start, name in _STARTS.items() if self.data.startswith(start)), None)
-            self._switch(evident or "utf-8")
+            if evident := _STARTS.get(self.data[:2]):
+                self._switch(evident)
         start = 3 if self.data.startswith(codecs.BOM_UTF8) else 0
         head, found = self.data[start : start + 6], None
         if not is_final and b"<?xml".startswith(head):
@@ -111,9 +116,6 @@ class Input:
         """Offsets must be asked for in order."""
         known, line, column = self._known
         if offset > known:
-            passed = self.data[known:offset].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            if breaks := passed.count(b"\n"):
-                line, column = line + breaks, 0
-            column += len(passed.rpartition(b"\n")[2].decode("utf-8", "replace"))
+            line, column = advance(self.data, known, offset, line, column)
             self._known = offset, line, column
         return line, column

@@ -98,18 +98,22 @@ class xmlparser(Prolog):
             return
         self._at = 0
         if not source.is_opened and (found := source.open(is_final, self._is_entity)):
-            version, encoding, standalone = (
-                found[part] and found[part].decode() for part in found.re.groupindex if part != "end"
-            )
-            self._dtd.is_standalone |= standalone == "yes"
-            if not self._emit(self.XmlDeclHandler, version, encoding, {"yes": 1, "no": 0, None: -1}[standalone]):
-                self._emit(self._on_default, found[0].decode())
+            self._xml_declaration(found)
         if source.is_opened:
             self._at = source.next = self._run(source.data, source.next, is_final, True)
         if is_final:
             self._check_end(source.data, source.next)
             if self._depth if self._is_entity else self._stage != EPILOG:
                 raise Malformed("ASYNC_ENTITY" if self._is_entity else "NO_ELEMENTS", 0)
+
+    def _xml_declaration(self, found: Any) -> None:
+        version, encoding, standalone = found.group("version", "encoding", "standalone")
+        self._dtd.is_standalone |= standalone == b"yes"
+        if self.XmlDeclHandler is None:
+            self._emit(self._on_default, found[0].decode())
+        else:
+            answer = -1 if standalone is None else int(standalone == b"yes")
+            self._emit(self.XmlDeclHandler, version and version.decode(), encoding and encoding.decode(), answer)
 
     def _check_end(self, data: bytes, end: int) -> None:
         if data.startswith(b"<![CDATA[", end):
