@@ -27,7 +27,12 @@ impl<'h> Heap<'h> {
         count: usize,
         extra: usize,
     ) -> Result<Handle<'h, T>, OutOfMemory> {
-        self.allocate_as(class.value(), count, extra)
+        // Most callers have a constant here.
+        if extra == 0 {
+            self.allocate_as(class.value(), count)
+        } else {
+            self.allocate_extended(class.value(), count, extra)
+        }
     }
 
     /// As [`allocate`](Self::allocate), with the bytes written by `fill`. Until that returns, the object
@@ -62,37 +67,68 @@ impl<'h> Heap<'h> {
     }
 
     /// Not inlined, but generic: with the layout known, the size and the clearing are mostly constant. It calls
-    /// nothing in the common case.
+    /// nothing for a small instance of a built-in type.
     #[inline(never)]
-    fn allocate_as<T: Layout<'h>>(
+    fn allocate_as<T: Layout<'h>>(&self, class: Value, count: usize) -> Result<Handle<'h, T>, OutOfMemory> {
+        // SAFETY: the class is a live value.
+        if unsafe { class.object() }.is_none_or(|class| class.has(Flags::IMMORTAL))
+            && let Some(handle) = self.allocate_inline(T::DESCRIPTOR, class, count)
+        {
+            return Ok(handle);
+        }
+        self.allocate_extended(class, count, 0)
+    }
+
+    #[inline(never)]
+    fn allocate_extended<T: Layout<'h>>(
         &self,
         class: Value,
         count: usize,
         extra: usize,
     ) -> Result<Handle<'h, T>, OutOfMemory> {
-        let count = if T::DESCRIPTOR.items() == Items::None { 0 } else { count };
-        let (descriptor, size) =
-            (T::DESCRIPTOR.extended(extra), T::DESCRIPTOR.size(count.min(MAX_HEAP_BYTES)) + extra * 8);
         // SAFETY: the class is a live value.
-        let mortal_class = unsafe { class.object() }.filter(|class| !class.has(Flags::IMMORTAL));
-        let descriptor = if mortal_class.is_some() { descriptor.with(Flags::MORTAL_CLASS) } else { descriptor };
-        if size <= MAX_INLINE_BYTES
-            && mortal_class.is_none_or(|class| !self.counts() || class.state() != u32::MAX)
-            && (self.counts() || self.shared.has_free_root())
-            && let Some(ticked) = self.meter.ticked(size)
-            // SAFETY: only the heap borrows the collector, and the size has been checked.
-            && let Some(object) = unsafe { self.fast_paths.allocate(descriptor, size) }
-        {
-            self.meter.commit(ticked);
-            mortal_class.filter(|_| self.counts()).into_iter().for_each(Object::retain);
-            blank(object, T::DESCRIPTOR, class, count, size);
-            T::KIND.stamp(object);
-            // SAFETY: a new object has one count, which is ours.
-            return Ok(unsafe { self.adopt(object.value()) }.retype());
+        let is_mortal = unsafe { class.object() }.is_some_and(|class| !class.has(Flags::IMMORTAL));
+        let descriptor = T::DESCRIPTOR.extended(extra).with(if is_mortal { Flags::MORTAL_CLASS } else { Flags::NONE });
+        // This may panic, so it comes before there is a half-written object.
+        self.retain(if is_mortal { class } else { Value::EMPTY });
+        match self.allocate_inline(descriptor, class, count) {
+            Some(handle) => Ok(handle),
+            None => self.allocate_by_call(descriptor, &const { T::KIND }, class, count).map(Handle::retype),
         }
-        self.allocate_by_call(descriptor, &const { T::KIND }, class, count).map(Handle::retype)
     }
 
+    /// A new object from the collector's [`FastPaths`](crate::FastPaths), if they have one. It takes over any count of
+    /// `class` that it needs.
+    #[inline(always)]
+    fn allocate_inline<T: Layout<'h>>(
+        &self,
+        descriptor: Descriptor,
+        class: Value,
+        count: usize,
+    ) -> Option<Handle<'h, T>> {
+        let added = descriptor.fixed_words() - T::DESCRIPTOR.fixed_words();
+        let size = (T::DESCRIPTOR.items() == Items::None || count <= MAX_INLINE_BYTES)
+            .then(|| T::DESCRIPTOR.size(count) + added * 8)?;
+        let ticked = self.meter.ticked(size).filter(|_| size <= MAX_INLINE_BYTES)?;
+        let complete = |object| {
+            self.meter.commit(ticked);
+            blank(object, T::DESCRIPTOR, class, count, size, fill);
+            T::KIND.stamp(object);
+            object.value()
+        };
+        // SAFETY: only the heap borrows the collector, and the size has been checked. The one count of a new object, or
+        // its root, is ours.
+        Some(Handle::from_word(unsafe {
+            if self.counts() {
+                complete(self.fast_paths.allocate_counted(descriptor, size)?)
+            } else {
+                let root = self.shared.next_root()?;
+                self.shared.fill_root(root, complete(self.fast_paths.allocate_traced(descriptor, size)?))
+            }
+        }))
+    }
+
+    /// It takes over any count of `class` that the object needs.
     #[inline(never)]
     fn allocate_by_call(
         &self,
@@ -103,25 +139,21 @@ impl<'h> Heap<'h> {
     ) -> Result<Handle<'h>, OutOfMemory> {
         let size = descriptor.size(count.min(MAX_HEAP_BYTES));
         if size > crate::BLOCK_BYTES {
-            if self.can_never_fit(size) {
-                return Err(OutOfMemory);
-            }
             self.meter.interrupt();
         }
-        // This may panic, so it comes before there is a half-written object.
-        let counted_class = if descriptor.has(Flags::MORTAL_CLASS) { class } else { Value::EMPTY };
-        self.retain(counted_class);
-        let object = if self.meter.tick(size) {
+        let object = if size > crate::BLOCK_BYTES && self.can_never_fit(size) {
+            None
+        } else if self.meter.tick(size) {
             self.allocate_slow(descriptor, *kind, size)
         } else {
             let (collector, cx) = self.parts();
             collector.allocate(cx, descriptor, size)
         };
         let Some(object) = object else {
-            self.release(counted_class);
+            self.release(if descriptor.has(Flags::MORTAL_CLASS) { class } else { Value::EMPTY });
             return Err(OutOfMemory);
         };
-        blank(object, descriptor, class, count, size);
+        blank(object, descriptor, class, count, size, fill_long);
         kind.stamp(object);
         // SAFETY: a new object has one count, which is ours.
         Ok(unsafe { self.adopt(object.value()) })
@@ -188,7 +220,7 @@ impl<'h> Heap<'h> {
             return Err(OutOfMemory);
         }
         let object = cx.immortals.allocate(&mut cx.arena, T::DESCRIPTOR, size).ok_or(OutOfMemory)?;
-        blank(object, T::DESCRIPTOR, class.value(), count, size);
+        blank(object, T::DESCRIPTOR, class.value(), count, size, fill_long);
         T::KIND.stamp(object);
         // SAFETY: it has just been made one.
         Ok(unsafe { Obj::of_immortal(object.value()) })
@@ -233,26 +265,52 @@ unsafe fn fill_bytes<'h, T: ByteItems<'h>>(new: &T, fill: impl FnOnce(&mut [u8])
 
 /// Writes everything but the first word of a new object.
 #[inline(always)]
-fn blank(object: Object, descriptor: Descriptor, class: Value, count: usize, size: usize) {
+fn blank(
+    object: Object,
+    descriptor: Descriptor,
+    class: Value,
+    count: usize,
+    size: usize,
+    fill: impl Fn(Object, Range<usize>, Value),
+) {
     let bytes = if descriptor.items() == Items::Bytes { count.div_ceil(8) } else { 0 };
     let fields = descriptor.raw_end() + bytes;
+    let has_items = descriptor.items() != Items::None;
     object.class().set(class);
-    fill(object, 2..fields, Value::from_bits(0));
+    fill(object, 2 + usize::from(has_items)..fields, Value::from_bits(0));
     fill(object, fields..size / 8, Value::EMPTY);
-    if descriptor.items() != Items::None {
+    if has_items {
         object.word(2).set(Value::from_bits(count as u64));
     }
 }
 
-/// Sets `words` of `object`. Up to eight are written without a loop, so most objects need no `memset`.
 #[inline(always)]
-pub(crate) fn fill(object: Object, words: Range<usize>, value: Value) {
-    let Range { start, end } = words;
+fn fill_long(object: Object, words: Range<usize>, value: Value) {
+    words.for_each(|index| object.word(index).set(value));
+}
+
+/// Sets `words` of a small `object`, with no call to `memset`.
+#[inline(always)]
+pub(crate) fn fill(object: Object, Range { start, end }: Range<usize>, value: Value) {
+    let pair = |index| [index, index + 1].into_iter().for_each(|index| object.word(index).set(value));
     match end - start {
         0 => {}
         1..=2 => [start, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
-        3..=4 => [start, start + 1, end - 2, end - 1].into_iter().for_each(|index| object.word(index).set(value)),
-        5..=8 => [start, end - 4].into_iter().for_each(|from| (0..4).for_each(|n| object.word(from + n).set(value))),
-        _ => words.for_each(|index| object.word(index).set(value)),
+        3..=4 => [start, end - 2].into_iter().for_each(pair),
+        5..=8 => [start, start + 2, end - 4, end - 2].into_iter().for_each(pair),
+        _ => fill_many(object, start, end, value),
     }
+}
+
+#[inline(always)]
+fn fill_many(object: Object, start: usize, end: usize, value: Value) {
+    let four = |index: usize| (index..index + 4).for_each(|index| object.word(index).set(value));
+    let mut index = start;
+    while index < end - 4 {
+        four(index);
+        // SAFETY: the assembly is empty. It keeps the loop from becoming a call, for which registers would be saved.
+        unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
+        index += 4;
+    }
+    four(end - 4);
 }

@@ -20,6 +20,7 @@ pub struct Context {
     pub(crate) immortals: Immortals,
     pub(crate) phase_starts: Vec<(&'static str, Instant)>,
     pub(crate) journal: Option<Vec<Record>>,
+    pub(crate) has_slow_frees: bool,
     pub(crate) runtime_roots: Option<*const dyn Roots>,
     pub(crate) due: Option<Depth>,
     /// All that has been allocated, as of this collection.

@@ -13,47 +13,46 @@ pub const MAX_INLINE_BYTES: usize = 512;
 /// inside the collector itself, not behind a pointer. By default the collector is called for everything.
 #[derive(Clone, Copy, Default)]
 pub struct FastPaths {
-    allocation: Allocation,
+    counted: Option<Counted>,
+    bump: Option<Bump>,
+    swept: Option<NonNull<MarkSpace>>,
     /// See [`Self::barrier_from`].
     least_notable_state: Option<u32>,
     /// See [`Self::addresses_below`].
     least_moving_state: u64,
 }
 
-#[derive(Clone, Copy, Default)]
-enum Allocation {
-    #[default]
-    ByCall,
-    Bump {
-        pointer: NonNull<BumpPointer>,
-        gap: u32,
-        state: u32,
-    },
-    Counted {
-        pools: NonNull<Pools>,
-        containers: NonNull<ContainerCount>,
-        threshold: NonNull<usize>,
-        atoms: &'static [bool; 256],
-    },
-    Swept(NonNull<MarkSpace>),
+#[derive(Clone, Copy)]
+struct Counted {
+    pools: NonNull<Pools>,
+    containers: NonNull<ContainerCount>,
+    threshold: NonNull<usize>,
+    atoms: &'static [bool; 256],
+}
+
+#[derive(Clone, Copy)]
+struct Bump {
+    pointer: NonNull<BumpPointer>,
+    gap: usize,
+    state: u32,
 }
 
 impl FastPaths {
     /// While `pointer` has room, an object takes its size and `gap` more bytes from there, and starts with `state`.
-    pub fn bump(pointer: &mut BumpPointer, gap: u32, state: u32) -> Self {
-        Self { allocation: Allocation::Bump { pointer: pointer.into(), gap, state }, ..Self::default() }
+    pub fn bump(pointer: &mut BumpPointer, gap: usize, state: u32) -> Self {
+        Self { bump: Some(Bump { pointer: pointer.into(), gap, state }), ..Self::default() }
     }
 
     /// Objects come from `space`, as from [`PromptSpace::allocate`] with `threshold`, and are identified by address.
     pub fn counted<L: Language>(space: &mut PromptSpace<L>, threshold: &usize) -> Self {
         let (pools, containers) = ((&mut space.cells.pools).into(), (&mut space.containers).into());
-        let allocation = Allocation::Counted { pools, containers, threshold: threshold.into(), atoms: L::ATOMS };
-        Self { allocation, ..Self::default() }.addresses_below(1 << u32::BITS)
+        let counted = Some(Counted { pools, containers, threshold: threshold.into(), atoms: L::ATOMS });
+        Self { counted, ..Self::default() }.addresses_below(1 << u32::BITS)
     }
 
     /// Objects take the cells that `space` has ready, and are identified by address.
     pub fn swept(space: &mut MarkSpace) -> Self {
-        Self { allocation: Allocation::Swept(space.into()), ..Self::default() }.addresses_below(1 << u32::BITS)
+        Self { swept: Some(space.into()), ..Self::default() }.addresses_below(1 << u32::BITS)
     }
 
     /// The barrier never cares about a store, unless that is of an object with at least this `state`.
@@ -75,42 +74,47 @@ impl FastPaths {
             assert!(offset < size_of::<C>(), "a fast path leads outside its collector");
             *part = collector.with_addr(part.addr()).cast();
         }
-        match &mut self.allocation {
-            Allocation::ByCall => {}
-            Allocation::Bump { pointer, .. } => rebase(collector, pointer),
-            Allocation::Counted { pools, containers, threshold, .. } => {
-                rebase(collector, pools);
-                rebase(collector, containers);
-                rebase(collector, threshold);
-            }
-            Allocation::Swept(space) => rebase(collector, space),
+        if let Some(Counted { pools, containers, threshold, .. }) = &mut self.counted {
+            rebase(collector, pools);
+            rebase(collector, containers);
+            rebase(collector, threshold);
         }
+        self.bump.iter_mut().for_each(|bump| rebase(collector, &mut bump.pointer));
+        self.swept.iter_mut().for_each(|space| rebase(collector, space));
         self
     }
 
-    /// An object with its first word written, if that takes no call.
+    /// For a collector that counts: an object with its first word written, if that takes no call.
     ///
     /// # Safety
     /// The paths go [through](Self::through) a collector that is alive and is not borrowed, and `size` is at most
     /// [`MAX_INLINE_BYTES`].
     #[inline(always)]
-    pub(crate) unsafe fn allocate(&self, descriptor: Descriptor, size: usize) -> Option<Object> {
+    pub(crate) unsafe fn allocate_counted(&self, descriptor: Descriptor, size: usize) -> Option<Object> {
+        let Counted { mut pools, mut containers, threshold, atoms } = self.counted?;
+        // SAFETY: the caller's promise.
+        let (pools, net_new) = unsafe { (pools.as_mut(), &mut containers.as_mut().net_new) };
+        let cell = match is_container(atoms, descriptor) {
+            // SAFETY: likewise.
+            true if *net_new >= unsafe { threshold.read() } => return None,
+            true => pools.ready_cell(size).inspect(|_| *net_new += 1)?,
+            false => pools.ready_cell(size)?,
+        };
+        cell.initialize(descriptor, 1);
+        Some(cell)
+    }
+
+    /// The same for any other collector.
+    ///
+    /// # Safety
+    /// The same.
+    #[inline(always)]
+    pub(crate) unsafe fn allocate_traced(&self, descriptor: Descriptor, size: usize) -> Option<Object> {
         // SAFETY: the caller's promise.
         let (cell, state) = unsafe {
-            if let Allocation::Counted { mut pools, mut containers, threshold, atoms } = self.allocation {
-                let (is_container, containers) = (is_container(atoms, descriptor), containers.as_mut());
-                if is_container && containers.net_new >= threshold.read() {
-                    return None;
-                }
-                let cell = pools.as_mut().ready_cell(size)?;
-                containers.net_new += usize::from(is_container);
-                (cell, 1)
-            } else if let Allocation::Bump { mut pointer, gap, state } = self.allocation {
-                (pointer.as_mut().bump(size + gap as usize)?, state)
-            } else {
-                std::hint::cold_path();
-                let Allocation::Swept(mut space) = self.allocation else { return None };
-                (space.as_mut().ready_cell(size)?, space.as_ref().epoch())
+            match self.bump {
+                Some(Bump { mut pointer, gap, state }) => (pointer.as_mut().bump(size + gap)?, state),
+                None => (self.swept?.as_mut().ready_cell(size)?, self.swept?.as_ref().epoch()),
             }
         };
         cell.initialize(descriptor, state);

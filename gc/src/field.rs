@@ -163,10 +163,10 @@ impl<'a, 'h> Fields<'a, 'h> {
         let fields = self.slice(start..).slice(..N);
         if heap.only_counts {
             // A count that would overflow panics, so nothing is released until all are taken.
-            values.iter().for_each(|value| heap.retain(value.value()));
-            fields.slots.iter().zip(values).for_each(|(slot, value)| heap.release(slot.replace(value.value())));
+            values.iter().for_each(|value| heap.retain_count(value.value()));
+            fields.slots.iter().zip(values).for_each(|(slot, value)| heap.release_count(slot.replace(value.value())));
         } else if fields.holder.is_some_and(|holder| heap.has_slow_stores(holder)) {
-            values.into_iter().enumerate().for_each(|(index, value)| fields.at(index).set(heap, value));
+            (0..N).for_each(|index| fields.at(index).set(heap, values[index]));
         } else {
             fields.slots.iter().zip(values).for_each(|(slot, value)| slot.set(value.value()));
         }
@@ -193,8 +193,8 @@ impl<'a, 'h> Fields<'a, 'h> {
         let value = value.value();
         if heap.counts() {
             // A count that would overflow panics, so nothing is released until all are taken.
-            self.iter().for_each(|_| heap.retain(value));
-            self.iter().rev().for_each(|old| heap.release(old.value()));
+            self.iter().for_each(|_| heap.retain_count(value));
+            self.iter().rev().for_each(|old| heap.release_count(old.value()));
         }
         self.overwrite(heap, |_| self.slots.iter().for_each(|slot| slot.set(value)));
     }
@@ -214,7 +214,7 @@ impl<'a, 'h> Fields<'a, 'h> {
                 source.iter().filter_map(Ref::object).for_each(Object::checked_retain);
             }
             if self.has_objects() {
-                self.iter().rev().for_each(|old| heap.release(old.value()));
+                self.iter().rev().for_each(|old| heap.release_count(old.value()));
             }
         }
         self.overwrite(heap, |first| {

@@ -53,6 +53,7 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         immortals: Default::default(),
         phase_starts: Vec::new(),
         journal: None,
+        has_slow_frees: config.verify,
         runtime_roots: None,
         due: None,
         allocated: Volume::default(),
@@ -274,21 +275,46 @@ impl<'h> Heap<'h> {
         unsafe { root.write(self.take_count(value)) };
     }
 
+    /// Empties `count` roots of the runtime's own, from the last to the first.
+    ///
+    /// # Safety
+    /// They are such roots, and own the counts of what they hold.
+    #[inline(never)]
+    pub unsafe fn clear_roots(&self, first: *mut Value, count: usize) {
+        // SAFETY: the caller's promise.
+        let roots = unsafe { std::slice::from_raw_parts_mut(first, count) };
+        if self.counts {
+            roots.iter().rev().for_each(|&value| self.release_count(value));
+        }
+        roots.fill(Value::EMPTY);
+    }
+
     #[inline(always)]
     pub(crate) fn retain(&self, value: Value) {
-        if self.counts
-            // SAFETY: callers pass live values.
-            && let Some(object) = unsafe { value.object() }
-        {
-            object.checked_retain();
+        if self.counts {
+            self.retain_count(value);
         }
     }
 
     #[inline(always)]
     pub(crate) fn release(&self, value: Value) {
-        if self.counts
-            // SAFETY: callers pass a value whose count they own.
-            && let Some(object) = unsafe { value.object() }
+        if self.counts {
+            self.release_count(value);
+        }
+    }
+
+    /// As [`retain`](Self::retain), in a heap that is known to count.
+    #[inline(always)]
+    pub(crate) fn retain_count(&self, value: Value) {
+        // SAFETY: callers pass live values.
+        unsafe { value.object() }.into_iter().for_each(Object::checked_retain);
+    }
+
+    /// As [`release`](Self::release), in a heap that is known to count.
+    #[inline(always)]
+    pub(crate) fn release_count(&self, value: Value) {
+        // SAFETY: callers pass a value whose count they own.
+        if let Some(object) = unsafe { value.object() }
             && !object.release_unless_last()
         {
             self.shared.defer_release(object);
@@ -311,8 +337,8 @@ impl<'h> Heap<'h> {
     pub(crate) fn store<V: AsValue<'h>>(&self, holder: Object, slot: Slot, new: V) {
         if V::OWNS_COUNT && self.only_counts {
             let old = slot.get();
-            slot.set(self.take_count(new));
-            self.release(old);
+            slot.set(std::mem::ManuallyDrop::new(new).value());
+            self.release_count(old);
         } else {
             self.store_borrowed(holder, slot, new.value());
         }
@@ -322,10 +348,8 @@ impl<'h> Heap<'h> {
     fn store_borrowed(&self, holder: Object, slot: Slot, new: Value) {
         let old = slot.get();
         if self.only_counts {
-            // SAFETY: the heap counts.
-            unsafe { std::hint::assert_unchecked(self.counts) };
-            self.retain(new);
-            self.release(old);
+            self.retain_count(new);
+            self.release_count(old);
         } else if self.has_slow_stores(holder) {
             self.before_store(holder, slot, new);
         }

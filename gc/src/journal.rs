@@ -40,6 +40,12 @@ impl Context {
         self.journal.is_some()
     }
 
+    /// Whether an object that is freed must be poisoned or recorded.
+    #[inline(always)]
+    pub(crate) fn has_slow_frees(&self) -> bool {
+        self.has_slow_frees
+    }
+
     /// Notes in the journal, if there is one, that `object` is being freed.
     #[inline]
     pub fn record_death(&mut self, object: Object) {
@@ -55,13 +61,15 @@ impl<'h> Heap<'h> {
     ///
     /// A tracing collector records no deaths, and the births that have not been read are lost when it collects.
     pub fn start_journal(&mut self) {
-        self.parts().1.journal = Some(Vec::new());
+        let cx = self.parts().1;
+        (cx.journal, cx.has_slow_frees) = (Some(Vec::new()), true);
         self.restart_meter();
     }
 
     /// Stops the journal, and drops what has not been read.
     pub fn stop_journal(&mut self) {
-        self.parts().1.journal = None;
+        let cx = self.parts().1;
+        (cx.journal, cx.has_slow_frees) = (None, cx.poison);
     }
 
     /// Visits, in order, what has happened since the last call.

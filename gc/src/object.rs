@@ -161,7 +161,7 @@ impl Descriptor {
     /// Whether an object of this shape can lead to a mortal one.
     #[inline(always)]
     pub const fn holds_references(self) -> bool {
-        self.0 & (Items::Values as u32 | Flags::MORTAL_CLASS.0) != 0 || self.raw_end() < self.fixed_words()
+        self.0 & (Items::Values as u32 | Flags::MORTAL_CLASS.0) != 0 || self.raw_end() != self.fixed_words()
     }
 }
 

@@ -92,15 +92,21 @@ impl Shared {
         unsafe { (*self.pending.get()).clone() }
     }
 
+    /// The root slot that is to be filled next, unless a chunk must first be added.
     #[inline(always)]
-    pub(crate) fn has_free_root(&self) -> bool {
-        self.free_root.get().is_some()
+    pub(crate) fn next_root(&self) -> Option<Object> {
+        self.free_root.get()
     }
 
     /// A tagged pointer to a new root slot that holds `value`.
     #[inline]
     pub(crate) fn new_root(&self, value: Value) -> Value {
-        let root = self.free_root.get().unwrap_or_else(|| self.add_root_chunk());
+        self.fill_root(self.next_root().unwrap_or_else(|| self.add_root_chunk()), value)
+    }
+
+    /// As [`new_root`](Self::new_root), given the [next](Self::next_root) `root`.
+    #[inline(always)]
+    pub(crate) fn fill_root(&self, root: Object, value: Value) -> Value {
         let next = root.class().get().bits() & !1;
         // SAFETY: a free slot links to another slot, or to zero.
         self.free_root.set((next != 0).then(|| unsafe { Object::at(next as *mut u8) }));

@@ -106,7 +106,7 @@ pub(crate) fn whole_pages(range: Range<usize>, page_bytes: usize) -> Range<usize
 /// Lets the system take the memory behind the addresses in `range`. They stay valid.
 ///
 /// # Safety
-/// The range is private memory whose content nothing will read.
+/// The range is private memory whose content nothing will read, or is mapped from a file and was never written.
 pub unsafe fn discard(range: Range<usize>) {
     let pages = whole_pages(range, page_bytes());
     // SAFETY: the caller's promise.

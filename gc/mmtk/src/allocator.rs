@@ -72,7 +72,7 @@ impl Allocator {
     }
 
     pub(crate) fn fast_paths(&mut self) -> FastPaths {
-        FastPaths::bump(&mut self.pointer, self.gap as u32, 0)
+        FastPaths::bump(&mut self.pointer, self.gap, 0)
     }
 
     pub(crate) fn allocate_slow(&mut self, descriptor: Descriptor, size: usize) -> Option<Object> {

@@ -96,12 +96,10 @@ impl<L: Language> PromptSpace<L> {
     /// See [`Collector::reclaim`](crate::Collector::reclaim).
     #[inline(always)]
     pub fn reclaim(&mut self, cx: &mut Context, object: Object) {
-        let floor = cx.lifetimes.floor();
-        // Usually nothing else dies with the object, so that case is inline.
-        let is_plain = !object.has(NEEDS_SLOW_FREE) && !LargeSpace::holds(object);
-        let next = if is_plain { self.dealloc(cx, object, false, &mut 0) } else { Some(object) };
-        if let Some(next) = next {
-            self.continue_cascade(cx, next, floor);
+        if is_small_leaf(object) && !cx.has_slow_frees() {
+            self.cells.pools.free(&mut cx.arena, object);
+        } else {
+            self.start_cascade(cx, object);
         }
     }
 
@@ -142,13 +140,12 @@ impl<L: Language> PromptSpace<L> {
         if dying.is_some() && !is_release_unobservable(child) {
             cx.lifetimes.queue_release(child);
         } else if child.release_unless_last() {
-        } else if child.has(NEEDS_SLOW_FREE) || child.descriptor().holds_references() || LargeSpace::holds(child) {
-            match dying {
-                None => *dying = Some(child),
-                Some(_) => cx.lifetimes.queue_release(child),
-            }
+        } else if is_small_leaf(child) {
+            self.cells.free(cx, child, false);
+        } else if dying.is_none() {
+            *dying = Some(child);
         } else {
-            self.free(cx, child, false);
+            cx.lifetimes.queue_release(child);
         }
     }
 
@@ -202,7 +199,8 @@ impl<L: Language> PromptSpace<L> {
     }
 
     #[inline(never)]
-    fn continue_cascade(&mut self, cx: &mut Context, object: Object, floor: Floor) {
+    fn start_cascade(&mut self, cx: &mut Context, object: Object) {
+        let floor = cx.lifetimes.floor();
         if let Some(next) = self.cascade(cx, object, floor, false) {
             self.long_cascade(cx, next, floor);
         }
@@ -215,6 +213,12 @@ impl<L: Language> PromptSpace<L> {
             cx.lifetimes.trim_queue();
         });
     }
+}
+
+/// Whether freeing `object` is no more than taking back its cell.
+#[inline(always)]
+fn is_small_leaf(object: Object) -> bool {
+    !object.has(NEEDS_SLOW_FREE) && !object.descriptor().holds_references() && !LargeSpace::holds(object)
 }
 
 /// Whether no program can tell when `object` is released, so that it may be released out of order.

@@ -22,7 +22,7 @@ impl FreeListSpace {
     /// Frees `object`, which is large if `is_large`, and records its death.
     #[inline(always)]
     pub fn free(&mut self, cx: &mut Context, object: Object, is_large: bool) {
-        if cx.poison | cx.is_journaling() | is_large {
+        if cx.has_slow_frees() | is_large {
             self.free_slow(cx, object, is_large);
         } else {
             self.pools.free(&mut cx.arena, object);

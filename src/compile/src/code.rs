@@ -1,11 +1,12 @@
 //! What the compiler produces.
 
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 use std::rc::Rc;
 
 use num_bigint::BigInt;
 use serde::{Deserialize, Serialize};
 
+use crate::image::LazyBody;
 use crate::{Op, Positions, Reg, Source};
 
 /// A literal value.
@@ -94,7 +95,7 @@ pub struct Handler {
     pub exception: Reg,
 }
 
-/// The bytecode of one function, class body or module.
+/// One function, class body or module. It dereferences to its [`Body`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Code {
     pub name: Box<str>,
@@ -109,13 +110,20 @@ pub struct Code {
     pub keyword_only: u16,
     /// No parameter is assigned to, deleted, or made a cell.
     pub keeps_parameters: bool,
-    /// The first registers: positional and keyword-only parameters, `*args`, `**kwargs`, the rest.
-    pub locals: Vec<Variable>,
-    pub inlined_locals: Vec<InlinedLocal>,
     /// Locals and temporaries.
     pub registers: u16,
     /// The cells of the closure.
     pub free: Vec<(Box<str>, Capture)>,
+    pub(crate) body: LazyBody,
+}
+
+/// What only running or inspecting code needs. Most functions of a package never run, so that of code from an image
+/// stays there until it is asked for.
+#[derive(Clone, Default, Debug, Serialize, Deserialize)]
+pub struct Body {
+    /// The first registers: positional and keyword-only parameters, `*args`, `**kwargs`, the rest.
+    pub locals: Vec<Variable>,
+    pub inlined_locals: Vec<InlinedLocal>,
     pub ops: Vec<Op>,
     pub positions: Positions,
     /// In order, and disjoint.
@@ -127,23 +135,43 @@ pub struct Code {
     pub children: Vec<Rc<Code>>,
 }
 
+impl Deref for Code {
+    type Target = Body;
+
+    #[inline]
+    fn deref(&self) -> &Body {
+        self.body.get(&self.source)
+    }
+}
+
+impl DerefMut for Code {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Body {
+        self.body.get_mut(&self.source)
+    }
+}
+
 impl Code {
     pub fn has(&self, flags: u32) -> bool {
         self.flags & flags != 0
     }
 
-    /// About how much memory it takes, less its children and its source.
+    /// About how much memory it takes now, less its children and its source.
     pub fn own_bytes(&self) -> usize {
-        let variables = self.locals.iter().map(|local| &local.name).chain(self.free.iter().map(|(name, _)| name));
-        let names = variables.chain(&self.names).chain([&self.name, &self.qualname]);
-        let tables = size_of_val(&*self.ops) + self.positions.bytes() + size_of_val(&*self.handlers);
-        let names: usize = names.map(|name| size_of::<Variable>() + name.len()).sum();
-        size_of::<Self>() + tables + names + self.constants.iter().map(Constant::bytes).sum::<usize>()
+        let name_bytes = |name: &str| size_of::<Variable>() + name.len();
+        let body = self.body.unpacked().map_or(0, |body| {
+            let names = body.locals.iter().map(|local| &local.name).chain(&body.names).map(|name| name_bytes(name));
+            let tables = size_of_val(&*body.ops) + body.positions.bytes() + size_of_val(&*body.handlers);
+            size_of::<Body>() + tables + names.chain(body.constants.iter().map(Constant::bytes)).sum::<usize>()
+        });
+        let names = self.free.iter().map(|(name, _)| name).chain([&self.name, &self.qualname]);
+        size_of::<Self>() + body + names.map(|name| name_bytes(name)).sum::<usize>()
     }
 
     /// As [`own_bytes`](Self::own_bytes), with all the code nested in it.
     pub fn bytes(&self) -> usize {
-        self.own_bytes() + self.children.iter().map(|child| child.bytes()).sum::<usize>()
+        let children = self.body.unpacked().into_iter().flat_map(|body| &body.children);
+        self.own_bytes() + children.map(|child| child.bytes()).sum::<usize>()
     }
 
     /// The handler for an exception at instruction `index`.

@@ -24,7 +24,7 @@ use ruff_python_ast::Mod;
 use ruff_python_ast::token::TokenKind;
 use ruff_text_size::TextRange;
 
-pub use code::{Capture, Code, CodeFlags, Constant, Handler, InlinedLocal, Variable};
+pub use code::{Body, Capture, Code, CodeFlags, Constant, Handler, InlinedLocal, Variable};
 pub use image::{from_image, to_image};
 pub use op::{BinaryOp, Comparison, Conversion, Intrinsic, Op, Reg, Src, UnaryOp};
 use origin::Origin;

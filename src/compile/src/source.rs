@@ -1,6 +1,7 @@
 //! Places in a source file.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 /// A place in a source file.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -20,15 +21,17 @@ pub struct Source {
     pub filename: String,
     /// For tracebacks, if the program is in no file.
     pub unsaved_text: OnceCell<String>,
+    /// What the code was loaded from, if it was not compiled.
+    pub(crate) image: Rc<[u8]>,
 }
 
 impl Source {
     pub(crate) fn new(filename: &str) -> Self {
-        Self { filename: filename.into(), unsaved_text: OnceCell::new() }
+        Self { filename: filename.into(), unsaved_text: OnceCell::new(), image: Rc::default() }
     }
 
     /// The memory that it points to.
     pub fn bytes(&self) -> usize {
-        self.filename.len()
+        self.filename.len() + self.image.len()
     }
 }

@@ -9,8 +9,9 @@ use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
 use super::{Block, Lines, Module, Unit};
+use crate::image::LazyBody;
 use crate::scope::{ScopeId, ScopeKind};
-use crate::{Code, CodeFlags, Constant, Handler, Intrinsic, Op, Positions, Reg, Src, Variable};
+use crate::{Body, Code, CodeFlags, Constant, Handler, Intrinsic, Op, Reg, Src, Variable};
 
 const MAX_REGISTERS: u16 = 32_000;
 /// `finally` bodies are copied to each way out, so nesting them can multiply code.
@@ -81,17 +82,9 @@ impl<'a> Unit<'a> {
                 .symbols
                 .iter()
                 .any(|(_, symbol)| symbol.is_parameter && (symbol.is_rebound || symbol.is_cell)),
-            locals: Vec::new(),
-            inlined_locals: Vec::new(),
             registers: 0,
             free: Vec::new(),
-            ops: Vec::with_capacity(USUAL_OPS),
-            positions: Positions::default(),
-            handlers: Vec::new(),
-            constants: Vec::new(),
-            docstring: None,
-            names: Vec::new(),
-            children: Vec::new(),
+            body: LazyBody::new(Body { ops: Vec::with_capacity(USUAL_OPS), ..Body::default() }),
         };
         let mut unit = Self {
             module,

@@ -215,7 +215,8 @@ impl<'h> CodeObject<'h> {
         code.name = co_name.map_or(code.name, String::into_boxed_str);
         code.qualname = co_qualname.map_or(code.qualname, String::into_boxed_str);
         let first_line = co_firstlineno.unwrap_or(code.first_line);
-        code.positions.shift(first_line.wrapping_sub(std::mem::replace(&mut code.first_line, first_line)));
+        let lines = first_line.wrapping_sub(std::mem::replace(&mut code.first_line, first_line));
+        code.positions.shift(lines);
         co_filename.into_iter().for_each(|filename| Rc::make_mut(&mut code.source).filename = filename);
         vm.new_code(Rc::new(code))
     }

@@ -186,17 +186,24 @@ impl Bounds {
     pub fn fit(self, length: usize) -> Stride {
         let (length, step) = (length as i64, self.step);
         let (low, high) = if step > 0 { (0, length) } else { (-1, length - 1) };
-        let clamp = |index: i64| if index < 0 { index.saturating_add(length) } else { index }.clamp(low, high);
-        let (start, stop) = (
-            self.start.map_or(if step > 0 { low } else { high }, clamp),
-            self.stop.map_or(if step > 0 { high } else { low }, clamp),
-        );
+        let (first, last) = if step > 0 { (low, high) } else { (high, low) };
+        let (start, stop) = (place(self.start, first, length, low, high), place(self.stop, last, length, low, high));
         let span = ((stop - start) * step.signum()).max(0) as u64;
         Stride {
             start: start.max(0) as usize,
             step,
             count: if step.unsigned_abs() == 1 { span } else { span.div_ceil(step.unsigned_abs()) } as usize,
         }
+    }
+}
+
+/// Where `bound` falls between `low` and `high`, counted from either end of `length` items.
+#[inline(always)]
+fn place(bound: Option<i64>, default: i64, length: i64, low: i64, high: i64) -> i64 {
+    match bound {
+        Some(index @ ..0) => (index + length).max(low),
+        Some(index) => index.min(high),
+        None => default,
     }
 }
 

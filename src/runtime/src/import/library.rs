@@ -3,7 +3,11 @@
 //! To `os` and `open` the packed files are a read-only folder, so `importlib`, `linecache` and `inspect`
 //! find them as they would any others.
 
+use std::rc::Rc;
+
+use tenure_compile::Code;
 use tenure_compile::pack::{Pack, PackedFile};
+use tenure_gc::system;
 
 use super::NativeModule;
 
@@ -39,6 +43,18 @@ impl Library {
     pub fn file(self, path: &str) -> Option<PackedFile> {
         let path = Self::within(path)?;
         self.0.iter().find_map(|package| package.files.file(path))
+    }
+
+    /// The code of the packed file at `path`.
+    #[expect(unsafe_code, reason = "the system maps a module's neighbours with it, and each image is read once")]
+    pub fn code(self, path: &str) -> Option<Rc<Code>> {
+        let code = self.file(path)?.code(path);
+        for package in self.0 {
+            let images = package.files.images.as_ptr_range();
+            // SAFETY: they are constants of the executable, which the system maps again when they are next read.
+            unsafe { system::discard(images.start.addr()..images.end.addr()) };
+        }
+        code
     }
 
     /// The text of the packed file at `path`.

@@ -106,7 +106,9 @@ pub fn describe<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>, name: &str, o
 
 pub fn code_of<'h>(vm: &mut Vm<'h>, file: &str) -> Res<'h, Handle<'h, CodeObject<'h>>> {
     // The packed images have their assertions and docstrings.
-    if let Some(code) = vm.library.file(file).filter(|_| vm.optimize == 0).and_then(|packed| packed.code(file)) {
+    if vm.optimize == 0
+        && let Some(code) = vm.library.code(file)
+    {
         return vm.new_code(code);
     }
     if let Some(text) = vm.library.source(file) {

@@ -231,7 +231,12 @@ pub fn statement<'h>(vm: &mut Vm<'h>, name: &Obj<'h, Str<'h>>, from_list: &Obj<'
         return ready
             .map_or_else(|| Importer::__import__(vm, name, Some(&globals), None, Some(from_list), level.as_int()), Ok);
     }
-    vm.call(&hook, &[name, &globals, &*vm.current_locals()?, from_list, level])
+    let locals = if vm.current_flags() & tenure_compile::CodeFlags::OPTIMIZED == 0 {
+        vm.current_locals()?
+    } else {
+        Handle::none()
+    };
+    vm.call(&hook, &[name, &globals, &locals, from_list, level])
 }
 
 /// One name of `from module import name`.

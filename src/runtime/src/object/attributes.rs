@@ -1,6 +1,6 @@
 //! Getting and setting attributes.
 
-use super::{Access, Body, Function, Method, Module, NativeDescriptor};
+use super::{Access, Body, Function, Method, Module, NativeDescriptor, Wrapper};
 use crate::prelude::*;
 
 impl<'h> Vm<'h> {
@@ -61,7 +61,7 @@ impl<'h> Vm<'h> {
             && let Some(target) = object.view::<Type>(self)
         {
             match self.resolve_str(target, name.get(self)).found(target) {
-                Some(own) if !self.type_of(own).has(TypeFlags::DESCRIPTOR) => return Ok(Some(own.root(self))),
+                Some(own) if let Some(value) = self.unbound(own) => return Ok(Some(value.root(self))),
                 None if lookup.position == 0 && self.slot_of(class, TypeSlot::GetAttr).is_none() => return Ok(None),
                 _ => {}
             }
@@ -135,6 +135,25 @@ impl<'h> Vm<'h> {
         let class = self.type_of(value);
         class.has(TypeFlags::DESCRIPTOR)
             && (self.slot_of(class, TypeSlot::Set).is_some() || self.slot_of(class, TypeSlot::Delete).is_some())
+    }
+
+    /// What `found` is when got from a class that has it, if that is the same for every class.
+    #[inline(always)]
+    pub(crate) fn unbound<'a>(&self, found: Ref<'a, 'h>) -> Option<Ref<'a, 'h>> {
+        let is_plain = !found.value().is_object()
+            || found.is::<Function>()
+            || !self.type_of(found).has(TypeFlags::DESCRIPTOR)
+            || found
+                .view::<NativeDescriptor>()
+                .is_some_and(|native| !matches!(native.def().body, Body::ClassMethod(_)));
+        if is_plain {
+            return Some(found);
+        }
+        found
+            .view::<Wrapper>()
+            .filter(|_| found.class_word().same(self.class(Builtin::StaticMethod)))?
+            .wrapped()
+            .filled()
     }
 
     /// What `found`, an attribute of `class`, is when got from `instance` or from the class itself.

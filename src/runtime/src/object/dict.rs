@@ -205,7 +205,8 @@ impl<'h> Dict<'h> {
     fn search<R>(&self, hash: i64, mut visit: impl FnMut(usize, Ref<'_, 'h>) -> Option<R>) -> Option<R> {
         let (words, hash) = (self.words(), Ref::int(hash));
         let Some(index) = self.index().view::<Index>().map(Index::cells) else {
-            for (number, [stored, key, _]) in words.chunks().enumerate() {
+            for number in 0..self.end() {
+                let [stored, key] = words.chunk(number * 3)?;
                 if stored.same(hash)
                     && let Some(answer) = visit(number, key)
                 {

@@ -267,9 +267,13 @@ impl<'h> Vm<'h> {
     #[inline(never)]
     fn quick_is_instance_of_any(&self, value: Ref<'_, 'h>, classes: Ref<'_, 'h>) -> Option<bool> {
         let (actual, root) = (self.type_of(value), self.class(Builtin::Type).get(self));
-        let hook = |metaclass| self.type_lookup(metaclass, self.names.instancecheck).map(|hook| hook.value());
+        let inherits_hook = |metaclass: &Type<'h>| {
+            let position = self.resolve(metaclass, self.names.instancecheck).position;
+            let mro = metaclass.mro_tuple().view::<Tuple>().map_or(Fields::NONE, Tuple::items);
+            mro.get(usize::from(position).wrapping_sub(1)).is_some_and(|owner| owner.same(root))
+        };
         let is_among_ancestors = |class: Ref<'_, 'h>| {
-            let is_plain = || class.class_word().same(root) || hook(self.type_of(class)) == hook(root);
+            let is_plain = || class.class_word().same(root) || inherits_hook(self.type_of(class));
             if actual.same(class) {
                 Some(true)
             } else {

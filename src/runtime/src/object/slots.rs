@@ -32,7 +32,8 @@ macro_rules! slots {
 
             /// The special method that stands for it.
             pub const fn name(self) -> &'static str {
-                [$($($name,)*)*][self as usize]
+                const NAMES: &[&str] = &[$($($name,)*)*];
+                NAMES[self as usize]
             }
         }
     };

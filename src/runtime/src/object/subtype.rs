@@ -1,7 +1,7 @@
 //! What collectors need to know of Python's objects: whom each refers to, and in which order it
 //! lets go.
 
-use tenure_gc::{Descriptor, Flags, Items, Language, Object, Slot};
+use tenure_gc::{Descriptor, Flags, Language, Object, Slot};
 
 use super::Builtin;
 
@@ -25,30 +25,17 @@ fn subtype_traverse(object: Object, mut visit: impl FnMut(Slot)) {
     traverse_fields(object, visit);
 }
 
+/// Releases what an object holds, its class aside.
 #[inline(always)]
-fn release_words(object: Object, words: impl Iterator<Item = usize>, mut release: impl FnMut(Object)) {
-    for word in words {
+fn subtype_clear(object: Object, mut release: impl FnMut(Object)) {
+    let (words, is_backwards) = (object.field_words(), Python::releases_backwards(object.descriptor()));
+    let (mut word, end, step) =
+        if is_backwards { (words.end - 1, words.start - 1, usize::MAX) } else { (words.start, words.end, 1) };
+    while word != end {
         if let Some(child) = object.word(word).object() {
             release(child);
         }
-    }
-}
-
-/// Releases what an object holds, its class aside.
-#[inline(always)]
-fn subtype_clear(object: Object, release: impl FnMut(Object)) {
-    let descriptor = object.descriptor();
-    // Each arm has a loop of its own, whose branches the processor learns apart.
-    match descriptor.items() {
-        Items::None => release_words(object, descriptor.raw_end()..descriptor.fixed_words(), release),
-        _ if Python::releases_backwards(descriptor) => {
-            release_words(
-                object,
-                (descriptor.raw_end()..descriptor.fixed_words() + object.item_count()).rev(),
-                release,
-            );
-        }
-        _ => release_words(object, object.field_words(), release),
+        word = word.wrapping_add(step);
     }
 }
 

@@ -107,13 +107,12 @@ impl<'h> Vm<'h> {
     where
         'h: 'a,
     {
-        let skip = usize::from(first.is_some());
-        if let Some(native) = callee.view::<NativeFunction>(self).filter(|_| names.is_none() && skip + args.len() == 1)
+        if let Some(native) = callee.view::<NativeFunction>(self).filter(|_| names.is_none())
             && let (Body::Function(function), None, false) =
                 (native.def().body, native.def().slot, native.takes_receiver.get())
-            && let Some(only) = first.or_else(|| args.next())
+            && let Some(first) = first.or_else(|| args.next())
         {
-            return function(self, std::slice::from_ref(only), None);
+            return self.call_native_on(function, first, args, None);
         }
         if let Some(method) = callee.view::<NativeFunction>(self).filter(|method| method.takes_receiver.get())
             && let (Body::Function(function), None, None) = (method.def().body, method.def().slot, first)
@@ -124,10 +123,7 @@ impl<'h> Vm<'h> {
             && let Body::Function(function) = method.def().body
             && self.type_of(first).nearest_native() == method.owner()
         {
-            return match args.len() {
-                0 => function(self, std::slice::from_ref(first), None),
-                _ => self.call_native_on(function, first, args, names),
-            };
+            return self.call_native_on(function, first, args, names);
         }
         if first.is_none()
             && !(callee.is::<Function>() || callee.is::<Method>() || callee.is::<Type>())
@@ -341,14 +337,16 @@ impl<'h> Vm<'h> {
     where
         'h: 'a,
     {
+        if args.len() == 0 {
+            return function(self, std::slice::from_ref(first), None);
+        }
         let top = self.top();
         let row = self.push_registers(1 + args.len())?;
         row.fill(self, 0, first);
         args.zip(1..).for_each(|(arg, index)| row.fill(self, index, arg));
         // SAFETY: nothing else has these registers.
         let result = function(self, unsafe { row.objects() }, names);
-        row.clear(self);
-        self.restore_top(top);
+        self.pop_registers(row, top);
         result
     }
 

@@ -71,7 +71,7 @@ pub struct CodeData {
     source: Rc<Code>,
     /// Its part of the charge for what all the code from its file shares.
     source_share: usize,
-    linked: OnceCell<Linked>,
+    linked: OnceCell<Box<Linked>>,
 }
 
 layout! {
@@ -106,7 +106,7 @@ impl<'h> CodeObject<'h> {
 
     #[inline]
     pub(crate) fn if_linked(&self) -> Option<&Linked> {
-        self.data().linked.get()
+        self.data().linked.get().map(Box::as_ref)
     }
 
     fn link(&self, vm: &Vm<'h>) -> Res<'h, &Linked> {
@@ -148,22 +148,24 @@ impl<'h> CodeObject<'h> {
         // Its children are now charged for themselves.
         vm.recharge(&self.data, source.own_bytes() + source_share + size_of_val(&*ops) + 8 * source.names.len());
         let opening = opening::find_stores(&ops, source.positional);
-        Ok(self.data().linked.get_or_init(|| Linked {
-            serial: if opening.is_empty() { 0 } else { vm.lookup_cache.new_version() },
-            opening,
-            ops,
-            arity: if is_simple { source.positional.into() } else { u32::MAX },
-            locals: source.locals.len() as u16,
-            registers: source.registers,
-            names: source.names.iter().map(|name| vm.name(&**name).value()).collect(),
-            parameters: parameters.iter().map(|parameter| vm.name(&*parameter.name).value()).collect(),
-            has_cleanup: source.has(CodeFlags::COROUTINE | CodeFlags::ASYNC_GENERATOR)
-                || !source.handlers.is_empty()
-                || source.ops.iter().any(|op| matches!(op, Op::Send { .. })),
-            keeps_operands: source.keeps_parameters
-                && source.positional >= 2
-                && !source.ops.contains(&Op::MakeGenerator),
-            source: Rc::clone(source),
+        Ok(self.data().linked.get_or_init(|| {
+            Box::new(Linked {
+                serial: if opening.is_empty() { 0 } else { vm.lookup_cache.new_version() },
+                opening,
+                ops,
+                arity: if is_simple { source.positional.into() } else { u32::MAX },
+                locals: source.locals.len() as u16,
+                registers: source.registers,
+                names: source.names.iter().map(|name| vm.name(&**name).value()).collect(),
+                parameters: parameters.iter().map(|parameter| vm.name(&*parameter.name).value()).collect(),
+                has_cleanup: source.has(CodeFlags::COROUTINE | CodeFlags::ASYNC_GENERATOR)
+                    || !source.handlers.is_empty()
+                    || source.ops.iter().any(|op| matches!(op, Op::Send { .. })),
+                keeps_operands: source.keeps_parameters
+                    && source.positional >= 2
+                    && !source.ops.contains(&Op::MakeGenerator),
+                source: Rc::clone(source),
+            })
         }))
     }
 }

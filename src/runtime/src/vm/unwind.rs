@@ -107,7 +107,7 @@ impl<'h> Vm<'h> {
             }
             if let Some(handler) = activation.linked(self).source.handler_at(index as u32) {
                 let temporaries = activation.registers(self).skip(handler.exception.index());
-                (0..temporaries.len()).rev().for_each(|index| temporaries.set(self, index, Ref::EMPTY));
+                temporaries.clear(self);
                 temporaries.set(self, 0, exception);
                 activation.go_to(self, handler.target as usize);
                 return Ok(());

@@ -4,7 +4,7 @@ use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Object, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, entry_word, require};
-use super::search::{Found, find, find_method, find_replaceable, find_settable, find_super_method, unbound};
+use super::search::{Found, find, find_method, find_replaceable, find_settable, find_super_method};
 use super::{Form, Instruction};
 use crate::object::{Access, Array, Function, Lookup, Method, NativeDescriptor};
 use crate::prelude::*;
@@ -24,11 +24,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub unsafe fn load_attr(&mut self, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
-        let value = self.read(obj).object().map_or(Value::EMPTY, |object| {
-            self.recall(self.class_of(object), version, 0, index)
-                .map_or(Value::EMPTY, |(_, index)| field(object, index))
-        });
-        if value == Value::EMPTY { self.look_up(dst, obj, name) } else { self.give(dst, obj, value) }
+        if !Self::HAS_FORM
+            && let Some(object) = self.read(obj).object()
+            && let Some((_, index)) = self.recall(self.class_of(object), version, 0, index)
+            && field(object, index) != Value::EMPTY
+        {
+            return self.give(dst, obj, field(object, index));
+        }
+        self.look_up(dst, obj, name)
     }
 
     /// Counts a miss on an instance of `class`, and gives the site if that is to learn from it. Only the warm tier and
@@ -36,7 +39,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     unsafe fn miss<'a>(&self, class: &Type<'h>) -> Step<Option<&'a Instruction>> {
         require(Self::does(Form::Lookup) && (TIER == WARM || self.instruction().keeps_looking_up()))?;
-        Ok(Some(self.instruction()).filter(|site| TIER == WARM && site.is_load_receptive(self.vm, class)))
+        Ok((TIER == WARM && self.instruction().is_load_receptive(self.vm, class)).then_some(self.instruction()))
     }
 
     #[inline(always)]
@@ -57,7 +60,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             && let Some(value) =
                 Some(field(self.object(receiver.value()), lookup.word())).filter(|&value| value != Value::EMPTY)
         {
-            site.into_iter().for_each(|site| site.fill(self.vm, class, 0, lookup.word()));
+            if let Some(site) = site {
+                site.fill(self.vm, class, 0, lookup.word());
+            }
             return self.give(dst, obj, value);
         }
         let Some(found) = find(self.vm, site, receiver, name, lookup) else {
@@ -86,7 +91,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let class = self.view::<Type>(self.read(obj)).filter(|class| class.version.get() == version)?;
         let metaclass = self.class_of(self.object(class.value()));
         let value = self.peek(class_attribute(class, Lookup::unpack(place))).filled()?;
-        unbound(self.vm, value).filter(|_| metaclass.version.get() == self.instruction().second.version.get())
+        self.vm
+            .unbound(value)
+            .map(|value| value.value())
+            .filter(|_| metaclass.version.get() == self.instruction().second.version.get())
     }
 
     /// The value of `entry` in the real `__dict__` of `obj`, if that has the `name`.
@@ -198,7 +206,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn load_method(&mut self, guard: u8, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
         let receiver = self.read(obj);
-        if receiver.is_object()
+        if !Self::HAS_FORM
+            && receiver.is_object()
             && let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)))
             && let Some((guard, index)) = self.recall(class, version, guard, index)
             && (guard == 0 || !object.word(guard.into()).get().is_object())

@@ -4,13 +4,13 @@ use tenure_compile::{Capture, Intrinsic, Reg, Src};
 use tenure_gc::{Collector, Value};
 
 use super::Form;
-use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, opaque, require};
+use super::machine::{Machine, OrSlow, Places, Step, Stop, WARM, class_attribute, opaque, require};
 use crate::object::{Array, Body, Function, Method, NativeDescriptor, NativeFunction};
 use crate::prelude::*;
 use crate::vm::CodeObject;
 use crate::vm::code::Linked;
 use crate::vm::reference::intrinsics;
-use crate::vm::stack::Exit;
+use crate::vm::stack::{Exit, blank_registers};
 
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     const FILLS_DEFAULTS: bool = Self::does(Form::Defaults) || Self::does(Form::BoundMethod);
@@ -65,17 +65,18 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         dst: Reg,
         exit: u8,
     ) -> Step {
-        self.push_frame(function, linked, base, dst, exit);
-        for index in count..linked.locals.into() {
-            self.slot(Reg(opaque(index) as u16)).set(Value::EMPTY);
-        }
-        if Self::FILLS_DEFAULTS && count != linked.arity as usize {
-            for (default, index) in
-                self.function().defaults_after(linked, count).unwrap_or(Fields::NONE).iter().zip(count..)
-            {
-                self.slot(Reg(index as u16)).set(self.retain(default.value()));
+        let (arity, mut next) = (linked.arity as usize, base.add(count));
+        let end = base.add(linked.locals.into());
+        if Self::FILLS_DEFAULTS && count != arity {
+            let defaults = self.known::<Function>(self.peek(function)).defaults().get().value();
+            let (items, length) = (Places::of::<Tuple>(defaults), self.object(defaults).item_count());
+            for index in length - (arity - count)..length {
+                next.write(self.retain(items.at(opaque(index)).get()));
+                next = next.add(1);
             }
         }
+        blank_registers(next, end);
+        self.push_frame(function, linked, base, dst, exit);
         Ok(())
     }
 
@@ -107,12 +108,16 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.expect_if(Self::does(Form::NativeMethod), Form::NativeMethod)?;
             return self.call_native_method(dst, callee, 1, count + 1);
         }
-        if Self::does(Form::Class) && self.view(target).is_some_and(|class| TIER != WARM || self.is_plain_class(class))
+        let class = self.view::<Type>(target);
+        if Self::does(Form::Class)
+            && let Some(class) = class
+            && (TIER != WARM || self.is_plain_class(class))
         {
             self.expect(Form::Class);
             self.construct(dst, callee, count)
         } else if Self::does(Form::NativeClass)
-            && self.view(target).is_some_and(|class| self.vm.has_plain_metaclass(class))
+            && let Some(class) = class
+            && self.vm.has_plain_metaclass(class)
         {
             self.expect(Form::NativeClass);
             self.call_native_class(dst, callee, count)
@@ -177,12 +182,16 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub unsafe fn intrinsic(&mut self, which: Intrinsic, dst: Reg, operands: [Src; 3]) -> Step {
         self.stay_warm()?;
         self.save_pc();
-        let operands = operands.map(|src| match if src == Src::ABSENT { Value::EMPTY } else { self.own(src) } {
-            Value::EMPTY => Handle::none(),
-            value => self.vm.adopt(value),
-        });
+        let [a, b, c] = operands;
+        let operands = [self.handle_or_none(a), self.handle_or_none(b), self.handle_or_none(c)];
         let result = intrinsics::execute(self.vm, which, operands);
         self.deliver_result(dst, result, [])
+    }
+
+    #[inline(always)]
+    unsafe fn handle_or_none(&self, src: Src) -> Handle<'h> {
+        let value = if src == Src::ABSENT { Value::EMPTY } else { self.own(src) };
+        if value == Value::EMPTY { Handle::none() } else { self.vm.adopt(value) }
     }
 
     /// The function behind `slot` of the type of `value`.
@@ -214,6 +223,22 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.enter(self.retain(function), linked, base, N, dst, exit)
     }
 
+    /// Lets go of the variables of a frame that is ending, the last first. An immediate may stay in its register.
+    #[inline(always)]
+    pub unsafe fn clear_variables(&mut self) {
+        let mut register = self.base.add(self.frame().locals.into());
+        if !C::COUNTS {
+            // Its temporaries are dead too.
+            return blank_registers(self.base, register);
+        }
+        while register != self.base {
+            register = opaque(register.sub(1));
+            if register.read().is_object() {
+                self.release(register.replace(Value::EMPTY));
+            }
+        }
+    }
+
     #[inline(always)]
     pub unsafe fn ret(&mut self, src: Option<Src>) -> Step {
         self.burn()?;
@@ -229,9 +254,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             _ if exit & !Exit::TO_NATIVE == Exit::GENERATOR => return self.exhaust(src),
             _ => return Err(Stop::Slow),
         };
-        for n in (0..frame.locals).rev() {
-            self.assign(self.slot(Reg(opaque(n))), Value::EMPTY);
-        }
+        self.clear_variables();
         self.release(function);
         let dst = self.pop_frame();
         if exit == Exit::TO_NATIVE {

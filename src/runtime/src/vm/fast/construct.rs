@@ -33,7 +33,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 return self.poll();
             }
             this.set(Value::EMPTY);
-            (0..count).rev().for_each(|n| self.assign(self.slot(callee.plus(2 + opaque(n) as u16)), Value::EMPTY));
+            for n in (0..count).rev() {
+                self.clear(callee.plus(2 + opaque(n) as u16));
+            }
         }
         self.finish(dst, self.take(callee))?;
         self.poll()

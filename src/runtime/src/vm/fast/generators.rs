@@ -36,6 +36,28 @@ pub(in crate::vm) unsafe fn wake<'h, C: Collector>(
     entered.is_ok()
 }
 
+#[inline(always)]
+fn registers_of(generator: &Generator<'_>) -> *mut Value {
+    (generator.value().bits() as *mut Value).wrapping_add(Generator::DESCRIPTOR.fixed_words())
+}
+
+/// Moves `count` values with their counts, two at a time, and leaves their old places empty.
+///
+/// # Safety
+/// Both stretches have so many places, and they do not overlap.
+#[inline(always)]
+unsafe fn move_values(from: *mut Value, to: *mut Value, count: u16) {
+    let mut index = usize::from(count);
+    if index % 2 == 1 {
+        index -= 1;
+        to.add(index).write(from.add(index).replace(Value::EMPTY));
+    }
+    while index != 0 {
+        index = opaque(index - 2);
+        to.add(index).cast::<[Value; 2]>().write(from.add(index).cast::<[Value; 2]>().replace([Value::EMPTY; 2]));
+    }
+}
+
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn make_generator(&mut self) -> Step {
@@ -56,9 +78,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.initialize(generator, generator.frame(), Value::EMPTY);
         let first = Generator::DESCRIPTOR.fixed_words();
         Direct::<C>::blank(object, first + usize::from(linked.locals)..first + usize::from(linked.registers));
-        for n in 0..linked.locals {
-            self.item::<Generator>(generator, opaque(n).into()).set(self.take(Reg(n)));
-        }
+        move_values(self.base, registers_of(generator), linked.locals);
         if linked.has_cleanup {
             self.vm.register_cleanup(generator);
         }
@@ -124,11 +144,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.pc = self.pc.wrapping_add(generator.index.get() as usize);
         let (live, dst) =
             if let Op::Yield { live, dst, .. } = self.site().get() { (live, Some(dst)) } else { (linked.locals, None) };
-        for n in 0..usize::from(live) {
-            let item = self.item::<Generator>(generator, opaque(n));
-            self.slot(Reg(n as u16)).set(item.get());
-            item.set(Value::EMPTY);
-        }
+        move_values(registers_of(generator), self.base, live);
         dst.map_or(Ok(()), |dst| self.finish(dst, sent))
     }
 
@@ -160,9 +176,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         let (value, linked) = (self.own(src), self.linked(self.function()).or_slow()?);
         generator.mark_suspended(self.index_in(linked));
-        for n in 0..live {
-            self.item::<Generator>(generator, opaque(n).into()).set(self.take(Reg(n)));
-        }
+        move_values(self.base, registers_of(generator), live);
         if exit & optional & Exit::OBSERVED != 0 {
             let object = self.frame().object;
             self.known::<FrameObject>(self.peek(object)).set_place(0, generator.index.get() as usize - 1);
@@ -186,9 +200,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         require(self.vm.thread.handled.is_none() && generator.frame().filled().is_none())?;
         let value = src.map_or(Value::NONE, |src| self.own(src));
         self.vm.cancel_cleanup(generator);
-        for n in (0..self.frame().locals).rev() {
-            self.assign(self.slot(Reg(opaque(n))), Value::EMPTY);
-        }
+        self.clear_variables();
         generator.state.set(GeneratorState::Finished as u8);
         let function = self.replace_field(generator, generator.function(), Value::EMPTY);
         self.release(function);

@@ -32,7 +32,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return Ok(());
         }
         if let Some(state) = self.vm.exact(self.peek(iterable)).and_then(|dict| self.start_of_dict(dict, Part::Key)) {
-            self.set_loop_state(iter, state);
+            self.set_loop_state(iter, state.words());
             return self.mov(iter, src);
         }
         self.stay_warm()?;
@@ -44,8 +44,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
-    pub unsafe fn start_counting(&self, iter: Reg, steps: [i64; 3]) {
-        steps.into_iter().zip(0..).for_each(|(number, n)| self.slot(iter.plus(n)).set(Value::wrapping_int(number)));
+    pub unsafe fn start_counting(&self, iter: Reg, [first, length, step]: [i64; 3]) {
+        self.slot(iter).set(Value::wrapping_int(first));
+        self.set_loop_state(iter, [length, step]);
     }
 
     /// The start of a loop over `dict`, unless that has to be searched for.
@@ -56,8 +57,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
-    pub unsafe fn set_loop_state(&self, iter: Reg, state: DictLoop) {
-        state.words().into_iter().zip(1..).for_each(|(word, n)| self.slot(iter.plus(n)).set(Value::wrapping_int(word)));
+    pub unsafe fn set_loop_state(&self, iter: Reg, [second, third]: [i64; 2]) {
+        self.slot(iter.plus(1)).set(Value::wrapping_int(second));
+        self.slot(iter.plus(2)).set(Value::wrapping_int(third));
     }
 
     #[inline(always)]
@@ -102,7 +104,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         require(dict.len() == state.length)?;
         let Some((number, entry)) = dict.next_entry(state.position) else { return Ok(()) };
         let remaining = state.remaining.checked_sub(1).or_slow()?;
-        self.set_loop_state(iter, DictLoop { position: number + 1, remaining, ..state });
+        self.set_loop_state(iter, DictLoop { position: number + 1, remaining, ..state }.words());
         let item = match state.part {
             Part::Key => Item::One(entry.key),
             Part::Value => Item::One(entry.value),

@@ -406,9 +406,26 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn consume(&mut self, src: Src) {
         if src.is_taken() {
-            let value = self.take(src.reg());
-            self.release(value);
+            self.clear(src.reg());
         }
+    }
+
+    /// Consumes each of `operands`, in order.
+    #[inline(always)]
+    pub unsafe fn consume_all<const N: usize>(&mut self, operands: [Src; N]) {
+        let mut index = 0;
+        // An iterator's closure may not be inlined, and would then put the whole machine on the stack.
+        while index < N {
+            self.consume(operands[index]);
+            index += 1;
+        }
+    }
+
+    /// Empties and releases `reg`.
+    #[inline(always)]
+    pub unsafe fn clear(&mut self, reg: Reg) {
+        let value = self.take(reg);
+        self.release(value);
     }
 
     #[inline(always)]
@@ -554,7 +571,10 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     /// The result of a library call as an owned reference; or else its exception is raised.
     #[inline(always)]
     pub unsafe fn outcome(&mut self, result: Res<'h>) -> Step<Value> {
-        result.map(|handle| Direct::<C>::surrender(handle)).map_err(|error| self.fail(error))
+        match result {
+            Ok(handle) => Ok(Direct::<C>::surrender(handle)),
+            Err(error) => Err(self.fail(error)),
+        }
     }
 
     /// Ends an instruction whose `result` the library has made of `operands`.
@@ -567,7 +587,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     /// Ends an instruction that has made `value` of `operands`.
     #[inline(always)]
     pub unsafe fn deliver<const N: usize>(&mut self, dst: Reg, value: Value, operands: [Src; N]) -> Step {
-        operands.into_iter().for_each(|operand| self.consume(operand));
+        self.consume_all(operands);
         self.finish(dst, value)?;
         self.poll()
     }
@@ -587,7 +607,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn conclude<const N: usize>(&mut self, result: Res<'h, ()>, operands: [Src; N]) -> Step {
         result.map_err(|error| self.fail(error))?;
-        operands.into_iter().for_each(|operand| self.consume(operand));
+        self.consume_all(operands);
         self.poll()
     }
 
@@ -601,7 +621,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
         operands: [Src; N],
     ) -> Step {
         let verdict = verdict.map_err(|error| self.fail(error))?;
-        operands.into_iter().for_each(|operand| self.consume(operand));
+        self.consume_all(operands);
         self.jump_if(verdict == when, to)?;
         self.poll().map_err(|_| Stop::PollAfterJump)
     }

@@ -37,6 +37,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub unsafe fn call_native_method(&mut self, dst: Reg, callee: Reg, first: u16, count: usize) -> Step {
         let descriptor = self.view::<NativeDescriptor>(self.get(callee)).or_slow()?;
         let (def, class) = (descriptor.def(), self.vm.type_of(self.peek(self.get(callee.plus(first)))));
+        if let Body::ClassMethod(function) = def.body {
+            let class = self.view::<Type>(self.get(callee.plus(first))).or_slow()?;
+            require(class.nearest_native() == descriptor.owner())?;
+            return self.call_native(dst, callee, first, count, function);
+        }
         require(class.nearest_native() == descriptor.owner() || self.vm.is_method_of(descriptor.as_any(), class))?;
         match def.body {
             Body::Function(function) => self.call_native(dst, callee, first, count, function),

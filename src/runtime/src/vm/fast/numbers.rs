@@ -159,6 +159,13 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
 
     #[inline(always)]
     pub unsafe fn jump_on_truth(&mut self, when: bool, src: Src, to: i32) -> Step {
+        let value = self.read(src);
+        if value == Value::bool(when) {
+            return self.jump_if(true, to);
+        }
+        if value == Value::bool(!when) {
+            return Ok(());
+        }
         let truth = self.truth(src);
         if !self.is_for_library(&truth) {
             return self.jump_if(truth? == when, to);

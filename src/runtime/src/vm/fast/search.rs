@@ -3,7 +3,7 @@
 
 use tenure_gc::{Items, Value};
 
-use super::machine::class_attribute;
+use super::machine::{class_attribute, entry_word};
 use super::{Form, Instruction};
 use crate::builtins::namespace::TupleGetter;
 use crate::object::{Access, Body, Function, Lookup, NativeDescriptor, Property, Wrapper};
@@ -38,20 +38,6 @@ fn real_dict<'a, 'h>(vm: &Vm<'h>, object: Ref<'a, 'h>, class: &Type<'h>) -> Opti
     unsafe { Ref::new(*(object.value().bits() as *const Value).add(word)) }.view()
 }
 
-/// What `found` is when got from a class that has it, if that is the same for every class.
-#[inline(always)]
-pub(super) fn unbound<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>) -> Option<Value> {
-    let is_plain = !found.value().is_object()
-        || found.is::<Function>()
-        || !vm.type_of(found).has(TypeFlags::DESCRIPTOR)
-        || found.view::<NativeDescriptor>().is_some_and(|native| !matches!(native.def().body, Body::ClassMethod(_)));
-    if is_plain {
-        return Some(found.value());
-    }
-    let wrapper = found.view::<Wrapper>().filter(|_| found.class_word().same(vm.class(Builtin::StaticMethod)))?;
-    wrapper.wrapped().filled().map(|wrapped| wrapped.value())
-}
-
 /// What `found`, an attribute of `class`, is when got from `instance` or from the class itself, if
 /// no `__get__` of the program's has a say.
 #[inline(always)]
@@ -63,6 +49,11 @@ fn bind<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>, instance: Option<Ref<'_, 'h>>, clas
     if found.is::<Function>() || vm.is_method_of(found, class) {
         let method = |instance: Ref<'_, 'h>| Found::Method { function: found.value(), first: instance.value() };
         return Some(instance.map_or(Found::Value(found.value()), method));
+    }
+    if let Some(native) = found.view::<NativeDescriptor>() {
+        let is_class_method = matches!(native.def().body, Body::ClassMethod(_));
+        let applies = is_class_method && class.is_subtype(vm.class(native.owner()).get(vm));
+        return applies.then_some(Found::Method { function: found.value(), first: class.value() });
     }
     let wrapped = found.view::<Wrapper>()?.wrapped().filled()?;
     if kind.same(vm.class(Builtin::StaticMethod)) {
@@ -88,45 +79,49 @@ pub(super) fn find<'h>(
     lookup: Lookup,
 ) -> Option<Found<'h>> {
     let class = vm.type_of(object);
-    let hold = |form, index, versions| site.into_iter().for_each(|site| site.hold(vm, form, index, versions));
     match lookup.access() {
         Access::General => None,
         Access::Field if lookup.word() < class.basic_words() => None,
         Access::Unsure if vm.is_data_descriptor(class_ref(class, lookup)?) => None,
         Access::Field | Access::Method | Access::Plain | Access::Unsure => {
-            let own = match real_dict(vm, object, class) {
-                Some(dict) => dict.find_name(name.get(vm)).map(|entry| {
-                    if let (Ok(entry), false) =
-                        (entry.try_into(), lookup.access() == Access::Unsure || has_items(object))
-                    {
-                        hold(Form::OfDict, entry, [class.version.get(), UNFILLED]);
-                    }
-                    dict.value_at(entry).get()
-                }),
-                None if lookup.word() != 0 => vm.own_attribute(object, name.get(vm), lookup),
-                None => {
-                    let is_function = || class_ref(class, lookup).is_some_and(|found| found.is::<Function>());
-                    if site.is_some()
-                        && lookup.access() == Access::Method
-                        && !has_items(object)
-                        && is_function()
-                        && let Some(place) = lookup.place()
-                    {
-                        hold(Form::Bound, place, [class.version.get(), UNFILLED]);
-                    }
-                    None
+            let dict = real_dict(vm, object, class);
+            let site = site.filter(|_| lookup.access() != Access::Unsure && !has_items(object));
+            if let Some(dict) = dict
+                && let Some(entry) = dict.find_name(name.get(vm))
+            {
+                if let (Some(site), Ok(entry)) = (site, entry.try_into()) {
+                    site.hold(vm, Form::OfDict, entry, [class.version.get(), UNFILLED]);
                 }
-            };
-            own.map(|own| Found::Value(own.value()))
-                .or_else(|| bind(vm, class_ref(class, lookup)?, Some(object), class))
+                return Some(Found::Value(entry_word(dict, entry * Dict::ENTRY_WORDS + 2)));
+            }
+            if dict.is_none()
+                && lookup.word() != 0
+                && let Some(own) = vm.own_attribute(object, name.get(vm), lookup)
+            {
+                return Some(Found::Value(own.value()));
+            }
+            let found = class_ref(class, lookup)?;
+            if let (Some(site), Some(place), Access::Method) = (site, lookup.place(), lookup.access())
+                && dict.is_none()
+                && found.is::<Function>()
+            {
+                site.hold(vm, Form::Bound, place, [class.version.get(), UNFILLED]);
+            }
+            if lookup.access() == Access::Plain {
+                Some(Found::Value(found.value()))
+            } else {
+                bind(vm, found, Some(object), class)
+            }
         }
         Access::OfClass => {
             let target = object.view::<Type>()?;
             let lookup = vm.resolve(target, name);
             let value = class_ref(target, lookup)?;
-            let Some(value) = unbound(vm, value) else { return bind(vm, value, None, target) };
-            if let Some(place) = lookup.place() {
-                hold(Form::OfClass, place, [target.version.get(), class.version.get()]);
+            let Some(value) = vm.unbound(value).map(|value| value.value()) else {
+                return bind(vm, value, None, target);
+            };
+            if let (Some(site), Some(place)) = (site, lookup.place()) {
+                site.hold(vm, Form::OfClass, place, [target.version.get(), class.version.get()]);
             }
             Some(Found::Value(value))
         }

@@ -32,8 +32,11 @@ impl Shortcuts {
     /// What the view that the method `def` makes has of each entry.
     #[inline(always)]
     fn part(&self, def: &Def) -> Option<Part> {
-        let views = [(self.items, Part::Item), (self.values, Part::Value), (self.keys, Part::Key)];
-        views.into_iter().find(|&(view, _)| is(view, def)).map(|(_, part)| part)
+        match () {
+            () if is(self.items, def) => Some(Part::Item),
+            () if is(self.values, def) => Some(Part::Value),
+            () => is(self.keys, def).then_some(Part::Key),
+        }
     }
 }
 
@@ -114,7 +117,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         if Self::does(Form::Append) && count == 1 && is(self.vm.shortcuts.append, def) {
             self.list_append(self.view(receiver).or_slow()?, callee.plus(2).take())?;
             self.expect(Form::Append);
-            [callee.plus(1), callee].into_iter().for_each(|register| self.consume(register.take()));
+            self.clear(callee.plus(1));
+            self.clear(callee);
             let is_unused = matches!(self.next_op(), Op::Clear { reg } if reg == dst);
             self.finish(dst, if is_unused { Value::EMPTY } else { Value::NONE })?;
             self.jump_if(is_unused, 1)?;
@@ -130,9 +134,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.expect(Form::Get);
             self.retain(value);
             if count == 2 {
-                self.consume(callee.plus(3).take());
+                self.clear(callee.plus(3));
             }
-            [callee.plus(2), callee.plus(1), callee].into_iter().for_each(|register| self.consume(register.take()));
+            self.clear(callee.plus(2));
+            self.clear(callee.plus(1));
+            self.clear(callee);
             self.finish(dst, value)
         } else if Self::does(Form::Looped)
             && count == 0
@@ -141,8 +147,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             let iter = self.loop_over(dst)?;
             let state = self.start_of_dict(self.view(receiver).or_slow()?, part).or_slow()?;
             self.expect(Form::Looped);
-            self.consume(callee.take());
-            self.set_loop_state(iter, state);
+            self.clear(callee);
+            self.set_loop_state(iter, state.words());
             self.finish(iter, self.take(callee.plus(1)))?;
             self.jump_if(true, 1)
         } else {
@@ -153,8 +159,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// Empties the `N` arguments of a call with no receiver, and its callee.
     #[inline(always)]
     unsafe fn empty_call<const N: u16>(&mut self, callee: Reg) {
-        (0..N).rev().for_each(|n| self.consume(callee.plus(2 + n).take()));
-        self.consume(callee.take());
+        for n in (0..N).rev() {
+            self.clear(callee.plus(2 + n));
+        }
+        self.clear(callee);
     }
 
     /// The first register of the loop that the next instruction starts, if that takes what goes to `dst`. They all lie

@@ -79,7 +79,7 @@ impl Instruction {
         self.is_receptive(class)
     }
 
-    /// Counts a miss in [`Form::Lookup`]. Returns false, and does not, if it is time to learn again.
+    /// Counts a turn in [`Form::Lookup`], where each is a miss. Returns false, and does not, if it is time to learn again.
     #[inline(always)]
     pub(super) fn keeps_looking_up(&self) -> bool {
         self.second.misses.get() != 0 && self.second.miss() != 0

@@ -14,15 +14,20 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// The items that the operands pick out of `length`, if those are plain and the step is 1 or -1.
     #[inline(always)]
     unsafe fn stride(&self, [start, stop, step]: [Src; 3], length: usize) -> Step<Stride> {
-        let bound = |src: Src| match (src != Src::ABSENT).then(|| self.read(src)) {
-            None | Some(Value::NONE) => Ok(None),
-            Some(value) => value.as_int().or_slow().map(Some),
-        };
-        let (start, stop) = (bound(start)?, bound(stop)?);
-        match bound(step)? {
+        let (start, stop) = (self.bound(start)?, self.bound(stop)?);
+        match self.bound(step)? {
             None | Some(1) => Ok(Bounds { start, stop, step: 1 }.fit(length)),
             Some(-1) => Ok(Bounds { start, stop, step: -1 }.fit(length)),
             _ => Err(Stop::Slow),
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn bound(&self, src: Src) -> Step<Option<i64>> {
+        if src == Src::ABSENT || self.read(src) == Value::NONE {
+            Ok(None)
+        } else {
+            self.read(src).as_int().or_slow().map(Some)
         }
     }
 

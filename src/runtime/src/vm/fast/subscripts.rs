@@ -29,7 +29,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         if !matches!(item, Err(Stop::Slow)) {
             let item = self.retain(item?);
             self.consume(obj);
-            key_src.into_iter().for_each(|key| self.consume(key));
+            if let Some(key) = key_src {
+                self.consume(key);
+            }
             return self.finish(dst, item);
         }
         if let Some(key_src) = key_src.filter(|_| Self::does(Form::Special))

@@ -134,9 +134,10 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
 
         Op::Jump { to }, warm => m.jump_if(true, to),
         Op::Loop { to }, warm => m.burn().and_then(|()| m.jump_if(true, to)),
-        Op::JumpIf { when, src, to }, [src] => m.jump_on_truth(when, src, to),
+        Op::JumpIf { when: true, src, to }, [src] => m.jump_on_truth(true, src, to),
+        Op::JumpIf { src, to, .. }, [src] => m.jump_on_truth(false, src, to),
         Op::JumpIfNone { when, src, to }, [src] => m.is_none(src).and_then(|is_none| m.jump_if(is_none == when, to)),
-        Op::JumpIfIs { when, a, b, to }, warm => m.identical(a, b).and_then(|same| m.jump_if(same == when, to)),
+        Op::JumpIfIs { when, a, b, to }, [a, b] => m.identical(a, b).and_then(|same| m.jump_if(same == when, to)),
         Op::JumpIfCompare { when: false, op: Eq, a, b, to }, [] => m.jump_on_comparison(false, Eq, a, b, to),
         Op::JumpIfCompare { when: false, op: Lt, a, b, to }, [] => m.jump_on_comparison(false, Lt, a, b, to),
         Op::JumpIfCompare { when: false, op: Gt, a, b, to }, [] => m.jump_on_comparison(false, Gt, a, b, to),

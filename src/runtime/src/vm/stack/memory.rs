@@ -17,6 +17,7 @@ const DEFAULT_RECURSION_LIMIT: usize = 1000;
 /// The stack is made ready, and charged to the heap, in steps of so many.
 const REGISTER_STEP: usize = 512;
 const FRAME_STEP: usize = 128;
+const BLANKED_AT_ONCE: usize = 4;
 /// A stack smaller than this is not worth trimming.
 const KEPT_BYTES: usize = 256 << 10;
 
@@ -35,6 +36,23 @@ fn bytes_of((registers, frames): (usize, usize)) -> usize {
 pub(in crate::vm) fn reserved_bytes() -> usize {
     let (registers, frames) = capacities(true);
     registers + frames
+}
+
+/// Empties the registers from `first` up to `end`, and perhaps the next few.
+///
+/// # Safety
+/// They are ready, and none from `first` up is in use.
+#[inline(always)]
+pub(in crate::vm) unsafe fn blank_registers(mut first: *mut Value, end: *mut Value) {
+    while first < end {
+        // SAFETY: the mapping reaches `BLANKED_AT_ONCE` past the registers that are ready. The empty assembly keeps the
+        // loop from being unrolled.
+        unsafe {
+            first.cast::<[Value; BLANKED_AT_ONCE]>().write([Value::EMPTY; BLANKED_AT_ONCE]);
+            std::arch::asm!("", options(nomem, nostack, preserves_flags));
+        }
+        first = first.wrapping_add(BLANKED_AT_ONCE);
+    }
 }
 
 /// What makes leaving a frame more than a return to the caller's next instruction.
@@ -167,12 +185,13 @@ impl Memory {
         dst: *mut Value,
         exit: u8,
     ) -> &'a mut Frame {
+        let (locals, top) = (linked.locals, base.wrapping_add(linked.registers.into()));
         self.frame = self.frame.wrapping_add(1);
-        let callers_top = std::mem::replace(&mut self.top, base.wrapping_add(linked.registers.into()));
+        let callers_top = std::mem::replace(&mut self.top, top);
         // SAFETY: the frame is within the capacity of `frames`.
         let frame = unsafe { &mut *self.frame };
         (frame.function, frame.base, frame.dst, frame.callers_top) = (function, base, dst, callers_top);
-        (frame.locals, frame.exit, frame.is_scanned) = (linked.locals, exit, false);
+        (frame.locals, frame.exit, frame.is_scanned) = (locals, exit, false);
         frame
     }
 
@@ -249,7 +268,7 @@ impl<'h> Stack<'h> {
     pub fn add_registers(&mut self, end: *mut Value) -> bool {
         let memory = &mut self.memory;
         let more = ((end.addr() - memory.limit.addr()) / size_of::<Value>()).next_multiple_of(REGISTER_STEP);
-        if memory.limit.wrapping_add(more) > memory.registers.as_ptr_range().end {
+        if memory.limit.wrapping_add(more + BLANKED_AT_ONCE) > memory.registers.as_ptr_range().end {
             return false;
         }
         // SAFETY: they lie in the mapping, and are not in use.

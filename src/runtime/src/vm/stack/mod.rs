@@ -13,7 +13,7 @@ use super::fast::Instruction;
 use super::{FrameObject, Generator};
 use crate::object::{Function, Method};
 use crate::prelude::*;
-pub(super) use memory::{Exit, Frame, Memory, Stack, reserved_bytes};
+pub(super) use memory::{Exit, Frame, Memory, Stack, blank_registers, reserved_bytes};
 
 /// Consecutive registers. They stay readable once they are popped, for they then hold no pointers, and
 /// to store one there panics.
@@ -120,7 +120,8 @@ impl<'h> Row<'h> {
     /// Empties the registers, the last first, as CPython does.
     #[inline]
     pub fn clear(self, vm: &Vm<'h>) {
-        (0..self.len).rev().for_each(|index| self.set(vm, index, Ref::EMPTY));
+        // SAFETY: the registers are roots that own their counts, or have been popped and hold no pointers.
+        unsafe { vm.clear_roots(self.first, self.len) }
     }
 
     /// Exchanges contents with as many `fields`.
@@ -432,7 +433,16 @@ impl<'h> Vm<'h> {
     pub(super) fn restore_top(&mut self, top: Top) {
         let old = std::mem::replace(&mut self.thread.stack.memory.top, top.0);
         let popped = Row { first: top.0, len: old.addr().saturating_sub(top.0.addr()) / 8, brand: PhantomData };
-        assert!(popped.iter(self).all(|value| !value.value().is_object()), "a popped register holds a pointer");
+        let has_pointer = popped.iter(self).fold(false, |found, value| found | value.value().is_object());
+        assert!(!has_pointer, "a popped register holds a pointer");
+    }
+
+    /// Empties `row`, which is all that lies above `top`, and lowers the top to that.
+    #[inline(always)]
+    pub(super) fn pop_registers(&mut self, row: Row<'h>, top: Top) {
+        assert!(row.first == top.0 && row.first.wrapping_add(row.len) == self.thread.stack.memory.top);
+        row.clear(self);
+        self.thread.stack.memory.top = top.0;
     }
 
     /// Makes `row`, whose end nothing lives above, at least `len` long.
@@ -520,10 +530,7 @@ impl<'h> Vm<'h> {
             first.into_iter().for_each(&mut push);
             args.take(count).for_each(|arg| push(arg.peek(heap)));
             defaults.iter().for_each(&mut push);
-            while register < end {
-                register.write_volatile(Value::EMPTY);
-                register = register.add(1);
-            }
+            blank_registers(register, end);
         }
         Some(())
     }
