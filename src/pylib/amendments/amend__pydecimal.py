@@ -29,7 +29,7 @@ def _on_native_bases(general: Any, general_context: Any) -> Any:
     storage = "__dict__ __weakref__ __setattr__ __delattr__ _set_integer_check _set_signal_dict".split()
     decimal = rebuild(general, Operand, vars(Number))
     context = rebuild(general_context, Settings, {*vars(Settings), *storage}, __repr__=__repr__)
-    link(decimal, general, context, general_context, _current_context_var, tuple(_signals), Inexact, Rounded)
+    link(decimal, general, context, general_context, _current_context_var, globals(), (*_signals,), Inexact, Rounded)
     _numbers.Number.register(decimal)
     return decimal, context
 

@@ -108,3 +108,17 @@ with localcontext() as context:
         Decimal(2) / 3
     except decimal.Inexact:
         print("trapped")
+
+# A context's attributes, copies and operations.
+import decimal as _d
+
+mine = _d.Context(prec=4, rounding=_d.ROUND_UP, traps=[_d.Overflow])
+other = mine.copy()
+print(mine.divide(1, 3), mine.add(_d.Decimal("1.23456"), 1), mine.minus(_d.Decimal("1.23456")), mine.plus(7))
+print(mine.multiply(_d.Decimal("Infinity"), 2), mine.quantize(_d.Decimal("2.11"), _d.Decimal("0.1")), mine.subtract(1, 1))
+print(bool(mine.flags[_d.Inexact]), bool(other.flags[_d.Inexact]), other.prec, other.rounding, other.Emax)
+for name, value in ("prec", 0), ("prec", "1"), ("Emin", 1), ("clamp", 2), ("rounding", "x"), ("flags", []), ("nothing", 1):
+    try:
+        setattr(other, name, value)
+    except (TypeError, ValueError, AttributeError) as error:
+        print(name, type(error).__name__, error if isinstance(error, ValueError) else "")

@@ -30,7 +30,7 @@ impl<'h> Signal<'h> {
         Self { class, entry: Cell::new(0) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn find<'a>(&self, vm: &Vm<'h>, table: &'a Dict<'h>) -> Option<Field<'a, 'h>> {
         let number = self.entry.get();
         if number >= table.end() || !table.entry(number).is_some_and(|entry| entry.key.same(&self.class)) {
@@ -54,7 +54,7 @@ fn int(setting: Field<'_, '_>) -> Option<i64> {
 
 impl<'a, 'h> Context<'a, 'h> {
     /// `given` unless that is `None`, or else the current context if there is one yet.
-    #[inline]
+    #[inline(always)]
     pub fn of(vm: &'a Vm<'h>, link: &'a Link<'h>, given: Option<&Obj<'h>>) -> Option<Self> {
         let given = given.filter(|context| !context.is_none()).map(|context| context.peek(vm));
         Some(Self { vm, link, settings: given.or_else(|| link.variable.get(vm).value_here(vm))?.view()? })

@@ -27,6 +27,8 @@ pub struct Link<'h> {
     pub general_context: Handle<'h>,
     /// It holds the current context.
     pub variable: Handle<'h, Variable<'h>>,
+    /// The module's globals, among which is `DefaultContext`.
+    pub namespace: Handle<'h, Dict<'h>>,
     pub signals: Handle<'h, Tuple<'h>>,
     pub inexact: Signal<'h>,
     pub rounded: Signal<'h>,
@@ -45,6 +47,7 @@ impl<'h> Functions {
         context: &Obj<'h, Type<'h>>,
         general_context: &Obj<'h>,
         variable: &Obj<'h, Variable<'h>>,
+        namespace: &Obj<'h, Dict<'h>>,
         signals: &Obj<'h, Tuple<'h>>,
         inexact: &Obj<'h>,
         rounded: &Obj<'h>,
@@ -68,6 +71,7 @@ impl<'h> Functions {
             general: general.own(vm),
             general_context: general_context.own(vm),
             variable: variable.own(vm),
+            namespace: namespace.own(vm),
             signals: signals.own(vm),
             inexact: Signal::new(inexact.own(vm)),
             rounded: Signal::new(rounded.own(vm)),
@@ -88,7 +92,8 @@ impl<'h> Link<'h> {
     #[inline]
     pub fn of_context<'a>(vm: &'a Vm<'h>, context: impl AsValue<'h>) -> Res<'h, &'a Self> {
         let class = vm.type_of(context);
-        let link = vm.state::<Links>().iter().find(|link| class.is_subtype(link.context.get(vm)));
+        let link =
+            vm.state::<Links>().iter().find(|link| link.context.same(class) || class.is_subtype(link.context.get(vm)));
         link.ok_or_else(|| vm.type_error("expected a subclass of Context"))
     }
 

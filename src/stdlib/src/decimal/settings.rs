@@ -50,6 +50,35 @@ impl<'h> Settings<'h> {
         Ok(())
     }
 
+    fn take_settings(&self, vm: &Vm<'h>, other: &Self) {
+        let numbers = [Self::prec, Self::emin, Self::emax, Self::capitals, Self::clamp];
+        for part in numbers.into_iter().chain([Self::rounding, Self::flags, Self::traps, Self::ignored]) {
+            part(self).set(vm, part(other).get());
+        }
+        self.mode.set(other.mode.get());
+    }
+
+    /// New flags or traps, from a dict of them or a list of the signals that are set.
+    fn signal_table(&self, vm: &Vm<'h>, given: Option<Ref<'_, 'h>>) -> Res<'h, Handle<'h, Dict<'h>>> {
+        let chosen = match given {
+            None => Fields::NONE,
+            Some(given) if let Some(list) = given.view::<List>() => list.items(),
+            Some(given) => {
+                return self.check_signals(vm, &given.root(vm)).and_then(|()| given.expect::<Dict>().copy(vm));
+            }
+        };
+        let signals = Link::of_context(vm, self)?.signals.get(vm).items();
+        if !chosen.iter().all(|one| signals.iter().any(|signal| signal.same(one))) {
+            return Err(vm.error(Builtin::KeyError, "invalid signal dict"));
+        }
+        let table = vm.new_dict_for(signals.len())?;
+        for signal in signals.iter() {
+            let is_set = Ref::int(chosen.iter().any(|one| one.same(signal)).into());
+            table.get(vm).add(vm, vm.identity_hash(signal), signal, is_set)?;
+        }
+        Ok(table)
+    }
+
     fn check_signals(&self, vm: &Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
         let table = value.view::<Dict>(vm).ok_or_else(|| vm.type_error("argument must be a signal dict"))?;
         let signals = Link::of_context(vm, self)?.signals.get(vm).items();
@@ -107,14 +136,42 @@ impl<'h> Settings<'h> {
         vm.instantiate(cls, 0)
     }
 
+    /// What is left out is as in `DefaultContext`, except that no flag is set.
+    #[slot]
+    #[expect(non_snake_case, reason = "they are the keywords")]
+    fn __init__(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h, Self>,
+        #[kw] prec: Nullable<&Obj<'h>>,
+        rounding: Nullable<&Obj<'h>>,
+        Emin: Nullable<&Obj<'h>>,
+        Emax: Nullable<&Obj<'h>>,
+        capitals: Nullable<&Obj<'h>>,
+        clamp: Nullable<&Obj<'h>>,
+        flags: Nullable<&Obj<'h>>,
+        traps: Nullable<&Obj<'h>>,
+    ) -> Res<'h, ()> {
+        let (link, view) = (Link::of_context(vm, this)?, this.get(vm));
+        let default = link.namespace.get(vm).get_name(vm.name("DefaultContext").get(vm)).and_then(Ref::view::<Self>);
+        let traps = traps.0.map(|traps| traps.peek(vm)).or_else(|| default?.traps().filled());
+        let tables = [view.signal_table(vm, flags.0.map(|flags| flags.peek(vm)))?, view.signal_table(vm, traps)?];
+        let ignored = vm.alloc::<List>(0)?;
+        default.into_iter().for_each(|default| view.take_settings(vm, default));
+        view.flags().set(vm, &tables[0]);
+        view.traps().set(vm, &tables[1]);
+        view.ignored().set(vm, ignored);
+        let setters =
+            [Self::set_prec, Self::set_rounding, Self::set_emin, Self::set_emax, Self::set_capitals, Self::set_clamp];
+        for (set, value) in setters.into_iter().zip([prec, rounding, Emin, Emax, capitals, clamp]) {
+            value.0.map_or(Ok(()), |value| set(vm, this, Some(value)))?;
+        }
+        Ok(())
+    }
+
     /// A context with the same settings, which shares the flags and the traps.
     fn _shallow_copy(&self, vm: &Vm<'h>) -> Res<'h, Handle<'h, Self>> {
         let copy = vm.instantiate::<Self>(&Link::of_context(vm, self)?.context, 0)?;
-        let numbers = [Self::prec, Self::emin, Self::emax, Self::capitals, Self::clamp];
-        for part in numbers.into_iter().chain([Self::rounding, Self::flags, Self::traps, Self::ignored]) {
-            part(copy.get(vm)).set(vm, part(self).get());
-        }
-        copy.get(vm).mode.set(self.mode.get());
+        copy.get(vm).take_settings(vm, self);
         Ok(copy)
     }
 
