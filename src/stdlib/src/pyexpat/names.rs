@@ -7,6 +7,7 @@ use std::hash::Hasher;
 use rustc_hash::FxHasher;
 use tenure_runtime::object::Array;
 use tenure_runtime::prelude::*;
+use xmlparser::XmlCharExt;
 
 use super::reader::{Reader, malformed};
 use super::tokens::as_text;
@@ -89,8 +90,9 @@ impl<'h> Reader<'h> {
             return name.into_obj(vm);
         };
         let (separator, text) = (separator.to_string(), name.get(vm).to_string());
+        let starts_name = |first: char| first.is_xml_name_start();
         let (prefix, local) = match text.split_once(':') {
-            Some((prefix, local)) if prefix.is_empty() || local.is_empty() || local.contains(':') => {
+            Some((prefix, local)) if prefix.is_empty() || !local.starts_with(starts_name) || local.contains(':') => {
                 return Err(malformed(vm, "INVALID_TOKEN", 1));
             }
             Some((prefix, local)) => (Some(prefix), local),
