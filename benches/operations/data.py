@@ -4,9 +4,12 @@ import abc
 import array
 import ast
 import asyncio
+import atexit
 import base64
 import binascii
 import bisect
+import cmath
+import codecs
 import collections
 import contextlib
 import contextvars
@@ -20,9 +23,11 @@ import fractions
 import functools
 import hashlib
 import heapq
+import hmac
 import io
 import itertools
 import json
+import logging
 import lzma
 import marshal
 import math
@@ -33,6 +38,7 @@ import pickle
 import queue
 import random
 import re
+import select
 import socket
 import sqlite3
 import struct
@@ -156,6 +162,13 @@ class Abstract(abc.ABC):
     pass
 
 
+@typing.runtime_checkable
+class Shaped(typing.Protocol):
+    x: int
+
+    def method(self, value: Any) -> Any: ...
+
+
 class Failure(Exception):
     pass
 
@@ -258,8 +271,10 @@ words_pattern, packer, dice = re.compile(r"(\w+) (\w+)"), struct.Struct("<iid"),
 database, loop, (near, far) = sqlite3.connect(":memory:"), asyncio.new_event_loop(), socket.socketpair()
 database.execute("create table numbers (number, name)")
 path = pathlib.Path(__file__)
+folder, reentrant, logger = str(path.parent), threading.RLock(), logging.Logger("operations")
+logger.addHandler(logging.StreamHandler(open(os.devnull, "w")))
 MODULES = [array, ast, base64, binascii, bisect, collections, copy, csv, hashlib, heapq, io, itertools, json, lzma, marshal]
-MODULES += [math, operator, os, pickle, time, unicodedata, warnings, zlib]
+MODULES += [math, operator, os, pickle, time, unicodedata, warnings, zlib, atexit, cmath, codecs, hmac, select]
 
 
 def of_size(n: int) -> dict[str, Any]:

@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
-use super::keys::{self, Keys};
+use hashbrown::HashTable;
+
 use super::scalars::{self, Flaw, Numeral};
+use crate::support::keys;
 use tenure_runtime::builtins::{float, int};
-use tenure_runtime::object::Array;
 use tenure_runtime::prelude::*;
 
 pub static SCANNER: TypeSpec = TypeSpec::new::<Scanner>("_json.Scanner").defs(&[&SCAN]);
@@ -49,12 +50,20 @@ fn decode_error<'h>(vm: &mut Vm<'h>, document: &Obj<'h, Str<'h>>, Flaw(message, 
     }
 }
 
+fn share<'h>(vm: &Vm<'h>, keys: &mut HashTable<Handle<'h, Str<'h>>>, text: &Wtf8) -> Res<'h, Handle<'h, Str<'h>>> {
+    let key = vm.new_str(text)?;
+    let hash = |key: &Handle<'h, Str<'h>>| u64::from(key.get(vm).hash()) * 0x1_0000_0001;
+    let is_same = |other: &Handle<'h, Str<'h>>| other.get(vm).as_bytes() == text.as_bytes();
+    Ok(keys.entry(hash(&key), is_same, hash).or_insert_with(|| key.clone()).get().clone())
+}
+
 struct Parser<'a, 'h> {
     scanner: &'a Obj<'h, Scanner<'h>>,
     document: &'a Obj<'h, Str<'h>>,
     /// An offset in bytes.
     at: usize,
-    keys: Keys<'h>,
+    /// The keys so far that were not in the cache, so that equal ones are one object.
+    keys: HashTable<Handle<'h, Str<'h>>>,
     scratch: Wtf8Buf,
     /// Those of the open objects that are not yet in their dicts.
     members: Vec<(Handle<'h, Str<'h>>, Handle<'h>)>,
@@ -102,7 +111,7 @@ impl<'h> Parser<'_, 'h> {
         }
         let scanner = self.scanner.get(vm);
         let key = scalars::string(text, &mut self.at, scanner.is_strict.get(), &mut self.scratch)?;
-        let key = self.keys.get(vm, scanner.recent_keys().expect::<Array>().items(), key)?;
+        let key = keys::recall(vm, scanner.recent_keys().expect(), key.as_bytes(), || share(vm, &mut self.keys, key))?;
         if !self.take(text, b':') {
             return Err(Flaw("Expecting ':' delimiter", self.at).into());
         }
@@ -255,7 +264,7 @@ impl<'h> Scanner<'h> {
     ) -> Res<'h, (Handle<'h>, usize)> {
         let index = usize::try_from(idx).map_err(|_| vm.value_error("idx cannot be negative"))?;
         let at = string.get(vm).byte_offset(index.min(string.get(vm).len()));
-        let (keys, scratch, members) = (Keys::default(), Wtf8Buf::new(), Vec::with_capacity(BATCH));
+        let (keys, scratch, members) = (HashTable::new(), Wtf8Buf::new(), Vec::with_capacity(BATCH));
         let mut parser = Parser { scanner: this, document: string, at, keys, scratch, members };
         match parser.value(vm) {
             Ok(value) => Ok((value, string.get(vm).char_index(parser.at))),

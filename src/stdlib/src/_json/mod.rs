@@ -2,13 +2,13 @@
 
 mod decode;
 mod encode;
-mod keys;
 mod scalars;
 
+use crate::support::keys::RecentKeys;
 use tenure_runtime::object::Module;
 use tenure_runtime::prelude::*;
 
-pub static MODULE: NativeModule = NativeModule::new("_json", initialize).state::<keys::Recent>();
+pub static MODULE: NativeModule = NativeModule::new("_json", initialize).state::<RecentKeys>();
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     vm.make_types(&[&decode::SCANNER, &encode::ENCODER])?;

@@ -19,7 +19,7 @@ pub(super) struct File<'h> {
 
 pub(super) struct Input<'h> {
     pub bytes: Vec<u8>,
-    at: usize,
+    pub at: usize,
     file: Option<File<'h>>,
     /// Whether `bytes` are still in the file.
     is_peeked: bool,
@@ -40,21 +40,13 @@ impl<'h> Input<'h> {
         Self { bytes, at: 0, file, is_peeked: false }
     }
 
-    #[inline(always)]
-    pub fn opcode(&mut self, vm: &mut Vm<'h>) -> Res<'h, u8> {
-        if self.at >= self.bytes.len() && !self.fetch(vm, 1)? {
-            return Err(vm.error(Builtin::EOFError, "Ran out of input"));
-        }
-        self.at += 1;
-        Ok(self.bytes[self.at - 1])
+    #[inline]
+    pub fn has_opcode(&self) -> bool {
+        self.at < self.bytes.len()
     }
 
-    /// Consumes `opcode` if it is next and at hand.
-    #[inline(always)]
-    pub fn skip(&mut self, opcode: u8) -> bool {
-        let is_next = self.bytes.get(self.at) == Some(&opcode);
-        self.at += usize::from(is_next);
-        is_next
+    pub fn await_opcode(&mut self, vm: &mut Vm<'h>) -> Res<'h, ()> {
+        if self.fetch(vm, 1)? { Ok(()) } else { Err(vm.error(Builtin::EOFError, "Ran out of input")) }
     }
 
     /// Makes sure that `count` more bytes are at hand.

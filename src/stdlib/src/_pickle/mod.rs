@@ -1,5 +1,6 @@
 //! `_pickle`.
 
+mod common;
 mod globals;
 mod input;
 mod instances;

@@ -30,12 +30,12 @@ impl<'h> Sink<'h> {
         sink
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, opcode: u8) {
         self.bytes.push(opcode);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn extend(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }
@@ -46,10 +46,23 @@ impl<'h> Sink<'h> {
         self.extend(operand);
     }
 
+    /// As [`emit`](Self::emit), in one step, for an operand of up to eight bytes.
+    #[inline(always)]
+    pub fn emit_fixed<const N: usize>(&mut self, opcode: u8, operand: [u8; N]) {
+        let mut bytes = [opcode; 9];
+        bytes[1..][..N].copy_from_slice(&operand);
+        self.extend(&bytes[..1 + N]);
+    }
+
     /// An opcode whose operand is a line of text.
     pub fn line(&mut self, opcode: u8, text: &[u8]) {
         self.emit(opcode, text);
         self.push(b'\n');
+    }
+
+    #[inline(never)]
+    pub fn decimal(&mut self, opcode: u8, number: i64) {
+        self.line(opcode, itoa::Buffer::new().format(number).as_bytes());
     }
 
     /// Writes `length` with the first of `forms`, an opcode and a width, that it fits. Returns whether one does.

@@ -5,12 +5,14 @@ use std::ops::Range;
 
 use num_bigint::BigInt;
 
+use super::common::Pause;
 use super::globals::quick_find;
 use super::input::{Input, truncated};
 use super::instances::{blank, restore};
 use super::{HELPER, HIGHEST_PROTOCOL, UNPICKLING_ERROR as ERROR, op};
+use crate::support::keys;
 use tenure_runtime::builtins::set;
-use tenure_runtime::object::Probe;
+use tenure_runtime::object::{Array, Probe};
 use tenure_runtime::prelude::*;
 
 pub(super) const NO_PERSISTENT_LOAD: &str =
@@ -48,13 +50,8 @@ impl<'h> Memo<'h> {
         Ok(Self { dense: vm.alloc(0)?, sparse: vm.new_dict()? })
     }
 
-    /// Gives `value` the next number.
-    #[inline(always)]
-    fn add(&self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, ()> {
-        match self.sparse.get(vm).len() {
-            0 => vm.list_append(&self.dense, value),
-            more => self.put(vm, self.dense.get(vm).len() + more, value),
-        }
+    fn len(&self, vm: &Vm<'h>) -> usize {
+        self.dense.get(vm).len() + self.sparse.get(vm).len()
     }
 
     pub fn put(&self, vm: &mut Vm<'h>, number: usize, value: &Obj<'h>) -> Res<'h, ()> {
@@ -69,7 +66,6 @@ impl<'h> Memo<'h> {
         vm.dict_set(&self.sparse, &*number.into_obj(vm)?, value)
     }
 
-    #[inline(always)]
     fn get(&self, vm: &mut Vm<'h>, number: i64) -> Res<'h> {
         if let Some(value) = self.dense.get(vm).items().get(number as usize) {
             return Ok(value.root(vm));
@@ -80,15 +76,16 @@ impl<'h> Memo<'h> {
 }
 
 pub(super) struct Reader<'a, 'h> {
-    input: Input<'h>,
+    pub input: Input<'h>,
     dialect: &'a Dialect,
     hooks: Hooks<'h>,
-    memo: Memo<'h>,
+    pub memo: Memo<'h>,
+    pub keys: Handle<'h, Array<'h>>,
     /// It is shared, because a `find_class` that is overridden may call the one that needs it.
     protocol: &'a std::cell::Cell<u8>,
-    stack: Vec<Handle<'h>>,
+    pub stack: Vec<Handle<'h>>,
     /// The height of the stack at each open mark.
-    marks: Vec<usize>,
+    pub marks: Vec<usize>,
     /// The name `__setstate__`, once it has been needed.
     restorer: Option<Name<'h>>,
 }
@@ -110,33 +107,28 @@ pub(super) fn find_class<'h>(
 }
 
 impl<'a, 'h> Reader<'a, 'h> {
-    pub fn new(
+    /// Reads one pickle.
+    pub fn load(
+        vm: &mut Vm<'h>,
         input: Input<'h>,
         dialect: &'a Dialect,
         hooks: Hooks<'h>,
         memo: Memo<'h>,
         protocol: &'a std::cell::Cell<u8>,
-    ) -> Self {
-        Self {
-            input,
-            dialect,
-            hooks,
-            memo,
-            protocol,
-            stack: Vec::with_capacity(128),
-            marks: Vec::new(),
-            restorer: None,
-        }
-    }
-
-    /// Reads one pickle.
-    pub fn load(mut self, vm: &mut Vm<'h>) -> Res<'h> {
-        self.protocol.set(0);
-        self.memo.dense.get(vm).reserve(vm, (self.input.bytes.len() / BYTES_PER_MEMO).min(FIRST_MEMO_ENTRIES))?;
+    ) -> Res<'h> {
+        protocol.set(0);
+        memo.dense.get(vm).reserve(vm, (input.bytes.len() / BYTES_PER_MEMO).min(FIRST_MEMO_ENTRIES))?;
+        let (keys, stack, marks) = (keys::cache(vm)?, Vec::with_capacity(128), Vec::with_capacity(8));
+        let mut this = Self { input, dialect, hooks, memo, keys, protocol, stack, marks, restorer: None };
         loop {
-            match self.input.opcode(vm)? {
-                op::STOP => return self.input.settle(vm).and_then(|()| self.pop(vm)),
-                opcode => self.execute(vm, opcode)?,
+            match this.run_common(vm)? {
+                Pause::SafePoint => {}
+                Pause::Short(count) => this.input.require(vm, count)?,
+                Pause::Other if !this.input.has_opcode() => this.input.await_opcode(vm)?,
+                Pause::Other => match this.input.number::<1>(vm)? as u8 {
+                    op::STOP => return this.input.settle(vm).and_then(|()| this.pop(vm)),
+                    opcode => this.execute(vm, opcode)?,
+                },
             }
             vm.poll()?;
         }
@@ -217,35 +209,21 @@ impl<'a, 'h> Reader<'a, 'h> {
         }
     }
 
+    /// The opcodes that [`run_common`](Self::run_common) has left.
     #[inline(always)]
     fn execute(&mut self, vm: &mut Vm<'h>, opcode: u8) -> Res<'h, ()> {
         let value = match opcode {
-            op::MARK => {
-                self.marks.push(self.stack.len());
-                return Ok(());
-            }
-            op::MEMOIZE => return self.start_of(vm, 1).and_then(|top| self.memo.add(vm, &self.stack[top])),
+            op::MEMOIZE => return self.put(vm, self.memo.len(vm)),
             op::BINPUT => return self.length::<1>(vm).and_then(|number| self.put(vm, number)),
             op::LONG_BINPUT => return self.length::<4>(vm).and_then(|number| self.put(vm, number)),
             op::BINGET => self.input.number::<1>(vm).and_then(|number| self.memo.get(vm, number as i64))?,
             op::LONG_BINGET => self.input.number::<4>(vm).and_then(|number| self.memo.get(vm, number as i64))?,
 
-            op::NONE => Handle::none(),
-            op::NEWTRUE | op::NEWFALSE => Handle::bool(opcode == op::NEWTRUE),
-            op::BININT1 => Handle::small(self.input.number::<1>(vm)? as i32),
-            op::BININT2 => Handle::small(self.input.number::<2>(vm)? as i32),
-            op::BININT => Handle::small(self.input.number::<4>(vm)? as i32),
             op::LONG1 => self.counted::<1>(vm).and_then(|place| self.long(vm, place))?,
-            op::BINFLOAT => {
-                self.input.number::<8>(vm).and_then(|bits| vm.new_float(f64::from_bits(bits.swap_bytes())))?
-            }
             op::SHORT_BINUNICODE => self.text::<1>(vm)?,
             op::BINUNICODE => self.text::<4>(vm)?,
             op::SHORT_BINBYTES => self.bytes::<1>(vm)?,
 
-            op::EMPTY_TUPLE => vm.root(vm.empty_tuple),
-            op::EMPTY_LIST => vm.alloc::<List>(0)?.erase(),
-            op::EMPTY_DICT => vm.new_dict()?.erase(),
             op::TUPLE => self.pop_marked(vm)?.erase(),
             op::TUPLE1..=op::TUPLE3 => {
                 let start = self.start_of(vm, usize::from(opcode - op::TUPLE1) + 1)?;
@@ -261,10 +239,6 @@ impl<'a, 'h> Reader<'a, 'h> {
                 None => return Ok(()),
             },
         };
-        // Most objects are remembered at once, and that need not take another turn of the loop.
-        if self.input.skip(op::MEMOIZE) {
-            self.memo.add(vm, &value)?;
-        }
         self.stack.push(value);
         Ok(())
     }
@@ -475,7 +449,9 @@ impl<'a, 'h> Reader<'a, 'h> {
                 match container.cast::<Dict>().filter(|_| vm.is_exact(container, Builtin::Dict)) {
                     Some(dict) => {
                         dict.get(vm).reserve(vm, pairs.len())?;
-                        pairs.iter().try_for_each(|[key, value]| set_entry(vm, dict, key, value))?;
+                        for [key, value] in pairs {
+                            set_entry(vm, dict, key, value)?;
+                        }
                     }
                     None => pairs.iter().try_for_each(|[key, value]| vm.set_item(container, key, value))?,
                 }
@@ -491,9 +467,9 @@ impl<'a, 'h> Reader<'a, 'h> {
                 if list.get(vm).len() + parts.len() > list.get(vm).capacity() {
                     vm.reserve_in_heap(list.get(vm).len() * 12)?;
                 }
-                let (list, end) = (list.get(vm), list.get(vm).len());
-                let places = list.splice(vm, end..end, parts.len())?;
-                parts.iter().enumerate().for_each(|(index, item)| places.at(index).set(vm, item));
+                let list = list.get(vm);
+                list.reserve(vm, parts.len())?;
+                parts.iter().try_for_each(|item| list.push(vm, item))?;
             }
             _ => match vm.get_optional_attr(container, vm.name("extend"))? {
                 Some(extend) => drop(vm.call(&extend, &[&*vm.new_list(parts)?])?),
@@ -505,11 +481,11 @@ impl<'a, 'h> Reader<'a, 'h> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn set_entry<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>, value: &Obj<'h>) -> Res<'h, ()> {
     let (view, hash) = (dict.get(vm), vm.exact::<Str>(key).map(|key| i64::from(key.hash())));
     match hash.filter(|&hash| matches!(view.probe(vm, hash, key.peek(vm)), Probe::Missing)) {
-        Some(hash) => view.put(vm, None, hash, key.peek(vm), value.peek(vm)),
+        Some(hash) => view.add(vm, hash, key.peek(vm), value.peek(vm)),
         None => vm.dict_set(dict, key, value),
     }
 }

@@ -41,7 +41,7 @@ fn dialect(fix_imports: Option<bool>, encoding: Option<String>, errors: Option<S
 
 fn load_once<'h>(vm: &mut Vm<'h>, input: Input<'h>, dialect: &Dialect, buffers: Option<&Obj<'h>>) -> Res<'h> {
     let hooks = Hooks { buffers: buffers.map(|buffers| vm.iter(buffers)).transpose()?, ..Hooks::default() };
-    Reader::new(input, dialect, hooks, Memo::new(vm)?, &Cell::new(0)).load(vm)
+    Reader::load(vm, input, dialect, hooks, Memo::new(vm)?, &Cell::new(0))
 }
 
 impl<'h> Unpickler<'h> {
@@ -115,7 +115,7 @@ impl<'h> Unpickler<'h> {
         let (state, hooks) = (Rc::clone(view.shared()), Hooks { find_class, persistent_load, buffers });
         let dialect = state.dialect.borrow().clone();
         state.is_running.set(true);
-        let loaded = Reader::new(input, &dialect, hooks, memo, &state.protocol).load(vm);
+        let loaded = Reader::load(vm, input, &dialect, hooks, memo, &state.protocol);
         state.is_running.set(false);
         loaded
     }

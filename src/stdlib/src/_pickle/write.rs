@@ -14,6 +14,7 @@ use tenure_runtime::prelude::*;
 
 /// The most items that one opcode adds to a container.
 const BATCH: usize = 1000;
+const QUICKLY_GROWN: usize = 1 << 16;
 const TEXT: [(u8, usize); 3] = [(op::SHORT_BINUNICODE, 1), (op::BINUNICODE, 4), (op::BINUNICODE8, 8)];
 const BYTES: [(u8, usize); 3] = [(op::SHORT_BINBYTES, 1), (op::BINBYTES, 4), (op::BINBYTES8, 8)];
 const GET: [u8; 3] = [op::GET, op::BINGET, op::LONG_BINGET];
@@ -66,12 +67,12 @@ impl<'h> Writer<'h> {
     }
 
     /// An opcode with a number from the memo: as text, in one byte, or in four.
-    #[inline]
+    #[inline(always)]
     fn numbered(&mut self, [text, short, long]: [u8; 3], number: u32) {
         match u8::try_from(number) {
-            _ if !self.is_binary() => self.out.line(text, itoa::Buffer::new().format(number).as_bytes()),
-            Ok(number) => self.out.emit(short, &[number]),
-            Err(_) => self.out.emit(long, &number.to_le_bytes()),
+            _ if !self.is_binary() => self.out.decimal(text, number.into()),
+            Ok(number) => self.out.emit_fixed(short, [number]),
+            Err(_) => self.out.emit_fixed(long, number.to_le_bytes()),
         }
     }
 
@@ -94,6 +95,10 @@ impl<'h> Writer<'h> {
         if kept.len() == kept.capacity() {
             vm.reserve_in_heap(kept.len() * 12)?;
         }
+        // Moving the entries is most of a large memo's cost, so it grows in long steps while that takes little room.
+        if self.numbers.len() == self.numbers.capacity() && self.numbers.len() < QUICKLY_GROWN {
+            self.numbers.reserve(3 * self.numbers.len());
+        }
         self.numbers.insert(vm.identity(value), number);
         self.memoize(vm, value.peek(vm), number)
     }
@@ -115,7 +120,8 @@ impl<'h> Writer<'h> {
         }
         let Some(text) = vm.exact::<Str>(value) else { return Ok(self.immediate(value)) };
         let (contents, number) = (text.as_bytes(), self.numbers.len() as u32);
-        if contents.len() >= FRAME_BYTES || !self.is_binary() || self.settings.fast != 0 {
+        let is_memo_full = self.numbers.len() == self.numbers.capacity();
+        if contents.len() >= FRAME_BYTES || !self.is_binary() || self.settings.fast != 0 || is_memo_full {
             return Ok(false);
         }
         match self.numbers.entry(vm.identity(value)) {
@@ -192,7 +198,7 @@ impl<'h> Writer<'h> {
     #[inline]
     fn float(&mut self, x: f64) {
         if self.is_binary() {
-            self.out.emit(op::BINFLOAT, &x.to_be_bytes());
+            self.out.emit_fixed(op::BINFLOAT, x.to_be_bytes());
         } else {
             self.out.line(op::FLOAT, float::text::repr(x).as_bytes());
         }
@@ -201,10 +207,10 @@ impl<'h> Writer<'h> {
     #[inline(always)]
     fn small_integer(&mut self, n: i64) {
         match i32::try_from(n) {
-            Ok(n) if !self.is_binary() => self.out.line(op::INT, itoa::Buffer::new().format(n).as_bytes()),
+            Ok(n) if !self.is_binary() => self.out.decimal(op::INT, n.into()),
             Ok(n @ 0..0x100) => self.out.extend(&[op::BININT1, n as u8]),
-            Ok(n @ 0..0x1_0000) => self.out.emit(op::BININT2, &(n as u16).to_le_bytes()),
-            Ok(n) => self.out.emit(op::BININT, &n.to_le_bytes()),
+            Ok(n @ 0..0x1_0000) => self.out.emit_fixed(op::BININT2, (n as u16).to_le_bytes()),
+            Ok(n) => self.out.emit_fixed(op::BININT, n.to_le_bytes()),
             Err(_) if self.settings.protocol < 2 => self.out.line(op::LONG, format!("{n}L").as_bytes()),
             Err(_) => {
                 let length = (72 - (n ^ n >> 63).leading_zeros() as usize) / 8;

@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod crunch;
 pub mod descriptor;
+pub mod keys;
 pub mod stack;
 pub mod system;
 
