@@ -31,6 +31,14 @@ impl<'h> Search<'_, 'h> {
         }
         let mut high =
             self.high.filter(|&high| high != -1).map_or_else(|| vm.len(self.sequence).map(|n| n as i64), Ok)?;
+        if let Some(items) = vm.exact_items(self.sequence).filter(|_| self.key.is_none()) {
+            while low < high
+                && let middle = low.midpoint(high)
+                && let Some(order) = items.get(middle as usize).and_then(|item| vm.quick_order(item, value.peek(vm)))
+            {
+                if order.is_lt() || order.is_eq() && self.passes_equals { low = middle + 1 } else { high = middle }
+            }
+        }
         while low < high {
             let middle = low.midpoint(high);
             let known =

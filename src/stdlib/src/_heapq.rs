@@ -12,14 +12,17 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 type Heap<'h> = Obj<'h, List<'h>>;
 
 /// Whether item `a` is less than item `b`. The heap keeps its length, or this fails.
-#[inline]
+#[inline(always)]
 fn is_less<'h>(vm: &mut Vm<'h>, heap: &Heap<'h>, a: usize, b: usize) -> Res<'h, bool> {
     let items = heap.get(vm).items();
-    let (a, b, length) = (items.at(a).get(), items.at(b).get(), items.len());
-    if let Some(answer) = vm.quick_less(a, b) {
-        return Ok(answer);
-    }
-    let answer = vm.compare_bool(Comparison::Lt, &a.root(vm), &b.root(vm))?;
+    vm.quick_less(items.at(a).get(), items.at(b).get()).map_or_else(|| is_less_by_slots(vm, heap, a, b), Ok)
+}
+
+#[inline(never)]
+fn is_less_by_slots<'h>(vm: &mut Vm<'h>, heap: &Heap<'h>, a: usize, b: usize) -> Res<'h, bool> {
+    let items = heap.get(vm).items();
+    let (a, b, length) = (items.at(a).root(vm), items.at(b).root(vm), items.len());
+    let answer = vm.compare_by_slots(Comparison::Lt, &a, &b).and_then(|answer| vm.is_true(&answer))?;
     if heap.get(vm).len() == length {
         Ok(answer)
     } else {
@@ -27,7 +30,7 @@ fn is_less<'h>(vm: &mut Vm<'h>, heap: &Heap<'h>, a: usize, b: usize) -> Res<'h, 
     }
 }
 
-#[inline]
+#[inline(always)]
 fn swap<'h>(vm: &Vm<'h>, heap: &Heap<'h>, a: usize, b: usize) {
     let items = heap.get(vm).items();
     items.slice(a..=a).swap_with(vm, items.slice(b..=b));

@@ -14,7 +14,8 @@ pub static ATTRIBUTE_GETTER: TypeSpec = TypeSpec::new::<Getter>("operator.attrge
     .defs(&[&GETTER]);
 
 layout! {
-    /// `paths` is absent from an `itemgetter`. Otherwise it has a list of the dotted parts of each key.
+    /// `paths` is absent from an `itemgetter`. Otherwise it has a list of the dotted parts of each key, or
+    /// the key itself if it has no dots.
     pub struct Getter<'h> { refs: { keys, paths } }
 }
 
@@ -27,17 +28,27 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 }
 
 impl<'h> Getter<'h> {
+    #[inline(never)]
     fn fetch(vm: &mut Vm<'h>, this: &Obj<'h, Self>, index: usize, object: &Obj<'h>) -> Res<'h> {
         let Some(paths) = this.get(vm).paths().view::<Tuple>() else {
             let key = this.get(vm).keys().expect::<Tuple>().items().at(index).root(vm);
             let known = key.as_int().and_then(|at| vm.exact_items(object)?.get(at as usize)).map(|item| item.root(vm));
             return known.map_or_else(|| vm.get_item(object, &key), Ok);
         };
+        if let Some(name) = paths.items().at(index).view::<Str>() {
+            return vm.get_attr(object, &name.root(vm));
+        }
         let (path, mut value, mut depth) = (paths.items().at(index).root(vm), object.own(vm), 0);
         while let Some(name) = items_of(vm, &path).get(depth).and_then(Ref::view::<Str>).map(|name| name.root(vm)) {
             (value, depth) = (vm.get_attr(&value, &name)?, depth + 1);
         }
         Ok(value)
+    }
+
+    #[inline(never)]
+    fn fetch_all(vm: &mut Vm<'h>, this: &Obj<'h, Self>, count: usize, object: &Obj<'h>) -> Res<'h> {
+        let values = (0..count).map(|index| Self::fetch(vm, this, index, object)).collect::<Res<'h, Vec<_>>>()?;
+        vm.new_tuple(values).map(Handle::erase)
     }
 }
 
@@ -51,9 +62,10 @@ impl<'h> Getter<'h> {
         }
         this.get(vm).keys().set(vm, vm.new_tuple(keys)?);
         if class == &ATTRIBUTE_GETTER {
-            let split = |key: &Obj<'h>| match key.is::<Str>() {
-                true => vm.call_method(key, "split", &[vm.name(".")]),
-                false => Err(vm.type_error("attribute name must be a string")),
+            let split = |key: &Obj<'h>| match key.view::<Str>(vm) {
+                Some(name) if vm.is_exact(key, Builtin::Str) && !name.as_bytes().contains(&b'.') => Ok(key.own(vm)),
+                Some(_) => vm.call_method(key, "split", &[vm.name(".")]),
+                None => Err(vm.type_error("attribute name must be a string")),
             };
             let paths = keys.iter().map(split).collect::<Res<'h, Vec<_>>>()?;
             this.get(vm).paths().set(vm, vm.new_tuple(paths)?);
@@ -63,13 +75,14 @@ impl<'h> Getter<'h> {
 
     #[slot]
     fn __call__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, obj: &Obj<'h>) -> Res<'h> {
-        match this.get(vm).keys().expect::<Tuple>().len() {
-            1 => Self::fetch(vm, this, 0, obj),
-            count => {
-                let values = (0..count).map(|index| Self::fetch(vm, this, index, obj)).collect::<Res<'h, Vec<_>>>()?;
-                vm.new_tuple(values).map(Handle::erase)
-            }
+        let keys = this.get(vm).keys().expect::<Tuple>().items();
+        if keys.len() > 1 {
+            return Self::fetch_all(vm, this, keys.len(), obj);
         }
+        // The keys of an `attrgetter` are strings.
+        let known =
+            keys.get(0).and_then(|key| vm.exact_items(obj)?.get(key.as_int()? as usize)).map(|item| item.root(vm));
+        known.map_or_else(|| Self::fetch(vm, this, 0, obj), Ok)
     }
 
     #[slot]

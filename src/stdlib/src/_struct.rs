@@ -1,12 +1,15 @@
 //! `_struct`: values to and from packed bytes.
 
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
 use crate::support::Failure;
 use tenure_runtime::builtins::buffer::BytesLike;
 use tenure_runtime::builtins::buffer::scalar::{Kind, Scalar};
 use tenure_runtime::builtins::bytes::{Bytes, is_byte_string};
-use tenure_runtime::builtins::str::string_like::StringLike;
+use tenure_runtime::builtins::str::string_like::{Room, StringLike};
+use tenure_runtime::import::ModuleState;
 use tenure_runtime::object::{FromArg, Module, Site};
 use tenure_runtime::prelude::*;
 
@@ -18,7 +21,7 @@ pub static STRUCT: TypeSpec = TypeSpec::new::<Struct>("_struct.Struct")
 
 const ERROR: Failure = Failure { module: "_struct", name: "error" };
 
-pub static MODULE: NativeModule = NativeModule::new("_struct", initialize).types(&[&STRUCT]);
+pub static MODULE: NativeModule = NativeModule::new("_struct", initialize).types(&[&STRUCT]).state::<Recent>();
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     ERROR.define(vm, module, Builtin::Exception, "struct")?;
@@ -27,7 +30,7 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 }
 
 layout! {
-    /// A `struct.Struct`. Parsing is quick enough to do on every call.
+    /// A `struct.Struct`. It shares the [`Recent`] formats with the functions.
     pub struct Struct<'h> { refs: { text } }
 }
 
@@ -39,9 +42,31 @@ struct Run {
     scalar: Scalar,
 }
 
+/// The short formats that were parsed last, by their hashes.
+struct Recent;
+
+impl Recent {
+    const PLACES: usize = 64;
+    const LONGEST_TEXT: usize = 64;
+}
+
+impl ModuleState for Recent {
+    type Data<'h> = Vec<Option<(Handle<'h>, Rc<Plan>)>>;
+}
+
+struct Format(Rc<Plan>);
+
+impl std::ops::Deref for Format {
+    type Target = Plan;
+
+    fn deref(&self) -> &Plan {
+        &self.0
+    }
+}
+
 #[derive(Default)]
-struct Format {
-    runs: SmallVec<[Run; 8]>,
+struct Plan {
+    runs: Vec<Run>,
     size: usize,
     values: usize,
 }
@@ -62,13 +87,28 @@ impl<'h> FromArg<'_, 'h> for Format {
                 )));
             }
         };
+        let hash = text.view::<Str>().map_or_else(|| text.expect::<Bytes>().hash(), Str::hash);
+        let (place, bytes) = (hash as usize % Recent::PLACES, StringLike::new(text).bytes);
+        if let Some(Some((known, plan))) = vm.state::<Recent>().get(place)
+            && (known.same(text) || StringLike::of(vm, known).bytes == bytes)
+        {
+            return Ok(Self(plan.clone()));
+        }
+        let is_kept = bytes.len() <= Recent::LONGEST_TEXT && !vm.type_of(text).is_heap_type();
         let text = text.root(vm);
         vm.reserve(StringLike::of(vm, &text).bytes.len() * size_of::<Run>())?;
-        Self::parse(StringLike::of(vm, &text).bytes).map_err(|complaint| ERROR.raise(vm, complaint))
+        let plan =
+            Rc::new(Plan::parse(StringLike::of(vm, &text).bytes).map_err(|complaint| ERROR.raise(vm, complaint))?);
+        if is_kept {
+            let recent = vm.state_mut::<Recent>();
+            recent.resize(Recent::PLACES, None);
+            recent[place] = Some((text, plan.clone()));
+        }
+        Ok(Self(plan))
     }
 }
 
-impl Format {
+impl Plan {
     fn parse(text: &[u8]) -> Result<Self, &'static str> {
         const TOO_LONG: &str = "total struct size too long";
         let (order, text) = match text {
@@ -105,9 +145,12 @@ impl Format {
         count.map_or(Ok(format), |_| Err("repeat count given without format specifier"))
     }
 
-    /// Each value's run and offset.
-    fn places(&self) -> impl Iterator<Item = (&Run, usize)> {
-        self.runs.iter().flat_map(|run| (0..run.values()).map(move |index| (run, run.offset + index * run.step())))
+    /// Visits each value's run and offset.
+    #[inline(always)]
+    fn each_place<E>(&self, mut visit: impl FnMut(&Run, usize) -> Result<(), E>) -> Result<(), E> {
+        self.runs
+            .iter()
+            .try_for_each(|run| (0..run.values()).try_for_each(|index| visit(run, run.offset + index * run.step())))
     }
 
     fn pack<'h>(&self, vm: &mut Vm<'h>, values: &[Obj<'h>], function: &str) -> Res<'h, Vec<u8>> {
@@ -116,8 +159,15 @@ impl Format {
                 .raise(vm, format!("{function} expected {} items for packing (got {})", self.values, values.len())));
         }
         vm.reserve(self.size)?;
-        let mut out = vec![0; self.size];
-        self.places().zip(values).try_for_each(|((run, offset), value)| run.pack(vm, value, &mut out[offset..]))?;
+        let (mut out, mut values) = (vec![0; self.size], values.iter());
+        self.each_place(|run, offset| {
+            let (value, out) = (values.next().expect("they have been counted"), &mut out[offset..]);
+            match run.scalar.pack_immediate(value.peek(vm)).filter(|_| run.is_scalar()) {
+                Some(bytes) => Room(out).put(&bytes[..run.scalar.size]),
+                None => run.pack(vm, value, out)?,
+            }
+            Ok::<_, Raised<'h>>(())
+        })?;
         Ok(out)
     }
 
@@ -128,8 +178,13 @@ impl Format {
 
     /// The values in `bytes`, of which there are enough.
     fn unpack<'h>(&self, vm: &Vm<'h>, bytes: &[u8]) -> Res<'h> {
-        let values = self.places().map(|(run, offset)| run.unpack(vm, &bytes[offset..]));
-        vm.new_tuple(values.collect::<Res<'h, SmallVec<[_; 8]>>>()?).map(Handle::erase)
+        let mut values = SmallVec::<[_; 8]>::with_capacity(self.values);
+        self.each_place(|run, offset| {
+            let value =
+                if run.is_scalar() { run.scalar.read(vm, &bytes[offset..]) } else { run.unpack(vm, &bytes[offset..]) };
+            value.map(|value| values.push(value))
+        })?;
+        vm.new_tuple(&values).map(Handle::erase)
     }
 
     /// Where in `length` bytes the data starts, for an `offset` from either end.
@@ -155,6 +210,11 @@ impl Format {
 }
 
 impl Run {
+    /// Whether each value is one machine value.
+    fn is_scalar(&self) -> bool {
+        !matches!(self.code, b's' | b'p' | b'F' | b'D')
+    }
+
     fn values(&self) -> usize {
         match self.code {
             b'x' => 0,
@@ -285,8 +345,9 @@ impl<'h> Struct<'h> {
         format.size
     }
 
-    /// There is no cache, but `struct` imports the name.
-    fn _clearcache(_vm: &Vm<'h>) {}
+    fn _clearcache(vm: &mut Vm<'h>) {
+        vm.state_mut::<Recent>().clear();
+    }
 }
 
 #[natives(METHODS)]

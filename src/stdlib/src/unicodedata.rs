@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use rustpython_unicode::{LookupResult, NormalizeForm, Ucd};
 
+use tenure_runtime::builtins::str::string_like::StringLike;
 use tenure_runtime::object::{FromArg, Module, Site};
 use tenure_runtime::prelude::*;
 
@@ -41,6 +42,23 @@ fn or_default<'h>(vm: &Vm<'h>, value: Option<impl IntoObj<'h>>, default: Option<
         || default.map(|default| default.own(vm)).ok_or_else(|| vm.value_error(complaint)),
         |value| value.into_obj(vm),
     )
+}
+
+/// ASCII is the same in every form and combines with nothing before it, so only the stretches of other text need work,
+/// each with the one character that it may combine with.
+fn normalize(form: NormalizeForm, mut rest: &Wtf8) -> Wtf8Buf {
+    /// Less ASCII than this is not worth ending a stretch for.
+    const GAP: usize = 3;
+    let mut out = Wtf8Buf::with_capacity(rest.len() + rest.len() / 8);
+    while let Some(first) = rest.as_bytes().iter().position(|byte| !byte.is_ascii()) {
+        let gap = rest.as_bytes()[first..].windows(GAP).position(|bytes| bytes.iter().all(u8::is_ascii));
+        let (start, end) = (first.saturating_sub(1), gap.map_or(rest.len(), |gap| first + gap));
+        out.push_wtf8(&rest[..start]);
+        out.push_wtf8(&rustpython_unicode::normalize(form, &rest[start..end]));
+        rest = &rest[end..];
+    }
+    out.push_wtf8(rest);
+    out
 }
 
 /// About how many bytes `text` has in `form`. They can be 11 times as many, so a long text is measured piece by piece.
@@ -115,9 +133,12 @@ impl<'h> Database<'h> {
         self.ucd().decomposition(chr)
     }
 
-    fn normalize(vm: &mut Vm<'h>, _this: &Obj<'h, Self>, form: Form, unistr: &Obj<'h, Str<'h>>) -> Res<'h, Wtf8Buf> {
+    fn normalize(vm: &mut Vm<'h>, _this: &Obj<'h, Self>, form: Form, unistr: &Obj<'h, Str<'h>>) -> Res<'h> {
+        if unistr.get(vm).is_ascii() {
+            return StringLike::of(vm, unistr).whole(vm);
+        }
         vm.reserve(normalized_size(form.0, unistr.get(vm)))?;
-        Ok(rustpython_unicode::normalize(form.0, unistr.get(vm).text()))
+        normalize(form.0, unistr.get(vm).text()).into_obj(vm)
     }
 
     fn is_normalized(&self, _vm: &Vm<'h>, form: Form, unistr: &Str<'h>) -> bool {

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use tenure_gc::Depth;
 
 use super::buffer;
@@ -11,6 +12,7 @@ use super::bytes::{self, Bytes, byte_value};
 use super::memoryview::MemoryView;
 use super::slice::{Stride, Subscript, position};
 use super::str::sequence::{bad_index, repeated};
+use super::str::string_like::Room;
 use super::str::{case, padding, search, sequence, split};
 use crate::object::WeakRef;
 use crate::prelude::*;
@@ -56,17 +58,20 @@ layout! {
 
 impl<'h> Vm<'h> {
     pub fn new_bytearray(&self, bytes: &[u8]) -> Res<'h, Handle<'h, ByteArray<'h>>> {
-        let array = self.alloc::<ByteArray>(0)?;
-        array.get(self).adopt(self, bytes)?;
-        Ok(array)
+        self.bytearray_over(self.new_bytes(bytes)?)
     }
 
     /// `bytes`, and then zeros up to `size`.
     pub fn new_padded_bytearray(&self, bytes: &[u8], size: usize) -> Res<'h, Handle<'h, ByteArray<'h>>> {
-        let (array, size) = (self.alloc::<ByteArray>(0)?, size.max(bytes.len()));
         let fill = |storage: &mut [u8]| storage[..bytes.len()].copy_from_slice(bytes);
-        array.get(self).storage().set(self, self.allocate_bytes::<Bytes>(self.class(Builtin::Bytes), size, 0, fill)?);
-        array.get(self).length.set(size);
+        self.bytearray_over(self.allocate_bytes(self.class(Builtin::Bytes), size.max(bytes.len()), 0, fill)?)
+    }
+
+    /// A `bytearray` that takes over `storage`, which nothing else may hold.
+    pub(super) fn bytearray_over(&self, storage: Handle<'h, Bytes<'h>>) -> Res<'h, Handle<'h, ByteArray<'h>>> {
+        let array = self.alloc::<ByteArray>(0)?;
+        array.get(self).length.set(storage.get(self).bytes().len());
+        array.get(self).storage().set(self, storage);
         Ok(array)
     }
 }
@@ -201,9 +206,15 @@ impl<'h> ByteArray<'h> {
         Ok(())
     }
 
+    #[inline]
     pub fn push(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8]) -> Res<'h, ()> {
-        let end = this.get(vm).size();
-        Self::splice(vm, this, end..end, bytes)
+        let (array, end) = (this.get(vm), this.get(vm).size());
+        if array.views().filled().is_some() || array.region().is_some() || end + bytes.len() > array.room().len() {
+            return Self::splice(vm, this, end..end, bytes);
+        }
+        array.length.set(end + bytes.len());
+        Room(&mut Self::room_mut(vm, this)[end..]).put(bytes);
+        Ok(())
     }
 
     pub fn assign(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8]) -> Res<'h, ()> {
@@ -283,9 +294,17 @@ impl<'h> ByteArray<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         #[kw] source: Option<&Obj<'h>>,
-        encoding: Option<String>,
-        errors: Option<String>,
+        encoding: Option<&Obj<'h, Str<'h>>>,
+        errors: Option<&Obj<'h, Str<'h>>>,
     ) -> Res<'h, ()> {
+        if let (Some(source), None, None) =
+            (source.filter(|source| vm.is_exact(source, Builtin::Bytes)), encoding, errors)
+        {
+            vm.reserve_in_heap(source.peek(vm).size())?;
+            if this.get(vm).storage().filled().is_none() && this.get(vm).views().filled().is_none() {
+                return this.get(vm).adopt(vm, source.peek(vm).expect::<Bytes>().bytes());
+            }
+        }
         let bytes = bytes::initial(vm, source, encoding, errors, "bytearray")?;
         Self::assign(vm, this, &bytes)
     }
@@ -310,7 +329,7 @@ impl<'h> ByteArray<'h> {
 
     #[slot(InPlaceConcat)]
     fn __iadd__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &Obj<'h>) -> Res<'h, Handle<'h, Self>> {
-        let bytes = bytes::addend(vm, this, other)?.get(vm).to_vec();
+        let bytes = SmallVec::<[u8; 64]>::from_slice(bytes::addend(vm, this, other)?.get(vm));
         Self::push(vm, this, &bytes).map(|()| this.own(vm))
     }
 

@@ -62,6 +62,7 @@ impl Bytes<'_> {
 }
 
 impl<'h> Vm<'h> {
+    #[inline]
     pub fn new_bytes(&self, bytes: &[u8]) -> Res<'h, Handle<'h, Bytes<'h>>> {
         Ok(self.allocate_bytes(self.class(Builtin::Bytes), bytes.len(), 0, |storage| storage.copy_from_slice(bytes))?)
     }
@@ -97,6 +98,14 @@ pub fn gather<'h>(vm: &mut Vm<'h>, source: &Obj<'h>, kind: &str) -> Res<'h, Vec<
     if source.is::<Str>() || !vm.is_iterable(source) {
         return Err(vm.type_error(format!("cannot convert '{}' object to {kind}", vm.type_name(source))));
     }
+    vm.reserve(vm.exact_items(source).map_or(0, Fields::len))?;
+    if let Some(items) = vm.exact_items(source) {
+        let mut bytes = Vec::with_capacity(items.len());
+        bytes.extend(items.iter().map_while(|item| u8::try_from(item.as_int()?).ok()));
+        if bytes.len() == items.len() {
+            return Ok(bytes);
+        }
+    }
     let mut bytes = Vec::new();
     vm.for_each(source, |vm, item| {
         let complaint =
@@ -107,7 +116,14 @@ pub fn gather<'h>(vm: &mut Vm<'h>, source: &Obj<'h>, kind: &str) -> Res<'h, Vec<
     Ok(bytes)
 }
 
+/// What `__bytes__` gives, or would for a built-in buffer.
 fn by_hook<'h>(vm: &mut Vm<'h>, source: &Obj<'h>) -> Res<'h, Option<Handle<'h, Bytes<'h>>>> {
+    if vm.exact_items(source).is_some() {
+        return Ok(None);
+    }
+    if [Builtin::Bytes, Builtin::ByteArray, Builtin::MemoryView].into_iter().any(|class| vm.is_exact(source, class)) {
+        return from_buffer(vm, source).map(Some);
+    }
     let result = vm.call_special(source, vm.name("__bytes__"), &[])?.map(Handle::downcast).transpose();
     result.map_err(|other| vm.type_error(format!("__bytes__ returned non-bytes (type {})", vm.type_name(&other))))
 }
@@ -121,14 +137,12 @@ pub fn convert<'h>(vm: &mut Vm<'h>, source: &Obj<'h>) -> Res<'h, Handle<'h, Byte
 pub fn initial<'h>(
     vm: &mut Vm<'h>,
     source: Option<&Obj<'h>>,
-    encoding: Option<String>,
-    errors: Option<String>,
+    encoding: Option<&Obj<'h, Str<'h>>>,
+    errors: Option<&Obj<'h, Str<'h>>>,
     kind: &str,
 ) -> Res<'h, Vec<u8>> {
     match (source, source.and_then(Obj::cast::<Str>), encoding) {
-        (_, Some(text), Some(encoding)) => {
-            Ok(vm.encode(text, &encoding, errors.as_deref().unwrap_or("strict"))?.get(vm).bytes().to_vec())
-        }
+        (_, Some(text), Some(_)) => Ok(codec::encode_object(vm, text, encoding, errors)?.get(vm).bytes().to_vec()),
         (_, Some(_), None) => Err(vm.type_error("string argument without an encoding")),
         (_, _, Some(_)) => Err(vm.type_error("encoding without a string argument")),
         _ if errors.is_some() => Err(vm.type_error("errors without a string argument")),
@@ -208,13 +222,17 @@ impl<'h> Bytes<'h> {
         vm: &mut Vm<'h>,
         cls: &Obj<'h, Type<'h>>,
         #[kw] source: Option<&Obj<'h>>,
-        encoding: Option<String>,
-        errors: Option<String>,
+        encoding: Option<&Obj<'h, Str<'h>>>,
+        errors: Option<&Obj<'h, Str<'h>>>,
     ) -> Res<'h, Handle<'h, Self>> {
         let only = source.filter(|_| encoding.is_none() && errors.is_none());
         if let Some(count) = only.and_then(|source| usize::try_from(source.as_int()?).ok()) {
             vm.reserve(count)?;
             return vm.instantiate_bytes(cls, count, |storage| storage.fill(0));
+        }
+        if let (Some(text), Some(_), true) = (source.and_then(Obj::cast), encoding, cls.same(vm.class(Builtin::Bytes)))
+        {
+            return codec::encode_object(vm, text, encoding, errors);
         }
         let bytes = match only.map(|source| by_hook(vm, source)).transpose()?.flatten() {
             Some(bytes) if cls.same(vm.class(Builtin::Bytes)) => return Ok(bytes),
@@ -281,9 +299,13 @@ impl<'h> Binary {
             (Some(empty), Some(whole)) if empty.bytes().is_empty() => return Ok(vm.root(whole)),
             _ => {}
         }
-        vm.reserve(StringLike::of(vm, this).len() + other.get(vm).len())?;
-        let string = StringLike::of(vm, this);
-        string.build(vm, &[string.bytes, other.get(vm)].concat())
+        vm.reserve_in_heap(StringLike::of(vm, this).len() + other.get(vm).len())?;
+        let (string, other) = (StringLike::of(vm, this), other.get(vm));
+        let size = string.len() + other.len();
+        string.assemble(vm, size, size, |mut room| {
+            room.put(string.bytes);
+            room.put(other);
+        })
     }
 
     /// The bytes as text, from UTF-8 unless `encoding` says otherwise.
@@ -292,8 +314,8 @@ impl<'h> Binary {
         this: &Obj<'h>,
         #[kw]
         #[default = "'utf-8'"]
-        encoding: Option<String>,
-        #[default = "'strict'"] errors: Option<String>,
+        encoding: Option<&Obj<'h, Str<'h>>>,
+        #[default = "'strict'"] errors: Option<&Obj<'h, Str<'h>>>,
     ) -> Res<'h, Handle<'h, Str<'h>>> {
         codec::decode_object(vm, this, encoding, errors)
     }
@@ -305,7 +327,8 @@ impl<'h> Binary {
             let actual = vm.type_name(string);
             return Err(vm.type_error(format!("fromhex() argument must be str or bytes-like, not {actual}")));
         }
-        vm.call(cls, &[&*vm.new_bytes(&from_hex(vm, StringLike::of(vm, string))?)?])
+        let bytes = vm.new_bytes(&from_hex(vm, StringLike::of(vm, string))?)?.erase();
+        if cls.same(vm.class(Builtin::Bytes)) { Ok(bytes) } else { vm.call(cls, &[&bytes]) }
     }
 
     /// A copy without the bytes in `delete`, and with the others looked up in `table`.

@@ -2,8 +2,6 @@
 
 use std::cell::Cell;
 
-use smallvec::SmallVec;
-
 use super::descriptors::INSTANCE_DICT;
 use super::tuple::sequence::{comparisons, items_of, push_repr, repr_once};
 use super::{dict, tuple};
@@ -197,9 +195,8 @@ pub fn new_record<'h>(vm: &mut Vm<'h>, class: &Obj<'h>, values: impl IntoObj<'h>
     }
 }
 
-fn field_names<'a, 'h>(vm: &Vm<'h>, class: &'a Type<'h>, attribute: &str) -> SmallVec<[&'a Str<'h>; 16]> {
-    let names = vm.type_lookup(class, vm.name(attribute)).and_then(Ref::view::<Tuple>);
-    names.into_iter().flat_map(|names| names.items().iter().filter_map(Ref::view)).collect()
+fn field_names<'a, 'h>(vm: &Vm<'h>, class: &'a Type<'h>, attribute: &str) -> Fields<'a, 'h> {
+    vm.type_lookup(class, vm.name(attribute)).and_then(Ref::view::<Tuple>).map_or(Fields::NONE, Tuple::items)
 }
 
 struct Record;
@@ -231,7 +228,7 @@ impl<'h> Record {
             return Ok(record);
         }
         let fields = vm.new_dict_for(extras.len())?;
-        for (index, extra) in extras.into_iter().enumerate() {
+        for (index, extra) in extras.iter().filter_map(Ref::view::<Str>).enumerate() {
             let hidden = || values.get(names.iter().position(|name| name.same(extra))?);
             let value = values.get(least + index).or_else(|| dict?.get(vm).get_name(extra)).or_else(hidden);
             fields.get(vm).set_name(vm, extra, value.unwrap_or(Ref::NONE))?;
@@ -242,7 +239,8 @@ impl<'h> Record {
 
     #[slot]
     fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h, Wtf8Buf> {
-        let names = field_names(vm, vm.type_of(this), "__match_args__").into_iter().map(Str::to_string);
+        let names =
+            field_names(vm, vm.type_of(this), "__match_args__").iter().filter_map(Ref::view).map(Str::to_string);
         let pairs = names.zip(items_of(vm, this).iter().map(|item| item.root(vm))).collect();
         keyword_repr(vm, &vm.type_of(this).full_name(vm), pairs)
     }

@@ -272,6 +272,10 @@ impl<'h> Range<'h> {
 }
 
 impl RangeIterator<'_> {
+    pub fn remaining(&self) -> usize {
+        self.remaining.get() as usize
+    }
+
     /// Takes the next number, which has an immediate.
     #[inline(always)]
     pub fn advance(&self) -> Option<i64> {

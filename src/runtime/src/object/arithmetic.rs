@@ -4,6 +4,7 @@ use num_traits::ToPrimitive;
 use tenure_compile::UnaryOp;
 
 use super::{Int, as_f64, as_i64, is_int, to_bigint};
+use crate::builtins::int::arithmetic::in_words;
 use crate::prelude::*;
 
 const SYMBOLS: [&str; 13] = ["+", "-", "*", "@", "/", "//", "%", "**", "<<", ">>", "&", "|", "^"];
@@ -18,8 +19,24 @@ impl TypeSlot {
 
 impl<'h> Vm<'h> {
     /// `a op b`.
+    #[inline]
     pub fn binary(&mut self, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
-        self.arithmetic(op, false, a, b)
+        self.immediate_arithmetic(op, a, b).unwrap_or_else(|| self.arithmetic(op, false, a, b))
+    }
+
+    /// The commonest operators on immediates, which the handlers keep to themselves but native code meets too.
+    #[inline(always)]
+    fn immediate_arithmetic(&self, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Option<Res<'h>> {
+        if let (Some(a), Some(b)) = (a.as_int(), b.as_int()) {
+            return Some(self.new_int(in_words(op, a, b)?.try_into().ok()?));
+        }
+        let (a, b) = (a.value().as_float()?, b.value().as_float()?);
+        Some(self.new_float(match op {
+            BinaryOp::Add => a + b,
+            BinaryOp::Sub => a - b,
+            BinaryOp::Mul => a * b,
+            _ => return None,
+        }))
     }
 
     /// `a op= b`.
@@ -62,7 +79,26 @@ impl<'h> Vm<'h> {
 
     /// Asks `a` through `slot` and `b` through `reflected`. A subclass of the type of `a` that has
     /// its own reflected method goes first. `None` if both decline.
+    #[inline]
     pub fn ask_both(
+        &mut self,
+        slot: TypeSlot,
+        reflected: TypeSlot,
+        a: &Obj<'h>,
+        b: &Obj<'h>,
+        third: Option<&Obj<'h>>,
+    ) -> Res<'h, Option<Handle<'h>>> {
+        let (left, right) = (self.type_of(a), self.type_of(b));
+        // Between instances of one class, or with a small integer that declines all but integers, only `a` has a say.
+        let is_one_sided = left.same(right) || b.as_int().is_some() && a.value().is_object() && !is_int(a);
+        if !is_one_sided || third.is_some() {
+            return self.ask_in_turn(slot, reflected, a, b, third);
+        }
+        Ok(self.try_binary(slot, a, b)?.filter(|answer| !self.is_not_implemented(answer)))
+    }
+
+    #[inline(never)]
+    fn ask_in_turn(
         &mut self,
         slot: TypeSlot,
         reflected: TypeSlot,
@@ -114,7 +150,7 @@ impl<'h> Vm<'h> {
         }
         match self.try_unary(TypeSlot::Index, value)? {
             Some(index) if is_int(&index) => {
-                self.check_strict(TypeSlot::Index.name(), &index, Builtin::Int).map(|()| index)
+                self.check_strict(const { TypeSlot::Index.name() }, &index, Builtin::Int).map(|()| index)
             }
             Some(other) => {
                 Err(self.type_error(format!("__index__ returned non-int (type {})", self.type_name(&other))))
@@ -150,7 +186,12 @@ impl<'h> Vm<'h> {
     }
 
     /// The index of `value`, or the nearest that fits.
+    #[inline]
     pub fn to_i64_clamped(&mut self, value: &Obj<'h>) -> Res<'h, i64> {
+        value.as_int().map_or_else(|| self.clamp_index(value), Ok)
+    }
+
+    fn clamp_index(&mut self, value: &Obj<'h>) -> Res<'h, i64> {
         let index = self.index(value)?;
         Ok(as_i64(index.peek(self))
             .unwrap_or_else(|| if index.view::<Int>(self).is_some_and(Int::is_negative) { i64::MIN } else { i64::MAX }))
@@ -167,7 +208,7 @@ impl<'h> Vm<'h> {
             let complaint =
                 || format!("{}.__float__ returned non-float (type {})", self.type_name(value), self.type_name(&float));
             let number = as_f64(float.peek(self)).ok_or_else(|| self.type_error(complaint()))?;
-            return self.check_strict(TypeSlot::Float.name(), &float, Builtin::Float).map(|()| number);
+            return self.check_strict(const { TypeSlot::Float.name() }, &float, Builtin::Float).map(|()| number);
         }
         if self.slot(value, TypeSlot::Index).is_none() {
             return Err(self.type_error(format!("must be real number, not {}", self.type_name(value))));

@@ -67,10 +67,7 @@ impl<'h> Vm<'h> {
     }
 
     fn new_one_digit_int(&self, n: i64) -> Res<'h> {
-        let digit = n.unsigned_abs().to_le_bytes();
-        let int = self.allocate_bytes::<Int>(self.class(Builtin::Int), 8, 0, |bytes| bytes.copy_from_slice(&digit))?;
-        int.get(self).negative.set(n < 0);
-        Ok(int.erase())
+        self.new_long_int(self.class(Builtin::Int), n < 0, [n.unsigned_abs()].into_iter())
     }
 
     pub fn new_bigint(&self, n: &BigInt) -> Res<'h> {
@@ -90,9 +87,14 @@ impl<'h> Vm<'h> {
         is_negative: bool,
         digits: impl ExactSizeIterator<Item = u64>,
     ) -> Res<'h> {
-        let int = self.instantiate_bytes::<Int>(class, digits.len() * 8, |bytes| {
+        let size = digits.len() * 8;
+        let fill = |bytes: &mut [u8]| {
             bytes.as_chunks_mut().0.iter_mut().zip(digits).for_each(|(bytes, digit)| *bytes = digit.to_le_bytes());
-        })?;
+        };
+        let int = match class.same(self.class(Builtin::Int)) {
+            true => self.allocate_bytes::<Int>(class, size, 0, fill)?,
+            false => self.instantiate_bytes(class, size, fill)?,
+        };
         int.get(self).negative.set(is_negative);
         Ok(int.erase())
     }

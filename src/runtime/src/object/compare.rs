@@ -1,8 +1,11 @@
 //! Rich comparison and truth.
 
+use std::cmp::Ordering;
+
 use super::hash::QUICK_TUPLES;
 use super::{as_f64, is_int};
 use crate::builtins::bytes::Bytes;
+use crate::builtins::set::Set;
 use crate::prelude::*;
 
 /// `a == b` as containers ask it, where the same object is equal, if no Python code is needed.
@@ -10,6 +13,19 @@ use crate::prelude::*;
 pub fn quick_eq<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
     #[inline(never)]
     fn by_value<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
+        match vm.exact::<Str>(a).zip(vm.exact::<Str>(b)) {
+            Some((a, b)) => Some(a.has_text_of(b)),
+            None if a.class_word().view::<Type>().is_some_and(|class| {
+                b.class_word().same(class) && vm.inherits_slot(class, TypeSlot::Eq, Builtin::Object)
+            }) =>
+            {
+                Some(false)
+            }
+            None => by_parts(vm, a, b),
+        }
+    }
+    #[inline(never)]
+    fn by_parts<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
         quick_eq_within(vm, a, b, &mut { QUICK_TUPLES })
     }
     eq_by_word(a, b).or_else(|| by_value(vm, a, b))
@@ -51,7 +67,41 @@ fn quick_eq_within<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, tuples_left:
         .then_some(false)
 }
 
+/// Tuples may share their parts, so going deeper could take exponential time with nothing to interrupt it.
+const QUICK_NESTING: u8 = 2;
+
+#[inline(always)]
+fn order_within<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, depth: u8) -> Option<Ordering> {
+    if let (Some(a), Some(b)) = (a.as_int(), b.as_int()) {
+        return Some(a.cmp(&b));
+    }
+    if !a.value().is_object() {
+        let number = |value: Ref<'_, 'h>| {
+            let whole = || value.as_int().filter(|n| n.unsigned_abs() < 1 << 53).or(value.as_bool().map(i64::from));
+            value.value().as_float().or_else(|| whole().map(|n| n as f64))
+        };
+        return number(a)?.partial_cmp(&number(b)?);
+    }
+    if let Some(a) = vm.exact::<Str>(a) {
+        let (a, b) = (a.as_bytes(), vm.exact::<Str>(b)?.as_bytes());
+        return Some(a.first().cmp(&b.first()).then_with(|| a.cmp(b)));
+    }
+    order_tuples(vm, vm.exact(a)?, vm.exact(b)?, depth.checked_sub(1)?)
+}
+
+#[inline(never)]
+fn order_tuples<'h>(vm: &Vm<'h>, a: &Tuple<'h>, b: &Tuple<'h>, depth: u8) -> Option<Ordering> {
+    for (a, b) in a.items().iter().zip(b.items().iter()).filter(|(a, b)| !a.same(b)) {
+        match order_within(vm, a, b, depth)? {
+            Ordering::Equal => {}
+            order => return Some(order),
+        }
+    }
+    Some(a.len().cmp(&b.len()))
+}
+
 /// The slot for `op`, the slot for the operands the other way round, and the operator.
+#[inline]
 fn slots_for(op: Comparison) -> (TypeSlot, TypeSlot, &'static str) {
     match op {
         Comparison::Lt => (TypeSlot::Lt, TypeSlot::Gt, "<"),
@@ -64,37 +114,47 @@ fn slots_for(op: Comparison) -> (TypeSlot, TypeSlot, &'static str) {
 }
 
 impl<'h> Vm<'h> {
-    /// The comparison, if both are small numbers or plain strings.
+    /// The comparison, if it takes no Python code and no slot.
     #[inline]
     pub fn quick_compare(&self, op: Comparison, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
         if let (Some(a), Some(b)) = (a.as_int(), b.as_int()) {
             return Some(op.holds(a.cmp(&b)));
         }
-        if let (Some(a), Some(b)) = (self.exact::<Str>(a), self.exact::<Str>(b)) {
-            let is_equality = matches!(op, Comparison::Eq | Comparison::Ne);
-            return Some(if is_equality {
-                a.has_text_of(b) == (op == Comparison::Eq)
-            } else {
-                op.holds(a.as_bytes().cmp(b.as_bytes()))
-            });
+        if matches!(op, Comparison::Eq | Comparison::Ne) && a.value().is_object() {
+            if let (Some(a), Some(b)) = (self.exact::<Str>(a), self.exact::<Str>(b)) {
+                return Some(a.has_text_of(b) == (op == Comparison::Eq));
+            }
+            let has_own_equality = a.is::<List>() || a.is::<Dict>() || a.is::<Set>();
+            return if has_own_equality { None } else { self.quick_equality(op, a, b) };
         }
-        if self.type_of(a).is_heap_type() && !self.inherits_slot(self.type_of(a), slots_for(op).0, Builtin::Object) {
+        match self.quick_order(a, b) {
+            None if matches!(op, Comparison::Eq | Comparison::Ne) => self.quick_equality(op, a, b),
+            order => order.map(|order| op.holds(order)),
+        }
+    }
+
+    /// How `a` compares with `b`, if both are small numbers or plain strings, or plain tuples that such items decide.
+    #[inline(always)]
+    pub fn quick_order(&self, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<Ordering> {
+        order_within(self, a, b, QUICK_NESTING)
+    }
+
+    /// `a < b`, as [`quick_compare`](Self::quick_compare) would answer.
+    #[inline(always)]
+    pub fn quick_less(&self, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
+        self.quick_order(a, b).map(Ordering::is_lt)
+    }
+
+    #[inline(never)]
+    fn quick_equality(&self, op: Comparison, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
+        let slot = if op == Comparison::Eq { TypeSlot::Eq } else { TypeSlot::Ne };
+        if self.type_of(a).is_heap_type() && !self.inherits_slot(self.type_of(a), slot, Builtin::Object) {
             return None;
         }
-        let number = |value: Ref<'_, 'h>| {
-            value.value().as_float().or(value.as_int().filter(|n| n.unsigned_abs() < 1 << 53).map(|n| n as f64))
-        };
-        match number(a).zip(number(b)) {
-            Some((a, b)) => a.partial_cmp(&b).map(|ordering| op.holds(ordering)),
-            None if op == Comparison::Eq && !a.same(b) => quick_eq(self, a, b),
-            None if matches!(op, Comparison::Eq | Comparison::Ne)
-                && self.compares_by_identity(a)
-                && self.compares_by_identity(b) =>
-            {
-                Some(a.same(b) == (op == Comparison::Eq))
-            }
-            None => None,
+        if op == Comparison::Eq && !a.same(b) {
+            return quick_eq(self, a, b);
         }
+        (self.compares_by_identity(a) && self.compares_by_identity(b)).then(|| a.same(b) == (op == Comparison::Eq))
     }
 
     fn compares_by_identity(&self, value: Ref<'_, 'h>) -> bool {
@@ -108,6 +168,11 @@ impl<'h> Vm<'h> {
         if let Some(answer) = self.quick_compare(op, a.peek(self), b.peek(self)) {
             return Ok(Handle::bool(answer));
         }
+        self.compare_by_slots(op, a, b)
+    }
+
+    /// As [`compare`](Self::compare), for a caller that [`quick_compare`](Self::quick_compare) has failed.
+    pub fn compare_by_slots(&mut self, op: Comparison, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
         self.check_stack(" in comparison")?;
         // Containers that share their parts can take exponential time.
         self.handle_signals()?;
@@ -138,7 +203,10 @@ impl<'h> Vm<'h> {
     /// The truth of `a op b`.
     #[inline]
     pub fn compare_bool(&mut self, op: Comparison, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, bool> {
-        let answer = self.compare(op, a, b)?;
+        if let Some(answer) = self.quick_compare(op, a.peek(self), b.peek(self)) {
+            return Ok(answer);
+        }
+        let answer = self.compare_by_slots(op, a, b)?;
         self.is_true(&answer)
     }
 

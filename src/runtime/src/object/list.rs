@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::Iter;
 use super::hash::TupleHasher;
-use crate::builtins::iterators::TableCursor;
+use super::{Body, Iter};
+use crate::builtins::iterators::{Item, expected_length, steps_in_place};
 use crate::builtins::range;
 use crate::prelude::*;
 
@@ -138,12 +138,50 @@ impl<'h> List<'h> {
         self.length.set(self.len() + 1);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&self, vm: &Vm<'h>, item: impl AsValue<'h>) -> Res<'h, ()> {
-        self.reserve(vm, 1)?;
-        self.storage().at(self.len()).set(vm, item);
+        let mut storage = self.storage();
+        if self.len() >= storage.len() {
+            self.grow(vm)?;
+            storage = self.storage();
+        }
+        storage.at(self.len()).set(vm, item);
         self.length.set(self.len() + 1);
         Ok(())
+    }
+
+    #[inline(never)]
+    fn grow(&self, vm: &Vm<'h>) -> Res<'h, ()> {
+        self.reserve(vm, 1)
+    }
+
+    /// Appends the items that `iterator` has ready, while there is room. Returns how many.
+    #[inline(never)]
+    fn append_ready(&self, vm: &Vm<'h>, iterator: Ref<'_, 'h>) -> Res<'h, usize> {
+        /// So many pairs may be allocated between two safe points.
+        const STRETCH: usize = 256;
+        let (room, mut count) = (self.storage().slice(self.len()..self.capacity().min(self.len() + STRETCH)), 0);
+        if room.is_empty() {
+            return Ok(0);
+        }
+        let outcome = steps_in_place(
+            vm,
+            vm.peek(iterator),
+            #[inline(always)]
+            |item| {
+                match item {
+                    Item::One(item) => room.at(count).set(vm, item),
+                    pair => match pair.into_obj(vm) {
+                        Ok(pair) => room.at(count).set(vm, pair),
+                        Err(error) => return Some(Err(error)),
+                    },
+                }
+                count += 1;
+                (count == room.len()).then_some(Ok(()))
+            },
+        );
+        self.length.set(self.len() + count);
+        outcome.transpose().map(|_| count)
     }
 
     /// Replaces the items in `range` with `count` empty places, which the caller must fill.
@@ -288,9 +326,8 @@ impl<'h> Vm<'h> {
             return Ok(());
         }
         let iterator = self.iter(iterable)?;
-        if let Some(count) = iterator.view::<TableCursor>(self).map(|cursor| cursor.remaining.get()) {
-            self.reserve_in_heap(count * 8)?;
-            list.get(self).reserve(self, count)?;
+        if !self.is_exact(&iterator, Builtin::Generator) {
+            return self.extend_from_iterator(list, &iterator);
         }
         let mut items = Iter::Iterator(iterator);
         let absorb = |vm: &Self, item: Ref<'_, 'h>| list.get(vm).grows_freely() && list.get(vm).push(vm, item).is_ok();
@@ -298,6 +335,41 @@ impl<'h> Vm<'h> {
             self.list_append(list, &item)?;
         }
         Ok(())
+    }
+
+    fn extend_from_iterator(&mut self, list: &Obj<'h, List<'h>>, iterator: &Obj<'h>) -> Res<'h, ()> {
+        if let Some(count) = expected_length(self, iterator.peek(self)) {
+            self.reserve_in_heap(count * 8)?;
+            list.get(self).reserve(self, count)?;
+        }
+        // An iterator that twice has nothing ready is most likely of a sort that never has.
+        let mut misses = 0;
+        // A native type's slots never change, so one is looked up for all the items.
+        self.check_stack("")?;
+        let native = match self.slot(iterator, TypeSlot::Next).map(|def| def.body) {
+            Some(Body::Next(next)) if !self.type_of(iterator).is_heap_type() => Some(next),
+            _ => None,
+        };
+        loop {
+            if misses < 2 {
+                let count = list.get(self).append_ready(self, iterator.peek(self))?;
+                misses = if count == 0 { misses + 1 } else { 0 };
+            }
+            let item = match native {
+                Some(next) if !self.needs_safe_point() => next(self, iterator),
+                _ => self.next(iterator),
+            };
+            let item = match item {
+                Ok(Some(item)) => item,
+                end => return self.catch(end, Builtin::StopIteration).map(drop),
+            };
+            let length = list.get(self).len();
+            if length == list.get(self).capacity() {
+                self.reserve_in_heap(length * 12)?;
+                list.get(self).reserve(self, length.clamp(8, SHORT))?;
+            }
+            list.get(self).push(self, item)?;
+        }
     }
 
     /// The items of `value`, if it is a list or tuple and no subclass.

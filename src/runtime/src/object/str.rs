@@ -8,6 +8,7 @@ use tenure_gc::{Heap, OutOfMemory};
 
 use super::hash::hash_bytes;
 use super::text_buffer::TextBuffer;
+use crate::builtins::str::string_like::Room;
 use crate::prelude::*;
 
 /// A string that is not ASCII is followed by the byte offset of every so many code points, which
@@ -68,14 +69,25 @@ fn is_boundary(byte: u8) -> bool {
     byte & 0xC0 != 0x80
 }
 
+const LOW_BITS: u64 = u64::from_ne_bytes([1; 8]);
+
+/// A one in each byte that starts a code point.
+#[inline(always)]
+fn start_bits(chunk: [u8; 8]) -> u64 {
+    let word = u64::from_le_bytes(chunk);
+    (!word >> 7 | word >> 6) & LOW_BITS
+}
+
 /// The offset of the code point that is `count` after the one at `at`, or else the end. It counts eight bytes at a time.
 #[inline]
 fn advance(text: &[u8], mut at: usize, mut count: usize) -> usize {
-    const LOW_BITS: u64 = u64::from_ne_bytes([1; 8]);
     while let Some(&chunk) = text[at..].first_chunk() {
-        let word = u64::from_ne_bytes(chunk);
-        let starts = (((!word >> 7 | word >> 6) & LOW_BITS).wrapping_mul(LOW_BITS) >> 56) as usize;
-        let Some(rest) = count.checked_sub(starts) else { break };
+        // Each byte of this has the number of code points that start up to there.
+        let starts = start_bits(chunk).wrapping_mul(LOW_BITS);
+        let Some(rest) = count.checked_sub((starts >> 56) as usize) else {
+            let exceeds_count = (starts + (0x7F - count as u64) * LOW_BITS) & LOW_BITS << 7;
+            return at + exceeds_count.trailing_zeros() as usize / 8;
+        };
         (at, count) = (at + 8, rest);
     }
     (at..text.len()).filter(|&at| is_boundary(text[at])).nth(count).unwrap_or(text.len())
@@ -111,13 +123,19 @@ fn write(text: &[u8], storage: &mut [u8]) {
 fn write_index(text: &[u8], index: &mut [u8]) {
     let mut start = 0;
     for entry in index.as_chunks_mut().0 {
-        start = advance(text, start, STRIDE);
+        // A stride has at least as many bytes as code points, and these can be counted all at once.
+        let least = text[start..].first_chunk::<STRIDE>().expect("each entry follows a whole stride");
+        let starts = least.as_chunks().0.iter().map(|&chunk| start_bits(chunk)).sum::<u64>();
+        start = advance(text, start + STRIDE, STRIDE - (starts.wrapping_mul(LOW_BITS) >> 56) as usize);
         *entry = (start as u32).to_ne_bytes();
     }
 }
 
 /// Fills `storage`, whose length is a multiple of that of `piece`, with copies of it.
 pub fn fill_with_copies(storage: &mut [u8], piece: &[u8]) {
+    if let [byte] = *piece {
+        return storage.fill(byte);
+    }
     let mut filled = piece.len().min(storage.len());
     storage[..filled].copy_from_slice(&piece[..filled]);
     while filled < storage.len() {
@@ -160,7 +178,10 @@ impl<'h> Str<'h> {
 
     #[inline]
     pub(super) fn shared(&self) -> Option<(&TextBuffer<'h>, usize)> {
-        let fields = self.as_any().fields().filter(|_| self.bytes().is_empty() && !self.is_empty())?;
+        if !self.bytes().is_empty() || self.is_empty() {
+            return None;
+        }
+        let fields = self.as_any().fields()?;
         Some((fields.get(0)?.view()?, fields.get(1)?.as_int()? as usize))
     }
 
@@ -172,7 +193,15 @@ impl<'h> Str<'h> {
 
     #[inline(never)]
     fn indexed_bytes(&self) -> &[u8] {
-        self.text_and_index().0
+        match self.bytes() {
+            [] => self.shared_bytes(),
+            own => &own[..own.len() - self.len() / STRIDE * 4],
+        }
+    }
+
+    #[inline(never)]
+    fn shared_bytes(&self) -> &[u8] {
+        self.shared().map_or(&[], |(buffer, length)| buffer.text(length))
     }
 
     /// For a string that is not ASCII, or is a prefix of a buffer.
@@ -211,7 +240,7 @@ impl<'h> Str<'h> {
     /// The text, unless it has a surrogate.
     #[inline]
     pub fn as_str(&self) -> Option<&str> {
-        self.text().as_str().ok()
+        simdutf8::basic::from_utf8(self.as_bytes()).ok()
     }
 
     #[inline(always)]
@@ -301,30 +330,39 @@ impl<'h> Vm<'h> {
         if bytes.len() >= 2 && bytes.is_ascii() {
             return Some(self.new_ascii(bytes));
         }
-        str::from_utf8(bytes).ok().map(|text| self.new_str(text))
+        simdutf8::basic::from_utf8(bytes).ok().map(|text| self.new_str(text))
     }
 
     /// A string of at least two `bytes`, which the caller has seen to be ASCII.
+    #[inline(always)]
     pub(crate) fn new_ascii(&self, bytes: &[u8]) -> Res<'h, Handle<'h, Str<'h>>> {
         let length = u32::try_from(bytes.len()).map_err(|_| OutOfMemory)?;
         let string =
-            self.allocate_bytes::<Str>(self.class(Builtin::Str), bytes.len(), 0, |room| room.copy_from_slice(bytes))?;
+            self.allocate_bytes::<Str>(self.class(Builtin::Str), bytes.len(), 0, |room| Room(room).put(bytes))?;
         string.get(self).chars.set(length);
         Ok(string)
     }
 
-    /// At least two copies of `piece`, which is not empty, one after another.
-    pub(crate) fn repeat_str(&self, piece: &Str<'h>, count: usize) -> Res<'h, Handle<'h, Str<'h>>> {
-        let (length, chars) = (piece.as_bytes().len().saturating_mul(count), piece.len().saturating_mul(count));
+    /// A string of `length` bytes, which `fill` must make `chars` whole code points.
+    #[inline]
+    pub(crate) fn fill_str(
+        &self,
+        length: usize,
+        chars: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Res<'h, Handle<'h, Str<'h>>> {
         check_length(length)?;
-        let size = if piece.is_ascii() { length } else { length + chars / STRIDE * 4 };
+        let size = if chars == length { length } else { length + chars / STRIDE * 4 };
         let string = self.allocate_bytes::<Str>(self.class(Builtin::Str), size, 0, |storage| {
             let (text, index) = storage.split_at_mut(length);
-            fill_with_copies(text, piece.as_bytes());
-            write_index(text, index);
+            fill(text);
+            if !index.is_empty() {
+                write_index(text, index);
+            }
         })?;
         string.get(self).chars.set(chars as u32);
-        Ok(string)
+        // The shortest strings are shared.
+        if length < 2 { self.copy_str(string.get(self).text()) } else { Ok(string) }
     }
 
     /// The digits of `n`.
@@ -369,17 +407,9 @@ impl<'h> Vm<'h> {
         if size > self.limit().min(u32::MAX as usize) {
             return Err(OutOfMemory.into());
         }
-        if size <= 1 || chars != size {
-            let mut text = Wtf8Buf::with_capacity(size);
-            parts.for_each(|part| text.push_wtf8(part.text()));
-            return self.new_str(text);
-        }
-        let string = self.allocate_bytes::<Str>(self.class(Builtin::Str), size, 0, |mut storage| {
-            for part in parts {
-                storage.split_off_mut(..part.len()).into_iter().for_each(|room| room.copy_from_slice(part.as_bytes()));
-            }
-        })?;
-        string.get(self).chars.set(chars as u32);
-        Ok(string)
+        self.fill_str(size, chars, |room| {
+            let mut room = Room(room);
+            parts.for_each(|part| room.put(part.as_bytes()));
+        })
     }
 }

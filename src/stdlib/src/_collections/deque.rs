@@ -45,8 +45,13 @@ fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>)
 comparisons!(ORDER, Order, compare);
 
 impl<'h> Deque<'h> {
-    #[inline]
+    #[inline(always)]
     fn add(vm: &mut Vm<'h>, this: &Obj<'h, Self>, end: End, item: &Obj<'h>) -> Res<'h, ()> {
+        if this.get(vm).try_push(vm, end, item.peek(vm)) { Ok(()) } else { Self::make_way_for(vm, this, end, item) }
+    }
+
+    #[inline(never)]
+    fn make_way_for(vm: &mut Vm<'h>, this: &Obj<'h, Self>, end: End, item: &Obj<'h>) -> Res<'h, ()> {
         if this.get(vm).is_full() {
             vm.reserve_in_heap(this.get(vm).len() * 16)?;
         }
@@ -55,9 +60,20 @@ impl<'h> Deque<'h> {
 
     fn add_all(vm: &mut Vm<'h>, this: &Obj<'h, Self>, end: End, iterable: &Obj<'h>) -> Res<'h, ()> {
         let source = if this.same(iterable) { vm.new_list(this.get(vm).iter())?.erase() } else { iterable.own(vm) };
-        vm.for_each(&source, |vm, item| Self::add(vm, this, end, &item))
+        let mut items = vm.iterate(&source)?;
+        if this.get(vm).len() == 0 {
+            let count = vm.exact_items(&source).map_or(0, Fields::len).min(this.get(vm).limit.get());
+            vm.reserve_in_heap(count * 16)?;
+            this.get(vm).reserve(vm, count)?;
+        }
+        // An item that passes the limit lets another go, whose finalizer must run before the next is asked for.
+        while let Some(item) = items.next_unabsorbed(vm, |vm, item| this.get(vm).try_push(vm, end, item))? {
+            Self::add(vm, this, end, &item)?;
+        }
+        Ok(())
     }
 
+    #[inline(always)]
     fn take(&self, vm: &Vm<'h>, end: End) -> Res<'h> {
         self.pop(vm, end).ok_or_else(|| vm.error(Builtin::IndexError, "pop from an empty deque"))
     }
@@ -306,6 +322,8 @@ impl<'h> Items {
         this.check(vm, deque.changes.get(), MUTATED)?;
         let Some(after) = this.remaining.get().checked_sub(1) else { return this.finish(vm) };
         this.remaining.set(after);
-        Ok(deque.at(if vm.is_exact(this, &DEQUE_ITERATOR) { deque.len() - 1 - after } else { after }).load(vm))
+        Ok(deque
+            .at(if vm.type_of(this).nearest_native() == &DEQUE_ITERATOR { deque.len() - 1 - after } else { after })
+            .load(vm))
     }
 }

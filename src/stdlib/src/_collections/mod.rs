@@ -6,6 +6,7 @@ pub mod ring;
 
 use deque::{DEQUE, DEQUE_ITERATOR, DEQUE_REVERSE_ITERATOR};
 use tenure_runtime::builtins::dict;
+use tenure_runtime::builtins::set::Set;
 use tenure_runtime::builtins::tuple::sequence::{push_repr, repr_once};
 use tenure_runtime::object::Module;
 use tenure_runtime::prelude::*;
@@ -67,8 +68,19 @@ impl<'h> DefaultDict {
     /// Gives the key a value from the factory, and returns that.
     fn __missing__(vm: &mut Vm<'h>, this: &Obj<'h>, key: &Obj<'h>) -> Res<'h> {
         let factory = Some(factory(vm, this)).filter(|factory| !factory.is_none()).ok_or_else(|| vm.key_error(key))?;
-        let value = vm.call(&factory, &[])?;
-        vm.set_item(this, key, &value).map(|()| value)
+        let value = match factory.view::<Type>(vm).filter(|class| !class.is_heap_type()).and_then(Type::nearest_builtin)
+        {
+            Some(Builtin::Int) => Handle::small(0),
+            Some(Builtin::List) => vm.alloc::<List>(0)?.erase(),
+            Some(Builtin::Dict) => vm.new_dict()?.erase(),
+            Some(Builtin::Set) => vm.alloc::<Set>(0)?.erase(),
+            _ => vm.call(&factory, &[])?,
+        };
+        let is_set = this
+            .view::<Dict>(vm)
+            .filter(|_| !vm.type_of(this).is_heap_type())
+            .is_some_and(|this| dict::change_quickly(vm, this, key.peek(vm), |_| Some(value.peek(vm))));
+        if is_set { Ok(value) } else { vm.set_item(this, key, &value).map(|()| value) }
     }
 
     #[slot]
@@ -121,7 +133,17 @@ impl<'h> Functions {
             method(vm.type_of(mapping)) == method(vm.class(Builtin::Dict).get(vm))
         };
         let dict = mapping.cast::<Dict>().filter(|_| is_inherited("get") && is_inherited("__setitem__"));
-        vm.for_each(iterable, |vm, key| {
+        let increment = |count: Option<Ref<'_, 'h>>| {
+            count
+                .map_or(Some(0), |count| count.as_int())
+                .filter(|&count| count < 1 << 61)
+                .map(|count| Ref::int(count + 1))
+        };
+        let absorb = |vm: &Vm<'h>, key: Ref<'_, 'h>| {
+            dict.is_some_and(|dict| dict::change_quickly(vm, dict.get(vm), key, increment))
+        };
+        let mut keys = vm.iterate(iterable)?;
+        while let Some(key) = keys.next_unabsorbed(vm, absorb)? {
             let count = match dict {
                 Some(dict) => vm.dict_get(dict, &key)?.unwrap_or(Handle::small(0)),
                 None => vm.call_method(mapping, "get", &[&key, &Handle::small(0)])?,
@@ -130,7 +152,8 @@ impl<'h> Functions {
                 Some(count) => vm.new_int(count + 1)?,
                 None => vm.binary(BinaryOp::Add, &count, &Handle::small(1))?,
             };
-            vm.set_item(mapping, &key, &count)
-        })
+            vm.set_item(mapping, &key, &count)?;
+        }
+        Ok(())
     }
 }

@@ -71,6 +71,18 @@ impl<'h> Deque<'h> {
         self.places().slice(..self.len())
     }
 
+    /// Makes room for `more` items.
+    #[inline(never)]
+    pub fn reserve(&self, vm: &Vm<'h>, more: usize) -> Res<'h, ()> {
+        let needed = self.len() + more;
+        if needed <= self.places().len() {
+            Ok(())
+        } else {
+            self.reallocate(vm, needed.next_power_of_two().max(MIN_CAPACITY))
+        }
+    }
+
+    #[inline(never)]
     fn reallocate(&self, vm: &Vm<'h>, capacity: usize) -> Res<'h, ()> {
         let array = vm.allocate::<DictEntries>(Ref::EMPTY, capacity, 0)?;
         array.get(vm).items().slice(..self.len()).swap_with(vm, self.straightened(vm));
@@ -78,25 +90,42 @@ impl<'h> Deque<'h> {
         Ok(())
     }
 
-    /// Adds `item` at `end`. If that passes the limit, one goes at the other.
-    #[inline]
-    pub fn push(&self, vm: &Vm<'h>, end: End, item: &Obj<'h>) -> Res<'h, ()> {
-        if self.is_full() {
-            self.reallocate(vm, (self.len() * 2).max(MIN_CAPACITY))?;
+    /// Adds `item` at `end`, if there is room and that does not pass the limit.
+    #[inline(always)]
+    pub fn try_push(&self, vm: &Vm<'h>, end: End, item: Ref<'_, 'h>) -> bool {
+        let places = self.places();
+        let fits = self.len() < places.len().min(self.limit.get());
+        if fits {
+            self.put(vm, places, end, item);
         }
+        fits
+    }
+
+    #[inline(always)]
+    fn put(&self, vm: &Vm<'h>, places: Fields<'_, 'h>, end: End, item: Ref<'_, 'h>) {
+        let at = if end == End::Left { self.first.get().wrapping_sub(1) } else { self.first.get() + self.len() };
+        let at = at & (places.len() - 1);
         if end == End::Left {
-            self.first.update(|first| first.wrapping_sub(1) & (self.places().len() - 1));
+            self.first.set(at);
         }
-        self.at(if end == End::Left { 0 } else { self.len() }).set(vm, item);
         self.length.update(|length| length + 1);
         self.changes.update(|changes| changes + 1);
+        places.at(at).set(vm, item);
+    }
+
+    /// Adds `item` at `end`. If that passes the limit, one goes at the other.
+    pub fn push(&self, vm: &Vm<'h>, end: End, item: &Obj<'h>) -> Res<'h, ()> {
+        if self.is_full() {
+            self.reserve(vm, 1)?;
+        }
+        self.put(vm, self.places(), end, item.peek(vm));
         if self.len() > self.limit.get() {
             self.pop(vm, end.opposite());
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&self, vm: &Vm<'h>, end: End) -> Option<Handle<'h>> {
         let last = self.len().checked_sub(1)?;
         let item = self.at(if end == End::Left { 0 } else { last }).take(vm);

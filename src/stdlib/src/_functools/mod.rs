@@ -53,6 +53,9 @@ impl<'h> LruCache<'h> {
         {
             return Ok(only.own(vm));
         }
+        if !args.has_keywords() && !self.is_typed.get() {
+            return vm.new_tuple(args.values).map(Handle::erase);
+        }
         let mut parts: SmallVec<[Ref<'_, 'h>; 8]> = args.values.iter().map(|value| value.peek(vm)).collect();
         if let Some(names) = args.names {
             // No call can pass the class of its own cache by chance, so that marks the keywords.

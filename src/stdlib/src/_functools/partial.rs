@@ -6,6 +6,7 @@ use tenure_runtime::builtins::descriptors::INSTANCE_DICT;
 use tenure_runtime::builtins::dict;
 use tenure_runtime::builtins::namespace::field_getters;
 use tenure_runtime::builtins::tuple::sequence::{GENERIC, items_of, push_repr, repr_once};
+use tenure_runtime::object::Function;
 use tenure_runtime::prelude::*;
 
 pub static PARTIAL: TypeSpec = TypeSpec::new::<Partial>("functools.partial")
@@ -25,7 +26,7 @@ layout! {
 field_getters!(PARTS, Partial { func, args, keywords });
 
 fn is_placeholder<'h>(vm: &Vm<'h>, value: impl AsValue<'h>) -> bool {
-    vm.is_exact(value, &PLACEHOLDER)
+    value.value().is_object() && vm.type_of(value).nearest_native() == &PLACEHOLDER
 }
 
 impl<'h> Partial<'h> {
@@ -93,6 +94,13 @@ impl<'h> Partial<'h> {
             return Err(vm.type_error(format!(
                 "missing positional arguments in 'partial' call; expected at least {wanted}, got {given}"
             )));
+        }
+        if let (0, Some(only), true) =
+            (wanted, view.args().expect::<Tuple>().items().get(0), view.keywords().expect::<Dict>().is_empty())
+            && view.args().expect::<Tuple>().len() == 1
+            && view.func().get().is::<Function>()
+        {
+            return vm.call_args_on(&view.func().root(vm), &only.root(vm), args);
         }
         let (function, positional) = (view.func().root(vm), view.merge(vm, args.positional()));
         if !args.has_keywords() && view.keywords().expect::<Dict>().is_empty() {

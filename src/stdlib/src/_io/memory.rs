@@ -22,6 +22,7 @@ use tenure_runtime::builtins::bytearray::ByteArray;
 use tenure_runtime::builtins::bytes::Bytes;
 use tenure_runtime::builtins::iterators::Next;
 use tenure_runtime::builtins::memoryview;
+use tenure_runtime::builtins::str::string_like::{Room, StringLike};
 use tenure_runtime::prelude::*;
 
 pub static BYTES_IO: TypeSpec = stream::<Memory>("_io.BytesIO")
@@ -233,8 +234,26 @@ impl<'h> Memory<'h> {
         Self::take(vm, this, count, |rest| newline.line_length(rest))
     }
 
-    /// Writes so many `items`, whose bytes these are, over as many at the position.
+    /// Writes a short `piece` of the stream's own sort, if it goes at the end as it is and there is room. Returns its length.
     #[inline(always)]
+    fn try_append(vm: &mut Vm<'h>, this: &Obj<'h, Self>, piece: &Obj<'h>) -> Option<usize> {
+        // The heap lends one object for writing only while it lends no other.
+        let (view, piece, mut copy) = (this.get(vm), StringLike::of(vm, piece), [0; 128]);
+        let (start, extent) = (view.position.get(), Extent { bytes: piece.bytes.len(), items: piece.len() });
+        let is_plain = start == view.length.get() && !view.is_closed.get() && view.newline().filled().is_none();
+        let has_room =
+            |array: &&ByteArray<'h>| start + extent.bytes <= array.size() && array.views().filled().is_none();
+        let storage = view.storage().view().filter(|array| is_plain && has_room(array))?;
+        Room(copy.get_mut(..extent.bytes)?).put(piece.bytes);
+        view.length.set(start + extent.bytes);
+        view.continuations.update(|count| count + extent.continuations());
+        view.advance(extent);
+        Room(&mut ByteArray::contents_mut(vm, &storage.root(vm))[start..]).put(&copy[..extent.bytes]);
+        Some(extent.items)
+    }
+
+    /// Writes so many `items`, whose bytes these are, over as many at the position.
+    #[inline(never)]
     pub(super) fn store(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bytes: &[u8], items: usize) -> Res<'h, ()> {
         Self::require_unlocked(vm, this)?;
         if bytes.is_empty() {
@@ -252,10 +271,11 @@ impl<'h> Memory<'h> {
             room.copy_within(tail.clone(), end);
             room[(end + tail.len()).min(length)..length].fill(0);
         }
-        room[start..end].copy_from_slice(bytes);
+        Room(&mut room[start..end]).put(bytes);
         Ok(())
     }
 
+    #[inline(never)]
     fn store_text(vm: &mut Vm<'h>, this: &Obj<'h, Self>, text: &Obj<'h, Str<'h>>) -> Res<'h, ()> {
         vm.reserve(text.get(vm).as_bytes().len())?;
         let (view, given) = (this.get(vm).opened(vm)?, text.get(vm));
@@ -321,7 +341,8 @@ impl<'h> Memory<'h> {
             true => vm.call_method(this, "readline", &[])?,
             false => Self::take_line(vm, this, usize::MAX)?,
         };
-        Ok(vm.is_true(&line)?.then_some(line))
+        let has_text = vm.quick_len(line.peek(vm)).map_or_else(|| vm.is_true(&line), |length| Ok(length > 0))?;
+        Ok(has_text.then_some(line))
     }
 
     /// The position in the stream.
@@ -452,11 +473,10 @@ impl<'h> Binary {
 
     /// Writes the bytes, and returns how many they are.
     fn write(vm: &mut Vm<'h>, this: &Obj<'h, Memory<'h>>, b: &Obj<'h>) -> Res<'h, usize> {
-        let bytes: SmallVec<[u8; 64]> = match vm.exact::<Bytes>(b).map(Bytes::bytes) {
-            Some(short) if short.len() <= 64 => short.into(),
-            _ => copy_of(vm, b)?.into(),
-        };
-        Memory::store(vm, this, &bytes, bytes.len()).map(|()| bytes.len())
+        if let Some(count) = vm.exact::<Bytes>(b).is_some().then(|| Memory::try_append(vm, this, b)).flatten() {
+            return Ok(count);
+        }
+        copy_of(vm, b).and_then(|bytes| Memory::store(vm, this, &bytes, bytes.len()).map(|()| bytes.len()))
     }
 
     /// The same as read().
@@ -492,9 +512,11 @@ impl<'h> Textual {
 
     /// Writes the text, and returns its length.
     fn write(vm: &mut Vm<'h>, this: &Obj<'h, Memory<'h>>, s: &Obj<'h>) -> Res<'h, usize> {
-        let text =
-            s.cast().ok_or_else(|| vm.type_error(format!("string argument expected, got '{}'", vm.type_name(s))))?;
-        Memory::store_text(vm, this, text).map(|()| text.get(vm).len())
+        let text = s
+            .cast::<Str>()
+            .ok_or_else(|| vm.type_error(format!("string argument expected, got '{}'", vm.type_name(s))))?;
+        Memory::try_append(vm, this, text)
+            .map_or_else(|| Memory::store_text(vm, this, text).map(|()| text.get(vm).len()), Ok)
     }
 
     #[getter]

@@ -127,11 +127,14 @@ fn ask<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>, method: &str) -> Res<'h, bool> {
 /// The truth of `stream.closed`.
 #[inline]
 fn is_closed<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>) -> Res<'h, bool> {
-    let raw = plain::<buffered::Buffered>(vm, stream).and_then(|buffered| buffered.get(vm).raw().load(vm));
-    let stream = raw.as_deref().unwrap_or(stream);
-    if let Some(file) = vm.exact::<file::FileIo>(stream) {
+    // `closed` is a data descriptor, so only a subclass can replace it.
+    let is_native = |stream: Ref<'_, 'h>| !vm.type_of(stream).is_heap_type();
+    let buffered = stream.view::<buffered::Buffered>(vm).filter(|buffered| is_native(buffered.as_any()));
+    let raw = buffered.and_then(|buffered| buffered.raw().filled()).unwrap_or(stream.peek(vm));
+    if let Some(file) = raw.view::<file::FileIo>().filter(|_| is_native(raw)) {
         return Ok(file.fd().is_none());
     }
+    let stream = &raw.root(vm);
     vm.check_stack("")?;
     let closed = vm.get_attr(stream, vm.name("closed"))?;
     vm.is_true(&closed)

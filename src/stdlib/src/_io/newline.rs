@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 
+use tenure_runtime::builtins::str::string_like::find_byte;
 use tenure_runtime::prelude::*;
 
 const ENDINGS: [&str; 3] = ["\r", "\n", "\r\n"];
@@ -42,6 +43,9 @@ impl Newline {
     pub fn line_length(self, text: &[u8]) -> Option<usize> {
         if let Self::Only(ending) = self {
             let (first, last) = (ending.as_bytes()[0], ending.as_bytes()[ending.len() - 1]);
+            if ending.len() == 1 {
+                return find_byte(text, last).map(|at| at + 1);
+            }
             let mut ends = memchr::memchr_iter(last, text).map(|at| at + 1);
             return ends.find(|&end| end >= ending.len() && text[end - ending.len()] == first);
         }
@@ -61,7 +65,7 @@ impl Newline {
 
     fn with_any_ending<'a>(self, text: &'a [u8], seen: &Cell<u8>) -> Cow<'a, [u8]> {
         if memchr::memchr(b'\r', text).is_none() {
-            seen.update(|seen| seen | u8::from(text.contains(&b'\n')) << 1);
+            seen.update(|seen| seen | u8::from(text.ends_with(b"\n") || text.contains(&b'\n')) << 1);
             return text.into();
         }
         let (mut translated, mut rest) = (Vec::with_capacity(text.len()), text);

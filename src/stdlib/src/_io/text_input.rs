@@ -97,10 +97,10 @@ fn read_measured<'h>(
     let taken = ahead.take(length);
     state.progress.update(|(start, read)| (start, read + taken.len() as u64));
     let (text, encoding) = (view.settings().newline.on_input(taken, &state.endings_seen), direct(view));
-    if let Ok(text) = std::str::from_utf8(&text)
-        && (text.is_ascii() || encoding.is_none_or(|simple| simple == Simple::Utf8))
+    if (encoding.is_none_or(|simple| simple == Simple::Utf8) || text.is_ascii())
+        && let Some(text) = vm.str_from_utf8(&text)
     {
-        return vm.new_str(text).map(Handle::erase);
+        return text.map(Handle::erase);
     }
     let text = text.into_owned();
     drop(ahead);

@@ -8,6 +8,7 @@ use tenure_runtime::builtins::bytes::{Bytes, is_byte_string};
 use tenure_runtime::builtins::int::slots::comparison_slots;
 use tenure_runtime::builtins::slice::{Bound, Bounds, Subscript, position};
 use tenure_runtime::builtins::str::sequence::repeated;
+use tenure_runtime::builtins::str::string_like::Room;
 use tenure_runtime::object::{Cursor, Module};
 use tenure_runtime::prelude::*;
 
@@ -32,18 +33,21 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 
 type This<'h> = Obj<'h, ByteArray<'h>>;
 
+#[inline(always)]
 fn scalar(array: &ByteArray<'_>) -> Scalar {
     Scalar::native(array.code.get()).unwrap_or(Scalar::BYTE)
 }
 
+#[inline(always)]
 fn length(array: &ByteArray<'_>) -> usize {
-    array.size() / scalar(array).size
+    array.size() >> scalar(array).size.trailing_zeros()
 }
 
 fn as_array<'a, 'h>(vm: &'a Vm<'h>, object: &Obj<'h>) -> Option<&'a ByteArray<'h>> {
     object.view::<ByteArray>(vm).filter(|array| array.code.get() != 0)
 }
 
+#[inline(always)]
 fn item<'h>(vm: &Vm<'h>, array: &ByteArray<'h>, index: usize) -> Res<'h> {
     scalar(array).read(vm, &array.contents()[index * scalar(array).size..])
 }
@@ -78,6 +82,21 @@ fn pack<'h>(vm: &mut Vm<'h>, this: &This<'h>, value: &Obj<'h>) -> Res<'h, ([u8; 
     Err(vm.error(Builtin::OverflowError, format!("{sign} {name} is {side}")))
 }
 
+fn append_all<'h>(vm: &mut Vm<'h>, this: &This<'h>, iterable: &Obj<'h>) -> Res<'h, ()> {
+    let scalar = scalar(this.get(vm));
+    vm.reserve(vm.exact_items(iterable).map_or(0, Fields::len) * scalar.size)?;
+    let packed = vm.exact_items(iterable).and_then(|items| {
+        let mut bytes = vec![0; items.len() * scalar.size];
+        let mut room = Room(&mut bytes);
+        items.iter().try_for_each(|item| scalar.pack_immediate(item).map(|item| room.put(&item[..scalar.size])))?;
+        Some(bytes)
+    });
+    match packed {
+        Some(bytes) => ByteArray::push(vm, this, &bytes),
+        None => vm.for_each(iterable, |vm, item| TypedArray::append(vm, this, &item)),
+    }
+}
+
 /// The bytes of `other`, which must be an array of the same type. `complaint` has a `{}` for any other type.
 fn alike<'h>(vm: &Vm<'h>, this: &This<'h>, other: &Obj<'h>, complaint: &str, mismatch: &str) -> Res<'h, Vec<u8>> {
     let array = as_array(vm, other).ok_or_else(|| vm.type_error(complaint.replace("{}", &vm.type_name(other))))?;
@@ -99,7 +118,7 @@ fn store<'h>(vm: &mut Vm<'h>, this: &This<'h>, key: &Obj<'h>, value: Option<&Obj
             let at =
                 size * index.ok_or_else(|| vm.error(Builtin::IndexError, "array assignment index out of range"))?;
             let Some((bytes, _)) = packed else { return ByteArray::splice(vm, this, at..at + size, &[]) };
-            ByteArray::contents_mut(vm, this)[at..at + size].copy_from_slice(&bytes[..size]);
+            Room(&mut ByteArray::contents_mut(vm, this)[at..]).put(&bytes[..size]);
             Ok(())
         }
         Subscript::Slice(bounds) => {
@@ -182,7 +201,7 @@ impl<'h> TypedArray {
                 return Err(vm.type_error(format!("cannot use a str to initialize an array with typecode '{code}'")));
             }
             Some(bytes) if is_byte_string(vm, bytes) => Self::frombytes(vm, &array, BytesLike::Direct(bytes))?,
-            Some(items) => vm.for_each(items, |vm, item| Self::append(vm, &array, &item))?,
+            Some(items) => append_all(vm, &array, items)?,
             None => {}
         }
         Ok(array.erase())
@@ -314,11 +333,7 @@ impl<'h> TypedArray {
     }
 
     fn extend(vm: &mut Vm<'h>, this: &Obj<'h, ByteArray<'h>>, bb: &Obj<'h>) -> Res<'h, ()> {
-        if as_array(vm, bb).is_some() {
-            Self::__iadd__(vm, this, bb).map(drop)
-        } else {
-            vm.for_each(bb, |vm, item| Self::append(vm, this, &item))
-        }
+        if as_array(vm, bb).is_some() { Self::__iadd__(vm, this, bb).map(drop) } else { append_all(vm, this, bb) }
     }
 
     fn insert(vm: &mut Vm<'h>, this: &Obj<'h, ByteArray<'h>>, i: i64, v: &Obj<'h>) -> Res<'h, ()> {

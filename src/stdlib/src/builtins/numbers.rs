@@ -1,15 +1,11 @@
 //! The built-in functions of numbers.
 
-use num_traits::Signed;
-
 use tenure_runtime::builtins::bytes::Bytes;
-use tenure_runtime::builtins::range::read_integer;
+use tenure_runtime::builtins::int;
 use tenure_runtime::prelude::*;
 
-fn in_radix<'h>(vm: &mut Vm<'h>, number: &Obj<'h>, prefix: &str, radix: u32) -> Res<'h, String> {
-    let number = read_integer(vm, number)?;
-    vm.reserve(number.bits() as usize / radix.ilog2() as usize)?;
-    Ok(format!("{}{prefix}{}", if number.is_negative() { "-" } else { "" }, number.magnitude().to_str_radix(radix)))
+fn in_radix<'h>(vm: &mut Vm<'h>, number: &Obj<'h>, letter: u8, radix: u32) -> Res<'h> {
+    vm.index(number).and_then(|index| int::text::literal(vm, &index, letter, radix)).map(Handle::erase)
 }
 
 struct Numbers;
@@ -47,18 +43,18 @@ impl<'h> Numbers {
     }
 
     /// An integer as a binary literal.
-    fn bin(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h, String> {
-        in_radix(vm, number, "0b", 2)
+    fn bin(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h> {
+        in_radix(vm, number, b'b', 2)
     }
 
     /// An integer as an octal literal.
-    fn oct(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h, String> {
-        in_radix(vm, number, "0o", 8)
+    fn oct(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h> {
+        in_radix(vm, number, b'o', 8)
     }
 
     /// An integer as a hexadecimal literal.
-    fn hex(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h, String> {
-        in_radix(vm, number, "0x", 16)
+    fn hex(vm: &mut Vm<'h>, number: &Obj<'h>) -> Res<'h> {
+        in_radix(vm, number, b'x', 16)
     }
 
     /// The string of one code point.

@@ -48,7 +48,7 @@ fn extreme_item<'h>(vm: &mut Vm<'h>, op: Comparison, iterable: &Obj<'h>) -> Res<
     let mut items = vm.iterate(iterable)?;
     let Some(mut best) = items.next(vm)? else { return Ok(None) };
     while let Some(item) = items.next_unabsorbed(vm, |vm, item| {
-        let verdict = vm.quick_compare(op, item, best.peek(vm));
+        let verdict = vm.quick_order(item, best.peek(vm)).map(|order| op.holds(order));
         if verdict == Some(true) {
             best = item.root(vm);
         }

@@ -2,9 +2,12 @@
 
 use std::cell::Cell;
 
+use smallvec::SmallVec;
+
 use super::{create, tool};
 use tenure_runtime::builtins::iterators::{Next, iterators_over};
 use tenure_runtime::builtins::tuple::sequence::items_of;
+use tenure_runtime::object::quick_eq;
 use tenure_runtime::prelude::*;
 
 tool!(BATCHED, Batched, "batched", "Tuples of so many items each; the last may have fewer.", BATCHING);
@@ -127,16 +130,16 @@ impl<'h> ZipLongest<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        let (iterators, mut row, mut has_any) = (this.get(vm).iterators().root(vm), Vec::new(), false);
+        let (iterators, mut row, mut has_any) = (this.get(vm).iterators().root(vm), SmallVec::<[_; 4]>::new(), false);
         while let Some(iterator) = items_of(vm, &iterators).get(row.len()).map(|iterator| iterator.root(vm)) {
-            let item = if iterator.is_none() { None } else { vm.next(&iterator)? };
-            if item.is_none() && row.len() < items_of(vm, &iterators).len() {
+            let item = if iterator.is_none() { None } else { vm.next_from(&iterator)? };
+            if item.is_none() && !iterator.is_none() && row.len() < items_of(vm, &iterators).len() {
                 items_of(vm, &iterators).at(row.len()).set(vm, Ref::NONE);
             }
             has_any |= item.is_some();
             row.push(item.unwrap_or_else(|| this.get(vm).filler().root(vm)));
         }
-        has_any.then(|| vm.new_tuple(row).map(Handle::erase)).transpose()
+        has_any.then(|| vm.new_tuple(&row).map(Handle::erase)).transpose()
     }
 }
 
@@ -149,6 +152,12 @@ impl<'h> GroupBy<'h> {
             let key = function.map_or_else(|| Ok(item.clone()), |function| vm.call(&function, &[&item]))?;
             this.get(vm).next_key().set(vm, key);
             this.get(vm).next_item().set(vm, item);
+        }
+        let view = this.get(vm);
+        if let Some(is_equal) =
+            view.group_key().filled().zip(view.next_key().filled()).and_then(|(a, b)| quick_eq(vm, a, b))
+        {
+            return Ok(Some(is_equal));
         }
         let (group_key, next_key) = (this.get(vm).group_key().load(vm), this.get(vm).next_key().root(vm));
         group_key.map_or(Ok(false), |group_key| vm.equals(&group_key, &next_key)).map(Some)

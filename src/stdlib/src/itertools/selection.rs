@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::{create, tool};
-use tenure_runtime::builtins::iterators::Next;
+use tenure_runtime::builtins::iterators::{Item, Next, step_in_place};
 use tenure_runtime::prelude::*;
 
 tool!(TAKE_WHILE, Applier, "takewhile", "The items before the first that a predicate rejects.", APPLYING, TAKING);
@@ -99,7 +99,15 @@ struct StarMap;
 impl<'h> StarMap {
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Applier<'h>>) -> Next<'h> {
-        let Some(item) = vm.next_of(this, Applier::iterator)? else { return Ok(None) };
+        let ready = if vm.needs_safe_point() { None } else { step_in_place(vm, this.get(vm).iterator().get()) };
+        let item = match ready {
+            Some(Item::Pair(a, b)) => {
+                return vm.call(&this.get(vm).function().root(vm), &[&a.root(vm), &b.root(vm)]).map(Some);
+            }
+            Some(Item::One(item)) => Some(item.root(vm)),
+            None => vm.next_of(this, Applier::iterator)?,
+        };
+        let Some(item) = item else { return Ok(None) };
         let arguments = vm.to_tuple(&item)?;
         vm.call_unpacked(&this.get(vm).function().root(vm), &arguments, None).map(Some)
     }
@@ -182,9 +190,18 @@ impl<'h> ISlice<'h> {
         second: Option<&Obj<'h>>,
         step: Option<&Obj<'h>>,
     ) -> Res<'h> {
-        let rule = "None or an integer: 0 <= x <= sys.maxsize.";
-        let stop = read_bound(vm, second.or(Some(first)), 0, &format!("Stop argument for islice() must be {rule}"))?;
-        let start = read_bound(vm, second.map(|_| first), 0, &format!("Indices for islice() must be {rule}"))?;
+        let stop = read_bound(
+            vm,
+            second.or(Some(first)),
+            0,
+            "Stop argument for islice() must be None or an integer: 0 <= x <= sys.maxsize.",
+        )?;
+        let start = read_bound(
+            vm,
+            second.map(|_| first),
+            0,
+            "Indices for islice() must be None or an integer: 0 <= x <= sys.maxsize.",
+        )?;
         let step = read_bound(vm, step, 1, "Step for islice() must be a positive integer or None.")?;
         let iterator = vm.iter(iterable)?;
         create(vm, cls, |this: &Self| {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::{create, tool};
-use tenure_runtime::builtins::iterators::Next;
+use tenure_runtime::builtins::iterators::{Next, next_in_place};
 use tenure_runtime::builtins::tuple::sequence::GENERIC;
 use tenure_runtime::prelude::*;
 
@@ -30,6 +30,14 @@ layout! {
     pub struct Chain<'h> { refs: { iterables, current } }
 }
 
+impl<'h> Count<'h> {
+    #[inline(never)]
+    fn advance(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
+        let (current, step) = (this.get(vm).next().root(vm), this.get(vm).step().root(vm));
+        vm.binary(BinaryOp::Add, &current, &step).map(|next| this.get(vm).next().set(vm, next)).map(|()| current)
+    }
+}
+
 #[natives(COUNTING)]
 impl<'h> Count<'h> {
     #[slot]
@@ -49,12 +57,14 @@ impl<'h> Count<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        let (current, step) = (this.get(vm).next().root(vm), this.get(vm).step().root(vm));
-        let next = match current.as_int().zip(step.as_int()) {
-            Some((current, step)) => vm.new_int(current + step)?,
-            None => vm.binary(BinaryOp::Add, &current, &step)?,
+        let view = this.get(vm);
+        let small = view.next().get().as_int().zip(view.step().get().as_int());
+        let Some(next) = small.map(|(current, step)| current + step).filter(|next| next.unsigned_abs() < 1 << 62)
+        else {
+            return Self::advance(vm, this).map(Some);
         };
-        this.get(vm).next().set(vm, next);
+        let current = view.next().root(vm);
+        view.next().set(vm, Ref::int(next));
         Ok(Some(current))
     }
 
@@ -135,6 +145,16 @@ impl<'h> Chain<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        match next_in_place(vm, this.get(vm).current().get()) {
+            Some(item) => Ok(Some(item.root(vm))),
+            None => Self::search(vm, this),
+        }
+    }
+}
+
+impl<'h> Chain<'h> {
+    #[inline(never)]
+    fn search(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
         loop {
             if let Some(item) = vm.next_of(this, Self::current)? {
                 return Ok(Some(item));

@@ -9,6 +9,12 @@ use tenure_runtime::prelude::*;
 
 /// `first * (first + 1) * ...`, with `count` factors, multiplied in balanced halves.
 fn rising<'h>(vm: &mut Vm<'h>, first: &BigUint, count: u64) -> Res<'h, BigUint> {
+    let in_words = |first: u64| {
+        (0..count).try_fold(1_u128, |product, step| product.checked_mul(u128::from(first) + u128::from(step)))
+    };
+    if let Some(product) = first.to_u64().filter(|_| count <= 32).and_then(in_words) {
+        return Ok(product.into());
+    }
     if count <= 1 || count <= 16 && first.bits() <= 128 {
         return Ok((0..count).map(|step| first + step).product());
     }

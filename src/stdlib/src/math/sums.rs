@@ -13,16 +13,21 @@ fn two_sum(a: f64, b: f64) -> (f64, f64) {
 
 /// An exact sum of finite floats, as Shewchuk's expansion: parts that do not overlap, smallest first.
 #[derive(Default)]
-struct Expansion(SmallVec<[f64; 8]>);
+struct Expansion(Vec<f64>);
 
 impl Expansion {
     /// Returns false on overflow.
+    #[inline]
     fn add(&mut self, mut x: f64) -> bool {
-        self.0.retain(|part| {
-            (x, *part) = two_sum(x, *part);
-            *part != 0.0
-        });
-        self.0.extend((x != 0.0).then_some(x));
+        let (parts, mut kept) = (self.0.as_mut_slice(), 0);
+        for at in 0..parts.len() {
+            (x, parts[kept]) = two_sum(x, parts[at]);
+            kept += usize::from(parts[kept] != 0.0);
+        }
+        self.0.truncate(kept);
+        if x != 0.0 {
+            self.0.push(x);
+        }
         x.is_finite()
     }
 
@@ -67,15 +72,18 @@ struct Sums;
 impl<'h> Sums {
     fn fsum(vm: &mut Vm<'h>, seq: &Obj<'h>) -> Res<'h, f64> {
         let (mut sum, mut special, mut infinite) = (Expansion::default(), 0.0, 0.0_f64);
-        vm.for_each(seq, |vm, item| {
+        // A sum that has overflowed refuses the item, and fails again below.
+        let mut items = vm.iterate(seq)?;
+        while let Some(item) =
+            items.next_unabsorbed(vm, |_, item| item.value().as_float().is_some_and(|x| x.is_finite() && sum.add(x)))?
+        {
             let x = vm.to_f64(&item)?;
             if !x.is_finite() {
                 (special, infinite) = (special + x, if x.is_nan() { infinite } else { infinite + x });
             } else if !sum.add(x) {
                 return Err(vm.error(Builtin::OverflowError, "intermediate overflow in fsum"));
             }
-            Ok(())
-        })?;
+        }
         match () {
             () if infinite.is_nan() => Err(vm.value_error("-inf + inf in fsum")),
             () => Ok(if special == 0.0 { sum.round() } else { special }),

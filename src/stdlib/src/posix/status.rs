@@ -48,10 +48,16 @@ fn stat_result<'h>(vm: &mut Vm<'h>, status: &Stat) -> Res<'h> {
     let identity =
         [st_mode.into(), st_ino.into(), st_dev.into(), st_nlink.into(), st_uid.into(), st_gid.into(), st_size.into()];
     let exact = times.map(|(seconds, nanoseconds)| i128::from(seconds) * i128::from(SECOND) + i128::from(nanoseconds));
-    let mut values = Vec::with_capacity(19);
-    values.extend(identity.into_iter().chain(times.map(|(seconds, _)| seconds.into())).map(int));
-    values.extend(times.map(|(seconds, nanoseconds)| vm.new_float(seconds as f64 + nanoseconds as f64 * 1e-9)));
-    values.extend(exact.into_iter().chain([st_blksize.into(), st_blocks.into(), st_rdev.into()]).map(int));
+    let values = vm.alloc::<List>(0)?;
+    let add = |value: Res<'h>| values.get(vm).push(vm, value?);
+    values.get(vm).reserve(vm, 19)?;
+    identity.into_iter().try_for_each(|n| add(int(n)))?;
+    times.iter().try_for_each(|&(seconds, _)| add(vm.new_int(seconds)))?;
+    times
+        .iter()
+        .try_for_each(|&(seconds, nanoseconds)| add(vm.new_float(seconds as f64 + nanoseconds as f64 * 1e-9)))?;
+    exact.into_iter().try_for_each(|n| add(int(n)))?;
+    [st_blksize.into(), st_blocks.into(), st_rdev.into()].into_iter().try_for_each(|n| add(int(n)))?;
     record(vm, "stat_result", values)
 }
 

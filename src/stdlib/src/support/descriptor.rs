@@ -333,8 +333,5 @@ impl<'h> FsPath<'h> {
 
 /// `os.fsdecode(name)`.
 pub fn decode_name<'h>(vm: &mut Vm<'h>, name: &[u8]) -> Res<'h> {
-    match str::from_utf8(name) {
-        Ok(text) => text.into_obj(vm),
-        Err(_) => vm.decode(name, "utf-8", "surrogateescape").map(Handle::erase),
-    }
+    vm.str_from_utf8(name).unwrap_or_else(|| vm.decode(name, "utf-8", "surrogateescape")).map(Handle::erase)
 }

@@ -14,11 +14,12 @@ use crate::object::{FromArg, Site};
 use crate::prelude::*;
 
 /// The bytes of a built-in buffer, if they lie side by side.
-#[inline]
+#[inline(always)]
 pub fn contents<'a>(object: Ref<'a, '_>) -> Option<&'a [u8]> {
-    if let Some(bytes) = object.view::<Bytes>() {
-        return Some(bytes.bytes());
-    }
+    object.view::<Bytes>().map(Bytes::bytes).or_else(|| changing_contents(object))
+}
+
+fn changing_contents<'a>(object: Ref<'a, '_>) -> Option<&'a [u8]> {
     object.view::<ByteArray>().map(ByteArray::contents).or_else(|| object.view::<MemoryView>()?.contents())
 }
 
@@ -65,9 +66,16 @@ impl<'h> Vm<'h> {
     /// A `TypeError` unless `object` is bytes-like.
     #[inline]
     pub fn bytes_like<'a>(&mut self, object: &'a Obj<'h>) -> Res<'h, BytesLike<'a, 'h>> {
-        if self.has_native_buffer(object) && contents(object.peek(self)).is_some() {
+        if self.exact::<Bytes>(object).is_some()
+            || self.has_native_buffer(object) && contents(object.peek(self)).is_some()
+        {
             return Ok(BytesLike::Direct(object));
         }
+        self.copy_of_view(object)
+    }
+
+    #[inline(never)]
+    fn copy_of_view<'a>(&mut self, object: &Obj<'h>) -> Res<'h, BytesLike<'a, 'h>> {
         self.with_view(object, |vm, view| vm.new_bytes(&view.get(vm).gather(vm)?)).map(BytesLike::Copied)
     }
 

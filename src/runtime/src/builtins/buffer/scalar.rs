@@ -1,6 +1,7 @@
 //! Machine values in buffers, as `memoryview`, `array` and `struct` name them by letters.
 
 use num_traits::ToPrimitive;
+use tenure_gc::Value;
 
 use crate::builtins::bytes::Bytes;
 use crate::builtins::int;
@@ -30,8 +31,20 @@ impl Scalar {
     pub const BYTE: Self = Self { kind: Kind::Unsigned, size: 1, is_big_endian: false };
 
     /// What a letter means on this machine.
-    #[inline]
+    #[inline(always)]
     pub fn native(code: u8) -> Option<Self> {
+        static MEANINGS: [Option<Scalar>; 256] = {
+            let (mut meanings, mut code) = ([None; 256], 0);
+            while code < meanings.len() {
+                meanings[code] = Scalar::meaning(code as u8);
+                code += 1;
+            }
+            meanings
+        };
+        MEANINGS[usize::from(code)]
+    }
+
+    const fn meaning(code: u8) -> Option<Self> {
         let sign = if code.is_ascii_lowercase() { Kind::Signed } else { Kind::Unsigned };
         let (kind, size) = match code {
             b'b' | b'B' => (sign, 1),
@@ -55,14 +68,45 @@ impl Scalar {
         if self.kind == Kind::Signed { (-count / 2, count / 2 - 1) } else { (0, count - 1) }
     }
 
+    /// The bits at the start of `bytes`, extended as the sign asks; `None` if there are too few.
+    #[inline(always)]
+    fn bits(self, bytes: &[u8]) -> Option<u64> {
+        let little = match self.size {
+            8 => u64::from_le_bytes(*bytes.first_chunk()?),
+            4 => u32::from_le_bytes(*bytes.first_chunk()?).into(),
+            2 => u16::from_le_bytes(*bytes.first_chunk()?).into(),
+            _ => (*bytes.first()?).into(),
+        };
+        let unused = 64 - self.size * 8;
+        let raised = if self.is_big_endian { little.swap_bytes() } else { little << unused };
+        Some(if self.kind == Kind::Signed { (raised as i64 >> unused) as u64 } else { raised >> unused })
+    }
+
+    /// The number at the start of `bytes`, if there is one and it has an immediate.
+    #[inline(always)]
+    pub fn read_immediate<'a, 'h>(self, vm: &'a Vm<'h>, bytes: &[u8]) -> Option<Ref<'a, 'h>> {
+        let bits = self.bits(bytes)?;
+        let value = match (self.kind, self.size) {
+            (Kind::Signed, _) => Value::int(bits as i64),
+            (Kind::Unsigned, _) => Value::int(bits.try_into().ok()?),
+            (Kind::Float, 8) => Value::float(f64::from_bits(bits)),
+            (Kind::Float, 4) => Value::float(f32::from_bits(bits as u32).into()),
+            _ => None,
+        };
+        Some(vm.peek(Handle::immediate(value?)?))
+    }
+
     /// The value at the start of `bytes`.
     #[inline]
     pub fn read<'h>(self, vm: &Vm<'h>, bytes: &[u8]) -> Res<'h> {
-        let (bytes, unused) = (bytes[..self.size].iter(), 64 - self.size * 8);
-        let append = |bits: u64, &byte| bits << 8 | u64::from(byte);
-        let bits = if self.is_big_endian { bytes.fold(0, append) } else { bytes.rfold(0, append) };
+        self.read_immediate(vm, bytes).map_or_else(|| self.read_any(vm, bytes), |value| Ok(value.root(vm)))
+    }
+
+    #[inline(never)]
+    fn read_any<'h>(self, vm: &Vm<'h>, bytes: &[u8]) -> Res<'h> {
+        let bits = self.bits(bytes).expect("the caller has a whole value");
         match (self.kind, self.size) {
-            (Kind::Signed, _) => vm.new_int((bits << unused) as i64 >> unused),
+            (Kind::Signed, _) => vm.new_int(bits as i64),
             (Kind::Unsigned, _) => bits.into_obj(vm),
             (Kind::Float, 2) => vm.new_float(from_half(bits)),
             (Kind::Float, 4) => vm.new_float(f32::from_bits(bits as u32).into()),
@@ -76,10 +120,32 @@ impl Scalar {
         }
     }
 
+    #[inline(always)]
+    fn in_order(self, bits: u64) -> [u8; 8] {
+        if self.is_big_endian { (bits << (64 - self.size * 8)).to_be_bytes() } else { bits.to_le_bytes() }
+    }
+
+    /// As [`pack`](Self::pack), if `value` is an immediate that fits exactly.
+    #[inline(always)]
+    pub fn pack_immediate(self, value: Ref<'_, '_>) -> Option<[u8; 8]> {
+        let unused = 64 - self.size * 8;
+        Some(self.in_order(match (self.kind, self.size) {
+            (Kind::Signed, _) => value.as_int().filter(|&n| n << unused >> unused == n)? as u64,
+            (Kind::Unsigned, _) => u64::try_from(value.as_int()?).ok().filter(|&n| n << unused >> unused == n)?,
+            (Kind::Float, 8) => value.value().as_float()?.to_bits(),
+            _ => return None,
+        }))
+    }
+
     /// The bytes of `value`, in the first `size` places; `None` if it does not fit. A float too large
     /// for single precision becomes infinite.
     #[inline]
     pub fn pack<'h>(self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, Option<[u8; 8]>> {
+        self.pack_immediate(value.peek(vm)).map_or_else(|| self.pack_any(vm, value), |bytes| Ok(Some(bytes)))
+    }
+
+    #[inline(never)]
+    fn pack_any<'h>(self, vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, Option<[u8; 8]>> {
         let bits = match (self.kind, self.size) {
             (Kind::Signed | Kind::Unsigned, _) => {
                 let (index, (least, most)) = (vm.index(value)?, self.range());
@@ -99,9 +165,7 @@ impl Scalar {
                 .and_then(|text| text.char_at(0))
                 .map(|point| point.to_u32().into()),
         };
-        Ok(bits.map(
-            |bits| if self.is_big_endian { (bits << (64 - self.size * 8)).to_be_bytes() } else { bits.to_le_bytes() },
-        ))
+        Ok(bits.map(|bits| self.in_order(bits)))
     }
 }
 

@@ -2,8 +2,9 @@
 
 pub mod views;
 
+use super::iterators::{Item, steps_in_place};
 use super::tuple::sequence::{GENERIC, comparisons, items_of, push_repr, repr_once};
-use crate::object::{Probe, quick_eq};
+use crate::object::{Iter, Probe, SHORT, quick_eq};
 use crate::prelude::*;
 pub use views::{ITEMS, KEYS, VALUES, iterator_spec};
 
@@ -22,13 +23,65 @@ pub fn merge<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, source: &Obj<'h>) ->
     }
 }
 
+/// Gives `key` what `change` makes of the value that it has, if any. Returns false, with nothing changed, if `change`
+/// gives nothing, or if that would take Python code or large tables.
+#[inline]
+pub fn change_quickly<'a, 'h>(
+    vm: &Vm<'h>,
+    dict: &Dict<'h>,
+    key: Ref<'_, 'h>,
+    change: impl FnOnce(Option<Ref<'_, 'h>>) -> Option<Ref<'a, 'h>>,
+) -> bool
+where
+    'h: 'a,
+{
+    let Some(hash) = vm.quick_hash(key) else { return false };
+    match dict.probe(vm, hash, key) {
+        Probe::Found(number) => {
+            change(Some(dict.value_at(number).get())).map(|new| dict.value_at(number).set(vm, new)).is_some()
+        }
+        Probe::Missing if dict.has_room() || dict.len() < SHORT => {
+            change(None).is_some_and(|new| dict.add(vm, hash, key, new).is_ok())
+        }
+        _ => false,
+    }
+}
+
+/// Spares a new dict its first growths. The `keys` may repeat, so it does not make room for many.
+fn prepare_for<'h>(vm: &Vm<'h>, dict: &Dict<'h>, keys: &Iter<'h>) -> Res<'h, ()> {
+    if dict.is_empty() { dict.reserve(vm, keys.expected_length(vm).min(32)) } else { Ok(()) }
+}
+
 /// `dict.update(source)`: from a mapping, or from pairs.
 pub fn update<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, source: &Obj<'h>) -> Res<'h, ()> {
     if vm.exact_items(source).is_none() && merge(vm, dict, source)? {
         return Ok(());
     }
-    let mut number = 0;
-    vm.for_each(source, |vm, pair| {
+    let (mut pairs, mut number) = (vm.iterate(source)?, 0);
+    prepare_for(vm, dict.get(vm), &pairs)?;
+    loop {
+        let mut absorb = |vm: &Vm<'h>, item: Item<'_, 'h>| {
+            let halves = match item {
+                Item::Pair(key, value) => Some([key, value]),
+                Item::One(pair) => {
+                    vm.exact_items(pair).filter(|parts| parts.len() == 2).and_then(|parts| parts.chunk(0))
+                }
+            };
+            let is_set = halves.is_some_and(|[key, value]| change_quickly(vm, dict.get(vm), key, |_| Some(value)));
+            number += usize::from(is_set);
+            is_set
+        };
+        let pair = match &mut pairs {
+            // The pairs of a `zip` or an `enumerate` are never made.
+            Iter::Iterator(iterator) if !vm.is_exact(&*iterator, Builtin::Generator) => {
+                match steps_in_place(vm, iterator.peek(vm), |item| (!absorb(vm, item)).then_some(item)) {
+                    Some(refused) => Some(refused.into_obj(vm)?),
+                    None => vm.next(iterator)?,
+                }
+            }
+            pairs => pairs.next_unabsorbed(vm, |vm, pair| absorb(vm, Item::One(pair)))?,
+        };
+        let Some(pair) = pair else { return Ok(()) };
         let pair = match vm.exact_items(&pair) {
             Some(_) => Ok(pair),
             None if vm.is_iterable(&pair) => vm.to_list(&pair).map(Handle::erase),
@@ -48,8 +101,8 @@ pub fn update<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, source: &Obj<'h>) -
             )));
         }
         number += 1;
-        vm.dict_set(dict, &parts.at(0).root(vm), &parts.at(1).root(vm))
-    })
+        vm.dict_set(dict, &parts.at(0).root(vm), &parts.at(1).root(vm))?;
+    }
 }
 
 /// Updates `dict` from what a call such as `dict(source, name=value)` to `function` was given.
@@ -243,6 +296,9 @@ impl<'h> Dict<'h> {
     #[name = "copy"]
     fn shallow_copy(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Handle<'h, Self>> {
         vm.reserve_in_heap(this.get(vm).len() * 32)?;
+        if let Some(plain) = vm.exact::<Self>(this) {
+            return plain.copy(vm);
+        }
         let copy = vm.new_dict()?;
         update(vm, &copy, this).map(|()| copy)
     }
@@ -255,8 +311,19 @@ impl<'h> Dict<'h> {
         iterable: &Obj<'h>,
         #[default = "None"] value: Option<&Obj<'h>>,
     ) -> Res<'h> {
-        let (mapping, value) = (vm.call(cls, &[])?, value.into_obj(vm)?);
-        vm.for_each(iterable, |vm, key| vm.set_item(&mapping, &key, &value)).map(|()| mapping)
+        let value = value.into_obj(vm)?;
+        if !cls.same(vm.class(Builtin::Dict)) {
+            let mapping = vm.call(cls, &[])?;
+            return vm.for_each(iterable, |vm, key| vm.set_item(&mapping, &key, &value)).map(|()| mapping);
+        }
+        let (dict, mut keys) = (vm.new_dict()?, vm.iterate(iterable)?);
+        prepare_for(vm, dict.get(vm), &keys)?;
+        while let Some(key) =
+            keys.next_unabsorbed(vm, |vm, key| change_quickly(vm, dict.get(vm), key, |_| Some(value.peek(vm))))?
+        {
+            vm.dict_set(&dict, &key, &value)?;
+        }
+        Ok(dict.erase())
     }
 
     /// A live view of the keys.

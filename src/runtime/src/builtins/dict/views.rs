@@ -3,6 +3,7 @@
 use crate::builtins::iterators::{ITERATOR, Next, TABLE_CURSOR, TableCursor};
 use crate::builtins::set::{self, Set};
 use crate::builtins::tuple::sequence::{comparisons, join_reprs, repr_once};
+use crate::object::Probe;
 use crate::prelude::*;
 
 pub const KEYS: TypeSpec =
@@ -163,10 +164,20 @@ fn is_set_like<'h>(vm: &Vm<'h>, value: &Obj<'h>) -> bool {
     value.is::<Set>() || value.is::<View>() && !vm.is_a(value, Builtin::DictValues)
 }
 
+/// `item in container`, if that is a plain set or the keys of a dict, and no Python code is needed.
+#[inline]
+fn quick_contains<'h>(vm: &Vm<'h>, container: &Obj<'h>, item: Ref<'_, 'h>) -> Option<bool> {
+    if let Some(set) = vm.exact::<Set>(container) {
+        return set.has(vm, vm.quick_hash(item)?, item);
+    }
+    let probe = vm.exact::<View>(container)?.dict().expect::<Dict>().probe(vm, vm.quick_hash(item)?, item);
+    (probe != Probe::Undecided).then_some(probe != Probe::Missing)
+}
+
 /// Whether any item of `iterable` is in `container`, or with `wanted` false, is not in it.
 fn any_membership<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, container: &Obj<'h>, wanted: bool) -> Res<'h, bool> {
     let mut items = vm.iterate(iterable)?;
-    while let Some(item) = items.next(vm)? {
+    while let Some(item) = items.next_unabsorbed(vm, |vm, item| quick_contains(vm, container, item) == Some(!wanted))? {
         if vm.contains(container, &item)? == wanted {
             return Ok(true);
         }
@@ -177,6 +188,12 @@ fn any_membership<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, container: &Obj<'h>, 
 fn inclusion<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, Answer<bool>> {
     if !is_set_like(vm, other) {
         return Ok(Answer(None));
+    }
+    if matches!(op, Comparison::Eq | Comparison::Ne)
+        && [this, other].iter().all(|view| vm.is_exact(view, Builtin::DictItems))
+    {
+        let [a, b] = [this, other].map(|view| view.peek(vm).expect::<View>().dict().expect::<Dict>().root(vm));
+        return Ok(Answer(Some(super::are_equal(vm, &a, &b)? == (op == Comparison::Eq))));
     }
     let lengths = [vm.len(this)?, vm.len(other)?];
     set::compare_by_inclusion(op, [this, other], lengths, |part, whole| Ok(!any_membership(vm, part, whole, false)?))
@@ -205,7 +222,16 @@ fn shorter_first<'a, 'h>(
 
 fn intersection<'h>(vm: &mut Vm<'h>, view: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
     let ((walked, searched), result) = (shorter_first(vm, view, other)?, vm.alloc::<Set>(0)?);
-    vm.for_each(walked, |vm, item| if vm.contains(searched, &item)? { set::add(vm, &result, &item) } else { Ok(()) })?;
+    let absorb = |vm: &Vm<'h>, item: Ref<'_, 'h>| {
+        quick_contains(vm, searched, item)
+            .is_some_and(|is_common| !is_common || set::add_quickly(vm, result.get(vm), item))
+    };
+    let mut items = vm.iterate(walked)?;
+    while let Some(item) = items.next_unabsorbed(vm, absorb)? {
+        if vm.contains(searched, &item)? {
+            set::add(vm, &result, &item)?;
+        }
+    }
     Ok(result.erase())
 }
 

@@ -155,12 +155,15 @@ fn round_decimal(x: f64, places: i64) -> Option<f64> {
 
 /// `float(value)`.
 pub fn convert<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h, f64> {
+    if let Some(n) = value.as_int() {
+        return Ok(n as f64);
+    }
     if value.is::<Float>() && !vm.inherits_slot(vm.type_of(value), TypeSlot::Float, Builtin::Float) {
         let float = vm.try_unary(TypeSlot::Float, value)?.unwrap_or(Handle::none());
         let complaint =
             || format!("{}.__float__ returned non-float (type {})", vm.type_name(value), vm.type_name(&float));
         let number = as_f64(float.peek(vm)).ok_or_else(|| vm.type_error(complaint()))?;
-        return vm.check_strict(TypeSlot::Float.name(), &float, Builtin::Float).map(|()| number);
+        return vm.check_strict(const { TypeSlot::Float.name() }, &float, Builtin::Float).map(|()| number);
     }
     if vm.slot(value, TypeSlot::Float).or(vm.slot(value, TypeSlot::Index)).is_some() {
         return vm.to_f64(value);

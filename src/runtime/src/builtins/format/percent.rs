@@ -8,7 +8,7 @@ use super::{Spec, number};
 use crate::builtins::buffer::contents;
 use crate::builtins::bytes::{Bytes, is_byte_string};
 use crate::builtins::int;
-use crate::builtins::str::string_like::StringLike;
+use crate::builtins::str::string_like::{StringLike, find_byte};
 use crate::object::is_int;
 use crate::prelude::*;
 
@@ -33,10 +33,14 @@ pub fn interpolate<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, values: &Obj<'h>) -> Res
     let template = SmallVec::<[u8; 128]>::from_slice(StringLike::of(vm, this).bytes);
     let (is_text, out) = (this.is::<Str>(), Vec::with_capacity(template.len() + 32));
     let mut state = Interpolation { template: &template, at: 0, is_text, values, named: None, used: 0, out };
-    while let Some(length) = memchr::memchr(b'%', &template[state.at..]) {
+    while let Some(length) = find_byte(&template[state.at..], b'%') {
         state.out.extend_from_slice(&template[state.at..][..length]);
         state.at += length + 1;
-        if state.take(b'%') { state.out.push(b'%') } else { state.convert(vm)? }
+        if state.take(b'%') {
+            state.out.push(b'%');
+        } else if state.convert_plainly(vm).is_none() {
+            state.convert(vm)?;
+        }
     }
     state.out.extend_from_slice(&template[state.at..]);
     if state.used < values.view::<Tuple>(vm).map_or(1, Tuple::len) && !state.has_mapping(vm) {
@@ -122,6 +126,29 @@ impl<'h> Interpolation<'_, 'h> {
         Ok(spec)
     }
 
+    /// Converts the next value, if it is a small integer or a string, the output stays short, and the field is only a letter.
+    #[inline]
+    fn convert_plainly(&mut self, vm: &Vm<'h>) -> Option<()> {
+        const SHORT_BYTES: usize = 4096;
+        let value = match self.values.view::<Tuple>(vm) {
+            _ if self.named.is_some() || self.out.len() > SHORT_BYTES => None,
+            Some(tuple) => tuple.items().get(self.used),
+            None => (self.used == 0).then(|| self.values.peek(vm)),
+        }?;
+        match (self.template.get(self.at)?, self.is_text, value.as_int()) {
+            (b'd', _, Some(n)) | (b's', true, Some(n)) => {
+                self.out.extend_from_slice(itoa::Buffer::new().format(n).as_bytes())
+            }
+            (b's', true, None) => {
+                self.out.extend_from_slice(vm.exact::<Str>(value).filter(|text| text.len() < SHORT_BYTES)?.as_bytes());
+            }
+            _ => return None,
+        }
+        (self.at, self.used) = (self.at + 1, self.used + 1);
+        Some(())
+    }
+
+    #[inline(never)]
     fn convert(&mut self, vm: &mut Vm<'h>) -> Res<'h, ()> {
         if self.take(b'(') {
             self.read_key(vm)?;

@@ -1,9 +1,8 @@
 //! The operators of `int`: in machine words where the operands fit, and otherwise on big integers.
 
 use std::cmp::Ordering;
-use std::ops::Range;
 
-use num_bigint::{BigInt, BigUint, Sign};
+use num_bigint::{BigInt, Sign};
 use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 
@@ -45,8 +44,8 @@ pub fn division_by_zero<'h>(vm: &Vm<'h>) -> Raised<'h> {
     vm.error(Builtin::ZeroDivisionError, "division by zero")
 }
 
-#[inline]
-fn in_words(op: BinaryOp, a: i64, b: i64) -> Option<i128> {
+#[inline(always)]
+pub(crate) fn in_words(op: BinaryOp, a: i64, b: i64) -> Option<i128> {
     let (x, y) = (i128::from(a), i128::from(b));
     Some(match op {
         BinaryOp::Add => x + y,
@@ -65,7 +64,7 @@ fn in_words(op: BinaryOp, a: i64, b: i64) -> Option<i128> {
 
 /// The number, if `value` is an `int` that is not negative and has at most two digits.
 #[inline]
-fn as_u128(value: Ref<'_, '_>) -> Option<u128> {
+pub(super) fn as_u128(value: Ref<'_, '_>) -> Option<u128> {
     let Some(int) = value.view::<Int>() else { return as_i64(value)?.try_into().ok() };
     let digits = (!int.is_negative() && int.digits().len() <= 2).then(|| int.digits())?;
     Some(digits.rev().fold(0, |high, digit| high << 64 | u128::from(digit)))
@@ -113,38 +112,36 @@ pub(super) fn operate<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h
     Ok(Answer(Some(result?)))
 }
 
-/// The digits of `int` in `range`, if it is a big one that is not negative.
-fn some_digits(int: Ref<'_, '_>, range: Range<usize>) -> Option<BigUint> {
-    let bytes = int.view::<Int>().filter(|int| !int.is_negative())?.bytes();
-    let offset = |digit: usize| digit.saturating_mul(8).min(bytes.len());
-    Some(BigUint::from_bytes_le(&bytes[offset(range.start)..offset(range.end)]))
-}
-
-/// The results that depend on only a part of a long operand, in a time that does not depend on the rest.
-fn from_part<'h>(op: BinaryOp, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<BigUint> {
-    let length = |int: Ref<'_, 'h>| bit_length(int).div_ceil(64) as usize;
-    let (long, short) = if length(a) < length(b) { (b, a) } else { (a, b) };
-    let natural = |int: Ref<'_, 'h>| as_u128(int).map(BigUint::from).or_else(|| some_digits(int, 0..usize::MAX));
+/// The results that do not depend on the digits of a long operand, in a time that does not depend on how many they are.
+fn evident<'h>(vm: &Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Option<Res<'h>> {
+    let is_natural =
+        |int: &Obj<'h>| int.view::<Int>(vm).map_or_else(|| int.as_int() >= Some(0), |int| !int.is_negative());
+    let is_less = || is_natural(a) && order(a.peek(vm), b.peek(vm)).is_lt();
     match op {
-        BinaryOp::And => Some(natural(short)? & some_digits(long, 0..length(short))?),
-        BinaryOp::RShift => {
-            let count = usize::try_from(as_i64(b)?).ok()?;
-            Some(some_digits(a, count / 64..usize::MAX)? >> (count % 64))
-        }
-        BinaryOp::Mul if length(short) == 0 => Some(BigUint::ZERO),
-        BinaryOp::FloorDiv | BinaryOp::Mod if length(a) < length(b) && !b.view::<Int>()?.is_negative() => {
-            natural(a).map(|a| if op == BinaryOp::Mod { a } else { BigUint::ZERO })
-        }
+        BinaryOp::Mul if a.as_int() == Some(0) || b.as_int() == Some(0) => Some(Ok(Handle::small(0))),
+        BinaryOp::FloorDiv if is_less() => Some(Ok(Handle::small(0))),
+        BinaryOp::Mod if is_less() => Some(super::plain(vm, a)),
         _ => None,
     }
 }
 
 fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
-    if let Some(result) = from_part(op, a.peek(vm), b.peek(vm)) {
-        return vm.new_bigint(&result.into());
+    if let Some(result) = evident(vm, op, a, b) {
+        return result;
+    }
+    // These read only a part of a long operand, and need no room for the rest.
+    if matches!(op, BinaryOp::And | BinaryOp::RShift)
+        && let Some(result) = digits::operate_on_bits(vm, op, a.peek(vm), b.peek(vm))
+    {
+        return result;
     }
     vm.reserve(a.peek(vm).size() + b.peek(vm).size())?;
-    if let Some(result) = digits::operate(vm, op, a.peek(vm), b.peek(vm)) {
+    let in_place = if matches!(op, BinaryOp::Or | BinaryOp::Xor | BinaryOp::LShift) {
+        digits::operate_on_bits
+    } else {
+        digits::operate
+    };
+    if let Some(result) = in_place(vm, op, a.peek(vm), b.peek(vm)) {
         return result;
     }
     let (a, b) = (big(vm, a), big(vm, b));
@@ -207,6 +204,11 @@ pub(super) fn power<'h>(vm: &mut Vm<'h>, base: &Obj<'h>, exponent: &Obj<'h>, mod
     }
     if !modulus.is_none() {
         return modular_power(vm, &big(vm, base), &big(vm, exponent), &big(vm, modulus)).into_obj(vm);
+    }
+    if let Some(n) =
+        base.as_int().zip(exponent.as_int()).and_then(|(base, count)| base.checked_pow(count.try_into().ok()?))
+    {
+        return vm.new_int(n);
     }
     let count = big(vm, exponent);
     if count.is_negative() {

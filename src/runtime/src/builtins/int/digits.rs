@@ -1,4 +1,4 @@
-//! The linear operations on long integers, done on their digits where they lie.
+//! The operations on long integers that take less time than copying them out would, done on their digits where they lie.
 
 use smallvec::SmallVec;
 
@@ -6,7 +6,10 @@ use crate::object::{Int, as_i64};
 use crate::prelude::*;
 
 /// The least significant first.
-type Digits = SmallVec<[u64; 8]>;
+type Digits = SmallVec<[u64; 16]>;
+
+/// Operands of up to so many digits are multiplied and divided here, as at school.
+const SCHOOL_DIGITS: usize = 24;
 
 /// An integer's sign and magnitude.
 struct Parts<'a> {
@@ -17,6 +20,7 @@ struct Parts<'a> {
 }
 
 impl<'a> Parts<'a> {
+    #[inline(always)]
     fn of(value: Ref<'a, '_>) -> Option<Self> {
         Some(match value.view::<Int>() {
             Some(int) => Self { is_negative: int.is_negative(), long: int.bytes().as_chunks().0, short: [[0; 8]] },
@@ -39,8 +43,8 @@ fn words(digits: &[[u8; 8]]) -> impl DoubleEndedIterator<Item = u64> {
 
 /// `long` and `short` combined by `step`, which passes on a carry or a borrow. That is the last digit.
 #[inline(always)]
-fn ripple(long: &[[u8; 8]], short: &[[u8; 8]], step: impl Fn(u64, u64, bool) -> (u64, bool)) -> Digits {
-    let (mut result, mut carry) = (Digits::from_elem(0, long.len() + 1), false);
+fn ripple(result: &mut [u64], long: &[[u8; 8]], short: &[[u8; 8]], step: impl Fn(u64, u64, bool) -> (u64, bool)) {
+    let mut carry = false;
     let (low, high) = result.split_at_mut(short.len());
     for (digit, (a, b)) in low.iter_mut().zip(words(long).zip(words(short))) {
         (*digit, carry) = step(a, b, carry);
@@ -49,16 +53,109 @@ fn ripple(long: &[[u8; 8]], short: &[[u8; 8]], step: impl Fn(u64, u64, bool) -> 
         (*digit, carry) = step(a, 0, carry);
     }
     result[long.len()] = carry.into();
+}
+
+#[inline(always)]
+fn zeros(length: usize) -> Digits {
+    if length <= 16 { Digits::from_buf_and_len([0; 16], length) } else { Digits::from_vec(vec![0; length]) }
+}
+
+/// `result` starts as zeros.
+fn multiply(result: &mut [u64], long: &[[u8; 8]], short: &[[u8; 8]]) {
+    for (row, factor) in words(short).enumerate() {
+        let (row, mut carry) = (&mut result[row..], 0);
+        for (digit, a) in row.iter_mut().zip(words(long)) {
+            (*digit, carry) = a.carrying_mul_add(factor, *digit, carry);
+        }
+        row[long.len()] = carry;
+    }
+}
+
+#[inline(always)]
+fn double(high: u64, low: u64) -> u128 {
+    u128::from(high) << 64 | u128::from(low)
+}
+
+/// Divides `digits` by one that is not zero, and returns the remainder.
+fn divide_short(digits: &mut [u64], divisor: u64) -> u64 {
+    digits.iter_mut().rfold(0, |remainder, digit| {
+        let low = *digit;
+        *digit = (double(remainder, low) / u128::from(divisor)) as u64;
+        low.wrapping_sub(digit.wrapping_mul(divisor))
+    })
+}
+
+/// `digits` moved up by less than 64 bits, with one more digit.
+#[inline(always)]
+fn shifted(digits: &[[u8; 8]], shift: u32) -> Digits {
+    let mut result = zeros(digits.len() + 1);
+    shift_into(&mut result, digits, shift);
     result
 }
 
-fn scale(long: &[[u8; 8]], factor: u64) -> Digits {
-    let (mut result, mut carry) = (Digits::from_elem(0, long.len() + 1), 0);
-    for (digit, a) in result.iter_mut().zip(words(long)) {
-        (*digit, carry) = a.carrying_mul(factor, carry);
+#[inline(always)]
+fn shift_into(result: &mut [u64], digits: &[[u8; 8]], shift: u32) {
+    let mut below = 0;
+    for (to, digit) in result.iter_mut().zip(words(digits)) {
+        *to = (double(digit, std::mem::replace(&mut below, digit)) << shift >> 64) as u64;
     }
-    result[long.len()] = carry;
-    result
+    result[digits.len()] = (u128::from(below) << shift >> 64) as u64;
+}
+
+/// The quotient or else the remainder, by Knuth's algorithm D. `b` is no longer than `a`, and its last digit is not zero.
+fn divide(a: &[[u8; 8]], b: &[[u8; 8]], wants_quotient: bool) -> Digits {
+    if let &[divisor] = b {
+        let mut quotient = shifted(a, 0);
+        let remainder = divide_short(&mut quotient[..a.len()], u64::from_le_bytes(divisor));
+        return if wants_quotient { quotient } else { Digits::from_elem(remainder, 1) };
+    }
+    // With the divisor's top bit set, an estimate from the leading digits is at most two too large.
+    let (length, shift) = (b.len(), u64::from_le_bytes(b[b.len() - 1]).leading_zeros());
+    let (mut all, divisor) = (shifted(a, shift), shifted(b, shift));
+    for place in (0..=a.len() - length).rev() {
+        let window = &mut all[place..=place + length];
+        let estimate = double(window[length], window[length - 1]) / u128::from(divisor[length - 1]);
+        let (mut estimate, mut carry, mut is_negative) = (estimate.try_into().unwrap_or(u64::MAX), 0, false);
+        for (digit, &factor) in window.iter_mut().zip(&divisor) {
+            let taken;
+            (taken, carry) = factor.carrying_mul(estimate, carry);
+            (*digit, is_negative) = digit.borrowing_sub(taken, is_negative);
+        }
+        while is_negative {
+            let mut overflows = false;
+            for (digit, &term) in window.iter_mut().zip(&divisor) {
+                (*digit, overflows) = digit.carrying_add(term, overflows);
+            }
+            (estimate, is_negative) = (estimate - 1, !overflows);
+        }
+        // The top digit has become zero, so the quotient can grow down in its place.
+        window[length] = estimate;
+    }
+    if wants_quotient {
+        return Digits::from_slice(&all[length..]);
+    }
+    all.truncate(length);
+    all.iter_mut().rfold(0, |above, digit| std::mem::replace(digit, (double(above, *digit) >> shift) as u64));
+    all
+}
+
+/// The decimal digits of the magnitude of `int`, unless it is long enough for a cleverer method.
+pub(super) fn decimal(int: &Int<'_>) -> Option<String> {
+    /// The most decimal digits that always fit in one of ours.
+    const GROUP: usize = 19;
+    let mut rest = (int.digits().len() <= SCHOOL_DIGITS).then(|| shifted(int.bytes().as_chunks().0, 0))?;
+    let mut groups = Digits::new();
+    while let Some(last) = rest.iter().rposition(|&digit| digit != 0) {
+        groups.push(divide_short(&mut rest[..=last], 10_u64.pow(GROUP as u32)));
+    }
+    let (mut text, mut buffer) = (String::with_capacity(groups.len() * GROUP), itoa::Buffer::new());
+    text.push_str(buffer.format(groups.pop()?));
+    for &group in groups.iter().rev() {
+        let digits = buffer.format(group);
+        text.extend(std::iter::repeat_n('0', GROUP - digits.len()));
+        text.push_str(digits);
+    }
+    Some(text)
 }
 
 /// The quotient, if it is small and the leading digits decide it.
@@ -70,6 +167,7 @@ fn small_quotient(a: &[[u8; 8]], b: &[[u8; 8]]) -> Option<u64> {
     least.try_into().ok().filter(|_| least == most)
 }
 
+#[inline(never)]
 fn build<'h>(vm: &Vm<'h>, is_negative: bool, digits: &[u64]) -> Res<'h> {
     match &digits[..digits.iter().rposition(|&digit| digit != 0).map_or(0, |last| last + 1)] {
         [] => Ok(Handle::small(0)),
@@ -78,21 +176,70 @@ fn build<'h>(vm: &Vm<'h>, is_negative: bool, digits: &[u64]) -> Res<'h> {
     }
 }
 
-/// `a op b`, if it is a sum, a difference, a product with one digit, or an evident quotient.
+/// `a op b`, if it is a sum, a difference, a product or quotient with a short operand, or an evident quotient.
 pub(super) fn operate<'h>(vm: &Vm<'h>, op: BinaryOp, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<Res<'h>> {
     let (a, mut b) = (Parts::of(a)?, Parts::of(b)?);
     b.is_negative ^= op == BinaryOp::Sub;
     let (x, y, signs_differ) = (a.digits(), b.digits(), a.is_negative != b.is_negative);
     let is_less = x.len().cmp(&y.len()).then_with(|| words(x).rev().cmp(words(y).rev())).is_lt();
     let (long, short, long_is_negative) = if is_less { (y, x, b.is_negative) } else { (x, y, a.is_negative) };
-    let (is_negative, digits) = match (op, short) {
-        (BinaryOp::Add | BinaryOp::Sub, _) if signs_differ => {
-            (long_is_negative, ripple(long, short, u64::borrowing_sub))
+    Some(match (op, short) {
+        (BinaryOp::Add | BinaryOp::Sub, _) => {
+            let sum = &mut zeros(long.len() + 1)[..];
+            if signs_differ {
+                ripple(sum, long, short, u64::borrowing_sub)
+            } else {
+                ripple(sum, long, short, u64::carrying_add)
+            }
+            build(vm, long_is_negative, sum)
         }
-        (BinaryOp::Add | BinaryOp::Sub, _) => (long_is_negative, ripple(long, short, u64::carrying_add)),
-        (BinaryOp::Mul, &[factor]) => (signs_differ, scale(long, u64::from_le_bytes(factor))),
-        (BinaryOp::FloorDiv, _) if !signs_differ => (false, Digits::from_elem(small_quotient(x, y)?, 1)),
+        (BinaryOp::Mul, _) if short.len() == 1 || long.len() <= SCHOOL_DIGITS => {
+            let product = &mut zeros(long.len() + short.len())[..];
+            multiply(product, long, short);
+            build(vm, signs_differ, product)
+        }
+        (BinaryOp::FloorDiv, _) if !signs_differ && let Some(quotient) = small_quotient(x, y) => {
+            build(vm, false, &[quotient])
+        }
+        (BinaryOp::FloorDiv | BinaryOp::Mod, [.., top])
+            if !signs_differ && !is_less && *top != [0; 8] && (short.len() == 1 || long.len() <= 2 * SCHOOL_DIGITS) =>
+        {
+            build(vm, op == BinaryOp::Mod && a.is_negative, &divide(x, y, op == BinaryOp::FloorDiv))
+        }
+        _ => return None,
+    })
+}
+
+/// `a op b`, if neither is negative and it is a bitwise operation, or a shift that does not make `a` much longer.
+pub(super) fn operate_on_bits<'h>(vm: &Vm<'h>, op: BinaryOp, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<Res<'h>> {
+    let count = as_i64(b).and_then(|count| usize::try_from(count).ok());
+    let (a, b) = (Parts::of(a).filter(|a| !a.is_negative)?, Parts::of(b).filter(|b| !b.is_negative)?);
+    let (x, y) = (a.digits(), b.digits());
+    let (long, short) = if x.len() < y.len() { (y, x) } else { (x, y) };
+    let length = match op {
+        BinaryOp::And => short.len(),
+        BinaryOp::Or | BinaryOp::Xor => long.len(),
+        BinaryOp::LShift => x.len() + count.filter(|&count| count < 64 * SCHOOL_DIGITS)? / 64 + 1,
+        BinaryOp::RShift => x.len().saturating_sub(count? / 64),
         _ => return None,
     };
-    Some(build(vm, is_negative, &digits))
+    let (result, count) = (&mut zeros(length)[..], count.unwrap_or(0));
+    match op {
+        BinaryOp::LShift => shift_into(&mut result[count / 64..], x, count as u32 % 64),
+        BinaryOp::RShift => {
+            let mut above = 0;
+            for (to, digit) in result.iter_mut().rev().zip(words(x).rev()) {
+                *to = (double(std::mem::replace(&mut above, digit), digit) >> (count % 64)) as u64;
+            }
+        }
+        _ => {
+            result.iter_mut().zip(words(long)).for_each(|(to, digit)| *to = digit);
+            result.iter_mut().zip(words(short)).for_each(|(to, digit)| match op {
+                BinaryOp::And => *to &= digit,
+                BinaryOp::Or => *to |= digit,
+                _ => *to ^= digit,
+            });
+        }
+    }
+    Some(build(vm, false, result))
 }

@@ -6,7 +6,7 @@ pub mod long;
 pub mod slots;
 pub mod text;
 
-use num_bigint::{BigInt, BigUint, Sign};
+use num_bigint::{BigInt, Sign};
 use num_traits::{Signed, ToPrimitive};
 use smallvec::SmallVec;
 
@@ -54,7 +54,10 @@ pub fn bit_length(int: Ref<'_, '_>) -> u64 {
 
 #[inline]
 pub fn to_float<'h>(vm: &Vm<'h>, int: Ref<'_, 'h>) -> Res<'h, f64> {
-    let float = as_i64(int).map(|n| n as f64).or_else(|| big(vm, &int.root(vm)).to_f64().filter(|x| x.is_finite()));
+    let float = as_i64(int)
+        .map(|n| n as f64)
+        .or_else(|| arithmetic::as_u128(int).map(|n| n as f64))
+        .or_else(|| big(vm, &int.root(vm)).to_f64().filter(|x| x.is_finite()));
     float.ok_or_else(|| vm.error(Builtin::OverflowError, "int too large to convert to float"))
 }
 
@@ -66,9 +69,12 @@ pub fn plain<'h>(vm: &Vm<'h>, int: &Obj<'h>) -> Res<'h> {
 
 /// `int(value)`.
 pub fn convert<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h> {
+    if let Some(x) = value.value().as_float() {
+        return super::float::truncate(vm, x);
+    }
     match vm.try_unary(TypeSlot::Int, value)? {
         Some(int) if is_int(&int) => {
-            vm.check_strict(TypeSlot::Int.name(), &int, Builtin::Int).and_then(|()| plain(vm, &int))
+            vm.check_strict(const { TypeSlot::Int.name() }, &int, Builtin::Int).and_then(|()| plain(vm, &int))
         }
         Some(other) => Err(vm.type_error(format!("__int__ returned non-int (type {})", vm.type_name(&other)))),
         None if vm.slot(value, TypeSlot::Index).is_some() => vm.index(value).and_then(|index| plain(vm, &index)),
@@ -188,22 +194,26 @@ impl<'h> Int<'h> {
     }
 
     #[slot]
-    fn __neg__(vm: &Vm<'h>, this: &Obj<'h>) -> BigInt {
-        -big(vm, this)
+    fn __neg__(vm: &Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        if let Some(n) = this.as_int() {
+            return vm.new_int(-n);
+        }
+        digits::operate(vm, BinaryOp::Sub, Ref::int(0), this.peek(vm)).unwrap_or_else(|| vm.new_bigint(&-big(vm, this)))
     }
 
     #[slot]
     fn __abs__(vm: &Vm<'h>, this: &Obj<'h>) -> Res<'h> {
         match (this.as_int(), this.view::<Int>(vm)) {
             (Some(n), _) => vm.new_int(n.abs()),
-            (_, Some(int)) if int.is_negative() => vm.new_bigint(&-big(vm, this)),
+            (_, Some(int)) if int.is_negative() => Self::__neg__(vm, this),
             _ => plain(vm, this),
         }
     }
 
     #[slot]
-    fn __invert__(vm: &Vm<'h>, this: &Obj<'h>) -> BigInt {
-        !big(vm, this)
+    fn __invert__(vm: &Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        digits::operate(vm, BinaryOp::Sub, Ref::int(-1), this.peek(vm))
+            .unwrap_or_else(|| vm.new_bigint(&!big(vm, this)))
     }
 
     #[slot]
@@ -287,6 +297,18 @@ impl<'h> Int<'h> {
     ) -> Res<'h, Handle<'h, Bytes<'h>>> {
         let length =
             usize::try_from(length.unwrap_or(1)).map_err(|_| vm.value_error("length argument must be non-negative"))?;
+        if let (Some(n), 1..=16) = (as_i64(this.peek(vm)).map(i128::from), length) {
+            let unused = 128 - length * 8;
+            if if signed == Some(true) {
+                n << unused >> unused == n
+            } else {
+                n >= 0 && n.leading_zeros() as usize >= unused
+            } {
+                let bytes =
+                    if byteorder == Some(ByteOrder::Little) { n.to_le_bytes() } else { (n << unused).to_be_bytes() };
+                return vm.new_bytes(&bytes[..length]);
+            }
+        }
         let n = big(vm, this);
         let mut digits = match n.sign() {
             Sign::NoSign => Vec::new(),
@@ -316,16 +338,22 @@ impl<'h> Int<'h> {
         #[default = "False"]
         signed: Option<bool>,
     ) -> Res<'h> {
-        let mut digits = bytes::convert(vm, bytes)?.get(vm).bytes().to_vec();
-        if byteorder != Some(ByteOrder::Little) {
-            digits.reverse();
-        }
-        let n = if signed == Some(true) {
-            BigInt::from_signed_bytes_le(&digits)
-        } else {
-            BigUint::from_bytes_le(&digits).into()
-        };
-        let int = vm.new_bigint(&n)?;
+        let bytes =
+            vm.exact::<Bytes>(bytes).map(|bytes| bytes.root(vm)).map_or_else(|| bytes::convert(vm, bytes), Ok)?;
+        vm.reserve(3 * bytes.get(vm).bytes().len())?;
+        let (bytes, is_little) = (bytes.get(vm).bytes(), byteorder == Some(ByteOrder::Little));
+        let int = match (signed == Some(true), is_little) {
+            (is_signed, _) if (1..=8).contains(&bytes.len()) => {
+                let append = |word: u64, &byte| word << 8 | u64::from(byte);
+                let word = if is_little { bytes.iter().rfold(0, append) } else { bytes.iter().fold(0, append) };
+                let unused = 64 - bytes.len() * 8;
+                if is_signed { vm.new_int((word << unused) as i64 >> unused) } else { word.into_obj(vm) }
+            }
+            (true, true) => vm.new_bigint(&BigInt::from_signed_bytes_le(bytes)),
+            (true, false) => vm.new_bigint(&BigInt::from_signed_bytes_be(bytes)),
+            (false, true) => vm.new_bigint(&BigInt::from_bytes_le(Sign::Plus, bytes)),
+            (false, false) => vm.new_bigint(&BigInt::from_bytes_be(Sign::Plus, bytes)),
+        }?;
         if cls.same(vm.class(Builtin::Int)) { Ok(int) } else { vm.call(cls, &[&int]) }
     }
 }

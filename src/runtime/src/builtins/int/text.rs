@@ -6,7 +6,7 @@ use num_bigint::Sign;
 use rustpython_unicode::{Ucd, classify};
 
 use super::{big, bit_length, long};
-use crate::object::as_i64;
+use crate::object::{Int, as_i64};
 use crate::prelude::*;
 
 const DEFAULT_MAX_DIGITS: usize = 4300;
@@ -41,17 +41,49 @@ fn check_digits<'h>(vm: &Vm<'h>, count: usize, is_parsing: bool) -> Res<'h, ()> 
     )))
 }
 
+/// Writes the digits of `n` at the end of `buffer`, and returns where they start. `radix` is a power of two.
+fn write_bit_groups(buffer: &mut [u8], mut n: u64, radix: u32) -> usize {
+    let mut start = buffer.len();
+    loop {
+        start -= 1;
+        buffer[start] = b"0123456789abcdef"[n as usize & (radix as usize - 1) & 15];
+        n >>= radix.trailing_zeros();
+        if n == 0 {
+            return start;
+        }
+    }
+}
+
+/// The literal for an `int` in a `radix` that is a power of two, whose prefix ends with `letter`.
+pub fn literal<'h>(vm: &mut Vm<'h>, int: &Obj<'h>, letter: u8, radix: u32) -> Res<'h, Handle<'h, Str<'h>>> {
+    let Some(n) = as_i64(int.peek(vm)) else {
+        let (is_negative, mut text) = digits(vm, int, radix)?;
+        text.insert_str(0, &format!("{}0{}", if is_negative { "-" } else { "" }, char::from(letter)));
+        return vm.new_str(text);
+    };
+    let mut buffer = [0; 67];
+    let start = write_bit_groups(&mut buffer, n.unsigned_abs(), radix) - 3;
+    buffer[start..start + 3].copy_from_slice(&[b'-', b'0', letter]);
+    vm.new_ascii(&buffer[start + usize::from(n >= 0)..])
+}
+
 /// Whether the `int` is negative, and the lower-case digits of its magnitude.
 pub fn digits<'h>(vm: &mut Vm<'h>, int: &Obj<'h>, radix: u32) -> Res<'h, (bool, String)> {
     if let Some(n) = as_i64(int.peek(vm)) {
-        let magnitude = n.unsigned_abs();
         let digits = match radix {
-            2 => format!("{magnitude:b}"),
-            8 => format!("{magnitude:o}"),
-            16 => format!("{magnitude:x}"),
-            _ => itoa::Buffer::new().format(magnitude).into(),
+            10 => itoa::Buffer::new().format(n.unsigned_abs()).into(),
+            _ => {
+                let mut buffer = [0; 64];
+                let start = write_bit_groups(&mut buffer, n.unsigned_abs(), radix);
+                buffer[start..].iter().map(|&digit| char::from(digit)).collect()
+            }
         };
         return Ok((n < 0, digits));
+    }
+    if let Some(int) = int.view::<Int>(vm).filter(|_| radix == 10)
+        && let Some(digits) = super::digits::decimal(int)
+    {
+        return Ok((int.is_negative(), digits));
     }
     let check = |vm: &Vm<'h>, count| if radix == 10 { check_digits(vm, count, false) } else { Ok(()) };
     check(vm, bit_length(int.peek(vm)) as usize * 3 / 10)?;

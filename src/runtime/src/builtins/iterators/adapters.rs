@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
-use super::cursors::next_in_place;
+use super::cursors::{next_in_place, peek_in_place};
 use super::{ITERATOR, Next, step_in_place};
 use crate::builtins::range::read_integer;
 use crate::builtins::tuple::sequence::{GENERIC, items_of};
@@ -86,12 +86,25 @@ pub fn iterators_over<'h>(vm: &mut Vm<'h>, iterables: &[Obj<'h>]) -> Res<'h, Han
     vm.new_tuple(iterators)
 }
 
+/// Whether `iterators` are a few distinct ones, each over a list or tuple and not at its end.
+#[inline]
+fn have_items_in_place<'h>(vm: &Vm<'h>, iterators: Fields<'_, 'h>) -> bool {
+    let is_ready = |(place, iterator): (usize, Ref<'_, 'h>)| {
+        peek_in_place(vm, iterator).is_some() && !iterators.iter().take(place).any(|earlier| earlier.same(iterator))
+    };
+    (1..=8).contains(&iterators.len()) && iterators.iter().enumerate().all(is_ready)
+}
+
 /// An item from each of the tuple `iterators`, up to the first that has none.
 #[inline]
 fn next_row<'h>(vm: &mut Vm<'h>, iterators: &Obj<'h>) -> Res<'h, SmallVec<[Handle<'h>; 4]>> {
     let mut row = SmallVec::new();
+    items_of(vm, iterators)
+        .iter()
+        .map_while(|iterator| next_in_place(vm, iterator))
+        .for_each(|item| row.push(item.root(vm)));
     while let Some(iterator) = items_of(vm, iterators).get(row.len()).map(|iterator| iterator.root(vm))
-        && let Some(item) = vm.next(&iterator)?
+        && let Some(item) = vm.next_from(&iterator)?
     {
         row.push(item);
     }
@@ -158,6 +171,11 @@ impl<'h> Zip<'h> {
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
         if let Some(item) = step_in_place(vm, this.peek(vm)) {
             return item.into_obj(vm).map(Some);
+        }
+        let iterators = this.get(vm).iterators().expect::<Tuple>().items();
+        if have_items_in_place(vm, iterators) {
+            let row = iterators.iter().map(|iterator| next_in_place(vm, iterator).unwrap_or(Ref::NONE));
+            return Ok(Some(vm.new_tuple(row)?.erase()));
         }
         Self::full_row(vm, this)?.map(|row| vm.new_tuple(&row).map(Handle::erase)).transpose()
     }

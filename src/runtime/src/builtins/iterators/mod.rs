@@ -6,9 +6,9 @@ mod steps;
 
 use crate::prelude::*;
 pub use adapters::{CALLABLE_ITERATOR, CallableIterator, ENUMERATE, FILTER, MAP, ZIP, iterators_over};
-pub use cursors::TABLE_CURSOR;
 pub use cursors::{LIST_ITERATOR, LIST_REVERSE_ITERATOR, REVERSED, SEQUENCE_ITERATOR, TUPLE_ITERATOR, TableCursor};
-pub use steps::{Item, step_in_place};
+pub use cursors::{TABLE_CURSOR, next_in_place};
+pub use steps::{Item, expected_length, step_in_place, steps_in_place};
 
 /// What `__next__` returns.
 pub type Next<'h> = Res<'h, Option<Handle<'h>>>;
@@ -42,11 +42,22 @@ impl<'h> Vm<'h> {
     ) -> Next<'h> {
         let Some(iterator) = field(owner.get(self)).filled() else { return Ok(None) };
         if !self.needs_safe_point()
-            && let Some(item) = cursors::next_in_place(self, iterator)
+            && let Some(item) = next_in_place(self, iterator)
         {
             return Ok(Some(item.root(self)));
         }
         self.next(&iterator.root(self))
+    }
+
+    /// As [`next_of`](Self::next_of), for an iterator that is at hand.
+    #[inline]
+    pub fn next_from(&mut self, iterator: &Obj<'h>) -> Next<'h> {
+        if !self.needs_safe_point()
+            && let Some(item) = next_in_place(self, iterator.peek(self))
+        {
+            return Ok(Some(item.root(self)));
+        }
+        self.next(iterator)
     }
 
     /// Whether `predicate`, or with `None` the item itself, says yes to `item`.

@@ -1,10 +1,10 @@
-//! `list.sort`. It finds the order of the keys' places first, and moves the items once.
+//! `list.sort`. It finds the order outside the heap, and moves the items once.
 
 use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use crate::object::{as_f64, quick_eq};
+use crate::object::as_f64;
 use crate::prelude::*;
 
 /// Runs shorter than this are lengthened by insertion.
@@ -14,7 +14,8 @@ const MIN_RUN: usize = 32;
 pub fn sort<'h>(vm: &mut Vm<'h>, list: &Obj<'h, List<'h>>, key: Option<&Obj<'h>>, reverse: bool) -> Res<'h, ()> {
     // The order, half of it again for merging, and the sorted items.
     vm.reserve(list.get(vm).len() * 20)?;
-    if key.is_none() && list.get(vm).len() < 2 {
+    let unsorted = list.get(vm).items();
+    if key.is_none() && (unsorted.len() < 2 || sort_uniform(vm, unsorted, unsorted, reverse)) {
         return Ok(());
     }
     let items = vm.alloc::<List>(0)?;
@@ -35,96 +36,110 @@ fn sort_detached<'h>(vm: &mut Vm<'h>, items: &Obj<'h, List<'h>>, key: Option<&Ob
             keys
         }
     };
-    // Reversing before and after keeps equal items in their order.
-    let mut order: SmallVec<[usize; 16]> = (0..keys.get(vm).len()).collect();
-    if reverse {
-        order.reverse();
-    }
-    if !sort_uniform(vm, keys.get(vm).items(), &mut order) {
-        merge_sort(&mut order, &mut |a, b| is_less(vm, &keys, a, b))?;
-    }
-    if reverse {
-        order.reverse();
+    if key.is_none() || !sort_uniform(vm, keys.get(vm).items(), items.get(vm).items(), reverse) {
+        let mut order: SmallVec<[usize; 16]> = (0..keys.get(vm).len()).collect();
+        in_direction(&mut order, reverse, |order| merge_sort(order, &mut |a, b| is_less(vm, &keys, a, b)))?;
+        let old = items.get(vm).items();
+        let sorted = vm.new_list(order.iter().map(|&at| old.get(at).unwrap_or(Ref::NONE)))?;
+        items.get(vm).swap(vm, sorted.get(vm));
     }
     if key.is_some() {
         // A list lets go of its last item first, but CPython releases keys from the first.
         keys.get(vm).items().reverse(vm);
     }
-    let old = items.get(vm).items();
-    let sorted = vm.new_list(order.iter().map(|&at| old.get(at).unwrap_or(Ref::NONE)))?;
-    items.get(vm).swap(vm, sorted.get(vm));
     Ok(())
 }
 
-/// Sorts `order` if the keys are all of one simple type, whose order is total, and there is room to copy them.
-fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, order: &mut [usize]) -> bool {
-    fn by<K>(order: &mut [usize], key: impl Fn(usize) -> Option<K>, compare: impl Fn(&K, &K) -> Ordering) -> bool {
-        let Some(mut pairs) = order.iter().map(|&at| Some((key(at)?, at))).collect::<Option<SmallVec<[_; 16]>>>()
-        else {
-            return false;
-        };
-        pairs.sort_by(|a, b| compare(&a.0, &b.0));
-        order.iter_mut().zip(pairs).for_each(|(place, (_, at))| *place = at);
+/// Reversing before and after keeps equal items in their order.
+#[inline]
+fn in_direction<T, R>(items: &mut [T], reverse: bool, sort: impl FnOnce(&mut [T]) -> R) -> R {
+    if reverse {
+        items.reverse();
+    }
+    let outcome = sort(items);
+    if reverse {
+        items.reverse();
+    }
+    outcome
+}
+
+/// Sorts `items` if their `keys` are all of one simple type, whose order is total, and there is room to copy them.
+fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, items: Fields<'_, 'h>, reverse: bool) -> bool {
+    #[inline(never)]
+    fn by<'a, 'h, K>(
+        vm: &Vm<'h>,
+        (keys, items, reverse): (Fields<'a, 'h>, Fields<'_, 'h>, bool),
+        read: impl Fn(Ref<'a, 'h>) -> Option<K>,
+        compare: impl Fn(&K, &K) -> Ordering,
+    ) -> bool {
+        let mut pairs = Vec::with_capacity(items.len());
+        for (key, item) in keys.iter().zip(items.iter()) {
+            let Some(key) = read(key) else { return false };
+            pairs.push((key, item));
+        }
+        if !reverse && pairs.is_sorted_by(|a, b| compare(&a.0, &b.0).is_le()) {
+            return true;
+        }
+        in_direction(&mut pairs, reverse, |pairs| pairs.sort_by(|a, b| compare(&a.0, &b.0)));
+        pairs.into_iter().enumerate().for_each(|(at, (_, item))| items.at(at).set(vm, item));
         true
     }
     // It takes up to three words for each key, and as many again for merging.
-    let bytes = order.len() * 48;
-    if !vm.has_room(bytes) || !vm.system_has(2 * bytes) {
-        return false;
+    let (bytes, all) = (items.len() * 48, (keys, items, reverse));
+    let has_room = items.len() < 2 * MIN_RUN || vm.has_room(bytes) && vm.system_has(2 * bytes);
+    let Some(first) = keys.get(0).filter(|_| has_room && keys.len() == items.len()) else { return false };
+    if first.as_int().is_some() {
+        by(vm, all, |key| key.as_int(), Ord::cmp)
+    } else if first.is::<Str>() {
+        let read = |key| vm.exact::<Str>(key).map(|text| (leading_word(text.as_bytes()), text));
+        by(vm, all, read, |a, b| a.0.cmp(&b.0).then_with(|| a.1.as_bytes().cmp(b.1.as_bytes())))
+    } else if let Some(model) = first.view::<Tuple>() {
+        let read = |key| is_record(vm, key, model).then_some(key);
+        by(vm, all, read, |&a, &b| vm.quick_order(a, b).unwrap_or(Ordering::Equal))
+    } else {
+        // Adding zero makes the two zeros one.
+        let read = |key| as_f64(key).filter(|x| !x.is_nan() && vm.is_exact(key, Builtin::Float)).map(|x| rank(x + 0.0));
+        as_f64(first).is_some() && by(vm, all, read, Ord::cmp)
     }
-    // Adding zero makes the two zeros one.
-    let float = |key| as_f64(key).filter(|x| !x.is_nan() && vm.is_exact(key, Builtin::Float)).map(|x| x + 0.0);
-    by(order, |at| keys.at(at).get().as_int(), Ord::cmp)
-        || by(order, |at| vm.exact::<Str>(keys.at(at).get()).map(Str::as_bytes), Ord::cmp)
-        || by(order, |at| float(keys.at(at).get()), f64::total_cmp)
-        || by(order, |at| record(vm, keys.at(at).get(), keys.at(0).get()), |a, b| order_records(a, b))
 }
 
-/// The items of `key`, if it is a tuple with a small integer or a string in each place where `model` has one.
-fn record<'a, 'h>(vm: &Vm<'h>, key: Ref<'a, 'h>, model: Ref<'_, 'h>) -> Option<&'a Tuple<'h>> {
-    let (tuple, model) = (key.view::<Tuple>().filter(|_| vm.is_exact(key, Builtin::Tuple))?, model.view::<Tuple>()?);
-    let are_alike = |(a, b): (Ref<'_, 'h>, Ref<'_, 'h>)| {
-        a.as_int().and(b.as_int()).is_some() || vm.exact::<Str>(a).and(vm.exact::<Str>(b)).is_some()
-    };
-    (tuple.len() == model.len() && tuple.items().iter().zip(model.items().iter()).all(are_alike)).then_some(tuple)
+/// An integer that is in order with those of other floats.
+fn rank(x: f64) -> i64 {
+    let bits = x.to_bits() as i64;
+    if bits < 0 { bits ^ i64::MAX } else { bits }
 }
 
+/// The first bytes as a number, which decides most comparisons.
 #[inline]
-fn order_records<'h>(a: &Tuple<'h>, b: &Tuple<'h>) -> Ordering {
-    let order = |(a, b): (Ref<'_, 'h>, Ref<'_, 'h>)| match a.as_int().zip(b.as_int()) {
-        Some((a, b)) => a.cmp(&b),
-        None => a.expect::<Str>().as_bytes().cmp(b.expect::<Str>().as_bytes()),
+fn leading_word(bytes: &[u8]) -> u64 {
+    let padded = || bytes.iter().rfold(0, |word, &byte| word >> 8 | u64::from(byte) << 56);
+    bytes.first_chunk().map_or_else(padded, |&chunk| u64::from_be_bytes(chunk))
+}
+
+/// Whether `key` is a tuple that has a small integer, a bool, a float or a string in each place where `model` has one.
+#[inline]
+fn is_record<'h>(vm: &Vm<'h>, key: Ref<'_, 'h>, model: &Tuple<'h>) -> bool {
+    let float = |value: Ref<'_, 'h>| value.value().as_float().filter(|x| !x.is_nan());
+    let are_alike = |(a, b): (Ref<'_, 'h>, Ref<'_, 'h>)| {
+        a.as_int().and(b.as_int()).is_some()
+            || vm.exact::<Str>(a).and(vm.exact::<Str>(b)).is_some()
+            || a.as_bool().and(b.as_bool()).is_some()
+            || float(a).and(float(b)).is_some()
     };
-    a.items().iter().zip(b.items().iter()).map(order).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    vm.exact::<Tuple>(key).is_some_and(|tuple| {
+        tuple.len() == model.len() && tuple.items().iter().zip(model.items().iter()).all(are_alike)
+    })
 }
 
 #[inline]
 fn is_less<'h>(vm: &mut Vm<'h>, keys: &Obj<'h, List<'h>>, a: usize, b: usize) -> Res<'h, bool> {
     let keys = keys.get(vm).items();
     let (a, b) = (keys.get(a).unwrap_or(Ref::NONE), keys.get(b).unwrap_or(Ref::NONE));
-    match vm.quick_less(a, b) {
-        Some(answer) => Ok(answer),
-        None => vm.compare_bool(Comparison::Lt, &a.root(vm), &b.root(vm)),
+    if let Some(answer) = vm.quick_less(a, b) {
+        return Ok(answer);
     }
-}
-
-impl<'h> Vm<'h> {
-    /// `a < b`, for simple values and flat tuples of them.
-    #[inline]
-    pub fn quick_less(&self, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
-        let (Some(a), Some(b)) = (self.exact::<Tuple>(a), self.exact::<Tuple>(b)) else {
-            return self.quick_compare(Comparison::Lt, a, b);
-        };
-        for (a, b) in a.items().iter().zip(b.items().iter()) {
-            let are_integers = a.as_int().and(b.as_int()).is_some();
-            if !a.same(b)
-                && (are_integers || !self.quick_compare(Comparison::Eq, a, b).or_else(|| quick_eq(self, a, b))?)
-            {
-                return self.quick_compare(Comparison::Lt, a, b);
-            }
-        }
-        Some(a.len() < b.len())
-    }
+    let answer = vm.compare_by_slots(Comparison::Lt, &a.root(vm), &b.root(vm))?;
+    vm.is_true(&answer)
 }
 
 /// A stable natural merge sort. Whatever `less` answers, `order` stays a permutation.

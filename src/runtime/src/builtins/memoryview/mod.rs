@@ -304,10 +304,12 @@ impl<'h> MemoryView<'h> {
 
     fn nest(&self, vm: &Vm<'h>, bytes: &[u8], dimensions: &[usize]) -> Res<'h> {
         let Some((&length, inner)) = dimensions.split_first() else { return self.scalar().read(vm, bytes) };
-        let list = vm.alloc::<List>(0)?;
-        bytes
-            .chunks((bytes.len() / length.max(1)).max(1))
-            .try_for_each(|row| list.get(vm).push(vm, self.nest(vm, row, inner)?))?;
+        let (list, scalar) = (vm.alloc::<List>(0)?, self.scalar());
+        let rows = bytes.chunks((bytes.len() / length.max(1)).max(1));
+        list.get(vm).reserve(vm, rows.len())?;
+        for row in rows {
+            list.get(vm).push(vm, if inner.is_empty() { scalar.read(vm, row) } else { self.nest(vm, row, inner) }?)?;
+        }
         Ok(list.erase())
     }
 

@@ -9,25 +9,39 @@ const QUICK_KEYS: usize = 4096;
 /// Changes a set by the items of an iterable.
 pub type Change<'h> = fn(&mut Vm<'h>, &Obj<'h, Set<'h>>, &Obj<'h>) -> Res<'h, ()>;
 
-/// Whether `visit` says yes to every item of `iterable`. It gets each with its hash.
+/// Whether `visit` says yes to every item of `iterable`. It gets each with its hash, but for those that `absorb` has dealt
+/// with, as in [`Iter::next_unabsorbed`](crate::object::Iter::next_unabsorbed).
+#[inline]
 pub fn all_hashed<'h>(
     vm: &mut Vm<'h>,
     iterable: &Obj<'h>,
+    absorb: impl Fn(&Vm<'h>, i64, Ref<'_, 'h>) -> bool,
     mut visit: impl FnMut(&mut Vm<'h>, i64, &Obj<'h>) -> Res<'h, bool>,
 ) -> Res<'h, bool> {
     let has_hashes = iterable.is::<Set>() || vm.is_exact(iterable, Builtin::Dict);
     let (mut items, mut next) = (if has_hashes { None } else { Some(vm.iterate(iterable)?) }, 0);
     loop {
         let (hash, item) = if let Some(items) = &mut items {
-            let Some(item) = items.next(vm)? else { return Ok(true) };
+            let item = items.next_unabsorbed(
+                vm,
+                #[inline(always)]
+                |vm, key| vm.quick_hash(key).is_some_and(|hash| absorb(vm, hash, key)),
+            )?;
+            let Some(item) = item else { return Ok(true) };
             (vm.hash_as(&item, "set element")?, item)
         } else {
-            let from_dict =
-                || iterable.view::<Dict>(vm)?.next_entry(next).map(|(at, entry)| (at, entry.hash, entry.key));
-            let entry = iterable.view::<Set>(vm).map_or_else(from_dict, |set| set.next_entry(next));
-            let Some((place, hash, key)) = entry else { return Ok(true) };
-            next = place + 1;
-            (hash, key.root(vm))
+            let (set, dict) = (iterable.view::<Set>(vm), iterable.view::<Dict>(vm));
+            loop {
+                let entry = match set {
+                    Some(set) => set.next_entry(next),
+                    None => dict.and_then(|dict| dict.next_entry(next)).map(|(at, entry)| (at, entry.hash, entry.key)),
+                };
+                let Some((place, hash, key)) = entry else { return Ok(true) };
+                next = place + 1;
+                if !absorb(vm, hash, key) {
+                    break (hash, key.root(vm));
+                }
+            }
         };
         if !visit(vm, hash, &item)? {
             return Ok(false);
@@ -35,12 +49,14 @@ pub fn all_hashed<'h>(
     }
 }
 
+#[inline]
 fn each_hashed<'h>(
     vm: &mut Vm<'h>,
     iterable: &Obj<'h>,
+    absorb: impl Fn(&Vm<'h>, i64, Ref<'_, 'h>) -> bool,
     mut visit: impl FnMut(&mut Vm<'h>, i64, &Obj<'h>) -> Res<'h, ()>,
 ) -> Res<'h, ()> {
-    all_hashed(vm, iterable, |vm, hash, item| visit(vm, hash, item).map(|()| true)).map(drop)
+    all_hashed(vm, iterable, absorb, |vm, hash, item| visit(vm, hash, item).map(|()| true)).map(drop)
 }
 
 #[inline]
@@ -91,27 +107,27 @@ pub fn include<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> 
             return Ok(());
         }
     }
-    if count(vm).is_some() {
-        return each_hashed(vm, other, |vm, hash, key| Set::insert(vm, set, hash, key));
-    }
-    let mut items = vm.iterate(other)?;
-    while let Some(key) = items.next_unabsorbed(vm, |vm, key| add_quickly(vm, set.get(vm), key))? {
-        let hash = vm.hash_as(&key, "set element")?;
-        Set::insert(vm, set, hash, &key)?;
-    }
-    Ok(())
+    let absorb = |vm: &Vm<'h>, hash, key: Ref<'_, 'h>| add_hashed(vm, set.get(vm), hash, key);
+    each_hashed(vm, other, absorb, |vm, hash, key| Set::insert(vm, set, hash, key))
 }
 
 /// Adds `key`, unless that takes Python code or a large table.
 #[inline]
 pub fn add_quickly<'h>(vm: &Vm<'h>, set: &Set<'h>, key: Ref<'_, 'h>) -> bool {
-    let Some(hash) = vm.quick_hash(key) else { return false };
+    vm.quick_hash(key).is_some_and(|hash| add_hashed(vm, set, hash, key))
+}
+
+#[inline(always)]
+fn add_hashed<'h>(vm: &Vm<'h>, set: &Set<'h>, hash: i64, key: Ref<'_, 'h>) -> bool {
     match set.probe(vm, hash, key) {
-        Some(Place::Vacant(place)) => {
-            (set.len() < QUICK_KEYS || !set.is_crowded(1)) && set.occupy(vm, place, hash, key).is_ok()
-        }
+        Some(Place::Vacant(place)) => occupy_quickly(vm, set, place, hash, key),
         found => found.is_some(),
     }
+}
+
+#[inline(always)]
+fn occupy_quickly<'h>(vm: &Vm<'h>, set: &Set<'h>, place: usize, hash: i64, key: Ref<'_, 'h>) -> bool {
+    (set.len() < QUICK_KEYS || !set.is_crowded(1)) && set.occupy(vm, place, hash, key).is_ok()
 }
 
 pub fn exclude<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, ()> {
@@ -119,7 +135,11 @@ pub fn exclude<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> 
         Some(large) if large.len() / 8 > set.get(vm).len() => intersection(vm, set, other)?.erase(),
         _ => other.own(vm),
     };
-    each_hashed(vm, &other, |vm, hash, key| discard(vm, set, hash, key).map(drop))?;
+    let absorb = |vm: &Vm<'h>, hash, key: Ref<'_, 'h>| match set.get(vm).probe(vm, hash, key) {
+        Some(Place::Found(place)) => set.get(vm).remove_at(vm, place).is_some(),
+        vacant => vacant.is_some(),
+    };
+    each_hashed(vm, &other, absorb, |vm, hash, key| discard(vm, set, hash, key).map(drop))?;
     set.get(vm).tidy(vm)
 }
 
@@ -129,6 +149,11 @@ pub fn toggle<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> R
     each_hashed(
         vm,
         &other,
+        |vm, hash, key| match set.get(vm).probe(vm, hash, key) {
+            Some(Place::Found(place)) => set.get(vm).remove_at(vm, place).is_some(),
+            Some(Place::Vacant(place)) => occupy_quickly(vm, set.get(vm), place, hash, key),
+            None => false,
+        },
         |vm, hash, key| if discard(vm, set, hash, key)? { Ok(()) } else { Set::insert(vm, set, hash, key) },
     )
 }
@@ -153,7 +178,11 @@ fn select<'h>(
         return Ok(result);
     }
     let result = empty_like(vm, model)?;
-    each_hashed(vm, walked, |vm, hash, key| {
+    let absorb = |vm: &Vm<'h>, hash, key: Ref<'_, 'h>| {
+        let is_present = searched.view::<Set>(vm).and_then(|set| set.has(vm, hash, key));
+        is_present.is_some_and(|is_present| is_present != wanted || add_hashed(vm, result.get(vm), hash, key))
+    };
+    each_hashed(vm, walked, absorb, |vm, hash, key| {
         let is_present = match searched.cast::<Set>() {
             Some(set) => holds(vm, set, hash, key)?,
             None => vm.contains(searched, key)?,
@@ -216,15 +245,36 @@ pub fn symmetric_difference<'h>(
 
 /// Whether every item of `part` is in `whole`.
 pub fn is_within<'h>(vm: &mut Vm<'h>, part: &Obj<'h>, whole: &Obj<'h>) -> Res<'h, bool> {
+    if let (Some(part), Some(whole)) = (part.view::<Set>(vm), whole.view::<Set>(vm))
+        && let Some(verdict) = is_within_quickly(vm, part, whole)
+    {
+        return Ok(verdict);
+    }
+    is_within_by_eq(vm, part, whole)
+}
+
+/// As [`is_within`], unless a key needs Python code.
+#[inline(always)]
+fn is_within_quickly<'h>(vm: &Vm<'h>, part: &Set<'h>, whole: &Set<'h>) -> Option<bool> {
+    if part.len() > whole.len() {
+        return Some(false);
+    }
+    for (hash, key) in part.entries() {
+        if !whole.has(vm, hash, key)? {
+            return Some(false);
+        }
+    }
+    Some(true)
+}
+
+#[inline(never)]
+fn is_within_by_eq<'h>(vm: &mut Vm<'h>, part: &Obj<'h>, whole: &Obj<'h>) -> Res<'h, bool> {
     let whole = as_set(vm, whole)?;
     if part.view::<Set>(vm).is_some_and(|part| part.len() > whole.get(vm).len()) {
         return Ok(false);
     }
-    let quick = part.view::<Set>(vm).and_then(|part| {
-        let mut verdicts = part.entries().map(|(hash, key)| whole.get(vm).has(vm, hash, key));
-        verdicts.find(|&verdict| verdict != Some(true)).unwrap_or(Some(true))
-    });
-    quick.map_or_else(|| all_hashed(vm, part, |vm, hash, key| holds(vm, &whole, hash, key)), Ok)
+    let absorb = |vm: &Vm<'h>, hash, key: Ref<'_, 'h>| whole.get(vm).has(vm, hash, key) == Some(true);
+    all_hashed(vm, part, absorb, |vm, hash, key| holds(vm, &whole, hash, key))
 }
 
 /// Compares two collections of these `lengths` as sets.

@@ -7,7 +7,7 @@ mod table;
 use super::iterators::{ITERATOR, Next, TABLE_CURSOR, TableCursor};
 use super::tuple::sequence::{GENERIC, comparisons, join_reprs, repr_once, sole_argument};
 use crate::prelude::*;
-pub use algebra::{Change, compare_by_inclusion, exclude, include, toggle};
+pub use algebra::{Change, add_quickly, compare_by_inclusion, exclude, include, toggle};
 use algebra::{difference, filled_like, holds, intersection, is_within, restrict, symmetric_difference, union};
 pub use constant::frozen_constant;
 pub use table::Set;
@@ -188,7 +188,8 @@ impl<'h> Set<'h> {
     fn isdisjoint(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &Obj<'h>) -> Res<'h, bool> {
         let longer = other.cast::<Self>().filter(|other| other.get(vm).len() > this.get(vm).len());
         let (walked, searched) = longer.map_or((other, this), |longer| (this.any(), longer));
-        algebra::all_hashed(vm, walked, |vm, hash, key| Ok(!holds(vm, searched, hash, key)?))
+        let absorb = |vm: &Vm<'h>, hash, key: Ref<'_, 'h>| searched.get(vm).has(vm, hash, key) == Some(false);
+        algebra::all_hashed(vm, walked, absorb, |vm, hash, key| Ok(!holds(vm, searched, hash, key)?))
     }
 }
 
@@ -237,6 +238,9 @@ impl<'h> Mutable {
 
     /// Adds an item, unless an equal one is there.
     fn add(vm: &mut Vm<'h>, this: &Obj<'h, Set<'h>>, object: &Obj<'h>) -> Res<'h, ()> {
+        if add_quickly(vm, this.get(vm), object.peek(vm)) {
+            return Ok(());
+        }
         let hash = vm.hash_as(object, "set element")?;
         Set::insert(vm, this, hash, object)
     }

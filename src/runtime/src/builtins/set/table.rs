@@ -29,6 +29,12 @@ layout! {
     }
 }
 
+/// Whether a table of `size` must grow once so many places are `filled`.
+#[inline(always)]
+fn is_crowded(filled: usize, size: usize) -> bool {
+    filled * 5 + 3 >= size * 3
+}
+
 /// Where a search ended.
 #[derive(Clone, Copy)]
 pub enum Place {
@@ -105,7 +111,7 @@ impl<'h> Set<'h> {
     }
 
     /// The first key from `place` on, after its place and hash.
-    #[inline]
+    #[inline(always)]
     pub fn next_entry(&self, place: usize) -> Option<(usize, i64, Ref<'_, 'h>)> {
         let words = self.words();
         let mut rest = words.slice(words.len().min(place * 2)..).chunks().zip(place..);
@@ -121,7 +127,15 @@ impl<'h> Set<'h> {
     /// Searches with `equal` for the keys that have this hash, unless that cannot tell.
     #[inline(always)]
     pub fn search(&self, hash: i64, equal: impl Fn(Ref<'_, 'h>) -> Option<bool>) -> Option<Place> {
-        let (words, mut probes) = (self.words(), Probes::new(hash, self.size()));
+        let words = self.words();
+        let mut probes = Probes::new(hash, (words.len() / 2).max(MIN_SIZE));
+        // Most searches end at the first place, and need nothing set up for the rest.
+        match words.chunk(probes.base * 2) {
+            Some([word, _]) if word.filled().is_none() => return Some(Place::Vacant(probes.base)),
+            Some([word, key]) if word.same(Ref::int(hash)) && equal(key)? => return Some(Place::Found(probes.base)),
+            Some([word, _]) if !word.is_none() => probes.offset = 1,
+            _ => {}
+        }
         loop {
             match probes.candidate(words, hash) {
                 Place::Found(place) if !equal(words.at(place * 2 + 1).get())? => {}
@@ -183,16 +197,31 @@ impl<'h> Set<'h> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_crowded(&self, more: usize) -> bool {
-        (self.filled.get() + more) * 5 >= (self.size() - 1) * 3
+        is_crowded(self.filled.get() + more, self.size())
     }
 
     /// Puts `key` in the vacant `place` that a search for it has just given.
-    #[inline]
+    #[inline(always)]
     pub fn occupy(&self, vm: &Vm<'h>, place: usize, hash: i64, key: Ref<'_, 'h>) -> Res<'h, ()> {
+        let words = self.words();
+        if is_crowded(self.filled.get() + 1, words.len() / 2)
+            || words.get(place * 2).is_none_or(|word| word.filled().is_some())
+        {
+            return self.occupy_any(vm, place, hash, key);
+        }
+        words.set_chunk(vm, place * 2, [Ref::int(hash), key]);
+        self.length.update(|length| length + 1);
+        self.filled.update(|filled| filled + 1);
+        Ok(())
+    }
+
+    /// The same, where the set may have no table or too small a one, or the place may have had a key.
+    #[inline(never)]
+    fn occupy_any(&self, vm: &Vm<'h>, place: usize, hash: i64, key: Ref<'_, 'h>) -> Res<'h, ()> {
         if self.words().is_empty() {
-            self.resize(vm, 0)?;
+            self.table().set(vm, Self::new_table(vm, 0)?);
         }
         let is_fresh = self.words().at(place * 2).filled().is_none();
         let must_grow = is_fresh && self.is_crowded(1);
@@ -234,9 +263,12 @@ impl<'h> Set<'h> {
         self.filled.set(self.len());
     }
 
-    #[inline]
+    #[inline(always)]
     fn empty_place(words: Fields<'_, 'h>, hash: i64) -> usize {
         let mut probes = Probes::new(hash, words.len() / 2);
+        if words.at(probes.base * 2).filled().is_none() {
+            return probes.base;
+        }
         loop {
             let place = probes.advance();
             if words.at(place * 2).filled().is_none() {
@@ -264,7 +296,10 @@ impl<'h> Set<'h> {
         if self.words().len() == other.words().len() && other.filled.get() == other.len() {
             self.words().copy_from(vm, other.words());
         } else {
-            other.entries().for_each(|(hash, key)| self.write(vm, Self::empty_place(self.words(), hash), hash, key));
+            let words = self.words();
+            for (hash, key) in other.entries() {
+                words.set_chunk(vm, Self::empty_place(words, hash) * 2, [Ref::int(hash), key]);
+            }
         }
         self.length.set(other.len());
         self.filled.set(other.len());

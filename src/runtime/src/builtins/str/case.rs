@@ -2,7 +2,7 @@
 
 use rustpython_unicode::{case, classify};
 
-use super::string_like::StringLike;
+use super::string_like::{Room, StringLike};
 use crate::prelude::*;
 
 /// Maps wide text with `wide`. Elsewhere `is_upper(previous, byte)` says which case a letter gets.
@@ -21,7 +21,9 @@ fn recase<'h>(
     let convert = |&byte: &u8| {
         if is_upper(previous.replace(byte), byte) { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() }
     };
-    string.build(vm, &string.bytes.iter().map(convert).collect::<Vec<_>>())
+    let fill =
+        |room: Room<'_>| room.0.iter_mut().zip(string.bytes.iter().map(convert)).for_each(|(to, byte)| *to = byte);
+    string.assemble(vm, string.len(), string.len(), fill)
 }
 
 /// Whether there is a unit, and all are of a class.

@@ -50,6 +50,13 @@ pub fn push_escape(out: &mut String, code: u32) {
     };
 }
 
+/// Whether a literal in single quotes would need more than these very bytes. It has no branch inside a stretch, so that
+/// the compiler can test several at once.
+fn needs_escapes(bytes: &[u8]) -> bool {
+    let is_special = |byte: u8| !(b' '..=b'~').contains(&byte) | (byte == b'\'') | (byte == b'\\');
+    bytes.chunks(256).any(|stretch| stretch.iter().fold(false, |found, &byte| found | is_special(byte)))
+}
+
 /// A literal for `units`, which are those of `bytes`. Beyond ASCII, `is_shown` picks those to leave unescaped.
 pub fn literal(prefix: &str, bytes: &[u8], units: impl Iterator<Item = u32>, is_shown: fn(char) -> bool) -> String {
     let quote = if bytes.contains(&b'\'') && !bytes.contains(&b'"') { '"' } else { '\'' };
@@ -57,6 +64,10 @@ pub fn literal(prefix: &str, bytes: &[u8], units: impl Iterator<Item = u32>, is_
     out.push_str(prefix);
     out.push(quote);
     for unit in units {
+        if (u32::from(b'(')..0x7F).contains(&unit) && unit != u32::from(b'\\') {
+            out.push(char::from(unit as u8 & 0x7F));
+            continue;
+        }
         match char::from_u32(unit) {
             Some(c) if c == quote || c == '\\' => out.extend(['\\', c]),
             Some(c @ ' '..='~') => out.push(c),
@@ -116,8 +127,8 @@ impl<'h> Str<'h> {
         vm: &mut Vm<'h>,
         cls: &Obj<'h, Type<'h>>,
         #[kw] object: Option<&Obj<'h>>,
-        encoding: Option<String>,
-        errors: Option<String>,
+        encoding: Option<&Obj<'h, Self>>,
+        errors: Option<&Obj<'h, Self>>,
     ) -> Res<'h, Handle<'h, Self>> {
         let text = match object {
             None => vm.names.empty.own(vm),
@@ -133,10 +144,20 @@ impl<'h> Str<'h> {
     }
 
     #[slot]
-    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
+    fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Handle<'h, Self>> {
+        if !needs_escapes(this.get(vm).as_bytes()) {
+            let size = this.get(vm).len() + 2;
+            vm.reserve_in_heap(size)?;
+            return vm.fill_str(size, size, |room| {
+                let mut room = string_like::Room(room);
+                room.put(b"'");
+                room.put(this.get(vm).as_bytes());
+                room.put(b"'");
+            });
+        }
         vm.reserve_escaped(this)?;
-        let this = this.get(vm);
-        Ok(literal("", this.as_bytes(), this.text().code_points().map(CodePoint::to_u32), classify::is_repr_printable))
+        let (bytes, points) = (this.get(vm).as_bytes(), this.get(vm).text().code_points());
+        vm.new_str(literal("", bytes, points.map(CodePoint::to_u32), classify::is_repr_printable))
     }
 
     #[slot]
@@ -183,10 +204,10 @@ impl<'h> Str<'h> {
         this: &Obj<'h, Self>,
         #[kw]
         #[default = "'utf-8'"]
-        encoding: Option<String>,
-        #[default = "'strict'"] errors: Option<String>,
+        encoding: Option<&Obj<'h, Self>>,
+        #[default = "'strict'"] errors: Option<&Obj<'h, Self>>,
     ) -> Res<'h, Handle<'h, Bytes<'h>>> {
-        vm.encode(this, encoding.as_deref().unwrap_or("utf-8"), errors.as_deref().unwrap_or("strict"))
+        codec::encode_object(vm, this, encoding, errors)
     }
 
     /// A copy for comparisons that ignore case.

@@ -1,15 +1,21 @@
 //! Padding, for `str`, `bytes` and `bytearray`.
 
+use smallvec::SmallVec;
+
 use super::string_like::StringLike;
 use crate::builtins::bytes::is_byte_string;
+use crate::object::fill_with_copies;
 use crate::prelude::*;
 
-fn filler<'h>(vm: &Vm<'h>, this: &Obj<'h>, fill: Option<&Obj<'h>>, method: &str) -> Res<'h, Vec<u8>> {
-    let Some(fill) = fill else { return Ok(vec![b' ']) };
-    let (string, actual) = (StringLike::of(vm, fill), vm.type_name(fill));
+fn filler<'h>(vm: &Vm<'h>, this: &Obj<'h>, fill: Option<&Obj<'h>>, method: &str) -> Res<'h, SmallVec<[u8; 4]>> {
+    let Some(fill) = fill else { return Ok(SmallVec::from_buf_and_len([b' '; 4], 1)) };
+    let string = StringLike::of(vm, fill);
     let is_string = if this.is::<Str>() { fill.is::<Str>() } else { is_byte_string(vm, fill) };
+    if is_string && string.len() == 1 {
+        return Ok(string.bytes.into());
+    }
+    let actual = vm.type_name(fill);
     Err(vm.type_error(match (this.is::<Str>(), is_string) {
-        (_, true) if string.len() == 1 => return Ok(string.bytes.to_vec()),
         (true, true) => "The fill character must be exactly one character long".into(),
         (true, false) => format!("The fill character must be a unicode character, not {actual}"),
         (false, true) => {
@@ -31,15 +37,22 @@ fn pad<'h>(
     at: usize,
     share: impl Fn(usize) -> usize,
 ) -> Res<'h> {
+    let (size, missing) = vm.reserve_measured(|vm| {
+        let string = StringLike::of(vm, this);
+        let missing = (width.max(0) as usize).saturating_sub(string.len());
+        (missing.saturating_mul(fill.len()).saturating_add(string.bytes.len()), missing)
+    })?;
     let string = StringLike::of(vm, this);
-    let missing = (width.max(0) as usize).saturating_sub(string.len());
     if missing == 0 {
         return string.whole(vm);
     }
-    vm.reserve(missing.saturating_mul(fill.len()).saturating_add(string.bytes.len()))?;
-    let string = StringLike::of(vm, this);
     let (head, tail) = string.bytes.split_at(at.min(string.bytes.len()));
-    string.build(vm, &[head, &fill.repeat(share(missing)), tail, &fill.repeat(missing - share(missing))].concat())
+    string.assemble(vm, size, string.len() + missing, |mut room| {
+        room.put(head);
+        fill_with_copies(room.take(share(missing) * fill.len()), fill);
+        room.put(tail);
+        fill_with_copies(room.0, fill);
+    })
 }
 
 pub struct Padding;

@@ -39,8 +39,28 @@ fn locate<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sub: &Obj<'h>, ends: (End, End), 
     }
 }
 
-#[inline]
+#[inline(always)]
 fn has_affix<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, affixes: &Obj<'h>, ends: (End, End), method: &str) -> Res<'h, bool> {
+    let is_prefix = method == "startswith";
+    if let (Some(text), Some(affix), (Nullable(None), Nullable(None))) =
+        (this.view::<Str>(vm), affixes.view::<Str>(vm), &ends)
+    {
+        let (text, affix) = (text.as_bytes(), affix.as_bytes());
+        let Some(spare) = text.len().checked_sub(affix.len()) else { return Ok(false) };
+        let part = &text[if is_prefix { 0 } else { spare }..][..affix.len()];
+        return Ok(part.first() == affix.first() && (part.len() < 2 || part == affix));
+    }
+    has_any_affix(vm, this, affixes, ends, method)
+}
+
+#[inline(never)]
+fn has_any_affix<'h>(
+    vm: &mut Vm<'h>,
+    this: &Obj<'h>,
+    affixes: &Obj<'h>,
+    ends: (End, End),
+    method: &str,
+) -> Res<'h, bool> {
     let is_prefix = method == "startswith";
     let window = StringLike::of(vm, this).window(ends.0, ends.1);
     let matches = |vm: &Vm<'h>, affix: &[u8]| {
@@ -76,6 +96,48 @@ fn count<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sub: &Obj<'h>, ends: (End, End), m
         &[byte] => memchr::memchr_iter(byte, &string.bytes[window]).count(),
         sub => occurrences(&string.bytes[window], sub).count(),
     }))
+}
+
+#[inline(never)]
+fn replace<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, old: &Obj<'h>, new: &Obj<'h>, limit: usize) -> Res<'h> {
+    let (size, found) = vm.reserve_measured(|vm| {
+        let (string, old, new) =
+            (StringLike::of(vm, this), StringLike::of(vm, old).bytes, StringLike::of(vm, new).bytes);
+        let found = match *old {
+            _ if old == new => 0,
+            [] => string.len().saturating_add(1).min(limit),
+            [byte] => memchr::memchr_iter(byte, string.bytes).count().min(limit),
+            _ => occurrences(string.bytes, old).take(limit).count(),
+        };
+        let size = found.saturating_mul(new.len()).saturating_add(string.bytes.len() - found * old.len());
+        (if found == 0 { 0 } else { size }, found)
+    })?;
+    let (string, old, new) = (StringLike::of(vm, this), StringLike::of(vm, old), StringLike::of(vm, new));
+    if found == 0 {
+        return string.whole(vm);
+    }
+    let units = found.saturating_mul(new.len()).saturating_add(string.len() - found * old.len());
+    string.assemble(vm, size, units, |mut room| {
+        if let (&[old], &[new], true) = (old.bytes, new.bytes, found < limit) {
+            return room
+                .0
+                .iter_mut()
+                .zip(string.bytes)
+                .for_each(|(to, &from)| *to = if from == old { new } else { from });
+        }
+        let (mut places, mut copied) = (occurrences(string.bytes, old.bytes), 0);
+        for number in 0..found {
+            let at = match (old.bytes, number) {
+                ([], 0) => 0,
+                ([], _) => string.after(copied),
+                _ => places.next().expect("they have been counted"),
+            };
+            room.put(&string.bytes[copied..at]);
+            room.put(new.bytes);
+            copied = at + old.bytes.len();
+        }
+        room.put(&string.bytes[copied..]);
+    })
 }
 
 pub struct Search;
@@ -143,34 +205,13 @@ impl<'h> Search {
         #[default = "-1"]
         count: Option<i64>,
     ) -> Res<'h> {
+        if let (Some(text), Some(old), true) = (vm.exact::<Str>(this), old.view::<Str>(vm), new.is::<Str>())
+            && find(text.as_bytes(), old.as_bytes()).is_none()
+        {
+            return Ok(this.own(vm));
+        }
         let old = operand(vm, this, old, "replace() argument 1 must be str")?;
         let new = operand(vm, this, new, "replace() argument 2 must be str")?;
-        let (limit, string) = (count.map_or(usize::MAX, |count| count as usize), StringLike::of(vm, this));
-        let found = match old.get(vm) {
-            old if old == new.get(vm) => 0,
-            [] => string.len().saturating_add(1).min(limit),
-            old => occurrences(string.bytes, old).take(limit).count(),
-        };
-        if found == 0 {
-            return string.whole(vm);
-        }
-        let size =
-            found.saturating_mul(new.get(vm).len()).saturating_add(string.bytes.len() - found * old.get(vm).len());
-        vm.reserve(size)?;
-        let (string, old, new) = (StringLike::of(vm, this), old.get(vm), new.get(vm));
-        let (mut out, mut copied) = (Vec::with_capacity(size), 0);
-        let substitute = |at: usize| {
-            out.extend_from_slice(&string.bytes[copied..at]);
-            out.extend_from_slice(new);
-            copied = at + old.len();
-        };
-        if old.is_empty() {
-            let gaps = std::iter::successors(Some(0), |&at| (at < string.bytes.len()).then(|| string.after(at)));
-            gaps.take(found).for_each(substitute);
-        } else {
-            occurrences(string.bytes, old).take(found).for_each(substitute);
-        }
-        out.extend_from_slice(&string.bytes[copied..]);
-        string.build(vm, &out)
+        replace(vm, this, old.object(), new.object(), count.map_or(usize::MAX, |count| count as usize))
     }
 }

@@ -49,6 +49,18 @@ pub fn bad_index<'h>(vm: &Vm<'h>, this: &Obj<'h>, key: Option<&Obj<'h>>) -> Rais
     })
 }
 
+fn reverse_code_points(text: &[u8], reversed: &mut [u8]) {
+    reversed.copy_from_slice(text);
+    reversed.reverse();
+    // The bytes of each longer code point are now the wrong way round, with the leading one last.
+    let mut rest = reversed;
+    while let Some(lead) = rest.iter().position(|&byte| byte >= 0xC0) {
+        let width = rest[lead].leading_ones() as usize;
+        rest[lead + 1 - width..=lead].reverse();
+        rest = &mut rest[lead + 1..];
+    }
+}
+
 fn repeated_size<'h>(vm: &Vm<'h>, this: &Obj<'h>, count: i64) -> Res<'h, usize> {
     let size = (StringLike::of(vm, this).bytes.len() as i64).checked_mul(count.max(0));
     let size = size.ok_or_else(|| match () {
@@ -92,11 +104,26 @@ impl<'h> Sequence {
         let string = StringLike::of(vm, this);
         let stride = bounds.fit(string.len());
         match (stride.range(), string.text.filter(|text| !text.is_ascii())) {
+            (Some(range), Some(text)) if (2..text.len()).contains(&range.len()) => {
+                let part = &string.bytes[text.byte_offset(range.start)..text.byte_offset(range.end)];
+                string.assemble(vm, part.len(), range.len(), |mut room| room.put(part))
+            }
             (Some(range), _) => string.piece(vm, string.offset(range.start)..string.offset(range.end)),
+            (_, Some(text)) if stride.step == -1 && stride.count > 0 => {
+                let part = &string.bytes
+                    [text.byte_offset(stride.start + 1 - stride.count)..text.byte_offset(stride.start + 1)];
+                string.assemble(vm, part.len(), stride.count, |room| reverse_code_points(part, room.0))
+            }
             (_, Some(text)) => {
                 stride.positions().filter_map(|index| text.char_at(index)).collect::<Wtf8Buf>().into_obj(vm)
             }
-            _ => string.build(vm, &stride.positions().map(|index| string.bytes[index]).collect::<Vec<_>>()),
+            _ => string.assemble(vm, stride.count, stride.count, |room| match stride.step {
+                -1 if stride.count > 0 => {
+                    room.0.copy_from_slice(&string.bytes[stride.start + 1 - stride.count..=stride.start]);
+                    room.0.reverse();
+                }
+                _ => room.0.iter_mut().zip(stride.positions()).for_each(|(to, index)| *to = string.bytes[index]),
+            }),
         }
     }
 
@@ -112,12 +139,8 @@ impl<'h> Sequence {
         }
         // The result is written in place: a copy on the way would double the peak.
         vm.reserve_in_heap(size)?;
-        let StringLike { text, bytes, .. } = StringLike::of(vm, this);
-        let fill = |storage: &mut [u8]| fill_with_copies(storage, bytes);
-        Ok(match text {
-            Some(text) => vm.repeat_str(text, count as usize)?.erase(),
-            None => vm.allocate_bytes::<Bytes>(vm.class(Builtin::Bytes), size, 0, fill)?.erase(),
-        })
+        let string = StringLike::of(vm, this);
+        string.assemble(vm, size, string.len() * count as usize, |room| fill_with_copies(room.0, string.bytes))
     }
 
     #[slot]
@@ -163,7 +186,7 @@ impl<'h> StringIterator {
         this.position.set(string.after(at));
         match string.text {
             None => byte.into_obj(vm),
-            Some(_) if byte.is_ascii() => vm.new_char(byte.into()).map(Handle::erase),
+            Some(_) if byte.is_ascii() => vm.latin1_char(byte).into_obj(vm),
             Some(text) => text.text()[at..].code_points().next().map(|point| vm.new_char(point)).into_obj(vm),
         }
         .map(Some)

@@ -16,16 +16,33 @@ fn separator<'a, 'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sep: &'a Obj<'h>, complain
     if sep.get(vm).is_empty() { Err(vm.value_error("empty separator")) } else { Ok(sep) }
 }
 
-/// A list of the parts of `this` whose offsets `cut` reports.
+/// A list of parts of a string, in the making.
+#[derive(Clone, Copy)]
+struct Parts<'a, 'h> {
+    vm: &'a Vm<'h>,
+    string: StringLike<'a, 'h>,
+    list: &'a List<'h>,
+}
+
+impl<'h> Parts<'_, 'h> {
+    #[inline(always)]
+    fn add(self, offsets: Range<usize>) -> Res<'h, ()> {
+        self.list.push(self.vm, self.string.piece(self.vm, offsets)?)
+    }
+}
+
+/// A list of the parts of `this` that `cut` adds.
 #[inline]
 fn pieces<'h>(
     vm: &mut Vm<'h>,
     this: &Obj<'h>,
-    cut: impl FnOnce(&Vm<'h>, StringLike<'_, 'h>, &mut dyn FnMut(Range<usize>) -> Res<'h, ()>) -> Res<'h, ()>,
+    cut: impl FnOnce(&Vm<'h>, StringLike<'_, 'h>, Parts<'_, 'h>) -> Res<'h, ()>,
 ) -> Pieces<'h> {
     vm.reserve(StringLike::of(vm, this).bytes.len())?;
     let (string, list) = (StringLike::of(vm, this), vm.alloc::<List>(0)?);
-    cut(vm, string, &mut |range| list.get(vm).push(vm, string.piece(vm, range)?))?;
+    // Most strings have only a few parts, for which the list then need not grow.
+    list.get(vm).reserve(vm, (string.bytes.len() / 4).min(12))?;
+    cut(vm, string, Parts { vm, string, list: list.get(vm) })?;
     Ok(list)
 }
 
@@ -67,22 +84,29 @@ fn partition<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sep: &Obj<'h>, is_from_right: 
     (string.piece(vm, before), string.piece(vm, middle), string.piece(vm, after)).into_obj(vm)
 }
 
-/// The items to join, each with its bytes at hand.
-fn joinable<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, iterable: &Obj<'h>) -> Res<'h> {
-    let items = match vm.exact_items(iterable) {
-        Some(_) => iterable.own(vm),
-        None if vm.is_iterable(iterable) => vm.to_list(iterable)?.erase(),
-        None => return Err(vm.type_error("can only join an iterable")),
-    };
-    let fits = |item: Ref<'_, 'h>| if this.is::<Str>() { item.is::<Str>() } else { contents(item).is_some() };
-    if vm.exact_items(&items).unwrap_or(Fields::NONE).iter().all(fits) {
-        return Ok(items);
+/// The bytes and the units that joining `items` with `gap` makes, unless some item does not have its bytes at hand.
+#[inline]
+fn joined_size<'h>(gap: StringLike<'_, 'h>, items: Fields<'_, 'h>) -> Option<(usize, usize)> {
+    let gaps = items.len().saturating_sub(1);
+    let (size, units) = (gaps.saturating_mul(gap.bytes.len()), gaps.saturating_mul(gap.len()));
+    if gap.text.is_none() {
+        let size = items.iter().try_fold(size, |size, item| Some(size.saturating_add(contents(item)?.len())))?;
+        return Some((size, size));
     }
-    let mut items = vm.collect(&items)?;
+    items.iter().try_fold((size, units), |(size, units), item| {
+        let text = item.view::<Str>()?;
+        Some((size.saturating_add(text.as_bytes().len()), units.wrapping_add(text.len())))
+    })
+}
+
+/// A list of the `items` to join, each with its bytes at hand.
+#[cold]
+fn joinable<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, items: &Obj<'h>) -> Res<'h> {
+    let mut items = vm.collect(items)?;
     for (index, item) in items.iter_mut().enumerate() {
         if !this.is::<Str>() && vm.is_bytes_like(item) {
             *item = bytes::from_buffer(vm, item)?.erase();
-        } else if !fits(item.peek(vm)) {
+        } else if !(this.is::<Str>() && item.is::<Str>()) {
             let (expected, actual) =
                 (if this.is::<Str>() { "str instance" } else { "a bytes-like object" }, vm.type_name(&*item));
             return Err(vm.type_error(format!("sequence item {index}: expected {expected}, {actual} found")));
@@ -104,13 +128,13 @@ impl<'h> Split {
     ) -> Pieces<'h> {
         let sep = sep.0.map(|sep| separator(vm, this, sep, "must be str or None")).transpose()?;
         let limit = maxsplit.map_or(usize::MAX, |limit| limit as usize);
-        pieces(vm, this, |vm, string, emit| {
+        pieces(vm, this, |vm, string, parts| {
             let (mut start, end) = (0, string.bytes.len());
             if let Some(sep) = sep.as_ref().map(|sep| sep.get(vm)) {
                 for at in occurrences(string.bytes, sep).take(limit) {
-                    emit(std::mem::replace(&mut start, at + sep.len())..at)?;
+                    parts.add(std::mem::replace(&mut start, at + sep.len())..at)?;
                 }
-                return emit(start..end);
+                return parts.add(start..end);
             }
             for cuts in 0.. {
                 start = string.skip(start..end, |unit| string.is_space(unit));
@@ -118,7 +142,7 @@ impl<'h> Split {
                     break;
                 }
                 let stop = if cuts == limit { end } else { string.skip(start..end, |unit| !string.is_space(unit)) };
-                emit(std::mem::replace(&mut start, stop)..stop)?;
+                parts.add(std::mem::replace(&mut start, stop)..stop)?;
             }
             Ok(())
         })
@@ -133,13 +157,13 @@ impl<'h> Split {
     ) -> Pieces<'h> {
         let sep = sep.0.map(|sep| separator(vm, this, sep, "must be str or None")).transpose()?;
         let limit = maxsplit.map_or(usize::MAX, |limit| limit as usize);
-        let list = pieces(vm, this, |vm, string, emit| {
+        let list = pieces(vm, this, |vm, string, parts| {
             let mut end = string.bytes.len();
             if let Some(sep) = sep.as_ref().map(|sep| sep.get(vm)) {
                 for at in memchr::memmem::rfind_iter(string.bytes, sep).take(limit) {
-                    emit(at + sep.len()..std::mem::replace(&mut end, at))?;
+                    parts.add(at + sep.len()..std::mem::replace(&mut end, at))?;
                 }
-                return emit(0..end);
+                return parts.add(0..end);
             }
             for cuts in 0.. {
                 end = string.skip_back(0..end, |unit| string.is_space(unit));
@@ -147,7 +171,7 @@ impl<'h> Split {
                     break;
                 }
                 let start = if cuts == limit { 0 } else { string.skip_back(0..end, |unit| !string.is_space(unit)) };
-                emit(start..std::mem::replace(&mut end, start))?;
+                parts.add(start..std::mem::replace(&mut end, start))?;
             }
             Ok(())
         })?;
@@ -163,8 +187,9 @@ impl<'h> Split {
         #[default = "False"]
         keepends: Option<bool>,
     ) -> Pieces<'h> {
-        pieces(vm, this, |_, string, emit| {
+        pieces(vm, this, |_, string, parts| {
             let is_break = |unit| match unit {
+                0x1F..0x85 => false,
                 0x0A | 0x0D => true,
                 0x0B | 0x0C | 0x1C..=0x1E | 0x85 | 0x2028 | 0x2029 => string.text.is_some(),
                 _ => false,
@@ -177,7 +202,7 @@ impl<'h> Split {
                     [b'\r', b'\n', ..] => stop + 2,
                     _ => string.after(stop),
                 };
-                emit(std::mem::replace(&mut start, next)..if keepends == Some(true) { next } else { stop })?;
+                parts.add(std::mem::replace(&mut start, next)..if keepends == Some(true) { next } else { stop })?;
             }
             Ok(())
         })
@@ -208,32 +233,34 @@ impl<'h> Split {
 
     /// The items of `iterable`, with this between them.
     fn join(vm: &mut Vm<'h>, this: &Obj<'h>, iterable: &Obj<'h>) -> Res<'h> {
-        fn parts<'a, 'h>(vm: &'a Vm<'h>, items: &Obj<'h>) -> impl Iterator<Item = StringLike<'a, 'h>> + use<'a, 'h> {
-            vm.exact_items(items).unwrap_or(Fields::NONE).iter().map(StringLike::new)
-        }
-        let items = joinable(vm, this, iterable)?;
-        let only = vm.exact_items(&items).filter(|items| items.len() == 1).and_then(|items| items.get(0));
-        if let Some(only) = only.filter(|&only| StringLike::new(only).is_shareable(vm) && only.kind() == this.kind()) {
-            return Ok(only.root(vm));
-        }
-        let gap = StringLike::of(vm, this).bytes.len();
-        let size = parts(vm, &items).fold(0_usize, |size, part| size.saturating_add(part.bytes.len() + gap));
-        vm.reserve(size)?;
-        let string = StringLike::of(vm, this);
-        if let Some(text) = string.text {
-            let texts = items_of(vm, &items).iter().map(Ref::expect::<Str>);
-            if gap == 0 {
-                return vm.concat_strs(texts).map(Handle::erase);
+        let mut items = match vm.exact_items(iterable) {
+            Some(_) => iterable.own(vm),
+            None if vm.is_iterable(iterable) => vm.to_list(iterable)?.erase(),
+            None => return Err(vm.type_error("can only join an iterable")),
+        };
+        let (size, units) = loop {
+            let only = items_of(vm, &items).get(0).filter(|_| items_of(vm, &items).len() == 1);
+            if let Some(only) =
+                only.filter(|&only| only.kind() == this.kind() && StringLike::new(only).is_shareable(vm))
+            {
+                return Ok(only.root(vm));
             }
-            let mut out = Wtf8Buf::with_capacity(size);
-            texts.flat_map(|part| [part, text]).for_each(|part| out.push_wtf8(part.text()));
-            return out[..out.len().saturating_sub(gap)].into_obj(vm);
-        }
-        let mut out = Vec::with_capacity(size);
-        for part in parts(vm, &items) {
-            out.extend_from_slice(part.bytes);
-            out.extend_from_slice(string.bytes);
-        }
-        string.build(vm, &out[..out.len().saturating_sub(string.bytes.len())])
+            let (size, units) = vm.reserve_measured(|vm| {
+                joined_size(StringLike::of(vm, this), items_of(vm, &items))
+                    .map_or((0, None), |(size, units)| (size, Some(units)))
+            })?;
+            match units {
+                Some(units) => break (size, units),
+                None => items = joinable(vm, this, &items)?,
+            }
+        };
+        let gap = StringLike::of(vm, this);
+        gap.assemble(vm, size, units, |mut room| {
+            let mut before: &[u8] = &[];
+            for item in items_of(vm, &items).iter() {
+                room.put(std::mem::replace(&mut before, gap.bytes));
+                room.put(StringLike::new(item).bytes);
+            }
+        })
     }
 }

@@ -13,7 +13,40 @@ use crate::builtins::bytes::Bytes;
 use crate::builtins::slice::Bound;
 use crate::prelude::*;
 
-const SHORT: usize = 64;
+const SHORT: usize = 128;
+
+/// The bytes of a new string that are still to be written.
+pub struct Room<'a>(pub &'a mut [u8]);
+
+impl<'a> Room<'a> {
+    /// The next `length` bytes, for the caller to write.
+    #[inline(always)]
+    pub fn take(&mut self, length: usize) -> &'a mut [u8] {
+        let (taken, rest) = std::mem::take(&mut self.0).split_at_mut(length);
+        self.0 = rest;
+        taken
+    }
+
+    /// Most pieces are so short that calling `memcpy` would take longer than copying them.
+    #[inline(always)]
+    pub fn put(&mut self, bytes: &[u8]) {
+        #[inline(always)]
+        fn copy_ends<const N: usize>(to: &mut [u8], from: &[u8]) {
+            let last = from.len() - N;
+            to[..N].copy_from_slice(&from[..N]);
+            to[last..last + N].copy_from_slice(&from[last..last + N]);
+        }
+        let place = self.take(bytes.len());
+        match bytes.len() {
+            0 => {}
+            1 => place[0] = bytes[0],
+            2..4 => copy_ends::<2>(place, bytes),
+            4..8 => copy_ends::<4>(place, bytes),
+            8..=16 => copy_ends::<8>(place, bytes),
+            _ => place.copy_from_slice(bytes),
+        }
+    }
+}
 
 /// A view of a `str`, or of anything with [`contents`].
 #[derive(Clone, Copy)]
@@ -57,12 +90,15 @@ impl<'a, 'h> StringLike<'a, 'h> {
     /// The text, if some of its units take more than a byte.
     #[inline]
     pub fn wide(self) -> Option<&'a Wtf8> {
-        self.text.filter(|text| !text.is_ascii()).map(Str::text)
+        self.text.filter(|text| text.len() != self.bytes.len()).map(Str::text)
     }
 
     /// The offsets between two optional bounds; `None` if they cross.
     #[inline]
     pub fn window(self, start: Nullable<Bound>, end: Nullable<Bound>) -> Option<Range<usize>> {
+        if start.0.is_none() && end.0.is_none() {
+            return Some(0..self.bytes.len());
+        }
         let resolve =
             |Bound(index)| if index < 0 { index.saturating_add(self.len() as i64).max(0) } else { index } as usize;
         let (start, end) = (start.0.map_or(0, resolve), end.0.map_or(usize::MAX, resolve).min(self.len()));
@@ -70,7 +106,7 @@ impl<'a, 'h> StringLike<'a, 'h> {
     }
 
     /// The offset of the first unit in `range` that `accepts` does not, or else the end.
-    #[inline]
+    #[inline(always)]
     pub fn skip(self, range: Range<usize>, accepts: impl Fn(u32) -> bool) -> usize {
         let found = match self.wide() {
             Some(text) => {
@@ -102,18 +138,20 @@ impl<'a, 'h> StringLike<'a, 'h> {
         offset + self.wide().map_or(1, |_| self.bytes[offset].leading_ones().max(1) as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_space(self, unit: u32) -> bool {
+        if (0x21..0x85).contains(&unit) {
+            return false;
+        }
         match unit {
-            0x09..=0x0D | 0x20 => true,
-            0x1C..=0x1F => self.text.is_some(),
-            ..0x80 => false,
+            0x20 | 0x09..=0x0D => true,
+            ..0x80 => unit >= 0x1C && self.text.is_some(),
             _ => self.text.is_some() && char::from_u32(unit).is_some_and(classify::is_space),
         }
     }
 
     /// The part at these offsets, as an object of the same built-in type.
-    #[inline]
+    #[inline(always)]
     pub fn piece(self, vm: &Vm<'h>, range: Range<usize>) -> Res<'h> {
         match self.text {
             _ if range.len() == self.bytes.len() && self.is_shareable(vm) => Ok(self.object.root(vm)),
@@ -121,7 +159,8 @@ impl<'a, 'h> StringLike<'a, 'h> {
                 vm.new_ascii(&self.bytes[range]).map(Handle::erase)
             }
             Some(text) => text.text()[range].into_obj(vm),
-            None => self.build(vm, &self.bytes[range]),
+            None if self.object.is::<Bytes>() => vm.new_bytes(&self.bytes[range]).map(Handle::erase),
+            None => vm.new_bytearray(&self.bytes[range]).map(Handle::erase),
         }
     }
 
@@ -144,9 +183,36 @@ impl<'a, 'h> StringLike<'a, 'h> {
             None => vm.new_bytearray(bytes).map(Handle::erase),
         }
     }
+
+    /// As [`build`](Self::build), with no copy on the way: `fill` writes `size` bytes, which must be so many `units`.
+    #[inline]
+    pub(crate) fn assemble(self, vm: &Vm<'h>, size: usize, units: usize, fill: impl FnOnce(Room<'_>)) -> Res<'h> {
+        let fill = |room: &mut [u8]| fill(Room(room));
+        if self.text.is_some() {
+            return vm.fill_str(size, units, fill).map(Handle::erase);
+        }
+        let bytes = vm.allocate_bytes::<Bytes>(vm.class(Builtin::Bytes), size, 0, fill)?;
+        if self.object.is::<Bytes>() { Ok(bytes.erase()) } else { vm.bytearray_over(bytes).map(Handle::erase) }
+    }
 }
 
 impl<'h> Vm<'h> {
+    /// What `measure` gives, once the heap has room for that many bytes. A finalizer may change a `bytearray` or a list
+    /// while this waits, so it then measures again.
+    #[inline]
+    pub(crate) fn reserve_measured<T>(&mut self, measure: impl Fn(&Self) -> (usize, T)) -> Res<'h, (usize, T)> {
+        const SHORT_BYTES: usize = 4096;
+        let mut has_waited = false;
+        loop {
+            let (size, details) = measure(self);
+            if size < SHORT_BYTES || has_waited || self.has_room(size) && self.system_has(size) {
+                return Ok((size, details));
+            }
+            self.reserve_in_heap(size)?;
+            has_waited = true;
+        }
+    }
+
     /// Reserves room for `text`, a `str` or bytes, with escapes for all but its printable ASCII.
     #[inline]
     pub fn reserve_escaped(&mut self, text: &Obj<'h>) -> Res<'h, ()> {
@@ -180,16 +246,41 @@ pub fn operand<'a, 'h>(
     }
 }
 
-#[inline]
+/// It tests the first bytes a word at a time, since most searches end before `memchr` has got going.
+#[inline(always)]
+pub fn find_byte(haystack: &[u8], byte: u8) -> Option<usize> {
+    const LOW_BITS: u64 = u64::from_ne_bytes([1; 8]);
+    let within = |chunk: &[u8; 8]| {
+        let differences = u64::from_le_bytes(*chunk) ^ (LOW_BITS * u64::from(byte));
+        let zeros = differences.wrapping_sub(LOW_BITS) & !differences & LOW_BITS << 7;
+        (zeros != 0).then(|| zeros.trailing_zeros() as usize / 8)
+    };
+    let Some((first, rest)) = haystack.split_first_chunk() else {
+        return haystack.iter().position(|&other| other == byte);
+    };
+    within(first).or_else(|| match rest.len() {
+        ..=8 => Some(rest.len() + within(haystack.last_chunk()?)?),
+        _ => Some(8 + memchr::memchr(byte, rest)?),
+    })
+}
+
+#[inline(always)]
 pub fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
-    match *needle {
-        [byte] if haystack.len() < 16 => haystack.iter().position(|&other| other == byte),
-        [byte] => memchr::memchr(byte, haystack),
-        // A short search is over before a clever one has been set up.
-        [first, ..] if haystack.len() <= SHORT => {
-            haystack.windows(needle.len()).position(|window| window[0] == first && window == needle)
+    if let [byte] = *needle { find_byte(haystack, byte) } else { find_several(haystack, needle) }
+}
+
+fn find_several(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    // A short search is over before a clever one has been set up.
+    let Some(&first) = needle.first().filter(|_| haystack.len() <= SHORT) else {
+        return memmem::find(haystack, needle);
+    };
+    let (starts, mut at) = (&haystack[..=haystack.len().checked_sub(needle.len())?], 0);
+    loop {
+        at += find_byte(&starts[at..], first)?;
+        if haystack[at + needle.len() - 1] == needle[needle.len() - 1] && haystack[at..].starts_with(needle) {
+            return Some(at);
         }
-        _ => memmem::find(haystack, needle),
+        at += 1;
     }
 }
 
@@ -204,7 +295,9 @@ pub fn rfind(haystack: &[u8], needle: &[u8]) -> Option<usize> {
 /// The offsets of the occurrences of `needle`, which is not empty, that do not overlap.
 #[inline]
 pub fn occurrences<'a>(haystack: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item = usize> {
-    let (finder, mut from) = ((needle.len() > 1 && haystack.len() > SHORT).then(|| memmem::Finder::new(needle)), 0);
+    // A finder is large, and would make every search slow to set up if it were not boxed.
+    let is_long = needle.len() > 1 && haystack.len() > SHORT;
+    let (finder, mut from) = (is_long.then(|| Box::new(memmem::Finder::new(needle))), 0);
     std::iter::from_fn(move || {
         let rest = &haystack[from..];
         let at = from + finder.as_ref().map_or_else(|| find(rest, needle), |finder| finder.find(rest))?;

@@ -1,7 +1,7 @@
 //! What tuples, lists and the other containers have in common.
 
 use crate::builtins::slice::{Bound, Stride, Subscript, position};
-use crate::object::{quick_eq, sequence_items};
+use crate::object::{SHORT, quick_eq, sequence_items};
 use crate::prelude::*;
 
 /// Defines the six comparison slots from one `fn(vm, op, this, other)`.
@@ -180,10 +180,11 @@ pub fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<
     }
     let mut at = 0;
     loop {
-        let [mine, theirs] =
-            [this, other].map(|sequence| items_of(vm, sequence)).map(|all| all.slice(at.min(all.len())..));
-        let verdicts = mine.iter().zip(theirs.iter()).map(|(a, b)| quick_eq(vm, a, b));
-        let unsettled = verdicts.enumerate().find(|(_, verdict)| *verdict != Some(true));
+        let (mine, theirs) = (items_of(vm, this), items_of(vm, other));
+        let (mine, theirs) = (mine.slice(at.min(mine.len())..), theirs.slice(at.min(theirs.len())..));
+        let distinct = mine.iter().zip(theirs.iter()).enumerate().filter(|(_, (a, b))| !a.same(b));
+        let unsettled =
+            distinct.map(|(offset, (a, b))| (offset, quick_eq(vm, a, b))).find(|(_, verdict)| *verdict != Some(true));
         let Some((offset, verdict)) = unsettled else { break };
         if is_equality && verdict.is_some() {
             return unequal();
@@ -271,6 +272,14 @@ impl<'h> Sequence {
         let times = repetitions(vm, count)?;
         if times == 1 && vm.exact::<Tuple>(this).is_some() {
             return Ok(this.own(vm));
+        }
+        if let Some(only) = items_of(vm, this).get(0).filter(|_| items_of(vm, this).len() == 1 && times < SHORT) {
+            let copies = std::iter::repeat_n(only, times);
+            return if this.is::<List>() {
+                vm.new_list(copies).into_obj(vm)
+            } else {
+                vm.new_tuple(copies).into_obj(vm)
+            };
         }
         let count = |vm: &Vm<'h>| items_of(vm, this).len().saturating_mul(times);
         build(vm, this, count, |vm, places| {

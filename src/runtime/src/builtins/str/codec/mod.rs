@@ -19,10 +19,13 @@ pub enum Codec {
 
 impl Codec {
     /// The commonest spellings, which need no registry.
-    fn named(name: &str) -> Option<Self> {
-        let is_any = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    fn named(name: &[u8]) -> Option<Self> {
+        let is_any = |names: &[&str]| names.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name));
         match () {
+            () if name == b"utf-8" => Some(Self::Utf8),
             () if is_any(&["utf-8", "utf8", "utf_8"]) => Some(Self::Utf8),
+            () if is_any(&["utf-16-le", "utf-16le"]) => Some(Self::Utf16 { is_big: false }),
+            () if is_any(&["utf-16-be", "utf-16be"]) => Some(Self::Utf16 { is_big: true }),
             () if is_any(&["ascii", "us-ascii"]) => Some(Self::Ascii),
             () => is_any(&["latin-1", "latin1", "latin_1", "iso-8859-1", "iso8859-1"]).then_some(Self::Latin1),
         }
@@ -94,17 +97,62 @@ impl Codec {
         Step::Took(length)
     }
 
-    /// `bytes` as text, if they need no converting.
-    fn verbatim(self, bytes: &[u8]) -> Option<&str> {
+    /// The codec for an `encoding` argument, if it is native.
+    #[inline]
+    fn of_argument<'h>(vm: &Vm<'h>, encoding: Option<&Obj<'h, Str<'h>>>) -> Option<Self> {
+        encoding.map_or(Some(Self::Utf8), |name| Self::named(name.get(vm).as_bytes()))
+    }
+
+    /// `bytes` as a string, if they need no converting.
+    #[inline]
+    fn decode_verbatim<'h>(self, vm: &Vm<'h>, bytes: &[u8]) -> Option<Res<'h, Handle<'h, Str<'h>>>> {
         let may_be = self == Self::Utf8 || matches!(self, Self::Ascii | Self::Latin1) && bytes.is_ascii();
-        may_be.then(|| str::from_utf8(bytes).ok())?
+        may_be.then(|| vm.str_from_utf8(bytes))?
+    }
+
+    /// Whether the bytes of `text` need no converting.
+    #[inline]
+    fn encodes_verbatim(self, text: &Str<'_>) -> bool {
+        match self {
+            Self::Utf8 => text.is_ascii() || text.as_str().is_some(),
+            Self::Ascii | Self::Latin1 => text.is_ascii(),
+            _ => false,
+        }
+    }
+
+    /// The bytes of `text`, if every code point has some.
+    fn encode_whole<'h>(self, vm: &Vm<'h>, text: &Str<'h>) -> Option<Res<'h, Handle<'h, Bytes<'h>>>> {
+        let class = vm.class(Builtin::Bytes);
+        let encoded = match self {
+            Self::Latin1 if text.as_bytes().iter().fold(0, |most, &byte| byte.max(most)) <= 0xC3 => {
+                let points = text.as_str()?.chars();
+                vm.allocate_bytes(class, text.len(), 0, |room| {
+                    room.iter_mut().zip(points).for_each(|(to, c)| *to = c as u8)
+                })
+            }
+            Self::Utf16 { is_big } => {
+                let (units, pairs) =
+                    (text.as_str()?.encode_utf16(), text.as_bytes().iter().filter(|&&byte| byte >= 0xF0).count());
+                vm.allocate_bytes(class, 2 * (text.len() + pairs), 0, |room| {
+                    let places = room.as_chunks_mut().0.iter_mut().zip(units);
+                    places.for_each(|(to, unit)| *to = if is_big { unit.to_be_bytes() } else { unit.to_le_bytes() });
+                })
+            }
+            _ => return None,
+        };
+        Some(encoded.map_err(Into::into))
     }
 
     pub fn encode<'h>(self, vm: &mut Vm<'h>, text: &Obj<'h, Str<'h>>, errors: &str) -> Res<'h, Handle<'h, Bytes<'h>>> {
         vm.reserve(text.get(vm).as_bytes().len())?;
-        let view = text.get(vm);
-        if view.is_ascii() && self.verbatim(&[]).is_some() || self.verbatim(view.as_bytes()).is_some() {
-            return vm.new_bytes(view.as_bytes());
+        if self.encodes_verbatim(text.get(vm)) {
+            return vm.new_bytes(text.get(vm).as_bytes());
+        }
+        if matches!(self, Self::Utf16 { .. }) {
+            vm.reserve_in_heap(2 * text.get(vm).as_bytes().len())?;
+        }
+        if let Some(bytes) = self.encode_whole(vm, text.get(vm)) {
+            return bytes;
         }
         let reason = match self {
             Self::Ascii => "ordinal not in range(128)",
@@ -126,8 +174,12 @@ impl Codec {
         is_final: bool,
     ) -> Res<'h, (Handle<'h, Str<'h>>, usize)> {
         vm.reserve(bytes.len())?;
-        if let Some(text) = self.verbatim(bytes) {
-            return Ok((vm.new_str(text)?, bytes.len()));
+        if let Some(text) = self.decode_verbatim(vm, bytes) {
+            return Ok((text?, bytes.len()));
+        }
+        if self == Self::Latin1 {
+            vm.reserve(2 * bytes.len())?;
+            return Ok((vm.new_str(bytes.iter().copied().map(char::from).collect::<String>())?, bytes.len()));
         }
         let allows_surrogates = errors == "surrogatepass";
         decode_with(vm, bytes, self.name(), errors, is_final, &mut |_, bytes, out| {
@@ -154,28 +206,47 @@ fn take_utf8(bytes: &[u8], allows_surrogates: bool, out: &mut Wtf8Buf) -> Step {
     }
 }
 
+/// The `encoding` and `errors` arguments, copied out of the heap.
+fn names<'h>(vm: &Vm<'h>, encoding: Option<&Obj<'h, Str<'h>>>, errors: Option<&Obj<'h, Str<'h>>>) -> [String; 2] {
+    [(encoding, "utf-8"), (errors, "strict")]
+        .map(|(name, default)| name.map_or_else(|| default.into(), |name| name.get(vm).to_string()))
+}
+
+/// `text.encode(encoding, errors)`.
+#[inline]
+pub fn encode_object<'h>(
+    vm: &mut Vm<'h>,
+    text: &Obj<'h, Str<'h>>,
+    encoding: Option<&Obj<'h, Str<'h>>>,
+    errors: Option<&Obj<'h, Str<'h>>>,
+) -> Res<'h, Handle<'h, Bytes<'h>>> {
+    if Codec::of_argument(vm, encoding).is_some_and(|codec| codec.encodes_verbatim(text.get(vm))) {
+        vm.reserve_in_heap(text.get(vm).as_bytes().len())?;
+        return vm.new_bytes(text.get(vm).as_bytes());
+    }
+    let [encoding, errors] = names(vm, encoding, errors);
+    vm.encode(text, &encoding, &errors)
+}
+
 /// `str(object, encoding, errors)` for a bytes-like object.
 pub fn decode_object<'h>(
     vm: &mut Vm<'h>,
     object: &Obj<'h>,
-    encoding: Option<String>,
-    errors: Option<String>,
+    encoding: Option<&Obj<'h, Str<'h>>>,
+    errors: Option<&Obj<'h, Str<'h>>>,
 ) -> Res<'h, Handle<'h, Str<'h>>> {
-    let (bytes, encoding) = (vm.bytes_like(object)?, encoding.as_deref().unwrap_or("utf-8"));
+    let bytes = vm.bytes_like(object)?;
     vm.reserve(bytes.get(vm).len())?;
-    match Codec::named(encoding).and_then(|codec| codec.verbatim(bytes.get(vm))) {
-        Some(text) => vm.new_str(text),
-        None => {
-            let copy = bytes.get(vm).to_vec();
-            vm.decode(&copy, encoding, errors.as_deref().unwrap_or("strict"))
-        }
-    }
+    Codec::of_argument(vm, encoding).and_then(|codec| codec.decode_verbatim(vm, bytes.get(vm))).unwrap_or_else(|| {
+        let (copy, [encoding, errors]) = (bytes.get(vm).to_vec(), names(vm, encoding, errors));
+        vm.decode(&copy, &encoding, &errors)
+    })
 }
 
 impl<'h> Vm<'h> {
     /// `text.encode(encoding, errors)`.
     pub fn encode(&mut self, text: &Obj<'h, Str<'h>>, encoding: &str, errors: &str) -> Res<'h, Handle<'h, Bytes<'h>>> {
-        match Codec::named(encoding) {
+        match Codec::named(encoding.as_bytes()) {
             Some(codec) => codec.encode(self, text, errors),
             None => self.run_codec(text, encoding, errors, "encode"),
         }
@@ -183,7 +254,7 @@ impl<'h> Vm<'h> {
 
     /// `bytes.decode(encoding, errors)`.
     pub fn decode(&mut self, bytes: &[u8], encoding: &str, errors: &str) -> Res<'h, Handle<'h, Str<'h>>> {
-        match Codec::named(encoding) {
+        match Codec::named(encoding.as_bytes()) {
             Some(codec) => Ok(codec.decode(self, bytes, errors, true)?.0),
             None if bytes.is_empty() => self.new_str(""),
             None => self.run_codec(&*self.new_bytes(bytes)?, encoding, errors, "decode"),
