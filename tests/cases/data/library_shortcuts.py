@@ -139,3 +139,6 @@ print([stream.write(text) for text in ("a", "é", "€\n", "", "b" * 129)], stre
 print(math.factorial(0), math.factorial(35), math.perm(2**64 - 1, 2), math.comb(40, 20), list(zip([1, 2], (3, 4), [5])), list(zip()))
 counter = itertools.count(2**62 - 2)
 print([next(counter) for _ in range(3)], operator.attrgetter("real", "imag.real")(1), kind(operator.itemgetter(2), [1]), operator.itemgetter(-1)((1, 2)))
+digest("ways", (kind(math.comb, n, k) for n in (-1, True, *range(70), 2**61, 2**70) for k in (-1, 0, 1, 2, 31, 69)))
+print([math.factorial(n) for n in (True, 20, 21)], [kind(math.isqrt, n) for n in (-1, 0, True, 2**62 - 1, 2**63)])
+print(list(itertools.batched([1, 2, 3, 4, 5], 2)), kind(list, itertools.batched((1, 2, 3), 2, strict=True)))

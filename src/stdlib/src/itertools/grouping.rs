@@ -5,9 +5,9 @@ use std::cell::Cell;
 use smallvec::SmallVec;
 
 use super::{create, tool};
-use tenure_runtime::builtins::iterators::{Next, iterators_over};
+use tenure_runtime::builtins::iterators::{Next, iterators_over, take_in_place};
 use tenure_runtime::builtins::tuple::sequence::items_of;
-use tenure_runtime::object::quick_eq;
+use tenure_runtime::object::{SHORT, quick_eq};
 use tenure_runtime::prelude::*;
 
 tool!(BATCHED, Batched, "batched", "Tuples of so many items each; the last may have fewer.", BATCHING);
@@ -74,7 +74,13 @@ impl<'h> Batched<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        let (batch, size) = (vm.alloc::<List>(0)?, this.get(vm).size.get());
+        let (iterator, size) = (this.get(vm).iterator().get(), this.get(vm).size.get());
+        if size <= SHORT
+            && let Some(items) = take_in_place(vm, iterator, size)
+        {
+            return Ok(Some(vm.new_tuple(items.iter())?.erase()));
+        }
+        let batch = vm.alloc::<List>(0)?;
         while batch.get(vm).len() < size
             && let Some(item) = vm.next_of(this, Self::iterator)?
         {

@@ -5,7 +5,33 @@ use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive, Zero};
 
 use tenure_runtime::builtins::int::{big, long};
+use tenure_runtime::object::{FromArg, Site};
 use tenure_runtime::prelude::*;
+
+/// An argument with `__index__` that should not be negative, and is seldom long.
+enum Natural {
+    Word(u64),
+    Other(BigInt),
+}
+
+impl<'h> FromArg<'_, 'h> for Natural {
+    #[inline]
+    fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
+        match arg.as_int() {
+            Some(n @ 0..) => Ok(Self::Word(n as u64)),
+            _ => BigInt::from_arg(vm, arg, site).map(Self::Other),
+        }
+    }
+}
+
+impl From<Natural> for BigInt {
+    fn from(n: Natural) -> Self {
+        match n {
+            Natural::Word(n) => n.into(),
+            Natural::Other(n) => n,
+        }
+    }
+}
 
 /// `first * (first + 1) * ...`, with `count` factors, multiplied in balanced halves.
 fn rising<'h>(vm: &mut Vm<'h>, first: &BigUint, count: u64) -> Res<'h, BigUint> {
@@ -28,6 +54,13 @@ fn falling<'h>(vm: &mut Vm<'h>, n: &BigInt, count: &BigInt, role: &str) -> Res<'
     let count = count.to_i64().ok_or_else(|| vm.error(Builtin::OverflowError, complaint()))? as u64;
     vm.reserve((count.saturating_mul(n.bits()) / 8) as usize)?;
     Ok(rising(vm, &(n.magnitude() + 1_u8 - count), count)?.into())
+}
+
+fn factorial<'h>(vm: &mut Vm<'h>, n: &BigInt) -> Res<'h, BigInt> {
+    if n.is_negative() {
+        return Err(vm.value_error("factorial() not defined for negative values"));
+    }
+    falling(vm, n, n, "factorial() argument should")
 }
 
 fn require_natural<'h>(vm: &Vm<'h>, n: &BigInt, k: &BigInt) -> Res<'h, ()> {
@@ -87,36 +120,45 @@ impl<'h> Integers {
     }
 
     /// The whole part of the square root.
-    fn isqrt(vm: &mut Vm<'h>, n: BigInt) -> Res<'h> {
-        match n.to_u64() {
-            Some(n) => n.isqrt().into_obj(vm),
-            None if n.is_negative() => Err(vm.value_error("isqrt() argument must be nonnegative")),
-            None => long::square_root(vm, n.magnitude()).map(BigInt::from).into_obj(vm),
+    fn isqrt(vm: &mut Vm<'h>, n: Natural) -> Res<'h> {
+        match n {
+            Natural::Word(n) => n.isqrt().into_obj(vm),
+            Natural::Other(n) if n.is_negative() => Err(vm.value_error("isqrt() argument must be nonnegative")),
+            Natural::Other(n) => long::square_root(vm, n.magnitude()).map(BigInt::from).into_obj(vm),
         }
     }
 
-    fn factorial(vm: &mut Vm<'h>, n: BigInt) -> Res<'h, BigInt> {
-        if n.is_negative() {
-            return Err(vm.value_error("factorial() not defined for negative values"));
+    fn factorial(vm: &mut Vm<'h>, n: Natural) -> Res<'h> {
+        match n {
+            Natural::Word(n @ ..=20) => (1..=n).product::<u64>().into_obj(vm),
+            n => factorial(vm, &n.into()).into_obj(vm),
         }
-        falling(vm, &n, &n, "factorial() argument should")
     }
 
     /// The number of ways to pick `k` of `n` things, in order.
     fn perm(vm: &mut Vm<'h>, n: BigInt, k: Nullable<BigInt>) -> Res<'h, BigInt> {
-        let Some(k) = k.0 else { return Self::factorial(vm, n) };
+        let Some(k) = k.0 else { return factorial(vm, &n) };
         require_natural(vm, &n, &k)?;
         if k > n { Ok(BigInt::ZERO) } else { falling(vm, &n, &k, "k must") }
     }
 
     /// The number of ways to pick `k` of `n` things, in any order.
-    fn comb(vm: &mut Vm<'h>, n: BigInt, k: BigInt) -> Res<'h, BigInt> {
+    fn comb(vm: &mut Vm<'h>, n: Natural, k: Natural) -> Res<'h> {
+        // Each step gives the next coefficient of the row, so its division is exact.
+        if let (&Natural::Word(n), &Natural::Word(k)) = (&n, &k)
+            && let Some(rest) = n.checked_sub(k)
+            && let Some(ways) =
+                (0..k.min(rest)).try_fold(1_u64, |ways, step| Some(ways.checked_mul(n - step)? / (step + 1)))
+        {
+            return ways.into_obj(vm);
+        }
+        let (n, k) = (BigInt::from(n), BigInt::from(k));
         require_natural(vm, &n, &k)?;
         if k > n {
-            return Ok(BigInt::ZERO);
+            return Ok(Handle::small(0));
         }
         let k = (&n - &k).min(k);
-        let (ordered, orders) = (falling(vm, &n, &k, "min(n - k, k) must")?, Self::factorial(vm, k)?);
-        Ok(long::divide_floor(vm, &ordered, &orders)?.0)
+        let (ordered, orders) = (falling(vm, &n, &k, "min(n - k, k) must")?, factorial(vm, &k)?);
+        long::divide_floor(vm, &ordered, &orders)?.0.into_obj(vm)
     }
 }

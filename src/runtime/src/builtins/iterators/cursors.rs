@@ -99,6 +99,15 @@ pub fn next_in_place<'a, 'h>(vm: &Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Ref<'
     Some(item)
 }
 
+/// As [`next_in_place`], for `count` items, if there are so many.
+pub fn take_in_place<'a, 'h>(vm: &Vm<'h>, iterator: Ref<'a, 'h>, count: usize) -> Option<Fields<'a, 'h>> {
+    let (_, position) = peek_in_place(vm, iterator)?;
+    let rest = sequence_items(iterator.view::<Cursor>()?.source().get())?.slice(position.get()..);
+    let items = (count <= rest.len()).then(|| rest.slice(..count))?;
+    position.update(|position| position + count);
+    Some(items)
+}
+
 /// Item `index` of the source of `cursor`, through `__getitem__`. If there is none, the cursor is done.
 /// A native sequence ends at its length, which spares making an `IndexError`.
 fn is_past_native_end<'h>(vm: &mut Vm<'h>, source: &Obj<'h>, index: usize) -> bool {

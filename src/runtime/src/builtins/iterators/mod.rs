@@ -7,7 +7,7 @@ mod steps;
 use crate::prelude::*;
 pub use adapters::{CALLABLE_ITERATOR, CallableIterator, ENUMERATE, FILTER, MAP, ZIP, iterators_over};
 pub use cursors::{LIST_ITERATOR, LIST_REVERSE_ITERATOR, REVERSED, SEQUENCE_ITERATOR, TUPLE_ITERATOR, TableCursor};
-pub use cursors::{TABLE_CURSOR, next_in_place};
+pub use cursors::{TABLE_CURSOR, next_in_place, take_in_place};
 pub use steps::{Item, expected_length, step_in_place, steps_in_place};
 
 /// What `__next__` returns.
