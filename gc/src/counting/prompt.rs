@@ -96,10 +96,11 @@ impl<L: Language> PromptSpace<L> {
     /// See [`Collector::reclaim`](crate::Collector::reclaim).
     #[inline(always)]
     pub fn reclaim(&mut self, cx: &mut Context, object: Object) {
+        let floor = cx.lifetimes.floor();
         if is_small_leaf(object) && !cx.has_slow_frees() {
             self.cells.pools.free(&mut cx.arena, object);
-        } else {
-            self.start_cascade(cx, object);
+        } else if let Some(next) = self.cascade(cx, object, floor, false) {
+            self.long_cascade(cx, next, floor);
         }
     }
 
@@ -195,14 +196,6 @@ impl<L: Language> PromptSpace<L> {
                 next = Some(cx.lifetimes.next_release(floor)?).filter(|queued| !queued.release_unless_last());
             }
             object = next?;
-        }
-    }
-
-    #[inline(never)]
-    fn start_cascade(&mut self, cx: &mut Context, object: Object) {
-        let floor = cx.lifetimes.floor();
-        if let Some(next) = self.cascade(cx, object, floor, false) {
-            self.long_cascade(cx, next, floor);
         }
     }
 

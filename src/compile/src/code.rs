@@ -31,6 +31,9 @@ pub enum Constant {
 }
 
 impl Constant {
+    /// A longer literal is never interned.
+    pub const MAX_NAME_BYTES: usize = 64;
+
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
         size_of::<Self>()

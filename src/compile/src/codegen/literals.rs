@@ -58,7 +58,8 @@ impl<'a> Unit<'a> {
     /// A string that looks like an identifier becomes a name, to be interned. Interned strings are never
     /// freed, so code from no real file, such as `<string>`, has none: a program may generate it without end.
     fn string(&self, text: Vec<u8>) -> Constant {
-        let is_name = text.len() <= 64 && text.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_name = text.len() <= Constant::MAX_NAME_BYTES
+            && text.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
         match is_name && !self.module.source.filename.starts_with('<') {
             true => Constant::Name(String::from_utf8(text).expect("it is ASCII").into()),
             false => Constant::Str(text.into()),

@@ -205,8 +205,7 @@ impl<'h> Dict<'h> {
     fn search<R>(&self, hash: i64, mut visit: impl FnMut(usize, Ref<'_, 'h>) -> Option<R>) -> Option<R> {
         let (words, hash) = (self.words(), Ref::int(hash));
         let Some(index) = self.index().view::<Index>().map(Index::cells) else {
-            for number in 0..self.end() {
-                let [stored, key] = words.chunk(number * 3)?;
+            for (number, [stored, key, _]) in words.chunks().take(self.end()).enumerate() {
                 if stored.same(hash)
                     && let Some(answer) = visit(number, key)
                 {
@@ -230,17 +229,25 @@ impl<'h> Dict<'h> {
     #[inline(always)]
     pub fn probe(&self, vm: &Vm<'h>, hash: i64, key: Ref<'_, 'h>) -> Probe {
         // The first entry with this hash nearly always has this very key.
-        match self.search(hash, |number, candidate| Some((number, candidate.same(key)))) {
-            Some((number, true)) => Probe::Found(number),
-            Some(_) => self.probe_by_value(vm, hash, key),
-            None => Probe::Missing,
+        match self.probe_by_identity(hash, key) {
+            Probe::Undecided => self.probe_by_value(vm, hash, key),
+            decided => decided,
         }
+    }
+
+    /// As [`probe`](Self::probe), but undecided unless the first entry with this hash has this very key.
+    #[inline(always)]
+    pub fn probe_by_identity(&self, hash: i64, key: Ref<'_, 'h>) -> Probe {
+        let decide = |number, candidate: Ref<'_, 'h>| {
+            Some(if candidate.same(key) { Probe::Found(number) } else { Probe::Undecided })
+        };
+        self.search(hash, decide).unwrap_or(Probe::Missing)
     }
 
     /// The number of the first entry with this hash, if it has this very key.
     #[inline(always)]
     pub fn find_identical(&self, hash: i64, key: Ref<'_, 'h>) -> Option<usize> {
-        self.search(hash, |number, candidate| Some(candidate.same(key).then_some(number)))?
+        if let Probe::Found(number) = self.probe_by_identity(hash, key) { Some(number) } else { None }
     }
 
     #[inline(never)]

@@ -116,8 +116,12 @@ impl<'h> Vm<'h> {
             dict.remove_name(self, name);
             return Ok(true);
         }
-        let rest = self.inline_attributes(object).map(|(word, ..)| word).filter(|&word| word != lookup.word());
-        match self.orders.of_words(rest) {
+        let rest = || self.inline_attributes(object).map(|(word, ..)| word).filter(|&word| word != lookup.word());
+        let order = match Order::of(dict_field.get()) {
+            Order::Ascending { end } => Some(Order::Ascending { end: end - u16::from(end == lookup.word() + 1) }),
+            Order::Listed(_) => self.orders.of_words(rest()),
+        };
+        match order {
             Some(order) => {
                 field_at(object, lookup.word()).into_iter().for_each(|field| field.clear(self));
                 dict_field.set(self, order.number());

@@ -134,9 +134,15 @@ impl<'h> Vm<'h> {
     /// What `class` has for the interned `name`.
     #[inline(always)]
     pub fn resolve(&self, class: &Type<'h>, name: Name<'h>) -> Lookup {
+        self.resolved(class, name).unwrap_or_else(|| self.resolve_and_cache(class, name))
+    }
+
+    /// As [`resolve`](Self::resolve), if the cache has the answer.
+    #[inline(always)]
+    pub fn resolved(&self, class: &Type<'h>, name: Name<'h>) -> Option<Lookup> {
         let (version, key) = (class.version.get(), name.value().bits());
         let (cached_version, cached_key, lookup) = self.lookup_cache.entries[Self::cache_index(version, key)].get();
-        if (cached_version, cached_key) == (version, key) { lookup } else { self.resolve_and_cache(class, name) }
+        ((cached_version, cached_key) == (version, key)).then_some(lookup)
     }
 
     #[inline(always)]

@@ -119,6 +119,11 @@ impl<'h> Vm<'h> {
         }
     }
 
+    /// As [`interned`](Self::interned), for text that is not yet a string.
+    pub fn interned_text(&self, text: &[u8]) -> Option<Name<'h>> {
+        self.interner.find(self, text, hash_bytes(text))
+    }
+
     /// The immortal string of one code point, if that is below 256.
     #[inline]
     pub fn shared_char(&self, point: CodePoint) -> Option<Name<'h>> {

@@ -132,6 +132,9 @@ impl<'h> Vm<'h> {
         {
             return self.call_native_on(function, callee, args, names);
         }
+        if first.is_none() && names.is_none() && callee.view(self).is_some_and(|class| self.is_native_class(class)) {
+            return self.call_native_on(|vm, args, _| vm.call_type(args), callee, args, None);
+        }
         let top = self.top();
         let row = self.push_registers(2 + args.len())?;
         row.fill(self, 0, callee);
@@ -311,7 +314,15 @@ impl<'h> Vm<'h> {
         self.call_args_on(&new, class, args)
     }
 
-    /// Calls the class that `args` starts with. It is not `type`, and its metaclass has no say.
+    /// Whether `class` is not `type`, has a metaclass that has no say, and takes more than to allocate and initialize.
+    #[inline(always)]
+    pub(super) fn is_native_class(&self, class: &Type<'h>) -> bool {
+        self.has_plain_metaclass(class)
+            && !class.same(self.class(Builtin::Type))
+            && !(class.is_heap_type() && self.inherits_slot(class, TypeSlot::New, Builtin::Object))
+    }
+
+    /// Calls the class that `args` starts with, which [is native](Self::is_native_class).
     #[inline(never)]
     pub(super) fn call_type(&mut self, args: &[Obj<'h>]) -> Res<'h> {
         match args {

@@ -234,6 +234,13 @@ impl<'h> Vm<'h> {
             Constant::Complex(real, imag) => {
                 self.new_complex(f64::from_bits(*real), f64::from_bits(*imag)).into_obj(self)
             }
+            // Generated code makes no names, but has those that exist.
+            Constant::Str(text)
+                if text.len() <= Constant::MAX_NAME_BYTES
+                    && let Some(name) = self.interned_text(text) =>
+            {
+                name.into_obj(self)
+            }
             Constant::Str(text) => Wtf8::from_bytes(text).into_obj(self),
             Constant::Name(name) => self.name(&**name).into_obj(self),
             Constant::Bytes(bytes) => self.new_bytes(bytes).into_obj(self),

@@ -10,6 +10,7 @@ use crate::prelude::*;
 pub use algebra::{Change, add_quickly, compare_by_inclusion, exclude, include, toggle};
 use algebra::{difference, filled_like, holds, intersection, is_within, restrict, symmetric_difference, union};
 pub use constant::frozen_constant;
+pub(crate) use table::Place;
 pub use table::Set;
 
 const FLAGS: TypeFlags = TypeFlags::MATCH_SELF.and(TypeFlags::WEAKREFABLE);

@@ -1,12 +1,12 @@
 //! Getting and setting attributes, and loading methods.
 
 use tenure_compile::{Reg, Src};
-use tenure_gc::{Collector, Object, Value};
+use tenure_gc::{Collector, Items, Object, Value};
 
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, entry_word, require};
 use super::search::{Found, find, find_method, find_replaceable, find_settable, find_super_method};
 use super::{Form, Instruction};
-use crate::object::{Access, Array, Function, Lookup, Method, NativeDescriptor};
+use crate::object::{Access, Array, Function, Lookup, Method, NativeDescriptor, Property};
 use crate::prelude::*;
 use crate::vm::stack::Exit;
 
@@ -24,7 +24,15 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub unsafe fn load_attr(&mut self, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
-        if !Self::HAS_FORM
+        if TIER == Form::Polymorphic.tier() {
+            let receiver = self.read(obj);
+            let class = self.class_of(receiver.object().or_slow()?);
+            let lookup = self.vm.resolved(class, self.name(name)).or_slow()?;
+            let value = self.filled_field(receiver, lookup).or_slow()?;
+            require(self.instruction().keeps_looking_up())?;
+            return self.give(dst, obj, value);
+        }
+        if TIER < WARM
             && let Some(object) = self.read(obj).object()
             && let Some((_, index)) = self.recall(self.class_of(object), version, 0, index)
             && field(object, index) != Value::EMPTY
@@ -34,12 +42,39 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.look_up(dst, obj, name)
     }
 
-    /// Counts a miss on an instance of `class`, and gives the site if that is to learn from it. Only the warm tier and
-    /// [`Form::Lookup`] go on.
+    /// The attribute of `receiver` that its class has `lookup` for, if that is in a word of its own.
     #[inline(always)]
-    unsafe fn miss<'a>(&self, class: &Type<'h>) -> Step<Option<&'a Instruction>> {
+    unsafe fn filled_field(&self, receiver: Value, lookup: Lookup) -> Option<Value> {
+        (lookup.access() == Access::Field)
+            .then(|| field(self.object(receiver), lookup.word()))
+            .filter(|&value| value != Value::EMPTY)
+    }
+
+    /// The method that `class` has `lookup` for, unless a real `__dict__` of its instance `receiver` might hide it.
+    #[inline(always)]
+    unsafe fn plain_method(&self, receiver: Value, class: &Type<'h>, lookup: Lookup) -> Option<Value> {
+        (lookup.access() == Access::Method && self.has_no_dict(receiver, class))
+            .then(|| class_attribute(class, lookup.indices()))
+            .filter(|&method| method != Value::EMPTY)
+    }
+
+    /// Whether it is plain to see that `receiver`, an instance of `class`, has no real `__dict__`.
+    #[inline(always)]
+    unsafe fn has_no_dict(&self, receiver: Value, class: &Type<'h>) -> bool {
+        let word = usize::from(class.dict_word.get());
+        word == 0
+            || self.object(receiver).descriptor().items() == Items::None
+                && !self.object(receiver).word(word).get().is_object()
+    }
+
+    /// Counts a miss on an instance of `class`, and gives the site if that is to learn from it. Only the warm tier and
+    /// [`Form::Lookup`] go on. `is_plain` says whether [`Form::Polymorphic`] would do.
+    #[inline(always)]
+    unsafe fn miss<'a>(&self, class: &Type<'h>, is_plain: bool) -> Step<Option<&'a Instruction>> {
         require(Self::does(Form::Lookup) && (TIER == WARM || self.instruction().keeps_looking_up()))?;
-        Ok((TIER == WARM && self.instruction().is_load_receptive(self.vm, class)).then_some(self.instruction()))
+        let general = if is_plain { Form::Polymorphic } else { Form::Lookup };
+        let is_receptive = TIER == WARM && self.instruction().is_load_receptive(self.vm, class, general);
+        Ok(is_receptive.then_some(self.instruction()))
     }
 
     #[inline(always)]
@@ -55,11 +90,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         require(Self::does(Form::Lookup))?;
         let (receiver, name) = (self.peek(self.read(obj)), self.name(name));
         let class = self.vm.type_of(receiver);
-        let (site, lookup) = (self.miss(class)?, self.vm.resolve(class, name));
-        if lookup.access() == Access::Field
-            && let Some(value) =
-                Some(field(self.object(receiver.value()), lookup.word())).filter(|&value| value != Value::EMPTY)
-        {
+        let lookup = self.vm.resolve(class, name);
+        let value = self.filled_field(receiver.value(), lookup);
+        let site = self.miss(class, value.is_some())?;
+        if let Some(value) = value {
             if let Some(site) = site {
                 site.fill(self.vm, class, 0, lookup.word());
             }
@@ -125,19 +159,24 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             WARM => return self.look_up(dst, obj, name),
             _ if Self::does(Form::OfClass) => self.held_by_class(obj, index, version).or_slow()?,
             _ if Self::does(Form::OfDict) => self.held_in_dict(obj, index, name, version).or_slow()?,
-            _ => return self.load_bound(dst, obj, index, version),
+            _ if Self::does(Form::Shared) => self.inherited(obj, index, version)?,
+            _ if Self::does(Form::Property) => {
+                let class = self.class_of(self.read(obj).object().or_slow()?);
+                require(class.version.get() == version)?;
+                let property = self.view::<Property>(class_attribute(class, Lookup::unpack(index))).or_slow()?;
+                return self.call_special(dst, property.getter().get().value(), [obj], Exit::PLAIN);
+            }
+            _ => return self.bind_method(dst, obj, self.inherited(obj, index, version)?, self.read(obj)),
         };
         if is_callee { self.give_callee(dst, obj, held, Value::EMPTY) } else { self.give(dst, obj, held) }
     }
 
-    /// Binds the method at `place` in the MRO to `obj`, unless a real `__dict__` might hide it.
+    /// What is at `place` in the MRO of the class of `obj`, unless a real `__dict__` might hide it.
     #[inline(always)]
-    unsafe fn load_bound(&mut self, dst: Reg, obj: Src, place: u16, version: u32) -> Step {
-        let object = self.read(obj).object().or_slow()?;
-        let class = self.class_of(object);
-        require(class.version.get() == version)?;
-        require(class.dict_word.get() == 0 || !object.word(class.dict_word.get().into()).get().is_object())?;
-        self.bind_method(dst, obj, class_attribute(class, Lookup::unpack(place)), object.value())
+    unsafe fn inherited(&self, obj: Src, place: u16, version: u32) -> Step<Value> {
+        let class = self.class_of(self.read(obj).object().or_slow()?);
+        require(class.version.get() == version && self.has_no_dict(self.read(obj), class))?;
+        Some(class_attribute(class, Lookup::unpack(place))).filter(|&value| value != Value::EMPTY).or_slow()
     }
 
     #[inline(always)]
@@ -206,7 +245,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn load_method(&mut self, guard: u8, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {
         let receiver = self.read(obj);
-        if !Self::HAS_FORM
+        if TIER == Form::Polymorphic.tier() {
+            let class = self.vm.type_of(self.peek(receiver));
+            let lookup = self.vm.resolved(class, self.name(name)).or_slow()?;
+            let method = self.plain_method(receiver, class, lookup).or_slow()?;
+            require(self.instruction().keeps_looking_up())?;
+            return self.give_callee(dst, obj, method, receiver);
+        }
+        if TIER < WARM
             && receiver.is_object()
             && let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)))
             && let Some((guard, index)) = self.recall(class, version, guard, index)
@@ -222,7 +268,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     unsafe fn look_up_method(&mut self, dst: Reg, obj: Src, name: u32) -> Step {
         require(Self::does(Form::Lookup))?;
         let receiver = self.peek(self.read(obj));
-        let site = self.miss(self.vm.type_of(receiver))?;
+        let class = self.vm.type_of(receiver);
+        let is_plain = TIER == WARM
+            && self.plain_method(receiver.value(), class, self.vm.resolve(class, self.name(name))).is_some();
+        let site = self.miss(class, is_plain)?;
         let (callee, first) = find_method(self.vm, site, receiver, self.name(name));
         if callee != Value::EMPTY {
             return self.give_callee(dst, obj, callee, first);

@@ -109,6 +109,32 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         if Self::does(Form::Append) { self.poll() } else { Ok(()) }
     }
 
+    /// Adds to the set that a display or a comprehension is building.
+    #[inline(always)]
+    pub unsafe fn add_to_display(&mut self, set: Reg, src: Src) -> Step {
+        self.save_pc();
+        let (set, item) = (self.rooted(set), self.rooted(src.reg()));
+        let added = crate::builtins::set::add(self.vm, set, item);
+        self.conclude(added, [src])
+    }
+
+    /// Has the library `make` something of the `count` registers from `first`, and empties them.
+    #[inline(always)]
+    pub unsafe fn build(
+        &mut self,
+        dst: Reg,
+        first: Reg,
+        count: usize,
+        make: impl FnOnce(&mut Vm<'h>, &[Obj<'h>]) -> Res<'h>,
+    ) -> Step {
+        require(count > 0)?;
+        self.save_pc();
+        let items = self.row(first, count);
+        let made = make(self.vm, items.objects());
+        let made = self.outcome(made)?;
+        self.end_call(dst, first, count - 1, made)
+    }
+
     /// In the tiers that do [`Form::Append`] it may allocate.
     #[inline(always)]
     pub unsafe fn list_append(&mut self, list: &List<'h>, src: Src) -> Step {

@@ -13,8 +13,13 @@ pub(in crate::vm) enum Form {
     /// A global that is one of the `builtins`.
     Builtin = super::machine::WARM + 1,
 
-    /// An attribute that the site cannot remember, or one of more classes than it has room for.
+    /// An attribute that the site cannot remember, or a search that takes a call.
     Lookup,
+    /// A field or a method, of more classes than the site has room for.
+    Polymorphic,
+    /// An attribute that an instance gets from its class, and which binds to nothing.
+    Shared,
+    Property,
     /// An attribute of a class, which binds to nothing.
     OfClass,
     /// An attribute in a real `__dict__`, such as a module's.
@@ -22,7 +27,7 @@ pub(in crate::vm) enum Form {
     /// A method that is bound, and not called.
     Bound,
 
-    /// An operand that is a dict, and a key that is the very one in it.
+    /// An operand that is a dict, and a key that is the very one in it, or that its hash shows to be missing.
     Entry,
     Dict,
     /// ASCII text or bytes.
@@ -49,6 +54,8 @@ pub(in crate::vm) enum Form {
     Str,
     Append,
     Get,
+    /// `dict.get`, with a key as for [`Entry`](Self::Entry).
+    GetEntry,
     /// A range or a view of a dict that is only looped over.
     Looped,
 }

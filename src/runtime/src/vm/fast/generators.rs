@@ -41,20 +41,15 @@ fn registers_of(generator: &Generator<'_>) -> *mut Value {
     (generator.value().bits() as *mut Value).wrapping_add(Generator::DESCRIPTOR.fixed_words())
 }
 
-/// Moves `count` values with their counts, two at a time, and leaves their old places empty.
+/// Moves `count` values with their counts, and leaves their old places empty.
 ///
 /// # Safety
-/// Both stretches have so many places, and they do not overlap.
+/// Both stretches have so many places.
 #[inline(always)]
 unsafe fn move_values(from: *mut Value, to: *mut Value, count: u16) {
-    let mut index = usize::from(count);
-    if index % 2 == 1 {
-        index -= 1;
-        to.add(index).write(from.add(index).replace(Value::EMPTY));
-    }
-    while index != 0 {
-        index = opaque(index - 2);
-        to.add(index).cast::<[Value; 2]>().write(from.add(index).cast::<[Value; 2]>().replace([Value::EMPTY; 2]));
+    // One at a time: a wider load would have to wait for the stores that have just written its words.
+    for index in 0..usize::from(count) {
+        to.add(index).write(from.add(opaque(index)).replace(Value::EMPTY));
     }
 }
 

@@ -53,8 +53,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// Calls a class whose metaclass has no say, but which is not simply allocated and initialized.
     #[inline(always)]
     pub unsafe fn call_native_class(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
-        let class = self.view::<Type>(self.get(callee)).filter(|class| self.vm.has_plain_metaclass(class)).or_slow()?;
-        require(!class.same(self.vm.class(Builtin::Type)) && !self.is_plain_class(class))?;
+        require(self.vm.is_native_class(self.view(self.get(callee)).or_slow()?))?;
         self.slot(callee.plus(1)).set(self.take(callee));
         self.save_pc();
         let row = self.row(callee.plus(1), count + 1);

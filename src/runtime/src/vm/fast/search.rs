@@ -101,11 +101,13 @@ pub(super) fn find<'h>(
                 return Some(Found::Value(own.value()));
             }
             let found = class_ref(class, lookup)?;
-            if let (Some(site), Some(place), Access::Method) = (site, lookup.place(), lookup.access())
-                && dict.is_none()
-                && found.is::<Function>()
-            {
-                site.hold(vm, Form::Bound, place, [class.version.get(), UNFILLED]);
+            if let (Some(site), Some(place), None) = (site, lookup.place(), dict) {
+                let versions = [class.version.get(), UNFILLED];
+                match lookup.access() {
+                    Access::Method if found.is::<Function>() => site.hold(vm, Form::Bound, place, versions),
+                    Access::Plain => site.hold(vm, Form::Shared, place, versions),
+                    _ => {}
+                }
             }
             if lookup.access() == Access::Plain {
                 Some(Found::Value(found.value()))
@@ -129,7 +131,13 @@ pub(super) fn find<'h>(
             let index = class_ref(class, lookup)?.view::<TupleGetter>()?.index.get();
             Some(Found::Value(object.view::<Tuple>()?.items().get(index)?.value()))
         }
-        Access::Property => Some(Found::Property(class_ref(class, lookup)?.view::<Property>()?.getter().get().value())),
+        Access::Property => {
+            let getter = class_ref(class, lookup)?.view::<Property>()?.getter().get();
+            if let (Some(site), Some(place), true) = (site, lookup.place(), getter.is::<Function>()) {
+                site.hold(vm, Form::Property, place, [class.version.get(), UNFILLED]);
+            }
+            Some(Found::Property(getter.value()))
+        }
         Access::Getter => match class_ref(class, lookup)?.view::<NativeDescriptor>()?.def().body {
             Body::Getter(getter) => Some(Found::Native(getter)),
             _ => None,

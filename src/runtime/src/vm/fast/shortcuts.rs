@@ -123,15 +123,24 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.finish(dst, if is_unused { Value::EMPTY } else { Value::NONE })?;
             self.jump_if(is_unused, 1)?;
             self.poll().map_err(|_| Stop::PollAfterJump)
-        } else if Self::does(Form::Get) && matches!(count, 1 | 2) && is(self.vm.shortcuts.get, def) {
+        } else if (Self::does(Form::Get) || Self::does(Form::GetEntry))
+            && matches!(count, 1 | 2)
+            && is(self.vm.shortcuts.get, def)
+        {
             let (dict, key) = (self.view::<Dict>(receiver).or_slow()?, self.peek(self.get(callee.plus(2))));
-            let value = match dict.probe(self.vm, self.vm.quick_hash(key).or_slow()?, key) {
+            let mut probe =
+                if Self::does(Form::GetEntry) { self.probe_at_once(dict, key.value()) } else { Probe::Undecided };
+            let form = if probe == Probe::Undecided { Form::Get } else { Form::GetEntry };
+            if Self::does(Form::Get) && probe == Probe::Undecided {
+                probe = dict.probe(self.vm, self.vm.quick_hash(key).or_slow()?, key);
+            }
+            let value = match probe {
                 Probe::Found(entry) => entry_word(dict, entry * Dict::ENTRY_WORDS + 2),
                 Probe::Missing if count == 2 => self.get(callee.plus(3)),
                 Probe::Missing => Value::NONE,
                 Probe::Undecided => return Err(Stop::Slow),
             };
-            self.expect(Form::Get);
+            self.expect(form);
             self.retain(value);
             if count == 2 {
                 self.clear(callee.plus(3));

@@ -65,21 +65,23 @@ impl Instruction {
         self.second.miss() < LEARNING_MISSES && class.version.get() != 0
     }
 
-    /// As [`is_receptive`](Self::is_receptive), for a load. Once that has stopped learning, it takes [`Form::Lookup`].
+    /// As [`is_receptive`](Self::is_receptive), for a load. Once that has stopped learning, it takes the form
+    /// `general`, which must be one that suits this case.
     #[inline(always)]
-    pub(super) fn is_load_receptive(&self, vm: &Vm<'_>, class: &Type<'_>) -> bool {
+    pub(super) fn is_load_receptive(&self, vm: &Vm<'_>, class: &Type<'_>, general: Form) -> bool {
         match self.second.misses.get() {
             0 if !matches!(self.op.get(), Op::LoadHeld { .. }) => self.set_form(vm, Form::Plain),
             LEARNING_MISSES => {
                 self.let_go();
-                self.set_form(vm, Form::Lookup);
+                self.set_form(vm, general);
             }
+            LEARNING_MISSES.. if general == Form::Lookup => self.set_form(vm, general),
             _ => {}
         }
         self.is_receptive(class)
     }
 
-    /// Counts a turn in [`Form::Lookup`], where each is a miss. Returns false, and does not, if it is time to learn again.
+    /// Counts a turn in a general form, where each is a miss. Returns false, and does not, if it is time to learn again.
     #[inline(always)]
     pub(super) fn keeps_looking_up(&self) -> bool {
         self.second.misses.get() != 0 && self.second.miss() != 0
@@ -106,7 +108,7 @@ impl Instruction {
             Op::LoadHeld { method, dst, obj, name, .. } => (method, dst, obj, name),
             _ => return,
         };
-        if !(method && form == Form::Bound) {
+        if !(method && matches!(form, Form::Bound | Form::Property)) {
             self.op.set(Op::LoadHeld { method, dst, obj, index, name, version });
             self.second.version.set(second_version);
             self.set_form(vm, form);

@@ -6,7 +6,7 @@ use tenure_gc::{Collector, Flags, Value};
 use super::Form;
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, entry_word, require};
 use crate::builtins::bytes::Bytes;
-use crate::builtins::set::Set;
+use crate::builtins::set::{Place, Set};
 use crate::builtins::str::string_like;
 use crate::object::hash::MODULUS;
 use crate::object::{Array, Body, Probe, SHORT, quick_eq};
@@ -71,10 +71,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return Ok(items.at(position(index, length)?).get());
         }
         if Self::does(Form::Entry)
-            && let Some(value) = self.entry_for(container, key)
+            && let Some(dict) = self.view_builtin::<Dict>(container)
+            && let Probe::Found(entry) = self.probe_at_once(dict, key)
         {
             self.expect(Form::Entry);
-            return Ok(value);
+            return Ok(entry_word(dict, entry * Dict::ENTRY_WORDS + 2));
         }
         if Self::does(Form::Dict)
             && let Some(dict) = self.dict_for(container, TypeSlot::GetItem)
@@ -99,15 +100,22 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         Ok(item)
     }
 
-    /// The value for `key` in a plain dict, if the first entry with its hash has that very key.
+    /// The hash of `key`, if that takes no call.
     #[inline(always)]
-    unsafe fn entry_for(&self, dict: Value, key: Value) -> Option<Value> {
-        let dict = self.view_builtin::<Dict>(dict)?;
-        let hash = match key.as_int() {
-            Some(n) => Some(n).filter(|&n| (n as u64) < MODULUS)?,
-            None => self.view_builtin::<Str>(key)?.known_hash()?.into(),
-        };
-        Some(entry_word(dict, dict.find_identical(hash, self.peek(key))? * Dict::ENTRY_WORDS + 2))
+    unsafe fn ready_hash(&self, key: Value) -> Option<i64> {
+        match key.as_int() {
+            Some(n) => Some(n).filter(|&n| (n as u64) < MODULUS),
+            None => self.view_builtin::<Str>(key)?.known_hash().map(i64::from),
+        }
+    }
+
+    /// Searches `dict` for `key`, as far as that takes no call.
+    #[inline(always)]
+    pub unsafe fn probe_at_once(&self, dict: &Dict<'h>, key: Value) -> Probe {
+        match self.ready_hash(key) {
+            Some(hash) => dict.probe_by_identity(hash, self.peek(key)),
+            None => Probe::Undecided,
+        }
     }
 
     /// `value`, if it is a dict whose class has not replaced `slot`.
@@ -143,6 +151,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             let (holder, slot) = (self.object(array.value()), self.item::<Array>(array, position(index, list.len())?));
             self.before_store(holder, slot.get(), src)?;
             self.replace(holder, slot, self.own(src))
+        } else if Self::does(Form::Entry)
+            && let Some(dict) = self.view_builtin::<Dict>(container)
+            && let Probe::Found(entry) = self.probe_at_once(dict, self.read(key))
+        {
+            self.expect(Form::Entry);
+            self.replace_entry(dict, entry, self.own(src))
         } else {
             require(Self::does(Form::Dict))?;
             let (dict, wanted) = (self.dict_for(container, TypeSlot::SetItem).or_slow()?, self.peek(self.read(key)));
@@ -180,7 +194,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub unsafe fn contains(&mut self, negate: bool, dst: Reg, item: Src, container: Src) -> Step {
-        let found = self.quick_contains(self.read(container), self.peek(self.read(item))).or_slow();
+        let (searched, wanted) = (self.read(container), self.read(item));
+        let found = match (TIER <= WARM).then(|| self.contains_at_once(searched, wanted)).flatten() {
+            Some(found) => Ok(found),
+            None => {
+                self.expect_if(Self::does(Form::Lookup), Form::Lookup)?;
+                self.quick_contains(searched, self.peek(wanted)).or_slow()
+            }
+        };
         if self.is_for_library(&found) {
             let (searched, wanted) = (self.rooted(container.reg()), self.rooted(item.reg()));
             let result = self.vm.contains(searched, wanted).map(|found| Handle::bool(found != negate));
@@ -190,6 +211,18 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.consume(item);
         self.consume(container);
         self.finish_truth(dst, found != negate)
+    }
+
+    /// Whether the dict or set `container` has `item`, if that takes no call.
+    #[inline(always)]
+    unsafe fn contains_at_once(&self, container: Value, item: Value) -> Option<bool> {
+        if let Some(dict) = self.view_builtin::<Dict>(container) {
+            let probe = self.probe_at_once(dict, item);
+            return (probe != Probe::Undecided).then_some(probe != Probe::Missing);
+        }
+        let is_item = |candidate: Ref<'_, 'h>| (candidate.value() == item).then_some(true);
+        let place = self.view_builtin::<Set>(container)?.search(self.ready_hash(item)?, is_item)?;
+        Some(matches!(place, Place::Found(_)))
     }
 
     #[inline(always)]

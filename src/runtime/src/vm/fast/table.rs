@@ -98,18 +98,18 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
             m.at_module_level().and_then(|()| m.load_global(guard, dst, index, name, version)),
         Op::StoreName { src, index, name, version }, [] => m.store_name(src, index, name, version),
 
-        Op::LoadAttr { dst, obj, index, name, version }, [obj] | Lookup => m.load_attr(dst, obj, index, name, version),
+        Op::LoadAttr { dst, obj, index, name, version }, [obj] | Lookup | Polymorphic => m.load_attr(dst, obj, index, name, version),
         Op::StoreAttr { guard, obj, src, index, name, version }, [obj, src] => m.store_attr(guard, obj, src, index, name, version),
-        Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] | Lookup => m.load_method(guard, dst, obj, index, name, version),
+        Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] | Lookup | Polymorphic => m.load_method(guard, dst, obj, index, name, version),
         Op::LoadSuper { method: true, dst, this, index, name, version }, [this] => m.load_super_method(dst, this, index, name, version),
-        Op::LoadHeld { method: false, dst, obj, index, name, version }, apart | OfClass | OfDict | Bound =>
+        Op::LoadHeld { method: false, dst, obj, index, name, version }, apart | OfClass | OfDict | Shared | Property | Bound =>
             m.load_held(false, dst, obj, index, name, version),
-        Op::LoadHeld { dst, obj, index, name, version, .. }, apart | OfClass | OfDict => m.load_held(true, dst, obj, index, name, version),
+        Op::LoadHeld { dst, obj, index, name, version, .. }, apart | OfClass | OfDict | Shared => m.load_held(true, dst, obj, index, name, version),
         Op::LoadSpecial { dst, obj, name }, apart => m.load_special(dst, obj, name),
         Op::GetItem { dst, obj, key }, [obj] | Entry | Dict | Text | Special | Native => m.get_item(dst, obj, m.read(key), Some(key)),
         Op::GetItemInt { dst, obj, key }, [obj] | Entry | Dict | Text => m.get_item(dst, obj, int(key), None),
         Op::GetSlice { dst, obj, start, stop, step }, [] => m.get_slice(dst, obj, [start, stop, step]),
-        Op::SetItem { obj, key, src }, [obj, src] | Dict | Native => m.set_item(obj, key, src),
+        Op::SetItem { obj, key, src }, [obj, src] | Entry | Dict | Native => m.set_item(obj, key, src),
         Op::SetSlice { obj, start, stop, step, src }, apart => m.set_slice(obj, [start, stop, step], src),
         Op::DeleteItem { obj, key }, apart => m.delete_item(obj, key),
 
@@ -130,7 +130,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::Not { dst, src }, [] => m.truth(src).and_then(|truth| m.finish(dst, Value::bool(!truth))),
         Op::Compare { op, dst, a, b }, [] => m.compare_into(op, dst, a, b),
         Op::Is { negate, dst, a, b }, warm => m.identical(a, b).and_then(|same| m.finish(dst, Value::bool(same != negate))),
-        Op::Contains { negate, dst, item, container }, [] => m.contains(negate, dst, item, container),
+        Op::Contains { negate, dst, item, container }, [] | Lookup => m.contains(negate, dst, item, container),
 
         Op::Jump { to }, warm => m.jump_if(true, to),
         Op::Loop { to }, warm => m.burn().and_then(|()| m.jump_if(true, to)),
@@ -161,6 +161,9 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::Format { conversion: Conversion::None | Conversion::Str, spec: Src::ABSENT, dst, src }, apart => m.format(dst, src),
         Op::Format { conversion: Conversion::None, dst, src, spec }, apart => m.format_by_spec(dst, src, spec),
         Op::ListAppend { list, src }, [src] | Append => m.append_to_display(list, src),
+        Op::SetAdd { set, src }, apart => m.add_to_display(set, src),
+        Op::BuildSet { dst, first, count }, apart => m.build(dst, first, count.into(), crate::builtins::set::from_items),
+        Op::BuildDict { dst, first, count }, apart => m.build(dst, first, usize::from(count) * 2, crate::vm::reference::build_dict),
         Op::Unpack { first, count, src }, warm => m.unpack(first, count, src),
 
         Op::MakeFunction { dst, child }, warm => m.make_function(dst, child),
@@ -168,7 +171,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
             [] | Defaults | BoundMethod | Class | Native | NativeClass | Len | IsInstance | TypeOf | Str | Looped =>
             m.call(dst, callee, count, false),
         Op::CallMethod { dst, callee, count },
-            [] | Defaults | BoundMethod | Class | Native | NativeClass | NativeMethod | Append | Get | Looped =>
+            [] | Defaults | BoundMethod | Class | Native | NativeClass | NativeMethod | Append | Get | GetEntry | Looped =>
             m.call(dst, callee, count, true),
         Op::CallKeywords { .. }, apart => m.burn().and(Err(Stop::Bind)),
         Op::CallUnpacked { .. }, apart => m.burn().and(Err(Stop::Bind)),

@@ -372,7 +372,7 @@ fn build_slice<'h>(vm: &Vm<'h>, regs: Row<'h>, bounds: [Src; 3]) -> Res<'h> {
     slice::new(vm, &start, &stop, &step)
 }
 
-fn build_dict<'h>(vm: &mut Vm<'h>, items: &[Obj<'h>]) -> Res<'h> {
+pub(super) fn build_dict<'h>(vm: &mut Vm<'h>, items: &[Obj<'h>]) -> Res<'h> {
     let dict = vm.new_dict_for(items.len() / 2)?;
     items.as_chunks().0.iter().try_for_each(|[key, value]| vm.dict_set(&dict, key, value))?;
     Ok(dict.erase())

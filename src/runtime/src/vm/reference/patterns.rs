@@ -1,5 +1,7 @@
 //! What `match` asks of its subject.
 
+use smallvec::SmallVec;
+
 use crate::object::Instance;
 use crate::prelude::*;
 
@@ -16,7 +18,8 @@ pub(super) fn match_mapping<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, keys: &Obj<'
     if !vm.type_of(subject).has(TypeFlags::MAPPING) || !keys.is_empty() && vm.len(subject)? < keys.len() {
         return Ok(Handle::none());
     }
-    let (absent, seen, mut values) = (vm.alloc::<Instance>(0)?, vm.new_dict()?, Vec::new());
+    let (absent, seen, mut values) =
+        (vm.alloc::<Instance>(0)?, vm.new_dict_for(keys.len())?, SmallVec::<[_; 8]>::new());
     for key in &keys {
         if vm.dict_find(&seen, key)?.is_some() {
             let key = vm.repr_string(key)?;
@@ -43,15 +46,20 @@ pub(super) fn match_class<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, class: &Obj<'h
     if !vm.is_instance(subject, class)? {
         return Ok(Handle::none());
     }
-    let mut keywords = vm.collect(shape)?;
-    let (positional, class_name) = (keywords.remove(0).as_int().unwrap_or(0) as usize, class.get(vm).display_name());
-    let (mut values, mut names) = (Vec::new(), Vec::new());
+    let handles = |vm: &Vm<'h>, tuple: &Obj<'h>| -> SmallVec<[_; 8]> {
+        tuple.peek(vm).expect::<Tuple>().items().iter().map(|item| item.root(vm)).collect()
+    };
+    let mut keywords = handles(vm, shape);
+    let positional = keywords.remove(0).as_int().unwrap_or(0) as usize;
+    let (mut values, mut names) = (SmallVec::<[_; 8]>::new(), SmallVec::new());
+    let class_name = |vm: &Vm<'h>| class.get(vm).display_name();
     if positional > 0 {
         match vm.get_optional_attr(class, vm.name("__match_args__"))? {
-            Some(declared) if vm.is_exact(&declared, Builtin::Tuple) => names = vm.collect(&declared)?,
+            Some(declared) if vm.is_exact(&declared, Builtin::Tuple) => names = handles(vm, &declared),
             Some(other) => {
                 return Err(vm.type_error(format!(
-                    "{class_name}.__match_args__ must be a tuple (got {})",
+                    "{}.__match_args__ must be a tuple (got {})",
+                    class_name(vm),
                     vm.type_name(&other)
                 )));
             }
@@ -61,7 +69,8 @@ pub(super) fn match_class<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, class: &Obj<'h
         if positional > allowed {
             let plural = if allowed == 1 { "" } else { "s" };
             return Err(vm.type_error(format!(
-                "{class_name}() accepts {allowed} positional sub-pattern{plural} ({positional} given)"
+                "{}() accepts {allowed} positional sub-pattern{plural} ({positional} given)",
+                class_name(vm)
             )));
         }
         names.truncate(positional);
@@ -75,9 +84,11 @@ pub(super) fn match_class<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, class: &Obj<'h
             .iter()
             .any(|earlier| crate::object::quick_eq(vm, earlier.peek(vm), name.peek(vm)) == Some(true))
         {
-            return Err(
-                vm.type_error(format!("{class_name}() got multiple sub-patterns for attribute '{}'", name.get(vm)))
-            );
+            return Err(vm.type_error(format!(
+                "{}() got multiple sub-patterns for attribute '{}'",
+                class_name(vm),
+                name.get(vm)
+            )));
         }
         let Some(value) = vm.get_optional_attr(subject, name)? else { return Ok(Handle::none()) };
         values.push(value);
