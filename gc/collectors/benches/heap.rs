@@ -10,8 +10,8 @@ use tenure_collectors::marksweep::MarkSweep;
 use tenure_collectors::nogc::NoGc;
 use tenure_collectors::rc::RefCount;
 use tenure_gc::{
-    Cause, Collector, Config, Depth, Direct, Handle, Heap, Layout, Ref, Request, Settings, Uniform, Value, layout,
-    with_heap,
+    AsValue, Cause, Collector, Config, Depth, Direct, Handle, Heap, Layout, Ref, Request, Settings, Uniform, Value,
+    layout, with_heap,
 };
 
 #[expect(dead_code, reason = "only its implementations matter")]
@@ -44,20 +44,33 @@ fn tree<'h>(heap: &Heap<'h>, depth: u32) -> Handle<'h, Node<'h>> {
     node
 }
 
-/// Objects that die at once, as an interpreter's hot path makes them. Collections are included.
+/// Objects that die at once, as an interpreter's handlers make them and as its library does. Collections are included.
 fn allocation<C: Collector>(criterion: &mut Criterion) {
+    time_batches::<C>(criterion, C::NAME, |heap| {
+        // SAFETY: the heap is `C`'s, and the object is filled before anything can look at it.
+        unsafe {
+            let object = Direct::<C>::allocate(heap, Node::DESCRIPTOR, 40).unwrap();
+            (1..5).for_each(|word| object.word(word).set(Value::EMPTY));
+            Direct::<C>::release(black_box(object).value()).map(|last| Direct::<C>::reclaim(heap, &[last]));
+        }
+    });
+    time_batches::<C>(criterion, &format!("{}, by a handle", C::NAME), |heap| {
+        drop(black_box(heap.allocate::<Node>(Ref::EMPTY, 0, 0).unwrap()));
+        if C::COUNTS {
+            // SAFETY: the heap is `C`'s. A handler does this once the library has returned.
+            unsafe { Direct::<C>::reclaim(heap, &[]) };
+        }
+    });
+}
+
+fn time_batches<C: Collector>(criterion: &mut Criterion, name: &str, make: impl Fn(&mut Heap<'_>)) {
     let batch = |heap: &mut Heap<'_>| {
         for _ in 0..BATCH {
-            // SAFETY: the heap is `C`'s, and the object is filled before anything can look at it.
-            unsafe {
-                let object = Direct::<C>::allocate(heap, Node::DESCRIPTOR, 40).unwrap();
-                (1..5).for_each(|word| object.word(word).set(Value::EMPTY));
-                Direct::<C>::release(black_box(object).value()).map(|last| Direct::<C>::reclaim(heap, &[last]));
-            }
+            make(heap);
             safe_point(heap);
         }
     };
-    criterion.bench_function(&format!("allocate 1 MiB/{}", C::NAME), |bencher| {
+    criterion.bench_function(&format!("allocate 1 MiB/{name}"), |bencher| {
         bencher.iter_custom(|batches| {
             // `nogc` needs a new heap now and then.
             let life = if C::KINDS.is_empty() { 1 } else { batches };
@@ -99,7 +112,21 @@ fn barrier<C: Collector>(criterion: &mut Criterion) {
         heap.collect(Request { depth: Depth::Full, cause: Cause::Explicit }, &());
         let young = tree(&heap, 1);
         criterion.bench_function(&format!("store/{}", C::NAME), |bencher| {
-            bencher.iter(|| old.get(&heap).value().set(&heap, black_box(&young)));
+            // SAFETY: the heap is `C`'s, both objects are rooted, and so no count is the last.
+            bencher.iter(|| unsafe {
+                let (holder, new) =
+                    black_box((AsValue::value(&old).object().unwrap_unchecked(), AsValue::value(&young)));
+                let slot = holder.word(4);
+                Direct::<C>::barrier(&heap, holder, slot, Direct::<C>::retain(new));
+                Direct::<C>::release(slot.get());
+                slot.set(new);
+            });
+        });
+        criterion.bench_function(&format!("store/{}, by a field", C::NAME), |bencher| {
+            bencher.iter(|| {
+                let (heap, holder, new) = black_box((&heap, &old, &young));
+                holder.get(heap).value().set(heap, new);
+            });
         });
     });
 }

@@ -6,19 +6,46 @@
 
 use std::alloc::Layout;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use bumpalo::Bump;
-use tenure_gc::{Collector, Context, Descriptor, Language, Object, Outcome, Request, Settings};
+use tenure_gc::space::BumpPointer;
+use tenure_gc::{Collector, Context, Descriptor, FastPaths, Language, Object, Outcome, Request, Settings};
 
-/// How many bytes are charged to the arena at a time.
-const CHARGE_BYTES: usize = 256 << 10;
+/// How many bytes are taken, and charged to the arena, at a time.
+const CHUNK_BYTES: usize = 256 << 10;
+/// A larger object that does not fit gets a chunk of its own.
+const SMALL_BYTES: usize = 4 << 10;
 
 /// The `nogc` collector.
 pub struct NoGc<L> {
-    bump: Bump<8>,
-    /// Bytes charged and not yet allocated.
-    credit: usize,
+    memory: Bump<8>,
+    /// The chunk that is being filled.
+    start: usize,
+    pointer: BumpPointer,
+    /// Where the objects of each other chunk lie.
+    full: Vec<Range<usize>>,
     language: PhantomData<L>,
+}
+
+impl<L> NoGc<L> {
+    /// A cell at the start of a new chunk.
+    #[cold]
+    fn extend(&mut self, cx: &mut Context, size: usize) -> Option<Object> {
+        let bytes = if size > SMALL_BYTES { size } else { CHUNK_BYTES };
+        let start = self.memory.try_alloc_layout(Layout::from_size_align(bytes, 8).ok()?).ok()?.as_ptr() as usize;
+        cx.arena.charge(bytes);
+        // SAFETY: the chunk is new, and aligned.
+        let mut pointer = unsafe { BumpPointer::new(start, start + bytes) };
+        let cell = pointer.bump(size);
+        if size > SMALL_BYTES {
+            self.full.push(start..start + size);
+        } else {
+            self.full.push(self.start..self.pointer.cursor());
+            (self.start, self.pointer) = (start, pointer);
+        }
+        cell
+    }
 }
 
 // SAFETY: nothing is ever freed or moved.
@@ -29,21 +56,24 @@ unsafe impl<L: Language> Collector for NoGc<L> {
     const KINDS: &'static [&'static str] = &[];
 
     fn new(_settings: &Settings, _cx: &mut Context) -> Self {
-        Self { bump: Bump::with_min_align(), credit: 0, language: PhantomData }
+        Self {
+            memory: Bump::with_min_align(),
+            start: 0,
+            pointer: BumpPointer::default(),
+            full: Vec::new(),
+            language: PhantomData,
+        }
     }
 
     #[inline(always)]
     fn allocate(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
-        if size > self.credit {
-            cx.arena.charge(size.max(CHARGE_BYTES));
-            self.credit += size.max(CHARGE_BYTES);
-        }
-        self.credit -= size;
-        let cell = self.bump.try_alloc_layout(Layout::from_size_align(size, 8).ok()?).ok()?;
-        // SAFETY: the cell is new, aligned, and has room for a header.
-        let object = unsafe { Object::at(cell.as_ptr()) };
+        let object = self.pointer.bump(size).or_else(|| self.extend(cx, size))?;
         object.initialize(descriptor, 0);
         Some(object)
+    }
+
+    fn fast_paths(&mut self) -> FastPaths {
+        FastPaths::bump(&mut self.pointer, 0, 0).addresses_below(1)
     }
 
     fn collect(&mut self, _cx: &mut Context, _request: Request) -> Option<Outcome> {
@@ -51,7 +81,9 @@ unsafe impl<L: Language> Collector for NoGc<L> {
     }
 
     fn walk(&self, visit: &mut dyn FnMut(Object)) {
-        // SAFETY: nothing allocates meanwhile, and objects of whole words lie end to end.
-        unsafe { self.bump.iter_allocated_chunks_raw().for_each(|(start, bytes)| Object::walk(start, bytes, visit)) }
+        for chunk in self.full.iter().cloned().chain([self.start..self.pointer.cursor()]) {
+            // SAFETY: objects of whole words lie end to end.
+            unsafe { Object::walk(chunk.start as *mut u8, chunk.len(), visit) }
+        }
     }
 }

@@ -54,6 +54,25 @@ class Slotted:
         return self.kept
 
 
+class Defaulted(Pair):
+    """Its `second` is the class's, and its attributes are set in another order."""
+
+    second: object = "default"
+
+    def __init__(self, first: object, second: object) -> None:
+        self.spare = second
+        self.first = first
+        del self.spare
+        self.spare = first
+
+
+class Exposed(Pair):
+    """It has a real `__dict__`, which hides a method."""
+
+    def __init__(self, first: object, second: object) -> None:
+        vars(self).update(first=first, second=second, swapped=lambda: second)
+
+
 def pack(first: object, second: object = "second", third: object = "third") -> object:
     return first, second, third
 

@@ -50,6 +50,10 @@ const OTHERS: &[&str] = &[
     "Pair(1, 2)",
     "Triple(3, 4)",
     "Slotted(5, 6)",
+    "Defaulted(7, 8)",
+    "Exposed(9, 0)",
+    "{1, 2}",
+    "b'k2'",
 ];
 const SMALL: &[&str] = &["0", "1", "-1", "2", "3", "-3", "5"];
 const OPERATORS: &[&str] = &["+", "-", "/", "//", "%", "&", "|", "^", "<", "<=", "==", "!=", ">", ">=", "and", "or"];
@@ -78,6 +82,15 @@ const EXPRESSIONS: &[&str] = &[
     "$[-1]",
     "$[1:]",
     "$[:@]",
+    "$[@::-1]",
+    "{$: @}",
+    "len({$, @})",
+    "len({n for n in bounded($)})",
+    "sum(n == @ for n in bounded($))",
+    "any(n for n in bounded($))",
+    "$.bit_length()",
+    "dict(key=$, **@)",
+    "max(*$, @)",
     "$ in @",
     "$ if @ else c",
     "$ < @ < c",
@@ -107,7 +120,11 @@ const STATEMENTS: &[&str] = &[
     "a, b = b, $",
     "a[1] = str($)",
     "a['k'] = str($)",
+    "a[1:2] = str($)",
     "del a[0]",
+    "del a.first",
+    "for b in a.keys(): del a[b]",
+    "for b in range($ % 4): log.append(b)",
     "a.first = str($)",
     "log.append($)",
     "if $: a = @",
@@ -126,6 +143,8 @@ const STATEMENTS: &[&str] = &[
 pub struct Function {
     statements: Vec<String>,
     calls: Vec<[&'static str; 3]>,
+    /// How often all the calls are made. A site takes another form only after several misses.
+    rounds: usize,
 }
 
 fn fill(templates: &'static [&str], operand: impl Strategy<Value = String> + Clone) -> impl Strategy<Value = String> {
@@ -150,21 +169,22 @@ fn expression() -> BoxedStrategy<String> {
 pub fn function() -> impl Strategy<Value = Function> {
     let value = || prop_oneof![3 => select(NUMBERS), 2 => select(OTHERS)];
     let statements = proptest::collection::vec(fill(STATEMENTS, expression()), 1..5);
-    (statements, proptest::collection::vec([value(), value(), value()], 1..6))
-        .prop_map(|(statements, calls)| Function { statements, calls })
+    (statements, proptest::collection::vec([value(), value(), value()], 1..6), select(&[1, 12][..]))
+        .prop_map(|(statements, calls, rounds)| Function { statements, calls, rounds })
 }
 
 pub fn source(functions: &[Function]) -> String {
     let mut source = String::from(PRELUDE);
-    for Function { statements, calls } in functions {
+    for Function { statements, calls, rounds } in functions {
         source += "\ndef function(a, b, c):\n    global shared\n    log = []\n";
         for statement in statements {
             source += &format!("    try:\n        {statement}\n    except Exception as error:\n");
             source += "        log.append(type(error).__name__)\n";
         }
         source += "    print(a, b, c, log)\n";
+        source += &format!("for _ in range({rounds}):\n");
         // The first call fills the caches that the second uses.
-        calls.iter().for_each(|call| source += &format!("function({})\n", call.join(", ")).repeat(2));
+        calls.iter().for_each(|call| source += &format!("    function({})\n", call.join(", ")).repeat(2));
     }
     source
 }

@@ -1,0 +1,180 @@
+# Each site runs long enough to settle on a handler, and then meets what that handler leaves to others.
+TURNS = 600
+
+
+def outcome(function, *args):
+    try:
+        return function(*args)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def settled(function, usual, *others):
+    for _ in range(TURNS):
+        for args in usual:
+            function(*args)
+    print(function.__name__, [outcome(function, *args) for args in (*usual, *others, *usual)])
+
+
+class Base:
+    shared = "class's"
+
+    def __init__(self, x):
+        self.x = x
+
+    def method(self):
+        return "method", self.x
+
+    @property
+    def computed(self):
+        return "computed", self.x
+
+
+kinds = [type(f"Kind{n}", (Base,), {}) for n in range(5)]
+many = [(kind(n),) for n, kind in enumerate(kinds)]
+lacking, hiding = kinds[0](0), kinds[1](1)
+del lacking.x
+vars(hiding).update(method=lambda: "own method", shared="own", computed="ignored")
+odd = [(lacking,), (hiding,), (5,), (None,), (Base,)]
+
+
+def field(o):
+    return o.x
+
+
+def method(o):
+    return o.method()
+
+
+def shared(o):
+    return o.shared
+
+
+def computed(o):
+    value = o.computed
+    return value if isinstance(value, tuple) else type(value)
+
+
+def bits(n):
+    return n.bit_length()
+
+
+for load in field, method, shared, computed:
+    settled(load, many[:1], *odd)
+    settled(load, many, *odd)
+    settled(load, many[1:2])
+Base.shared = "changed"
+Base.computed = property(lambda self: ("replaced",))
+kinds[1].method = lambda self: "overridden"
+print([load(many[1][0]) for load in (method, shared, computed)])
+many[1][0].shared = "set since"
+print(shared(many[1][0]))
+settled(bits, [(5,), (True,)], (1 << 70,), (1.5,))
+
+
+class Equal(str):
+    def __hash__(self):
+        return hash("key")
+
+    def __eq__(self, other):
+        return True
+
+
+def has(container, key):
+    return key in container
+
+
+def get(table, key):
+    return table.get(key, "absent")
+
+
+def put(table, key):
+    table[key] = "put"
+    return len(table)
+
+
+built = "".join(["k", "ey"])
+for search in has, get, put:
+    for size in 0, 20:
+        table = {"key": 1, 1: 2} | dict.fromkeys(range(100, 100 + size))
+        keys = built, Equal("other"), True, 1.0, -1, 2**61, "missing", (1,), []
+        settled(search, [(table, "key"), (table, 1)], *((table, key) for key in keys))
+settled(has, [({"key", 1}, "key"), (frozenset([2]), 3)], ({"key"}, built), ({1}, 1.0), ({1}, {1}), ("key", "e"), ([1], 1))
+
+
+def displays(a, b):
+    return len({a, b}), {a: b, b: a}, len({k for k in (a, b)})
+
+
+settled(displays, [(1, 2)], (1, 1.0), ([], 1), (1, {}))
+
+
+def changing(table, change):
+    table, seen = {key: value for key, value in table.items()}, []
+    for key, value in table.items():
+        seen.append((key, value))
+        change(table, key)
+    return seen
+
+
+def replace_key(table, key):
+    table[key + 10] = table.pop(key)
+
+
+changes = dict.pop, dict.setdefault, replace_key, lambda table, key: table.clear()
+settled(changing, [({1: 2, 3: 4}, dict.get)], *(({1: 2}, change) for change in changes))
+
+
+def sliced(items, start, stop, step):
+    copy = list(items)
+    copy[start:stop] = "ab"
+    return items[start:stop:step], copy
+
+
+settled(
+    sliced,
+    [([1, 2, 3], 0, 2, None)],
+    ("é€x", 1, None, None),
+    ((1, 2, 3), None, None, -1),
+    (b"abc", -(2**70), 2**70, 2),
+    ([1], True, None, 0),
+    ([1], "a", None, None),
+    (range(5), 3, 1, -1),
+)
+
+
+def reordered(names):
+    o = Base(0)
+    for name in names:
+        if hasattr(o, name):
+            delattr(o, name)
+        else:
+            setattr(o, name, name)
+    o.last = 1
+    return list(vars(o))
+
+
+settled(reordered, [("abc",)], ("cba",), ("abcaa",), ("abccb",), ("xax",), ("abcbcb",))
+
+
+def absorbed(consumer, items):
+    return consumer(1 // item for item in items)
+
+
+consumers = sum, any, all, list, tuple, min, max, sorted
+settled(absorbed, [(consumer, [1, 2]) for consumer in consumers], *((consumer, [1, 0]) for consumer in consumers))
+
+
+def unpacked(function, args, keywords):
+    return function(*args, **keywords)
+
+
+settled(
+    unpacked,
+    [(max, (1, 2), {})],
+    (sorted, ([1, 2],), {"reverse": True}),
+    (dict, (), {"a": 1}),
+    (len, (), {"a": 1}),
+    ("a,b".split, [","], {}),
+    (max, (1, 2), {1: 2}),
+)
