@@ -69,6 +69,26 @@ kinds[1].method = lambda self: "overridden"
 print([load(many[1][0]) for load in (method, shared, computed)])
 many[1][0].shared = "set since"
 print(shared(many[1][0]))
+exposed = Base(1)
+vars(exposed)
+
+
+def store(o, value):
+    o.x = value
+    return o.x
+
+
+def imaginary(number):
+    return number.imag
+
+
+settled(store, [(exposed, 2)], (many[0][0], 3), (lacking, 4), (5, 5))
+settled(method, [(exposed,)], *odd)
+exposed.method = lambda: "hidden since"
+print(method(exposed))
+del exposed.x
+print(store(exposed, 6), list(vars(exposed)))
+settled(imaginary, [(1j,)], (2,), (exposed,))
 settled(bits, [(5,), (True,)], (1 << 70,), (1.5,))
 
 

@@ -120,6 +120,11 @@ impl Default for LookupCache {
 }
 
 impl LookupCache {
+    /// Whether a cache that a program can do without may take one. Classes and modules must not run out.
+    pub fn has_spare_versions(&self) -> bool {
+        self.last_version.get() < u32::MAX / 16
+    }
+
     /// A version that nothing has had; zero once they have run out, which turns caching off.
     pub fn new_version(&self) -> u32 {
         if self.last_version.get() == u32::MAX - 1 {

@@ -3,10 +3,10 @@
 use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Items, Object, Value};
 
-use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, entry_word, require};
-use super::search::{Found, find, find_method, find_replaceable, find_settable, find_super_method};
+use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, require};
+use super::search::{Found, find, find_method, find_replaceable, find_settable, find_super_method, settable_dict};
 use super::{Form, Instruction};
-use crate::object::{Access, Array, Function, Lookup, Method, NativeDescriptor, Property};
+use crate::object::{Access, Array, Body, DictEntries, Function, Lookup, Method, NativeDescriptor, Probe, Property};
 use crate::prelude::*;
 use crate::vm::stack::Exit;
 
@@ -109,12 +109,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             Found::Value(value) => self.give(dst, obj, value),
             Found::Method { function, first } => self.bind_method(dst, obj, function, first),
             Found::Property(getter) => self.call_special(dst, getter, [obj], Exit::PLAIN),
-            Found::Native(getter) => {
-                self.save_pc();
-                let object = self.rooted(obj.reg());
-                let result = getter(self.vm, object);
-                self.deliver_result(dst, result, [obj])
-            }
+            Found::Native(getter) => self.call_getter(dst, obj, getter),
         }
     }
 
@@ -134,13 +129,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// The value of `entry` in the real `__dict__` of `obj`, if that has the `name`.
     #[inline(always)]
     unsafe fn held_in_dict(&self, obj: Src, entry: u16, name: u32, version: u32) -> Option<Value> {
-        let object = self.object(Some(self.read(obj)).filter(|receiver| receiver.is_object())?);
-        let class = Some(self.class_of(object)).filter(|class| class.version.get() == version)?;
-        let (dict, key) = (
-            self.view::<Dict>(object.word(class.dict_word.get().into()).get())?,
-            usize::from(entry) * Dict::ENTRY_WORDS + 1,
-        );
-        (entry_word(dict, key) == self.name(name).value()).then(|| entry_word(dict, key + 1))
+        let (object, class) = self.instance_of(obj, version).ok()?;
+        let dict = self.view::<Dict>(object.word(class.dict_word.get().into()).get())?;
+        let (entries, key) = (dict.entries().get(), usize::from(entry) * Dict::ENTRY_WORDS + 1);
+        let word = |index| self.item::<DictEntries>(entries, index).get();
+        (usize::from(entry) < dict.end() && word(key) == self.name(name).value()).then(|| word(key + 1))
     }
 
     /// The form says what `index` and `version` stand for.
@@ -161,22 +154,53 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             _ if Self::does(Form::OfDict) => self.held_in_dict(obj, index, name, version).or_slow()?,
             _ if Self::does(Form::Shared) => self.inherited(obj, index, version)?,
             _ if Self::does(Form::Property) => {
-                let class = self.class_of(self.read(obj).object().or_slow()?);
-                require(class.version.get() == version)?;
-                let property = self.view::<Property>(class_attribute(class, Lookup::unpack(index))).or_slow()?;
+                let property = self.view::<Property>(self.of_class(obj, index, version)?).or_slow()?;
                 return self.call_special(dst, property.getter().get().value(), [obj], Exit::PLAIN);
+            }
+            _ if Self::does(Form::Getter) => {
+                let descriptor = self.view::<NativeDescriptor>(self.of_class(obj, index, version)?).or_slow()?;
+                let Body::Getter(getter) = descriptor.def().body else { return Err(Stop::Slow) };
+                return self.call_getter(dst, obj, getter);
+            }
+            _ if Self::does(Form::PastDict) => {
+                let (object, class) = self.instance_of(obj, version)?;
+                let dict = self.view::<Dict>(object.word(class.dict_word.get().into()).get()).or_slow()?;
+                require(dict.version.get() == self.instruction().second.version.get())?;
+                let method = self.item::<Array>(class.methods().get(), index.into()).get();
+                return self.give_callee(dst, obj, method, object.value());
             }
             _ => return self.bind_method(dst, obj, self.inherited(obj, index, version)?, self.read(obj)),
         };
         if is_callee { self.give_callee(dst, obj, held, Value::EMPTY) } else { self.give(dst, obj, held) }
     }
 
-    /// What is at `place` in the MRO of the class of `obj`, unless a real `__dict__` might hide it.
+    /// `obj` and its class, if that has this `version`.
+    #[inline(always)]
+    unsafe fn instance_of<'a>(&self, obj: Src, version: u32) -> Step<(Object, &'a Type<'h>)> {
+        let object = self.read(obj).object().or_slow()?;
+        require(self.class_of(object).version.get() == version).map(|()| (object, self.class_of(object)))
+    }
+
+    /// What is at `place` in the MRO of the class of `obj`.
+    #[inline(always)]
+    unsafe fn of_class(&self, obj: Src, place: u16, version: u32) -> Step<Value> {
+        let value = class_attribute(self.instance_of(obj, version)?.1, Lookup::unpack(place));
+        require(value != Value::EMPTY).map(|()| value)
+    }
+
+    /// The same, unless a real `__dict__` might hide it.
     #[inline(always)]
     unsafe fn inherited(&self, obj: Src, place: u16, version: u32) -> Step<Value> {
-        let class = self.class_of(self.read(obj).object().or_slow()?);
-        require(class.version.get() == version && self.has_no_dict(self.read(obj), class))?;
-        Some(class_attribute(class, Lookup::unpack(place))).filter(|&value| value != Value::EMPTY).or_slow()
+        require(self.has_no_dict(self.read(obj), self.instance_of(obj, version)?.1))?;
+        self.of_class(obj, place, version)
+    }
+
+    #[inline(always)]
+    unsafe fn call_getter(&mut self, dst: Reg, obj: Src, getter: fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>) -> Step {
+        self.save_pc();
+        let object = self.rooted(obj.reg());
+        let result = getter(self.vm, object);
+        self.deliver_result(dst, result, [obj])
     }
 
     #[inline(always)]
@@ -200,6 +224,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let receiver = self.read(obj);
         require(receiver.is_object())?;
         let (object, class) = (self.object(receiver), self.class_of(self.object(receiver)));
+        if TIER == Form::OfDict.tier()
+            && let Some(lookup) = self.vm.resolved(class, self.name(name))
+            && let Some(dict) = settable_dict(self.vm, self.peek(receiver), class, lookup)
+            && let Probe::Found(entry) = self.probe_at_once(dict, self.name(name).value())
+        {
+            return self.store_entry(obj, src, dict, entry);
+        }
         let place = match self.recall(class, version, guard, index) {
             None if TIER == WARM => find_settable(self.vm, self.instruction(), class, self.name(name)),
             place => place,
@@ -235,6 +266,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return self.conclude(result, [src, obj]);
         }
         let (dict, entry) = found?;
+        self.instruction().set_form(self.vm, Form::OfDict);
+        self.store_entry(obj, src, dict, entry)
+    }
+
+    #[inline(always)]
+    unsafe fn store_entry(&mut self, obj: Src, src: Src, dict: &Dict<'h>, entry: usize) -> Step {
         let old = self.replace_entry(dict, entry, self.own(src));
         self.release(old);
         self.consume(obj);

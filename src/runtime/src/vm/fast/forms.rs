@@ -20,6 +20,10 @@ pub(in crate::vm) enum Form {
     /// An attribute that an instance gets from its class, and which binds to nothing.
     Shared,
     Property,
+    /// An attribute that a built-in type computes.
+    Getter,
+    /// A method of an instance whose real `__dict__` has the keys that it had.
+    PastDict,
     /// An attribute of a class, which binds to nothing.
     OfClass,
     /// An attribute in a real `__dict__`, such as a module's.

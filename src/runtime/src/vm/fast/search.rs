@@ -139,7 +139,12 @@ pub(super) fn find<'h>(
             Some(Found::Property(getter.value()))
         }
         Access::Getter => match class_ref(class, lookup)?.view::<NativeDescriptor>()?.def().body {
-            Body::Getter(getter) => Some(Found::Native(getter)),
+            Body::Getter(getter) => {
+                if let (Some(site), Some(place)) = (site, lookup.place()) {
+                    site.hold(vm, Form::Getter, place, [class.version.get(), UNFILLED]);
+                }
+                Some(Found::Native(getter))
+            }
             _ => None,
         },
     }
@@ -168,10 +173,20 @@ pub(super) fn find_replaceable<'a, 'h>(
     name: Name<'h>,
 ) -> Option<(&'a Dict<'h>, usize)> {
     let class = vm.type_of(object);
-    let lookup = vm.resolve(class, name);
-    let is_slot = lookup.word() != 0 && lookup.word() < class.basic_words();
-    let dict = real_dict(vm, object, class).filter(|_| lookup.is_settable() && !is_slot)?;
+    let dict = settable_dict(vm, object, class, vm.resolve(class, name))?;
     Some((dict, dict.find_name(name.get(vm))?))
+}
+
+/// The real `__dict__` of `object`, if that is where the attribute goes that its `class` has `lookup` for.
+#[inline(always)]
+pub(super) fn settable_dict<'a, 'h>(
+    vm: &Vm<'h>,
+    object: Ref<'a, 'h>,
+    class: &Type<'h>,
+    lookup: Lookup,
+) -> Option<&'a Dict<'h>> {
+    let is_slot = lookup.word() != 0 && lookup.word() < class.basic_words();
+    real_dict(vm, object, class).filter(|_| lookup.is_settable() && !is_slot)
 }
 
 /// What to call and its first argument, either of which may be empty.
@@ -189,10 +204,13 @@ pub(super) fn find_method<'h>(
         let Some(method) = class_ref(class, lookup) else { return (Value::EMPTY, Value::EMPTY) };
         if let Some(site) = site
             && let Ok(guard) = class.dict_word.get().try_into()
-            && (guard == 0 || !has_items(object) && dict.is_none())
+            && (guard == 0 || !has_items(object))
             && let Some(index) = vm.index_method(class, method)
         {
-            site.fill(vm, class, guard, index);
+            match dict {
+                None => site.fill(vm, class, guard, index),
+                Some(dict) => site.hold(vm, Form::PastDict, index, [class.version.get(), spare_version(vm, dict)]),
+            }
         }
         return (method.value(), object.value());
     }
@@ -201,6 +219,14 @@ pub(super) fn find_method<'h>(
         Some(Found::Method { function, first }) => (function, first),
         _ => (Value::EMPTY, Value::EMPTY),
     }
+}
+
+/// The version of an instance's `dict`, given now if there are some to spare; or zero.
+fn spare_version(vm: &Vm<'_>, dict: &Dict<'_>) -> u32 {
+    if dict.version.get() == 0 && vm.lookup_cache.has_spare_versions() {
+        dict.version.set(vm.lookup_cache.new_version());
+    }
+    dict.version.get()
 }
 
 /// Only an instance's method in the very next class is cached, so that one position says both where

@@ -99,12 +99,12 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::StoreName { src, index, name, version }, [] => m.store_name(src, index, name, version),
 
         Op::LoadAttr { dst, obj, index, name, version }, [obj] | Lookup | Polymorphic => m.load_attr(dst, obj, index, name, version),
-        Op::StoreAttr { guard, obj, src, index, name, version }, [obj, src] => m.store_attr(guard, obj, src, index, name, version),
+        Op::StoreAttr { guard, obj, src, index, name, version }, [obj, src] | OfDict => m.store_attr(guard, obj, src, index, name, version),
         Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] | Lookup | Polymorphic => m.load_method(guard, dst, obj, index, name, version),
         Op::LoadSuper { method: true, dst, this, index, name, version }, [this] => m.load_super_method(dst, this, index, name, version),
-        Op::LoadHeld { method: false, dst, obj, index, name, version }, apart | OfClass | OfDict | Shared | Property | Bound =>
+        Op::LoadHeld { method: false, dst, obj, index, name, version }, apart | OfClass | OfDict | Shared | Property | Getter | Bound =>
             m.load_held(false, dst, obj, index, name, version),
-        Op::LoadHeld { dst, obj, index, name, version, .. }, apart | OfClass | OfDict | Shared => m.load_held(true, dst, obj, index, name, version),
+        Op::LoadHeld { dst, obj, index, name, version, .. }, apart | OfClass | OfDict | Shared | PastDict => m.load_held(true, dst, obj, index, name, version),
         Op::LoadSpecial { dst, obj, name }, apart => m.load_special(dst, obj, name),
         Op::GetItem { dst, obj, key }, [obj] | Entry | Dict | Text | Special | Native => m.get_item(dst, obj, m.read(key), Some(key)),
         Op::GetItemInt { dst, obj, key }, [obj] | Entry | Dict | Text => m.get_item(dst, obj, int(key), None),
