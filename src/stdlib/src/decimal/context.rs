@@ -14,6 +14,13 @@ pub enum Operation {
     Subtract,
     Multiply,
     Divide,
+    /// The whole part of the quotient, and what that leaves.
+    DivideWhole,
+    Remainder,
+    /// Takes the zeros from the end of the first operand.
+    Normalize,
+    /// To a positive integer.
+    Power,
     /// With this rounding, or else the context's.
     Quantize(Option<Rounding>),
 }
@@ -61,7 +68,7 @@ impl<'a, 'h> Context<'a, 'h> {
     }
 
     #[inline]
-    fn rounding(&self) -> Option<Rounding> {
+    pub fn rounding(&self) -> Option<Rounding> {
         self.settings.mode.get().copied()
     }
 
@@ -78,6 +85,13 @@ impl<'a, 'h> Context<'a, 'h> {
             Operation::Subtract => (a.plus(b.negated(), || self.rounding())?, Loss::Nothing),
             Operation::Multiply => (a.times(b, precision)?, Loss::Nothing),
             Operation::Divide => (a.over(b, precision)?, Loss::Nothing),
+            Operation::DivideWhole => (a.divide_whole(b, precision)?.0, Loss::Nothing),
+            Operation::Remainder => (a.divide_whole(b, precision)?.1, Loss::Nothing),
+            Operation::Normalize if a.coefficient.digits()? > precision || a.exponent < int(self.settings.emin())? => {
+                return None;
+            }
+            Operation::Normalize => (a.without_zeros()?, Loss::Nothing),
+            Operation::Power => (a.power(b)?, Loss::Nothing),
             Operation::Quantize(rounding) => a.rescale(b.exponent, rounding.or_else(|| self.rounding())?)?,
         };
         let digits = result.coefficient.digits()?;

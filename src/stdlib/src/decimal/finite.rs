@@ -216,6 +216,51 @@ impl<C: Coefficient> Finite<C> {
         Some(Self { is_negative: self.is_negative != divisor.is_negative, coefficient, exponent })
     }
 
+    /// With the shortest coefficient. `None` for a zero whose exponent is positive, and so may be out of range.
+    pub fn without_zeros(mut self) -> Option<Self> {
+        if self.coefficient.is_zero() {
+            return (self.exponent <= 0).then_some(Self { exponent: 0, ..self });
+        }
+        while let (shorter, last) = self.coefficient.div_rem(&C::from(10))
+            && last.is_zero()
+        {
+            (self.coefficient, self.exponent) = (shorter, self.exponent + 1);
+        }
+        Some(self)
+    }
+
+    /// The exact power, for a base that is not zero and a positive `count` that is written as an integer.
+    pub fn power(self, count: Self) -> Option<Self> {
+        if count.is_negative || count.exponent != 0 || count.coefficient.is_zero() || self.coefficient.is_zero() {
+            return None;
+        }
+        let times = |a: &Self, b: &Self| {
+            let coefficient = a.coefficient.checked_mul(&b.coefficient).filter(|it| it.bit_length() < MAX_DIGITS)?;
+            let exponent = Some(a.exponent + b.exponent).filter(|exponent| exponent.abs() < 1 << 60)?;
+            Some(Self { is_negative: a.is_negative != b.is_negative, coefficient, exponent })
+        };
+        let (mut base, mut count) = (self, count.coefficient);
+        let mut result = Self { is_negative: false, coefficient: C::one(), exponent: 0 };
+        while !count.is_one() {
+            if count.is_odd() {
+                result = times(&result, &base)?;
+            }
+            (base, count) = (times(&base, &base)?, count / C::from(2));
+        }
+        times(&result, &base)
+    }
+
+    /// The quotient, cut towards zero, and the remainder. `None` for a zero divisor or more than `precision` digits.
+    pub fn divide_whole(self, divisor: Self, precision: i64) -> Option<(Self, Self)> {
+        let (is_negative, signs_differ) = (self.is_negative, self.is_negative != divisor.is_negative);
+        let (a, b, exponent) = self.align(divisor).filter(|(_, b, _)| !b.is_zero())?;
+        let (whole, rest) = a.div_rem(&b);
+        (whole.digits()? <= precision).then_some((
+            Self { is_negative: signs_differ, coefficient: whole, exponent: 0 },
+            Self { is_negative, coefficient: rest, exponent },
+        ))
+    }
+
     #[inline]
     pub fn compare(self, other: Self) -> Option<Ordering> {
         let signs = [&self, &other].map(|number| number.is_negative && !number.coefficient.is_zero());
@@ -280,6 +325,17 @@ impl Finite<u128> {
 
     pub fn to_int(self, rounding: Rounding) -> Option<i64> {
         let magnitude = i64::try_from(self.rescale(0, rounding)?.0.coefficient).ok()?;
+        Some(if self.is_negative { -magnitude } else { magnitude })
+    }
+
+    /// The nearest float.
+    pub fn to_f64(self) -> Option<f64> {
+        // If both operands are exact, one operation rounds once.
+        let magnitude = match (self.coefficient, POWERS_OF_TEN[..=22].get(self.exponent.unsigned_abs() as usize)) {
+            (exact @ ..0x20_0000_0000_0000, Some(&unit)) if self.exponent < 0 => exact as u64 as f64 / unit as f64,
+            (exact @ ..0x20_0000_0000_0000, Some(&unit)) => exact as u64 as f64 * unit as f64,
+            _ => format!("{}e{}", self.coefficient, self.exponent).parse().ok()?,
+        };
         Some(if self.is_negative { -magnitude } else { magnitude })
     }
 

@@ -6,6 +6,7 @@
 
 mod context;
 mod finite;
+mod format;
 mod link;
 mod settings;
 
@@ -18,6 +19,7 @@ use tenure_runtime::prelude::*;
 
 use context::{Context, Operation};
 use finite::{Finite, MAX_DIGITS, Rounding};
+use format::Fixed;
 use link::{Link, Links};
 use settings::SETTINGS;
 
@@ -238,6 +240,30 @@ impl<'h> Number<'h> {
         Self::to_int(vm, this, "__int__", Rounding::Down)
     }
 
+    #[slot]
+    fn __float__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
+        match this.get(vm).narrow().and_then(Finite::to_f64) {
+            Some(x) => vm.new_float(x),
+            None => decline(vm, "__float__", &[this.any()]),
+        }
+    }
+
+    /// The number as text, as a format specification asks.
+    fn __format__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, args: Args<'_, 'h>) -> Res<'h> {
+        let link = Link::of(vm, vm.type_of(this))?;
+        let text = |spec: &Str<'h>| match (spec.as_bytes(), this.get(vm).narrow()?, Context::of(vm, link, None)?) {
+            (b"", value, context) => value.to_text(|| context.exponent_marker()),
+            (spec, value, context) => Fixed::parse(spec)?.apply(value, context.rounding()?),
+        };
+        if let ([spec], false) = (args.values, args.has_keywords())
+            && let Some(text) = spec.view(vm).and_then(text)
+        {
+            return text.into_obj(vm);
+        }
+        let general = vm.get_attr(&link.general.own(vm), vm.names.format)?;
+        vm.call_args_on(&general, this, args)
+    }
+
     /// The number as text, in engineering notation if eng is true.
     fn __str__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, #[kw] eng: Option<bool>, context: Option<&Obj<'h>>) -> Res<'h> {
         let eng = eng.unwrap_or(false);
@@ -280,6 +306,38 @@ impl<'h> Number<'h> {
             return Ok(result);
         }
         decline(vm, "quantize", &[this, exp, rounding, context.unwrap_or(&none)])
+    }
+
+    /// The number, rounded under the context and without zeros at its end.
+    fn normalize(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h>,
+        #[kw]
+        #[default = "None"]
+        context: Option<&Obj<'h>>,
+    ) -> Res<'h> {
+        let result = Link::of(vm, vm.type_of(this))?.compute(vm, Operation::Normalize, [this, this], context)?;
+        result.map_or_else(|| decline(vm, "normalize", &[this, &*context.into_obj(vm)?]), Ok)
+    }
+
+    /// The number, rounded to an integer. It raises no flag.
+    fn to_integral_value(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h, Self>,
+        #[kw] rounding: Nullable<&Obj<'h>>,
+        context: Nullable<&Obj<'h>>,
+    ) -> Res<'h> {
+        let link = Link::of(vm, vm.type_of(this))?;
+        let mode = || match rounding.0 {
+            Some(name) => Rounding::named(name.view::<Str>(vm)?.as_bytes()).copied(),
+            None => Context::of(vm, link, context.0)?.rounding(),
+        };
+        match this.get(vm).narrow().and_then(|value| value.rescale(value.exponent.max(0), mode()?)) {
+            Some((whole, _)) => Self::from_narrow(vm, &link.decimal, whole),
+            None => {
+                decline(vm, "to_integral_value", &[this.any(), &*rounding.0.into_obj(vm)?, &*context.0.into_obj(vm)?])
+            }
+        }
     }
 
     /// -self, rounded under the context.
@@ -336,16 +394,51 @@ macro_rules! arithmetic {
                 let operands = if $is_reflected { [other, this] } else { [this, other] };
                 let result = Link::of(vm, vm.type_of(this))?.compute(vm, Operation::$operation, operands, context)?;
                 result.map_or_else(|| decline(vm, stringify!($name), &[this, other, &*context.into_obj(vm)?]), Ok)
+            })*
+
+            fn __divmod__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>, #[kw] context: Option<&Obj<'h>>) -> Res<'h> {
+                let link = Link::of(vm, vm.type_of(this))?;
+                if let Some(whole) = link.compute(vm, Operation::DivideWhole, [this, other], context)?
+                    && let Some(rest) = link.compute(vm, Operation::Remainder, [this, other], context)?
+                {
+                    return (whole, rest).into_obj(vm);
+                }
+                decline(vm, "__divmod__", &[this, other, &*context.into_obj(vm)?])
             }
-        )*}
+
+            fn __pow__(
+                vm: &mut Vm<'h>,
+                this: &Obj<'h>,
+                other: &Obj<'h>,
+                #[kw] modulo: Nullable<&Obj<'h>>,
+                context: Option<&Obj<'h>>,
+            ) -> Res<'h> {
+                if modulo.0.is_none()
+                    && let Some(power) = Link::of(vm, vm.type_of(this))?.compute(vm, Operation::Power, [this, other], context)?
+                {
+                    return Ok(power);
+                }
+                decline(vm, "__pow__", &[this, other, &*modulo.0.into_obj(vm)?, &*context.into_obj(vm)?])
+            }
+        }
 
         #[natives(BINARY_SLOTS)]
         impl<'h> Operand {$(
             #[slot]
             fn $name(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
                 Number::$name(vm, this, other, None)
+            })*
+
+            #[slot]
+            fn __divmod__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
+                Number::__divmod__(vm, this, other, None)
             }
-        )*}
+
+            #[slot]
+            fn __pow__(vm: &mut Vm<'h>, this: &Obj<'h>, other: &Obj<'h>, modulo: Nullable<&Obj<'h>>) -> Res<'h> {
+                Number::__pow__(vm, this, other, modulo, None)
+            }
+        }
     };
 }
 
@@ -358,6 +451,10 @@ arithmetic! {
     __rmul__: Multiply, true;
     __truediv__: Divide, false;
     __rtruediv__: Divide, true;
+    __floordiv__: DivideWhole, false;
+    __rfloordiv__: DivideWhole, true;
+    __mod__: Remainder, false;
+    __rmod__: Remainder, true;
 }
 
 macro_rules! comparisons {
