@@ -38,10 +38,12 @@ mod _struct;
 mod _thread;
 mod _tracemalloc;
 mod _types;
+mod _typing;
 mod _warnings;
 mod _weakref;
 mod _zstd;
 mod array;
+mod atexit;
 mod binascii;
 mod builtins;
 mod cmath;
@@ -112,10 +114,12 @@ pub static NATIVE: Package = Package {
         &_thread::MODULE,
         &_tracemalloc::MODULE,
         &_types::MODULE,
+        &_typing::MODULE,
         &_warnings::MODULE,
         &_weakref::MODULE,
         &_zstd::MODULE,
         &array::MODULE,
+        &atexit::MODULE,
         &binascii::MODULE,
         &builtins::MODULE,
         &cmath::MODULE,
@@ -148,21 +152,18 @@ pub static NATIVE: Package = Package {
 /// The modules that CPython writes in Python.
 pub static CPYTHON: Package = Package { modules: &[], files: &tenure_pylib::FILES };
 
-/// Calls `function` of `module`, if the program has imported that.
-fn call_at_exit(vm: &mut Vm<'_>, module: &str, function: &str, activity: &str) {
-    let is_in_use = vm.modules.get(vm).get_name(vm.name(module).get(vm)).is_some_and(|module| !module.is_none());
-    if is_in_use && let Err(error) = vm.call_library(module, function, &[]) {
-        vm.report_unraisable(error, activity, &Handle::none());
-    }
-}
-
 /// Waits for the threads that are no daemons.
 pub fn await_threads(vm: &mut Vm<'_>) {
-    call_at_exit(vm, "threading", "_shutdown", "on threading shutdown");
+    let module = vm.modules.get(vm).get_name(vm.name("threading").get(vm));
+    if module.is_some_and(|module| !module.is_none())
+        && let Err(error) = vm.call_library("threading", "_shutdown", &[])
+    {
+        vm.report_unraisable(error, "on threading shutdown", &Handle::none());
+    }
 }
 
 /// Runs the callbacks that the program has registered with `atexit`. No other thread runs after that.
 pub fn run_exit_callbacks(vm: &mut Vm<'_>) {
-    call_at_exit(vm, "atexit", "_run_exitfuncs", "in atexit callback");
+    atexit::run(vm);
     vm.begin_finalizing();
 }

@@ -48,9 +48,4 @@ impl<'h> Functions {
     fn _parameters_of(vm: &mut Vm<'h>, args: &Obj<'h>) -> Res<'h> {
         alias::parameters_of(vm, args)
     }
-
-    /// `a | b`, for types.
-    fn _union_of(vm: &mut Vm<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, Answer<Handle<'h>>> {
-        alias::union::union_of(vm, a, b)
-    }
 }
