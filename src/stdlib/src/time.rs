@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use rustix::thread::NanosleepRelativeResult;
 use rustix::time::{ClockId, clock_getres, clock_gettime};
+use smallvec::SmallVec;
 
-use tenure_runtime::builtins::namespace::{RecordSpec, new_namespace, new_record};
+use crate::support::record;
+use tenure_runtime::builtins::namespace::{RecordSpec, new_namespace};
 use tenure_runtime::object::{FromArg, Module, Site};
 use tenure_runtime::prelude::*;
 
@@ -77,13 +79,21 @@ impl Calendar {
     }
 
     /// `format` is ASCII, and has no NUL.
-    fn format(&self, format: &[u8]) -> String {
-        let format = CString::new(format).unwrap_or_default();
+    fn format(&self, format: &[u8], out: &mut Wtf8Buf) {
+        let mut format = SmallVec::<[u8; 64]>::from_slice(format);
+        format.push(0);
         let fields = libc::tm { tm_zone: self.zone.as_deref().map_or(std::ptr::null(), CStr::as_ptr), ..self.fields };
-        let mut text = vec![0_u8; 1024 + format.as_bytes().len() * 32];
-        // SAFETY: the length is the buffer's, and the zone and the format are live C strings.
-        let length = unsafe { libc::strftime(text.as_mut_ptr().cast(), text.len(), format.as_ptr(), &fields) };
-        String::from_utf8_lossy(&text[..length]).into_owned()
+        let mut write = |text: &mut [u8]| {
+            // SAFETY: the length is the buffer's, and the zone and the format are live C strings.
+            let length =
+                unsafe { libc::strftime(text.as_mut_ptr().cast(), text.len(), format.as_ptr().cast(), &fields) };
+            out.push_str(&String::from_utf8_lossy(&text[..length]));
+            length
+        };
+        // A text that does not fit is as one that is empty.
+        if write(&mut [0; 128]) == 0 {
+            write(&mut vec![0; 1024 + format.len() * 32]);
+        }
     }
 }
 
@@ -111,7 +121,7 @@ impl Calendar {
         let is_plain = |byte: &u8| (1..0x80).contains(byte);
         for run in format.as_bytes().chunk_by(|a, b| is_plain(a) == is_plain(b)) {
             match is_plain(&run[0]) {
-                true => text.push_str(&self.format(run)),
+                true => self.format(run, &mut text),
                 false => text.push_wtf8(Wtf8::from_bytes(run).unwrap_or_default()),
             }
         }
@@ -131,13 +141,14 @@ impl Calendar {
 
     fn to_record<'h>(&self, vm: &mut Vm<'h>) -> Res<'h> {
         let t = &self.fields;
-        let date = [t.tm_year.saturating_add(1900), t.tm_mon + 1, t.tm_mday];
-        let rest = [t.tm_hour, t.tm_min, t.tm_sec, (t.tm_wday + 6) % 7, t.tm_yday + 1, t.tm_isdst];
-        let mut values: Vec<_> = date.into_iter().chain(rest).map(Handle::small).collect();
-        values.extend([self.zone_name().into_obj(vm)?, t.tm_gmtoff.into_obj(vm)?]);
-        let module = vm.import("time")?;
-        let class = vm.get_attr(&module, vm.name("struct_time"))?;
-        new_record(vm, &class, values)
+        let [year, month, day] = [t.tm_year.saturating_add(1900), t.tm_mon + 1, t.tm_mday].map(Handle::small);
+        let [hour, minute, second] = [t.tm_hour, t.tm_min, t.tm_sec].map(Handle::small);
+        let [weekday, yearday, is_summer] = [(t.tm_wday + 6) % 7, t.tm_yday + 1, t.tm_isdst].map(Handle::small);
+        let zone = self.zone.as_deref().map(CStr::to_string_lossy).as_deref().into_obj(vm)?;
+        let offset = t.tm_gmtoff.into_obj(vm)?;
+        let values =
+            vm.new_tuple([year, month, day, hour, minute, second, weekday, yearday, is_summer, zone, offset])?;
+        record(vm, "time", "struct_time", values)
     }
 
     /// The given time, with its fields in range, or else the local time now.
@@ -166,13 +177,14 @@ impl Calendar {
 
 impl<'h> FromArg<'_, 'h> for Calendar {
     fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
-        if !arg.is::<Tuple>() {
-            return Err(vm.type_error("Tuple or struct_time argument required"));
-        }
-        let numbers = vm.collect(arg)?.iter().map(|item| i32::from_arg(vm, item, site)).collect::<Res<'h, Vec<_>>>()?;
-        let Ok(numbers) = numbers.try_into() else {
+        let tuple = arg.cast::<Tuple>().ok_or_else(|| vm.type_error("Tuple or struct_time argument required"))?;
+        let mut numbers = [0; 9];
+        if tuple.get(vm).len() != numbers.len() {
             return Err(vm.type_error(format!("{}(): illegal time tuple argument", site.function)));
-        };
+        }
+        for (index, number) in numbers.iter_mut().enumerate() {
+            *number = i32::from_arg(vm, &tuple.get(vm).items().at(index).root(vm), site)?;
+        }
         let (zone, offset) =
             (vm.get_optional_attr(arg, vm.name("tm_zone"))?, vm.get_optional_attr(arg, vm.name("tm_gmtoff"))?);
         let tm_gmtoff = offset.and_then(|offset| offset.as_int()).unwrap_or(0);
@@ -322,7 +334,7 @@ impl<'h> Time {
 
     /// A date and time, by default now, in a fixed format.
     fn asctime(vm: &Vm<'h>, tuple: Option<Calendar>) -> Res<'h, String> {
-        Ok(Calendar::checked(vm, tuple)?.format(b"%a %b %e %H:%M:%S %Y"))
+        Ok(Calendar::checked(vm, tuple)?.lay_out("%a %b %e %H:%M:%S %Y".as_ref()).to_string())
     }
 
     /// The same as asctime(localtime(seconds)).

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use rustpython_unicode::{LookupResult, NormalizeForm, Ucd};
 
 use tenure_runtime::builtins::str::string_like::StringLike;
-use tenure_runtime::object::{FromArg, Module, Site};
+use tenure_runtime::object::{FromArg, Module, Site, layout_arg};
 use tenure_runtime::prelude::*;
 
 pub static DATABASE: TypeSpec = TypeSpec::new::<Database>("unicodedata.UCD").defs(&[&METHODS]);
@@ -33,7 +33,8 @@ struct Form(NormalizeForm);
 
 impl<'h> FromArg<'_, 'h> for Form {
     fn from_arg(vm: &mut Vm<'h>, arg: &Obj<'h>, site: &Site) -> Res<'h, Self> {
-        String::from_arg(vm, arg, site)?.parse().map(Self).map_err(|()| vm.value_error("invalid normalization form"))
+        let form = layout_arg::<Str>(vm, arg, site)?.get(vm).as_str().and_then(|name| name.parse().ok());
+        form.map(Self).ok_or_else(|| vm.value_error("invalid normalization form"))
     }
 }
 
@@ -44,31 +45,38 @@ fn or_default<'h>(vm: &Vm<'h>, value: Option<impl IntoObj<'h>>, default: Option<
     )
 }
 
-/// ASCII is the same in every form and combines with nothing before it, so only the stretches of other text need work,
-/// each with the one character that it may combine with.
-fn normalize(form: NormalizeForm, mut rest: &Wtf8) -> Wtf8Buf {
-    /// Less ASCII than this is not worth ending a stretch for.
-    const GAP: usize = 3;
-    let mut out = Wtf8Buf::with_capacity(rest.len() + rest.len() / 8);
-    while let Some(first) = rest.as_bytes().iter().position(|byte| !byte.is_ascii()) {
-        let gap = rest.as_bytes()[first..].windows(GAP).position(|bytes| bytes.iter().all(u8::is_ascii));
-        let (start, end) = (first.saturating_sub(1), gap.map_or(rest.len(), |gap| first + gap));
-        out.push_wtf8(&rest[..start]);
-        out.push_wtf8(&rustpython_unicode::normalize(form, &rest[start..end]));
-        rest = &rest[end..];
-    }
-    out.push_wtf8(rest);
-    out
-}
-
 /// About how many bytes `text` has in `form`. They can be 11 times as many, so a long text is measured piece by piece.
 fn normalized_size(form: NormalizeForm, text: &Str<'_>) -> usize {
-    const PIECE: usize = 4096;
+    const PIECE: usize = 16 << 10;
     if text.is_ascii() || text.len() <= PIECE {
         return text.as_bytes().len();
     }
     let pieces = (0..text.len()).step_by(PIECE).map(|start| text.slice(start..text.len().min(start + PIECE)));
-    pieces.map(|piece| rustpython_unicode::normalize(form, piece).len()).sum()
+    pieces.map(|piece| normalize(form, piece).len()).sum()
+}
+
+/// ASCII is normal in every form and never joins what is before it, so only the rest is looked up, each stretch with the
+/// character that it may join.
+fn normalize(form: NormalizeForm, text: &Wtf8) -> Wtf8Buf {
+    /// A shorter run of ASCII costs less to look up than to pass by.
+    const GAP: usize = 2;
+    let (bytes, mut normal, mut done) = (text.as_bytes(), Wtf8Buf::with_capacity(text.len()), 0);
+    // A language repeats the same few stretches, so the latest are kept with their normal forms.
+    let mut recent: [(&[u8], Wtf8Buf); 32] = Default::default();
+    let composes = matches!(form, NormalizeForm::Nfc | NormalizeForm::Nfkc);
+    while let Some(first) = bytes[done..].iter().position(|byte| !byte.is_ascii()).map(|at| done + at) {
+        let end = bytes[first..].windows(GAP).position(<[u8]>::is_ascii).map_or(bytes.len(), |length| first + length);
+        let start = first.saturating_sub(composes.into()).max(done);
+        normal.push_wtf8(&text[done..start]);
+        let known = &mut recent[(usize::from(bytes[start] ^ bytes[end - 1]) + end - start) % 32];
+        if known.0 != &bytes[start..end] {
+            *known = (&bytes[start..end], rustpython_unicode::normalize(form, &text[start..end]));
+        }
+        normal.push_wtf8(&known.1);
+        done = end;
+    }
+    normal.push_wtf8(&text[done..]);
+    normal
 }
 
 impl Database<'_> {
@@ -142,6 +150,6 @@ impl<'h> Database<'h> {
     }
 
     fn is_normalized(&self, _vm: &Vm<'h>, form: Form, unistr: &Str<'h>) -> bool {
-        rustpython_unicode::is_normalized(form.0, unistr.text())
+        unistr.is_ascii() || rustpython_unicode::is_normalized(form.0, unistr.text())
     }
 }

@@ -1,5 +1,7 @@
 //! `_tenure_codecs`: the native encoders and decoders that `_codecs` exports.
 
+mod whole;
+
 use tenure_runtime::builtins::bytes::Bytes;
 use tenure_runtime::builtins::str::codec::Codec;
 use tenure_runtime::builtins::str::codec::recovery::{Step, decode_with, encode_with};
@@ -40,6 +42,14 @@ fn escaped_input<'h>(vm: &mut Vm<'h>, data: &Obj<'h>) -> Res<'h, Vec<u8>> {
     }
 }
 
+fn decode<'h>(vm: &mut Vm<'h>, codec: Codec, bytes: &[u8], errors: &str, is_final: Option<bool>) -> Decoded<'h> {
+    vm.reserve(bytes.len())?;
+    match whole::decode_wide(codec, bytes) {
+        Some(text) => Ok((vm.new_str(&*text)?, bytes.len())),
+        None => codec.decode(vm, bytes, errors, is_final == Some(true)),
+    }
+}
+
 struct Codecs;
 
 macro_rules! fixed_codecs {
@@ -51,7 +61,7 @@ macro_rules! fixed_codecs {
             }
 
             fn $decode(vm: &mut Vm<'h>, data: Input, errors: Nullable<String>, is_final: Option<bool>) -> Decoded<'h> {
-                $codec.decode(vm, &data.0, policy(&errors), is_final == Some(true))
+                decode(vm, $codec, &data.0, policy(&errors), is_final)
             }
         )*}
     };
@@ -72,8 +82,14 @@ fn is_big(order: i32) -> bool {
     order > 0 || order == 0 && cfg!(target_endian = "big")
 }
 
-fn byte_order_mark<'h>(vm: &mut Vm<'h>, codec: Codec) -> Res<'h, Vec<u8>> {
-    Ok(codec.encode(vm, &*vm.new_str("\u{FEFF}")?, "strict")?.get(vm).bytes().to_vec())
+fn byte_order_mark(codec: Codec) -> &'static [u8] {
+    match codec {
+        Codec::Utf16 { is_big: true } => b"\xFE\xFF",
+        Codec::Utf16 { is_big: false } => b"\xFF\xFE",
+        Codec::Utf32 { is_big: true } => b"\0\0\xFE\xFF",
+        Codec::Utf32 { is_big: false } => b"\xFF\xFE\0\0",
+        _ => b"",
+    }
 }
 
 /// Defines the codecs that write and read a byte order mark when the order is zero.
@@ -84,9 +100,9 @@ macro_rules! marked_codecs {
             fn $encode(vm: &mut Vm<'h>, text: &Obj<'h, Str<'h>>, errors: Nullable<String>, order: Option<i32>) -> Encoded<'h> {
                 let order = order.unwrap_or(0);
                 let codec = Codec::$codec { is_big: is_big(order) };
-                let mut bytes = if order == 0 { byte_order_mark(vm, codec)? } else { Vec::new() };
-                bytes.extend(codec.encode(vm, text, policy(&errors))?.get(vm).bytes());
-                Ok((vm.new_bytes(&bytes)?, text.get(vm).len()))
+                let (mark, body) = (byte_order_mark(codec), codec.encode(vm, text, policy(&errors))?);
+                let bytes = if order == 0 { vm.new_bytes(&[mark, body.get(vm).bytes()].concat())? } else { body };
+                Ok((bytes, text.get(vm).len()))
             }
 
             fn $decode(vm: &mut Vm<'h>, data: Input, errors: Nullable<String>, is_final: Option<bool>) -> Decoded<'h> {
@@ -102,13 +118,13 @@ macro_rules! marked_codecs {
             ) -> Res<'h, (Handle<'h, Str<'h>>, usize, i32)> {
                 let (mut order, mut skipped) = (order.unwrap_or(0), 0);
                 for candidate in [-1, 1] {
-                    let mark = byte_order_mark(vm, Codec::$codec { is_big: is_big(candidate) })?;
-                    if order == 0 && data.0.starts_with(&mark) {
+                    let mark = byte_order_mark(Codec::$codec { is_big: is_big(candidate) });
+                    if order == 0 && data.0.starts_with(mark) {
                         (order, skipped) = (candidate, mark.len());
                     }
                 }
                 let codec = Codec::$codec { is_big: is_big(order) };
-                let (text, taken) = codec.decode(vm, &data.0[skipped..], policy(&errors), is_final == Some(true))?;
+                let (text, taken) = decode(vm, codec, &data.0[skipped..], policy(&errors), is_final)?;
                 Ok((text, skipped + taken, order))
             }
         )*}
@@ -126,6 +142,9 @@ fn mapped<'h>(vm: &mut Vm<'h>, mapping: &Obj<'h>, code: u32) -> Res<'h, Option<H
     Ok(vm.catch(found, Builtin::LookupError)?.filter(|found| !found.is_none()))
 }
 
+/// The most bytes without an escape that are decoded between two checks for room.
+const LONGEST_STEP: usize = 256;
+
 /// Which escapes a codec knows.
 #[derive(Clone, Copy, PartialEq)]
 enum Escapes {
@@ -136,6 +155,13 @@ enum Escapes {
 
 impl Escapes {
     fn take(self, bytes: &[u8], out: &mut Wtf8Buf) -> Step {
+        let plain = bytes.iter().take(LONGEST_STEP).take_while(|&&byte| byte != b'\\' && byte.is_ascii()).count();
+        if let Ok(text) = str::from_utf8(&bytes[..plain])
+            && plain > 0
+        {
+            out.push_str(text);
+            return Step::Took(plain);
+        }
         let (code, length) = match (bytes, self) {
             ([b'\\'], _) => return Step::Incomplete("\\ at end of string"),
             ([b'\\', b'u', ..], Self::Text | Self::Raw) => return take_hex(bytes, 4, "truncated \\uXXXX escape", out),
@@ -193,7 +219,8 @@ impl Escapes {
             }
             count += 1;
         }
-        Ok((vm.new_bytes(&out.chars().map(|c| c as u8).collect::<Vec<_>>())?, count))
+        let bytes = if out.is_ascii() { out.into_bytes() } else { out.chars().map(|c| c as u8).collect() };
+        Ok((vm.new_bytes(&bytes)?, count))
     }
 }
 
@@ -247,6 +274,10 @@ impl<'h> Codecs {
         mapping: Nullable<&Obj<'h>>,
     ) -> Encoded<'h> {
         let Some(mapping) = mapping.0 else { return Self::latin_1_encode(vm, text, errors) };
+        vm.reserve(text.get(vm).len())?;
+        if let Some(bytes) = vm.exact::<Dict>(mapping).and_then(|table| whole::encode_mapped(table, text.get(vm))) {
+            return Ok((vm.new_bytes(&bytes)?, bytes.len()));
+        }
         let bytes = encode_with(
             vm,
             text,
@@ -279,6 +310,10 @@ impl<'h> Codecs {
         mapping: Nullable<&Obj<'h>>,
     ) -> Decoded<'h> {
         let Some(mapping) = mapping.0 else { return Self::latin_1_decode(vm, data, errors, None) };
+        vm.reserve(data.0.len() * 3)?;
+        if let Some(text) = vm.exact::<Str>(mapping).and_then(|table| whole::decode_mapped(table, &data.0)) {
+            return Ok((vm.new_str(&*text)?, data.0.len()));
+        }
         decode_with(vm, &data.0, "charmap", policy(&errors), true, &mut |vm, bytes, out| {
             let found = mapped(vm, mapping, bytes[0].into())?;
             match found.as_ref().map(|found| (found.as_int(), found.view::<Str>(vm))) {

@@ -100,9 +100,13 @@ fn would_block<'h>(vm: &mut Vm<'h>, written: usize) -> Raised<'h> {
 /// `stream` with its layout, unless a subclass or an attribute may have replaced its methods.
 #[inline]
 fn plain<'a, 'h, T: Layout<'h>>(vm: &Vm<'h>, stream: &'a Obj<'h>) -> Option<&'a Obj<'h, T>> {
-    let stream = stream.cast::<T>().filter(|stream| !vm.type_of(stream).is_heap_type())?;
-    let attributes = vm.dict_field(stream.peek(vm)).and_then(Field::view::<Dict>);
-    attributes.is_none_or(|attributes| attributes.is_empty()).then_some(stream)
+    plain_view::<T>(vm, stream.peek(vm)).and_then(|_| stream.cast())
+}
+
+#[inline]
+fn plain_view<'a, 'h, T: Layout<'h>>(vm: &Vm<'h>, stream: Ref<'a, 'h>) -> Option<&'a T> {
+    let view = stream.view::<T>().filter(|_| !vm.type_of(stream).is_heap_type())?;
+    vm.dict_field(stream).and_then(Field::view::<Dict>).is_none_or(Dict::is_empty).then_some(view)
 }
 
 /// An `io.UnsupportedOperation`.
@@ -124,17 +128,19 @@ fn ask<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>, method: &str) -> Res<'h, bool> {
     vm.is_true(&answer)
 }
 
+/// Whether `stream` is a built-in file, or a buffer over one, that is open.
+#[inline]
+fn is_plainly_open<'h>(vm: &Vm<'h>, stream: Ref<'_, 'h>) -> bool {
+    let raw = plain_view::<buffered::Buffered>(vm, stream).map_or(stream, |buffered| buffered.raw().get());
+    raw.view::<file::FileIo>().is_some_and(|file| !vm.type_of(raw).is_heap_type() && file.fd().is_some())
+}
+
 /// The truth of `stream.closed`.
 #[inline]
 fn is_closed<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>) -> Res<'h, bool> {
-    // `closed` is a data descriptor, so only a subclass can replace it.
-    let is_native = |stream: Ref<'_, 'h>| !vm.type_of(stream).is_heap_type();
-    let buffered = stream.view::<buffered::Buffered>(vm).filter(|buffered| is_native(buffered.as_any()));
-    let raw = buffered.and_then(|buffered| buffered.raw().filled()).unwrap_or(stream.peek(vm));
-    if let Some(file) = raw.view::<file::FileIo>().filter(|_| is_native(raw)) {
-        return Ok(file.fd().is_none());
+    if is_plainly_open(vm, stream.peek(vm)) {
+        return Ok(false);
     }
-    let stream = &raw.root(vm);
     vm.check_stack("")?;
     let closed = vm.get_attr(stream, vm.name("closed"))?;
     vm.is_true(&closed)

@@ -63,9 +63,17 @@ impl Newline {
         if matches!(self, Self::Only(_)) { text.into() } else { self.with_any_ending(text, seen) }
     }
 
+    /// Notes in `seen` that a `\n` has been read.
+    #[inline]
+    pub fn note_line_feed(self, seen: &Cell<u8>) {
+        seen.update(|seen| seen | u8::from(!matches!(self, Self::Only(_))) << 1);
+    }
+
     fn with_any_ending<'a>(self, text: &'a [u8], seen: &Cell<u8>) -> Cow<'a, [u8]> {
         if memchr::memchr(b'\r', text).is_none() {
-            seen.update(|seen| seen | u8::from(text.ends_with(b"\n") || text.contains(&b'\n')) << 1);
+            if text.contains(&b'\n') {
+                self.note_line_feed(seen);
+            }
             return text.into();
         }
         let (mut translated, mut rest) = (Vec::with_capacity(text.len()), text);

@@ -11,7 +11,7 @@ use super::base::call_reader;
 use super::buffered::Buffered;
 use super::newline::Newline;
 use super::text::{Simple, TextWrapper};
-use super::{DEFAULT_BUFFER_SIZE, ask, limit, unsupported};
+use super::{DEFAULT_BUFFER_SIZE, ask, is_plainly_open, limit, unsupported};
 use tenure_runtime::builtins::range::read_integer;
 use tenure_runtime::prelude::*;
 
@@ -108,8 +108,31 @@ fn read_measured<'h>(
     vm.decode(&text, encoding, errors).map(Handle::erase)
 }
 
+/// The next line, if it has been read ahead and is already spelled as its string will be.
+#[inline]
+fn ready_line<'h>(vm: &Vm<'h>, this: &TextWrapper<'h>) -> Option<Res<'h>> {
+    let (settings, encoding) = (this.settings(), direct(this)?);
+    if !settings.is_readable || settings.newline.on_output().is_some() || !is_plainly_open(vm, this.buffer().filled()?)
+    {
+        return None;
+    }
+    let mut ahead = this.state().ahead.borrow_mut();
+    let end = memchr::memchr2(b'\n', b'\r', ahead.bytes()).filter(|&end| ahead.bytes()[end] == b'\n')?;
+    let bytes = Some(&ahead.bytes()[..=end]).filter(|bytes| encoding == Simple::Utf8 || bytes.is_ascii())?;
+    Some(vm.str_from_utf8(bytes)?.map(|line| {
+        ahead.take(end + 1);
+        settings.newline.note_line_feed(&this.state().endings_seen);
+        line.erase()
+    }))
+}
+
 /// The next line, or its first `most` characters.
 pub fn read_line<'h>(vm: &mut Vm<'h>, this: &This<'h>, most: usize) -> Res<'h> {
+    if most == usize::MAX
+        && let Some(line) = ready_line(vm, this.get(vm))
+    {
+        return line;
+    }
     read_measured(vm, this, |this, text, old| {
         let start = old.saturating_sub(1);
         let line = this.settings().newline.line_length(&text[start..]).map(|length| start + length);

@@ -9,6 +9,7 @@ mod events;
 mod files;
 mod folders;
 pub mod fork;
+mod paths;
 mod process;
 mod programs;
 mod scheduling;
@@ -102,6 +103,7 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
         files::FUNCTIONS,
         folders::FUNCTIONS,
         fork::FUNCTIONS,
+        paths::FUNCTIONS,
         process::FUNCTIONS,
         programs::FUNCTIONS,
         programs::SPAWNERS,

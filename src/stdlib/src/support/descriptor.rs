@@ -243,8 +243,11 @@ pub fn try_fspath<'h>(vm: &mut Vm<'h>, path: &Obj<'h>) -> Res<'h, Option<Handle<
     if is_plain(path) {
         return Ok(Some(path.own(vm)));
     }
-    let method = vm.lookup_special(path, vm.name("__fspath__"))?.filter(|method| !method.is_none());
-    match method.map(|method| vm.call(&method, &[])).transpose()? {
+    let name = vm.name("__fspath__");
+    if vm.type_lookup(vm.type_of(path), name).is_none_or(|method| method.is_none()) {
+        return Ok(None);
+    }
+    match vm.call_special(path, name, &[])? {
         Some(other) if !is_plain(&other) => {
             let (owner, other) = (vm.type_name(path), vm.type_name(&other));
             Err(vm.type_error(format!("expected {owner}.__fspath__() to return str or bytes, not {other}")))
