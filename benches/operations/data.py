@@ -8,6 +8,7 @@ import atexit
 import base64
 import binascii
 import bisect
+import bz2
 import cmath
 import codecs
 import collections
@@ -31,6 +32,7 @@ import logging
 import lzma
 import marshal
 import math
+import mmap
 import operator
 import os
 import pathlib
@@ -270,11 +272,12 @@ price, rate, ratio = decimal.Decimal("1234.5678"), decimal.Decimal("0.0675"), fr
 words_pattern, packer, dice = re.compile(r"(\w+) (\w+)"), struct.Struct("<iid"), random.Random(1)
 database, loop, (near, far) = sqlite3.connect(":memory:"), asyncio.new_event_loop(), socket.socketpair()
 database.execute("create table numbers (number, name)")
-path = pathlib.Path(__file__)
+path, mapped = pathlib.Path(__file__), mmap.mmap(-1, 4096)
 folder, reentrant, logger = str(path.parent), threading.RLock(), logging.Logger("operations")
 logger.addHandler(logging.StreamHandler(open(os.devnull, "w")))
 MODULES = [array, ast, base64, binascii, bisect, collections, copy, csv, hashlib, heapq, io, itertools, json, lzma, marshal]
 MODULES += [math, operator, os, pickle, time, unicodedata, warnings, zlib, atexit, cmath, codecs, hmac, select]
+MODULES += [bz2]
 
 
 def of_size(n: int) -> dict[str, Any]:

@@ -54,6 +54,10 @@ impl<'h> Search<'_, 'h> {
     fn insert(&self, vm: &mut Vm<'h>, item: &Obj<'h>) -> Res<'h, ()> {
         let rank = self.rank(vm, item.own(vm))?;
         let place = self.locate(vm, &rank)?;
+        if let Some(list) = vm.exact::<List>(self.sequence).filter(|list| list.grows_freely()) {
+            let place = list.len().min(place as usize);
+            return list.splice(vm, place..place, 1).map(|places| places.at(0).set(vm, item));
+        }
         vm.call_method(self.sequence, "insert", &[&*vm.new_int(place)?, item]).map(drop)
     }
 }

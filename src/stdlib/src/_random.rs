@@ -1,6 +1,6 @@
 //! `_random`: the Mersenne Twister, seeded as in CPython so that a seed gives the same numbers.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::hash::{BuildHasher, RandomState};
 
 use num_bigint::{BigInt, BigUint};
@@ -57,14 +57,23 @@ impl Stream {
 }
 
 layout! {
-    /// A `_random.Random`.
-    pub struct Random<'h> { plain: { stream: External<RefCell<Stream>> } }
+    /// A `_random.Random`. Seeding is slow, so it has no stream until it is seeded or used.
+    pub struct Random<'h> { plain: { stream: External<RefCell<Option<Stream>>> } }
 }
 
 impl Random<'_> {
     #[inline]
-    fn stream(&self) -> std::cell::RefMut<'_, Stream> {
+    fn place(&self) -> RefMut<'_, Option<Stream>> {
         self.stream.get().expect("`__new__` attaches it").borrow_mut()
+    }
+
+    #[inline]
+    fn stream(&self) -> RefMut<'_, Stream> {
+        #[cold]
+        fn seed(place: &mut Option<Stream>) -> &mut Stream {
+            place.insert(Stream::unpredictable())
+        }
+        RefMut::map(self.place(), |place| if let Some(stream) = place { stream } else { seed(place) })
     }
 }
 
@@ -73,7 +82,7 @@ impl<'h> Random<'h> {
     #[slot]
     fn __new__(vm: &Vm<'h>, cls: &Obj<'h, Type<'h>>, _args: Args<'_, 'h>) -> Res<'h, Handle<'h, Self>> {
         let random = vm.instantiate::<Self>(cls, 0)?;
-        vm.attach(random.get(vm), &random.get(vm).stream, Stream::unpredictable().into(), size_of::<Stream>());
+        vm.attach(random.get(vm), &random.get(vm).stream, None.into(), size_of::<Stream>());
         Ok(random)
     }
 
@@ -88,7 +97,7 @@ impl<'h> Random<'h> {
             Some(n) if is_int(n) => Stream::new(big(vm, n).magnitude().to_u32_digits()),
             Some(other) => Stream::new(BigUint::from(vm.hash(other)? as u64).to_u32_digits()),
         };
-        *this.get(vm).stream() = stream;
+        *this.get(vm).place() = Some(stream);
         Ok(())
     }
 

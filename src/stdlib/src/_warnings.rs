@@ -1,6 +1,8 @@
 //! `_warnings`: deciding whether to show a warning. The module `warnings` is imported only to show one, and once it is
 //! there its attributes are what counts.
 
+use crate::_contextvars::Variable;
+use tenure_runtime::builtins::tuple::sequence::items_of;
 use tenure_runtime::import::ModuleState;
 use tenure_runtime::object::{Exception, Module};
 use tenure_runtime::prelude::*;
@@ -79,7 +81,7 @@ fn setting<'h>(vm: &mut Vm<'h>, [public, own]: [&str; 2]) -> Res<'h> {
 /// Those of the innermost `catch_warnings` in this context, or else the global ones.
 fn filters<'h>(vm: &mut Vm<'h>) -> Res<'h> {
     let variable = own_setting(vm, CONTEXT)?;
-    let context = vm.call_method(&variable, "get", &[&Handle::none()])?;
+    let context = variable.view::<Variable>(vm).and_then(|variable| variable.value_here(vm)).into_obj(vm)?;
     let filters = if context.is_none() { setting(vm, FILTERS)? } else { vm.get_attr(&context, vm.name("_filters"))? };
     if filters.is::<List>() { Ok(filters) } else { Err(vm.value_error("_warnings.filters must be a list")) }
 }
@@ -112,7 +114,7 @@ impl<'h> Origin<'h> {
             is_internal(name) || skipped.iter().any(|prefix| name.as_bytes().starts_with(prefix.as_bytes()))
         };
         let mut frame = vm.frame_object(0)?;
-        let skips = !frame.as_ref().is_some_and(|frame| is_internal(&filename(frame)));
+        let skips = level > 1 && !frame.as_ref().is_some_and(|frame| is_internal(&filename(frame)));
         let mut left = level - 1;
         while let Some(callee) = frame.take_if(|_| left > 0) {
             frame = callee.get(vm).caller(vm)?;
@@ -154,12 +156,19 @@ fn has_warned<'h>(vm: &mut Vm<'h>, registry: &Obj<'h, Dict<'h>>, key: &Obj<'h>, 
 
 fn action<'h>(vm: &mut Vm<'h>, text: &Obj<'h>, category: &Obj<'h>, origin: &Origin<'h>) -> Res<'h, String> {
     let (filters, mut chosen) = (filters(vm)?, None);
-    for (index, filter) in vm.collect(&filters)?.into_iter().enumerate() {
+    for index in 0.. {
+        let Some(filter) = items_of(vm, &filters).get(index) else { break };
         let parts =
-            filter.view::<Tuple>(vm).filter(|parts| parts.len() == 5).and_then(|parts| parts.items().chunk::<5>(0));
+            filter.view::<Tuple>().filter(|parts| parts.len() == 5).and_then(|parts| parts.items().chunk::<5>(0));
         let parts = parts.ok_or_else(|| vm.value_error(format!("_warnings.filters item {index} isn't a 5-tuple")))?;
+        let classes =
+            category.view::<Type>(vm).zip(parts[2].view::<Type>()).filter(|_| vm.is_exact(parts[2], Builtin::Type));
+        let is_covered = classes.map(|(category, class)| category.is_subtype(class));
+        if is_covered == Some(false) {
+            continue;
+        }
         let [action, message, class, module, line] = parts.map(|part| part.root(vm));
-        if vm.is_subclass(category, &class)?
+        if is_covered.map_or_else(|| vm.is_subclass(category, &class), Ok)?
             && matches(vm, &message, text)?
             && matches(vm, &module, &origin.module)?
             && (line.as_int() == Some(0) || vm.equals(&line, &origin.line)?)

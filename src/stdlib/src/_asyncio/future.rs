@@ -71,10 +71,12 @@ pub fn loop_of<'h>(vm: &mut Vm<'h>, future: &Obj<'h>) -> Res<'h> {
     }
 }
 
-/// `loop.call_soon(*call, context=context)`.
+/// `loop.call_soon(*call, context=context)`, for a callback and at most one argument.
 pub fn call_soon<'h>(vm: &mut Vm<'h>, event_loop: &Obj<'h>, call: &[&Obj<'h>], context: &Obj<'h>) -> Res<'h, ()> {
-    let method = vm.get_attr(event_loop, vm.name("call_soon"))?;
-    vm.call_keywords(&method, call, &[("context", context)]).map(drop)
+    let (method, is_unbound) = vm.get_method(event_loop, vm.name("call_soon"))?;
+    let mut args = [event_loop; 3];
+    args[1..=call.len()].copy_from_slice(call);
+    vm.call_keywords(&method, &args[usize::from(!is_unbound)..=call.len()], &[("context", context)]).map(drop)
 }
 
 #[cold]

@@ -6,6 +6,7 @@ use tenure_runtime::builtins::slice::{Bound, position};
 use tenure_runtime::builtins::tuple::sequence::{
     GENERIC, comparisons, join_reprs, repetitions, repr_once, search_limit,
 };
+use tenure_runtime::object::quick_eq;
 use tenure_runtime::prelude::*;
 
 pub static DEQUE: TypeSpec = TypeSpec::new::<Deque>("collections.deque")
@@ -20,10 +21,20 @@ pub static DEQUE_REVERSE_ITERATOR: TypeSpec =
 
 const MUTATED: &str = "deque mutated during iteration";
 
+/// `a == b`, if no Python code is needed.
+fn quick_equals<'h>(vm: &Vm<'h>, a: &Deque<'h>, b: &Deque<'h>) -> Option<bool> {
+    if a.same(b) || a.len() != b.len() {
+        return Some(a.same(b));
+    }
+    a.iter().zip(b.iter()).map(|(a, b)| quick_eq(vm, a, b)).find(|&answer| answer != Some(true)).unwrap_or(Some(true))
+}
+
 fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>) -> Res<'h, Answer<Handle<'h>>> {
     let Some((this, other)) = this.view::<Deque>(vm).zip(other.view::<Deque>(vm)) else { return Ok(Answer(None)) };
-    if matches!(op, Comparison::Eq | Comparison::Ne) && this.len() != other.len() {
-        return Ok(Answer(Some(Handle::bool(op == Comparison::Ne))));
+    if matches!(op, Comparison::Eq | Comparison::Ne)
+        && let Some(are_equal) = quick_equals(vm, this, other)
+    {
+        return Ok(Answer(Some(Handle::bool(are_equal == (op == Comparison::Eq)))));
     }
     let (these, others) = (vm.root(this), vm.root(other));
     let (mut these, mut others) = (vm.iterate(&these)?, vm.iterate(&others)?);
@@ -59,7 +70,9 @@ impl<'h> Deque<'h> {
     }
 
     fn add_all(vm: &mut Vm<'h>, this: &Obj<'h, Self>, end: End, iterable: &Obj<'h>) -> Res<'h, ()> {
-        let source = if this.same(iterable) { vm.new_list(this.get(vm).iter())?.erase() } else { iterable.own(vm) };
+        let other = iterable.view::<Self>(vm).filter(|other| other.same(this) || !vm.type_of(*other).is_heap_type());
+        let source =
+            other.map_or_else(|| Ok(iterable.own(vm)), |other| vm.new_list(other.iter()).map(Handle::erase))?;
         let mut items = vm.iterate(&source)?;
         if this.get(vm).len() == 0 {
             let count = vm.exact_items(&source).map_or(0, Fields::len).min(this.get(vm).limit.get());
@@ -95,7 +108,11 @@ impl<'h> Deque<'h> {
     ) -> Res<'h, Option<usize>> {
         let changes = this.get(vm).changes.get();
         for index in start..stop.min(this.get(vm).len()) {
-            let is_equal = vm.equals(&this.get(vm).at(index).root(vm), value)?;
+            let item = this.get(vm).at(index).get();
+            let is_equal = match quick_eq(vm, item, value.peek(vm)) {
+                Some(answer) => answer,
+                None => vm.equals(&item.root(vm), value)?,
+            };
             if this.get(vm).changes.get() != changes {
                 return Err(vm.error(Builtin::RuntimeError, MUTATED));
             }
@@ -163,7 +180,7 @@ impl<'h> Deque<'h> {
 
     #[slot]
     fn __delitem__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, index: &Obj<'h>) -> Res<'h, ()> {
-        Self::place(vm, this, index).and_then(|index| this.get(vm).remove_at(vm, index))
+        Self::place(vm, this, index).map(|index| this.get(vm).remove_at(vm, index))
     }
 
     #[slot]
@@ -245,15 +262,17 @@ impl<'h> Deque<'h> {
             return Err(vm.error(Builtin::IndexError, "deque already at its maximum size"));
         }
         let index = search_limit(index, self.len()).min(self.len()) as i64;
-        self.rotate(vm, -index)?;
-        self.push(vm, End::Left, value)?;
-        self.rotate(vm, index)
+        self.reserve(vm, 1)?;
+        self.rotate(vm, -index);
+        self.push(vm, End::Left, value).map(|()| self.rotate(vm, index))
     }
 
     /// Takes out the first item that equals the value.
     fn remove(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: &Obj<'h>) -> Res<'h, ()> {
         let index = Self::find(vm, this, value, 0, usize::MAX)?;
-        this.get(vm).remove_at(vm, index.ok_or_else(|| vm.value_error("deque.remove(x): x not in deque"))?)
+        index
+            .map(|index| this.get(vm).remove_at(vm, index))
+            .ok_or_else(|| vm.value_error("deque.remove(x): x not in deque"))
     }
 
     /// The place of the first item that equals the value.
@@ -276,8 +295,8 @@ impl<'h> Deque<'h> {
 
     /// Moves so many items from the right end to the left, or if that is negative the other way.
     #[name = "rotate"]
-    fn rotate_by(&self, vm: &Vm<'h>, #[default = "1"] n: Option<i64>) -> Res<'h, ()> {
-        self.rotate(vm, n.unwrap_or(1))
+    fn rotate_by(&self, vm: &Vm<'h>, #[default = "1"] n: Option<i64>) {
+        self.rotate(vm, n.unwrap_or(1));
     }
 
     /// Turns the order of the items round.

@@ -66,7 +66,7 @@ impl<'h> DefaultDict {
     }
 
     /// Gives the key a value from the factory, and returns that.
-    fn __missing__(vm: &mut Vm<'h>, this: &Obj<'h>, key: &Obj<'h>) -> Res<'h> {
+    fn __missing__(vm: &mut Vm<'h>, this: &Obj<'h, Dict<'h>>, key: &Obj<'h>) -> Res<'h> {
         let factory = Some(factory(vm, this)).filter(|factory| !factory.is_none()).ok_or_else(|| vm.key_error(key))?;
         let value = match factory.view::<Type>(vm).filter(|class| !class.is_heap_type()).and_then(Type::nearest_builtin)
         {
@@ -76,11 +76,12 @@ impl<'h> DefaultDict {
             Some(Builtin::Set) => vm.alloc::<Set>(0)?.erase(),
             _ => vm.call(&factory, &[])?,
         };
-        let is_set = this
-            .view::<Dict>(vm)
-            .filter(|_| !vm.type_of(this).is_heap_type())
-            .is_some_and(|this| dict::change_quickly(vm, this, key.peek(vm), |_| Some(value.peek(vm))));
-        if is_set { Ok(value) } else { vm.set_item(this, key, &value).map(|()| value) }
+        // The factory, or another thread, may have given the key a value meanwhile.
+        let hash = vm.hash_as(key, "dict key")?;
+        if let Some(number) = vm.dict_find_hashed(this, hash, key)? {
+            return Ok(this.get(vm).value_at(number).root(vm));
+        }
+        vm.dict_set_hashed(this, hash, key, &value).map(|()| value)
     }
 
     #[slot]

@@ -61,7 +61,8 @@ impl<'h> Deque<'h> {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Ref<'_, 'h>> {
-        (0..self.len()).map(|index| self.at(index).get())
+        let (places, first) = (self.places(), self.first.get());
+        (first..first + self.len()).map(move |index| places.at(index & (places.len() - 1)).get())
     }
 
     /// The items, moved to the start of the array.
@@ -142,16 +143,25 @@ impl<'h> Deque<'h> {
     }
 
     /// Moves `steps` items from the right end to the left, or if that is negative the other way.
-    pub fn rotate(&self, vm: &Vm<'h>, steps: i64) -> Res<'h, ()> {
-        let steps = steps.rem_euclid(self.len().max(1) as i64) as usize;
-        let (from, count) = if steps <= self.len() / 2 { (End::Right, steps) } else { (End::Left, self.len() - steps) };
-        (0..count).try_for_each(|_| self.pop(vm, from).map_or(Ok(()), |item| self.push(vm, from.opposite(), &item)))
+    pub fn rotate(&self, vm: &Vm<'h>, steps: i64) {
+        let (places, length) = (self.places(), self.len());
+        let steps = if (0..length as i64).contains(&steps) { steps } else { steps.rem_euclid(length.max(1) as i64) };
+        let (steps, mask) = (steps as usize, places.len().wrapping_sub(1));
+        let (is_rightward, count) = if steps <= length / 2 { (true, steps) } else { (false, length - steps) };
+        for _ in 0..count {
+            // An item crosses the gap between the ends, in one direction or the other.
+            let before = self.first.get().wrapping_sub(usize::from(is_rightward)) & mask;
+            let after = (before + length) & mask;
+            places.slice(before..=before).swap_with(vm, places.slice(after..=after));
+            self.first.set((before + usize::from(!is_rightward)) & mask);
+        }
+        self.changes.update(|changes| changes + count);
     }
 
-    pub fn remove_at(&self, vm: &Vm<'h>, index: usize) -> Res<'h, ()> {
-        self.rotate(vm, -(index as i64))?;
+    pub fn remove_at(&self, vm: &Vm<'h>, index: usize) {
+        self.rotate(vm, -(index as i64));
         self.pop(vm, End::Left);
-        self.rotate(vm, index as i64)
+        self.rotate(vm, index as i64);
     }
 
     /// Lets go of the items from the left.

@@ -17,6 +17,9 @@ fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>)
     let values = this.wrapped().load(vm).zip(other.wrapped().load(vm));
     let (a, b) = values.ok_or_else(|| vm.error(Builtin::AttributeError, "object"))?;
     let order = vm.call(&this.function().root(vm), &[&a, &b])?;
+    if let Some(order) = order.as_int() {
+        return Ok(Answer(Some(Handle::bool(op.holds(order.cmp(&0))))));
+    }
     vm.compare(op, &order, &Handle::small(0)).map(|answer| Answer(Some(answer)))
 }
 
@@ -26,7 +29,7 @@ comparisons!(ORDER, Order, compare);
 impl<'h> Key<'h> {
     #[slot]
     fn __call__(&self, vm: &Vm<'h>, #[kw] obj: &Obj<'h>) -> Res<'h, Handle<'h, Self>> {
-        let key = vm.alloc::<Self>(0)?;
+        let key = vm.allocate::<Self>(vm.type_of(self), 0, 0)?;
         key.get(vm).function().set(vm, self.function().get());
         key.get(vm).wrapped().set(vm, obj);
         Ok(key)

@@ -1,12 +1,14 @@
 //! `functools.partial`.
 
+use std::cell::Cell;
+
 use smallvec::SmallVec;
 
+use crate::support::spread::call_spread;
 use tenure_runtime::builtins::descriptors::INSTANCE_DICT;
 use tenure_runtime::builtins::dict;
 use tenure_runtime::builtins::namespace::field_getters;
 use tenure_runtime::builtins::tuple::sequence::{GENERIC, items_of, push_repr, repr_once};
-use tenure_runtime::object::Function;
 use tenure_runtime::prelude::*;
 
 pub static PARTIAL: TypeSpec = TypeSpec::new::<Partial>("functools.partial")
@@ -20,7 +22,7 @@ pub static PLACEHOLDER: TypeSpec = TypeSpec::derived("functools._PlaceholderType
 
 layout! {
     /// A `partial`: a callable, a tuple and a dict.
-    pub struct Partial<'h> { refs: { dict, func, args, keywords } }
+    pub struct Partial<'h> { plain: { placeholders: Cell<usize> }, refs: { dict, func, args, keywords } }
 }
 
 field_getters!(PARTS, Partial { func, args, keywords });
@@ -56,6 +58,7 @@ impl<'h> Partial<'h> {
         if items_of(vm, args).iter().next_back().is_some_and(|last| is_placeholder(vm, last)) {
             return Err(vm.type_error("trailing Placeholders are not allowed"));
         }
+        self.placeholders.set(items_of(vm, args).iter().filter(|&own| is_placeholder(vm, own)).count());
         self.func().set(vm, function);
         self.args().set(vm, args);
         self.keywords().set(vm, keywords);
@@ -89,24 +92,28 @@ impl<'h> Partial<'h> {
     #[slot]
     fn __call__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, args: Args<'_, 'h>) -> Res<'h> {
         let (view, given) = (this.get(vm), args.positional().len());
-        let wanted = view.args().expect::<Tuple>().items().iter().filter(|&own| is_placeholder(vm, own)).count();
+        let wanted = view.placeholders.get();
         if given < wanted {
             return Err(vm.type_error(format!(
                 "missing positional arguments in 'partial' call; expected at least {wanted}, got {given}"
             )));
         }
-        if let (0, Some(only), true) =
-            (wanted, view.args().expect::<Tuple>().items().get(0), view.keywords().expect::<Dict>().is_empty())
-            && view.args().expect::<Tuple>().len() == 1
-            && view.func().get().is::<Function>()
-        {
-            return vm.call_args_on(&view.func().root(vm), &only.root(vm), args);
+        let (function, own, keywords) =
+            (view.func().root(vm), view.args().expect::<Tuple>(), view.keywords().expect::<Dict>());
+        if wanted == 0 && keywords.is_empty() {
+            match own.items().get(0) {
+                None => return vm.call_args(&function, args),
+                Some(first) if own.len() == 1 => return vm.call_args_on(&function, &first.root(vm), args),
+                _ if !args.has_keywords() => return call_spread(vm, &function, &own.root(vm), args.values),
+                _ => {}
+            }
         }
-        let (function, positional) = (view.func().root(vm), view.merge(vm, args.positional()));
-        if !args.has_keywords() && view.keywords().expect::<Dict>().is_empty() {
-            return vm.call(&function, &positional.iter().map(|value| &**value).collect::<SmallVec<[_; 8]>>());
-        }
-        let (positional, keywords) = (vm.new_tuple(positional)?, view.merge_keywords(vm, args)?);
+        let positional = if own.is_empty() {
+            vm.new_tuple(args.positional())
+        } else {
+            vm.new_tuple(view.merge(vm, args.positional()))
+        }?;
+        let keywords = if args.has_keywords() { view.merge_keywords(vm, args)? } else { keywords.root(vm) };
         vm.call_unpacked(&function, &positional, Some(&keywords))
     }
 

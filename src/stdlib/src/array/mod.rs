@@ -1,6 +1,5 @@
 //! `array`. An array is stored as a `bytearray` is, with a letter for the type of its items.
 
-use crate::support::Output;
 use tenure_runtime::builtins::buffer::scalar::{Kind, Scalar};
 use tenure_runtime::builtins::buffer::{self, BytesLike};
 use tenure_runtime::builtins::bytearray::ByteArray;
@@ -161,6 +160,13 @@ fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>)
         let by_length = length(a).cmp(&length(b));
         if index >= length(a).min(length(b)) || by_length.is_ne() && matches!(op, Comparison::Eq | Comparison::Ne) {
             return Ok(Some(op.holds(by_length)));
+        }
+        // Equal integers of one type have the same bytes.
+        if a.code.get() == b.code.get()
+            && scalar(a).kind != Kind::Float
+            && matches!(op, Comparison::Eq | Comparison::Ne)
+        {
+            return Ok(Some((a.contents() == b.contents()) == (op == Comparison::Eq)));
         }
         let (x, y) = (item(vm, a, index)?, item(vm, b, index)?);
         if !vm.compare_bool(Comparison::Eq, &x, &y)? {
@@ -391,8 +397,8 @@ impl<'h> TypedArray {
         ByteArray::contents_mut(vm, this).chunks_mut(size).for_each(<[u8]>::reverse);
     }
 
-    fn tobytes(_vm: &Vm<'h>, this: &ByteArray<'h>) -> Output {
-        Output(this.contents().to_vec())
+    fn tobytes(vm: &Vm<'h>, this: &ByteArray<'h>) -> Res<'h, Handle<'h, Bytes<'h>>> {
+        vm.new_bytes(this.contents())
     }
 
     fn frombytes(vm: &mut Vm<'h>, this: &Obj<'h, ByteArray<'h>>, buffer: BytesLike<'_, 'h>) -> Res<'h, ()> {
@@ -404,7 +410,12 @@ impl<'h> TypedArray {
     }
 
     fn tolist(vm: &Vm<'h>, this: &ByteArray<'h>) -> Res<'h> {
-        (0..length(this)).map(|index| item(vm, this, index)).collect::<Vec<_>>().into_obj(vm)
+        let (list, scalar) = (vm.new_unfilled_list(length(this))?, scalar(this));
+        let places = list.get(vm).items();
+        for (index, bytes) in this.contents().chunks_exact(scalar.size).enumerate() {
+            places.at(index).set(vm, scalar.read(vm, bytes)?);
+        }
+        Ok(list.erase())
     }
 
     fn fromlist(vm: &mut Vm<'h>, this: &Obj<'h, ByteArray<'h>>, list: &Obj<'h>) -> Res<'h, ()> {

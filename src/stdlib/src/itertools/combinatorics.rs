@@ -41,7 +41,7 @@ impl<'h> Chooser<'h> {
     }
 
     /// The current tuple. `advance` gets the indices and the size of each pool, and says whether more follow.
-    #[inline]
+    #[inline(always)]
     fn step(&self, vm: &Vm<'h>, advance: impl FnOnce(&mut [usize], Fields<'_, 'h>) -> bool) -> Next<'h> {
         let Some(mut state) = self.indices.get().map(RefCell::borrow_mut) else { return Ok(None) };
         let (Some(indices), pools) = (state.as_mut(), self.pools().expect::<Tuple>().items()) else { return Ok(None) };

@@ -5,9 +5,8 @@ use std::cell::Cell;
 use smallvec::SmallVec;
 
 use super::{create, tool};
-use tenure_runtime::builtins::iterators::{Next, iterators_over, take_in_place};
-use tenure_runtime::builtins::tuple::sequence::items_of;
-use tenure_runtime::object::{SHORT, quick_eq};
+use tenure_runtime::builtins::iterators::{Next, take_in_place};
+use tenure_runtime::object::{Array, SHORT, quick_eq};
 use tenure_runtime::prelude::*;
 
 tool!(BATCHED, Batched, "batched", "Tuples of so many items each; the last may have fewer.", BATCHING);
@@ -16,6 +15,9 @@ tool!(ZIP_LONGEST, ZipLongest, "zip_longest", "As zip, but it goes on until ever
 tool!(GROUP_BY, GroupBy, "groupby", "Pairs of a key and an iterator over a run of items that have it.", GROUPING);
 tool!(GROUP, Group, "_grouper", "One run of a groupby.", MEMBERS);
 tool!(TEE, Tee, "_tee", "One of several readers of an iterator.", TEEING; TypeFlags::WEAKREFABLE);
+
+/// The items in each link of a `tee`.
+const LINK_ITEMS: usize = 12;
 
 layout! {
     pub struct Batched<'h> {
@@ -29,7 +31,7 @@ layout! {
 }
 
 layout! {
-    /// The list of iterators has `None` for those that have ended.
+    /// The array of iterators is empty for those that have ended.
     pub struct ZipLongest<'h> { refs: { iterators, filler } }
 }
 
@@ -46,9 +48,8 @@ layout! {
 }
 
 layout! {
-    /// The readers share a chain of links. A link is an array of an item and the next link, and the
-    /// last is still empty.
-    pub struct Tee<'h> { refs: { iterator, link } }
+    /// The readers share a chain of links. A link is an array of the next link, once it is full, and then of items.
+    pub struct Tee<'h> { plain: { taken: Cell<usize> }, refs: { iterator, link } }
 }
 
 #[natives(BATCHING)]
@@ -80,16 +81,19 @@ impl<'h> Batched<'h> {
         {
             return Ok(Some(vm.new_tuple(items.iter())?.erase()));
         }
-        let batch = vm.alloc::<List>(0)?;
-        while batch.get(vm).len() < size
+        let mut batch = SmallVec::<[_; 8]>::new();
+        while batch.len() < size
             && let Some(item) = vm.next_of(this, Self::iterator)?
         {
-            vm.list_append(&batch, &item)?;
+            if batch.len() == batch.capacity() {
+                vm.reserve(batch.len() * 32)?;
+            }
+            batch.push(item);
         }
-        match batch.get(vm).len() {
+        match batch.len() {
             0 => Ok(None),
             count if count < size && this.get(vm).strict.get() => Err(vm.value_error("batched(): incomplete batch")),
-            _ => Ok(Some(vm.to_tuple(&batch)?.erase())),
+            _ => Ok(Some(vm.new_tuple(&batch)?.erase())),
         }
     }
 }
@@ -117,6 +121,13 @@ impl<'h> Pairwise<'h> {
     }
 }
 
+impl<'h> ZipLongest<'h> {
+    #[inline]
+    fn sources(&self) -> Fields<'_, 'h> {
+        self.iterators().expect::<Array>().items()
+    }
+}
+
 #[natives(ZIPPING)]
 impl<'h> ZipLongest<'h> {
     #[slot]
@@ -126,8 +137,11 @@ impl<'h> ZipLongest<'h> {
         iterables: &[Obj<'h>],
         #[kw_only] fillvalue: Option<&Obj<'h>>,
     ) -> Res<'h> {
-        let iterators = iterators_over(vm, iterables)?;
-        let iterators = vm.to_list(&iterators)?;
+        let iterators = vm.new_array(iterables.len())?;
+        for (index, iterable) in iterables.iter().enumerate() {
+            let iterator = vm.iter(iterable)?;
+            iterators.get(vm).items().at(index).set(vm, iterator);
+        }
         create(vm, cls, |this: &Self| {
             this.iterators().set(vm, iterators);
             fillvalue.into_iter().for_each(|filler| this.filler().set(vm, filler));
@@ -136,14 +150,14 @@ impl<'h> ZipLongest<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        let (iterators, mut row, mut has_any) = (this.get(vm).iterators().root(vm), SmallVec::<[_; 4]>::new(), false);
-        while let Some(iterator) = items_of(vm, &iterators).get(row.len()).map(|iterator| iterator.root(vm)) {
-            let item = if iterator.is_none() { None } else { vm.next_from(&iterator)? };
-            if item.is_none() && !iterator.is_none() && row.len() < items_of(vm, &iterators).len() {
-                items_of(vm, &iterators).at(row.len()).set(vm, Ref::NONE);
-            }
+        let (mut row, mut has_any) = (SmallVec::<[_; 4]>::new(), false);
+        for index in 0..this.get(vm).sources().len() {
+            let item = vm.next_of(this, |this| this.sources().at(index))?;
             has_any |= item.is_some();
-            row.push(item.unwrap_or_else(|| this.get(vm).filler().root(vm)));
+            row.push(item.unwrap_or_else(|| {
+                this.get(vm).sources().at(index).clear(vm);
+                this.get(vm).filler().root(vm)
+            }));
         }
         has_any.then(|| vm.new_tuple(&row).map(Handle::erase)).transpose()
     }
@@ -220,7 +234,7 @@ impl<'h> Tee<'h> {
         if let Some(tee) = iterator.view::<Self>(vm) {
             return tee.__copy__(vm);
         }
-        let link = vm.new_array(2)?;
+        let link = vm.new_array(1 + LINK_ITEMS)?;
         create(vm, cls, |this: &Self| {
             this.iterator().set(vm, iterator);
             this.link().set(vm, link);
@@ -231,26 +245,51 @@ impl<'h> Tee<'h> {
         create(vm, vm.class(&TEE), |copy: &Self| {
             copy.iterator().set(vm, self.iterator().get());
             copy.link().set(vm, self.link().get());
+            copy.taken.set(self.taken.get());
         })
     }
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        let link = this.get(vm).link().expect::<tenure_runtime::object::Array>().root(vm);
-        if link.get(vm).items().at(0).filled().is_none() {
-            // While the source is being asked, the link's second half says so.
-            if link.get(vm).items().at(1).filled().is_some() {
-                return Err(vm.error(Builtin::RuntimeError, "cannot re-enter the tee iterator"));
-            }
-            link.get(vm).items().at(1).set(vm, Ref::NONE);
-            let item = vm.next_of(this, Self::iterator);
-            link.get(vm).items().at(1).clear(vm);
-            let Some(item) = item? else { return Ok(None) };
-            link.get(vm).items().at(1).set(vm, vm.new_array(2)?);
-            link.get(vm).items().at(0).set(vm, item);
+        let view = this.get(vm);
+        if view.places().at(1 + view.taken.get()).filled().is_none() && !Self::read_ahead(vm, this)? {
+            return Ok(None);
         }
-        this.get(vm).link().set(vm, link.get(vm).items().at(1).get());
-        Ok(link.get(vm).items().at(0).load(vm))
+        let view = this.get(vm);
+        let (places, taken) = (view.places(), view.taken.get() + 1);
+        let item = places.at(taken).load(vm);
+        view.taken.set(taken % LINK_ITEMS);
+        if taken == LINK_ITEMS {
+            view.link().set(vm, places.at(0).get());
+        }
+        Ok(item)
+    }
+}
+
+impl<'h> Tee<'h> {
+    #[inline]
+    fn places(&self) -> Fields<'_, 'h> {
+        self.link().expect::<Array>().items()
+    }
+
+    /// Adds the source's next item to the last link, which this reader has used up. Returns whether there is one.
+    #[inline]
+    fn read_ahead(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, bool> {
+        // While the source is being asked, the place for the next link says so.
+        let next_link = this.get(vm).places().at(0);
+        if next_link.filled().is_some() {
+            return Err(vm.error(Builtin::RuntimeError, "cannot re-enter the tee iterator"));
+        }
+        next_link.set(vm, Ref::NONE);
+        let item = vm.next_of(this, Self::iterator);
+        let (places, place) = (this.get(vm).places(), 1 + this.get(vm).taken.get());
+        places.at(0).clear(vm);
+        let Some(item) = item? else { return Ok(false) };
+        if place == LINK_ITEMS {
+            places.at(0).set(vm, vm.new_array(1 + LINK_ITEMS)?);
+        }
+        places.at(place).set(vm, item);
+        Ok(true)
     }
 }
 
@@ -263,7 +302,7 @@ impl<'h> Functions {
         let count = usize::try_from(n.unwrap_or(2)).map_err(|_| vm.value_error("n must be >= 0"))?;
         vm.reserve(count.saturating_mul(48))?;
         let first = Tee::__new__(vm, vm.class(&TEE), iterable)?;
-        let copies = (0..count).map(|_| first.peek(vm).expect::<Tee>().__copy__(vm)).collect::<Res<'h, Vec<_>>>()?;
-        vm.new_tuple(copies)
+        let copies = (0..count).map(|_| first.peek(vm).expect::<Tee>().__copy__(vm));
+        vm.new_tuple(&copies.collect::<Res<'h, SmallVec<[_; 4]>>>()?)
     }
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::{create, tool};
+use crate::support::spread::call_spread;
 use tenure_runtime::builtins::iterators::{Item, Next, step_in_place};
 use tenure_runtime::prelude::*;
 
@@ -109,7 +110,7 @@ impl<'h> StarMap {
         };
         let Some(item) = item else { return Ok(None) };
         let arguments = vm.to_tuple(&item)?;
-        vm.call_unpacked(&this.get(vm).function().root(vm), &arguments, None).map(Some)
+        call_spread(vm, &this.get(vm).function().root(vm), &arguments, &[]).map(Some)
     }
 }
 
@@ -157,10 +158,12 @@ impl<'h> Accumulate<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        let initial = this.get(vm).initial().take(vm);
-        let Some(item) = initial.map_or_else(|| vm.next_of(this, Self::iterator), |initial| Ok(Some(initial)))? else {
-            return Ok(None);
-        };
+        if let Some(initial) = this.get(vm).initial().load(vm) {
+            this.get(vm).initial().clear(vm);
+            this.get(vm).total().set(vm, &initial);
+            return Ok(Some(initial));
+        }
+        let Some(item) = vm.next_of(this, Self::iterator)? else { return Ok(None) };
         let total = match (this.get(vm).total().load(vm), this.get(vm).function().load(vm)) {
             (None, _) => item,
             (Some(total), None) => vm.binary(BinaryOp::Add, &total, &item)?,
@@ -190,18 +193,10 @@ impl<'h> ISlice<'h> {
         second: Option<&Obj<'h>>,
         step: Option<&Obj<'h>>,
     ) -> Res<'h> {
-        let stop = read_bound(
-            vm,
-            second.or(Some(first)),
-            0,
-            "Stop argument for islice() must be None or an integer: 0 <= x <= sys.maxsize.",
-        )?;
-        let start = read_bound(
-            vm,
-            second.map(|_| first),
-            0,
-            "Indices for islice() must be None or an integer: 0 <= x <= sys.maxsize.",
-        )?;
+        const BAD_STOP: &str = "Stop argument for islice() must be None or an integer: 0 <= x <= sys.maxsize.";
+        const BAD_START: &str = "Indices for islice() must be None or an integer: 0 <= x <= sys.maxsize.";
+        let stop = read_bound(vm, second.or(Some(first)), 0, BAD_STOP)?;
+        let start = read_bound(vm, second.map(|_| first), 0, BAD_START)?;
         let step = read_bound(vm, step, 1, "Step for islice() must be a positive integer or None.")?;
         let iterator = vm.iter(iterable)?;
         create(vm, cls, |this: &Self| {

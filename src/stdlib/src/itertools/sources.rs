@@ -3,8 +3,9 @@
 use std::cell::Cell;
 
 use super::{create, tool};
-use tenure_runtime::builtins::iterators::{Next, next_in_place};
+use tenure_runtime::builtins::iterators::Next;
 use tenure_runtime::builtins::tuple::sequence::GENERIC;
+use tenure_runtime::object::sequence_items;
 use tenure_runtime::prelude::*;
 
 tool!(COUNT, Count, "count", "Numbers from a start on, a step apart, without end.", COUNTING);
@@ -27,7 +28,8 @@ layout! {
 }
 
 layout! {
-    pub struct Chain<'h> { refs: { iterables, current } }
+    /// It walks a plain list or tuple in place, as `sequence`, and anything else through the iterator `current`.
+    pub struct Chain<'h> { plain: { position: Cell<usize> }, refs: { iterables, sequence, current } }
 }
 
 impl<'h> Count<'h> {
@@ -94,8 +96,11 @@ impl<'h> Cycle<'h> {
         if let Some(item) = fresh {
             return seen.push(vm, &item).map(|()| Some(item));
         }
-        this.iterator().clear(vm);
-        let position = this.position.replace((this.position.get() + 1) % seen.len().max(1));
+        if this.iterator().filled().is_some() {
+            this.iterator().clear(vm);
+        }
+        let position = this.position.get();
+        this.position.set(if position + 1 < seen.len() { position + 1 } else { 0 });
         Ok(seen.items().get(position).map(|item| item.root(vm)))
     }
 }
@@ -145,28 +150,51 @@ impl<'h> Chain<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        match next_in_place(vm, this.get(vm).current().get()) {
-            Some(item) => Ok(Some(item.root(vm))),
-            None => Self::search(vm, this),
+        match this.get(vm).next_in_sequence(vm) {
+            None => Self::next_by_iterating(vm, this),
+            item => Ok(item),
         }
     }
 }
 
 impl<'h> Chain<'h> {
+    #[inline(always)]
+    fn next_in_sequence(&self, vm: &Vm<'h>) -> Option<Handle<'h>> {
+        let item = sequence_items(self.sequence().get())?.get(self.position.get())?;
+        self.position.update(|position| position + 1);
+        Some(item.root(vm))
+    }
+
     #[inline(never)]
-    fn search(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+    fn next_by_iterating(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
         loop {
             if let Some(item) = vm.next_of(this, Self::current)? {
                 return Ok(Some(item));
             }
             this.get(vm).current().clear(vm);
-            match vm.next_of(this, Self::iterables).and_then(|next| next.map(|next| vm.iter(&next)).transpose()) {
-                Ok(Some(iterator)) => this.get(vm).current().set(vm, iterator),
-                end => {
-                    this.get(vm).iterables().clear(vm);
-                    return end;
-                }
+            this.get(vm).sequence().clear(vm);
+            let opened = Self::open_next(vm, this);
+            if !matches!(opened, Ok(true)) {
+                this.get(vm).iterables().clear(vm);
+                return opened.map(|_| None);
+            }
+            if let Some(item) = this.get(vm).next_in_sequence(vm) {
+                return Ok(Some(item));
             }
         }
+    }
+
+    /// Goes on to the next iterable. Returns whether there is one.
+    #[inline]
+    fn open_next(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, bool> {
+        let Some(iterable) = vm.next_of(this, Self::iterables)? else { return Ok(false) };
+        if vm.exact_items(&iterable).is_some() {
+            this.get(vm).position.set(0);
+            this.get(vm).sequence().set(vm, iterable);
+        } else {
+            let iterator = vm.iter(&iterable)?;
+            this.get(vm).current().set(vm, iterator);
+        }
+        Ok(true)
     }
 }

@@ -35,11 +35,16 @@ impl From<Natural> for BigInt {
 
 /// `first * (first + 1) * ...`, with `count` factors, multiplied in balanced halves.
 fn rising<'h>(vm: &mut Vm<'h>, first: &BigUint, count: u64) -> Res<'h, BigUint> {
-    let in_words = |first: u64| {
-        (0..count).try_fold(1_u128, |product, step| product.checked_mul(u128::from(first) + u128::from(step)))
-    };
-    if let Some(product) = first.to_u64().filter(|_| count <= 32).and_then(in_words) {
-        return Ok(product.into());
+    if let Some(first) = first.to_u32().map(u64::from).filter(|_| count <= 256) {
+        // As many factors as fit are gathered in a word.
+        let (mut product, mut word) = (BigUint::from(1_u8), 1_u64);
+        for factor in first..first + count {
+            word = word.checked_mul(factor).unwrap_or_else(|| {
+                product *= word;
+                factor
+            });
+        }
+        return Ok(product * word);
     }
     if count <= 1 || count <= 16 && first.bits() <= 128 {
         return Ok((0..count).map(|step| first + step).product());

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use tenure_runtime::builtins::tuple::sequence::items_of;
 use tenure_runtime::object::as_f64;
 use tenure_runtime::prelude::*;
 
@@ -20,9 +21,13 @@ impl Expansion {
     #[inline]
     fn add(&mut self, mut x: f64) -> bool {
         let (parts, mut kept) = (self.0.as_mut_slice(), 0);
-        for at in 0..parts.len() {
-            (x, parts[kept]) = two_sum(x, parts[at]);
-            kept += usize::from(parts[kept] != 0.0);
+        for index in 0..parts.len() {
+            let lost;
+            (x, lost) = two_sum(x, parts[index]);
+            if lost != 0.0 {
+                parts[kept] = lost;
+                kept += 1;
+            }
         }
         self.0.truncate(kept);
         if x != 0.0 {
@@ -62,10 +67,6 @@ fn norm(coordinates: &[f64]) -> f64 {
     libm::scalbn(root + (root.mul_add(-root, sum) + lost) / (2.0 * root), exponent)
 }
 
-fn floats<'a, 'h: 'a>(vm: &mut Vm<'h>, values: impl Iterator<Item = &'a Obj<'h>>) -> Res<'h, SmallVec<[f64; 4]>> {
-    values.map(|value| vm.to_f64(value)).collect()
-}
-
 struct Sums;
 
 #[natives(FUNCTIONS)]
@@ -91,18 +92,21 @@ impl<'h> Sums {
     }
 
     fn hypot(vm: &mut Vm<'h>, coordinates: &[Obj<'h>]) -> Res<'h, f64> {
-        Ok(norm(&floats(vm, coordinates.iter())?))
+        Ok(norm(&coordinates.iter().map(|value| vm.to_f64(value)).collect::<Res<'h, SmallVec<[_; 4]>>>()?))
     }
 
     /// The Euclidean distance between two points.
     fn dist(vm: &mut Vm<'h>, p: &Obj<'h>, q: &Obj<'h>) -> Res<'h, f64> {
-        let (p, q) = (vm.collect(p)?, vm.collect(q)?);
-        if p.len() != q.len() {
+        let (p, q) = (vm.to_tuple(p)?, vm.to_tuple(q)?);
+        if p.get(vm).len() != q.get(vm).len() {
             return Err(vm.value_error("both points must have the same number of dimensions"));
         }
-        let (mut p, q) = (floats(vm, p.iter().map(|x| &**x))?, floats(vm, q.iter().map(|x| &**x))?);
-        p.iter_mut().zip(q).for_each(|(p, q)| *p -= q);
-        Ok(norm(&p))
+        let mut differences = SmallVec::<[_; 4]>::new();
+        for index in 0..p.get(vm).len() {
+            let [a, b] = [&p, &q].map(|point| items_of(vm, point).at(index).root(vm));
+            differences.push(vm.to_f64(&a)? - vm.to_f64(&b)?);
+        }
+        Ok(norm(&differences))
     }
 
     fn prod(

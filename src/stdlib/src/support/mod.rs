@@ -4,6 +4,7 @@ pub mod accounts;
 pub mod crunch;
 pub mod descriptor;
 pub mod keys;
+pub mod spread;
 pub mod stack;
 pub mod system;
 
