@@ -284,9 +284,10 @@ impl<'h> Heap<'h> {
         // SAFETY: the caller's promise.
         let roots = unsafe { std::slice::from_raw_parts_mut(first, count) };
         if self.counts {
-            roots.iter().rev().for_each(|&value| self.release_count(value));
+            roots.iter_mut().rev().for_each(|root| self.release_count(std::mem::replace(root, Value::EMPTY)));
+        } else {
+            roots.fill(Value::EMPTY);
         }
-        roots.fill(Value::EMPTY);
     }
 
     #[inline(always)]

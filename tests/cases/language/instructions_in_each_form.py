@@ -1,4 +1,6 @@
 # Each site runs long enough to settle on a handler, and then meets what that handler leaves to others.
+import functools
+
 TURNS = 600
 
 
@@ -120,6 +122,23 @@ for search in has, get, put:
         keys = built, Equal("other"), True, 1.0, -1, 2**61, "missing", (1,), []
         settled(search, [(table, "key"), (table, 1)], *((table, key) for key in keys))
 settled(has, [({"key", 1}, "key"), (frozenset([2]), 3)], ({"key"}, built), ({1}, 1.0), ({1}, {1}), ("key", "e"), ([1], 1))
+
+
+def equal(a, b):
+    return a == b, "same" if a == b else "other", a != b
+
+
+settled(equal, [(built, "key"), (built, "kez")], (Equal("x"), built), (built, 1), (1, 1.0), ("é", "e\u0301"), ([], []))
+
+
+def called(function, value):
+    return function(value)
+
+
+log = []
+settled(called, [(log.append, 1)], (len, log), (functools.partial(max, 2), 1), (int, "1"), (list.append, 1), (5, 5))
+settled(called, [(functools.cache(abs), -1)], (log.append, 1), (abs, -2), (lambda x: x, 3), (Base(4).__eq__, 4), (str, 5))
+print(len(log))
 
 
 def displays(a, b):

@@ -12,7 +12,7 @@ class Pair:
         self.second = second
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.first!r}, {self.second!r})"
+        return f"{type(self).__name__}({getattr(self, 'first', None)!r}, {self.second!r})"
 
     def __add__(self, other: object) -> object:
         return (self.first, other) if isinstance(other, int) else NotImplemented
@@ -47,7 +47,7 @@ class Slotted:
         self.kept = kept
 
     def __repr__(self) -> str:
-        return f"Slotted({self.first!r}, {self.kept!r})"
+        return f"Slotted({getattr(self, 'first', None)!r}, {self.kept!r})"
 
     @property
     def second(self) -> object:

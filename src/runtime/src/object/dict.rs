@@ -205,12 +205,14 @@ impl<'h> Dict<'h> {
     fn search<R>(&self, hash: i64, mut visit: impl FnMut(usize, Ref<'_, 'h>) -> Option<R>) -> Option<R> {
         let (words, hash) = (self.words(), Ref::int(hash));
         let Some(index) = self.index().view::<Index>().map(Index::cells) else {
-            for (number, [stored, key, _]) in words.chunks().take(self.end()).enumerate() {
+            let (words, mut number) = (words.slice(..self.end() * 3), 0);
+            while let Some(stored) = words.get(number * 3) {
                 if stored.same(hash)
-                    && let Some(answer) = visit(number, key)
+                    && let Some(answer) = visit(number, words.get(number * 3 + 1)?)
                 {
                     return Some(answer);
                 }
+                number += 1;
             }
             return None;
         };

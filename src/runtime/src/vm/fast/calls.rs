@@ -128,7 +128,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.expect(Form::Native);
             self.call_native_function(dst, callee, count)
         } else {
-            self.warm().and_then(|()| self.call_other(dst, callee, count))
+            require(Self::does(Form::NativeInstance))?;
+            self.call_other(dst, callee, count)
         }
     }
 
@@ -144,11 +145,19 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     unsafe fn call_other(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
         let target = self.get(callee);
         if self.view::<NativeDescriptor>(target).is_some() {
-            return require(count > 0).and_then(|()| self.call_native_method(dst, callee, 2, count));
+            require(TIER == WARM && count > 0)?;
+            return self.call_native_method(dst, callee, 2, count);
         }
+        // These have other forms, and a `__call__` that is only the slow way to the same.
+        let kind = self.peek(target);
+        require(
+            TIER == WARM
+                || !(kind.is::<Function>() || kind.is::<Method>() || kind.is::<Type>() || kind.is::<NativeFunction>()),
+        )?;
         let Body::Function(function) = self.vm.slot(self.peek(target), TypeSlot::Call).or_slow()?.body else {
             return Err(self.needs_binding());
         };
+        self.expect(Form::NativeInstance);
         self.slot(callee.plus(1)).set(self.take(callee));
         self.call_native(dst, callee, 1, count + 1, function)
     }

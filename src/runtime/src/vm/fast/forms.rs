@@ -34,7 +34,7 @@ pub(in crate::vm) enum Form {
     /// An operand that is a dict, and a key that is the very one in it, or that its hash shows to be missing.
     Entry,
     Dict,
-    /// ASCII text or bytes.
+    /// Text or bytes.
     Text,
     /// An operand whose special method is written in Python.
     Special,
@@ -47,6 +47,8 @@ pub(in crate::vm) enum Form {
     Native,
     NativeMethod,
     NativeClass,
+    /// An instance whose `__call__` is written in Rust.
+    NativeInstance,
     /// A class whose `__new__` is that of `object`.
     Class,
     BoundMethod,

@@ -44,11 +44,18 @@ fn registers_of(generator: &Generator<'_>) -> *mut Value {
 /// Moves `count` values with their counts, and leaves their old places empty.
 ///
 /// # Safety
-/// Both stretches have so many places.
+/// Both stretches have so many places, and they do not overlap.
 #[inline(always)]
 unsafe fn move_values(from: *mut Value, to: *mut Value, count: u16) {
-    // One at a time: a wider load would have to wait for the stores that have just written its words.
-    for index in 0..usize::from(count) {
+    const WIDE: usize = 4;
+    let (count, mut index) = (usize::from(count), 0);
+    // A wide load must wait for stores that have just written its words, as they have in a small frame.
+    while count >= 2 * WIDE && index + WIDE <= count {
+        to.add(index).copy_from_nonoverlapping(from.add(index), WIDE);
+        from.add(index).cast::<[Value; WIDE]>().write([Value::EMPTY; WIDE]);
+        index = opaque(index + WIDE);
+    }
+    for index in index..count {
         to.add(index).write(from.add(opaque(index)).replace(Value::EMPTY));
     }
 }

@@ -3,6 +3,7 @@
 use tenure_compile::{Reg, Src, UnaryOp};
 use tenure_gc::{Collector, Flags, Value};
 
+use super::Form;
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, require};
 use crate::object::Function;
 use crate::prelude::*;
@@ -142,7 +143,7 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
             return self.finish(dst, Value::bool(holds?));
         }
         let (left, right) = (self.rooted(a.reg()), self.rooted(b.reg()));
-        let result = self.vm.compare(op, left, right);
+        let result = self.vm.compare_by_slots(op, left, right);
         self.deliver_result(dst, result, [b, a])
     }
 
@@ -153,7 +154,7 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
             return self.jump_if(holds? == when, to);
         }
         let (left, right) = (self.rooted(a.reg()), self.rooted(b.reg()));
-        let verdict = self.vm.compare_bool(op, left, right);
+        let verdict = self.vm.compare_by_slots(op, left, right).and_then(|answer| self.vm.is_true(&answer));
         self.branch(verdict, when, to, [b, a])
     }
 
@@ -187,12 +188,16 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         if matches!(op, Comparison::Eq | Comparison::Ne) && self.is_interned(left) && self.is_interned(right) {
             return self.identical(a, b).map(|same| same == (op == Comparison::Eq));
         }
-        self.warm()?;
+        require(Self::does(Form::Text))?;
         let holds = match (op, self.view_builtin::<Str>(left), self.view_builtin::<Str>(right)) {
             (Comparison::Eq | Comparison::Ne, Some(left), Some(right)) => {
+                self.expect(Form::Text);
                 left.has_text_of(right) == (op == Comparison::Eq)
             }
-            _ => self.vm.quick_compare(op, self.peek(left), self.peek(right)).or_slow()?,
+            _ => {
+                self.warm()?;
+                self.vm.quick_compare(op, self.peek(left), self.peek(right)).or_slow()?
+            }
         };
         self.consume(a);
         self.consume(b);

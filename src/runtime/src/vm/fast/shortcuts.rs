@@ -91,6 +91,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.expect(Form::Str);
             self.empty_call::<1>(callee);
             self.deliver(dst, text, [])
+        } else if Self::does(Form::Append) && count == 1 && is_function(self.vm.shortcuts.append) {
+            let receiver = self.known::<NativeFunction>(self.peek(target)).receiver().get();
+            self.append(dst, callee, receiver.value(), false)
         } else if Self::does(Form::Looped) && is_class(Builtin::Range) {
             let number = |n: u16| self.get(callee.plus(2 + n)).as_int().or_slow();
             let (iter, bounds) = match count {
@@ -115,14 +118,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let def = self.view::<NativeDescriptor>(self.get(callee)).or_slow()?.def();
         let receiver = self.get(callee.plus(1));
         if Self::does(Form::Append) && count == 1 && is(self.vm.shortcuts.append, def) {
-            self.list_append(self.view(receiver).or_slow()?, callee.plus(2).take())?;
-            self.expect(Form::Append);
-            self.clear(callee.plus(1));
-            self.clear(callee);
-            let is_unused = matches!(self.next_op(), Op::Clear { reg } if reg == dst);
-            self.finish(dst, if is_unused { Value::EMPTY } else { Value::NONE })?;
-            self.jump_if(is_unused, 1)?;
-            self.poll().map_err(|_| Stop::PollAfterJump)
+            self.append(dst, callee, receiver, true)
         } else if (Self::does(Form::Get) || Self::does(Form::GetEntry))
             && matches!(count, 1 | 2)
             && is(self.vm.shortcuts.get, def)
@@ -163,6 +159,30 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         } else {
             Err(Stop::Slow)
         }
+    }
+
+    /// `list.append`, whose `receiver` is in the register after `callee` if the call `has_self`.
+    #[inline(always)]
+    unsafe fn append(&mut self, dst: Reg, callee: Reg, receiver: Value, has_self: bool) -> Step {
+        let (list, item) = (self.view::<List>(receiver).or_slow()?, callee.plus(2));
+        let step = self.list_append(list, item.take());
+        self.expect(Form::Append);
+        if self.is_for_library(&step) {
+            let (list, item) = (list.root(self.vm), self.rooted(item));
+            let appended = self.vm.list_append(&list, item);
+            appended.map_err(|error| self.fail(error))?;
+            self.clear(callee.plus(2));
+        } else {
+            step?;
+        }
+        if has_self {
+            self.clear(callee.plus(1));
+        }
+        self.clear(callee);
+        let is_unused = matches!(self.next_op(), Op::Clear { reg } if reg == dst);
+        self.finish(dst, if is_unused { Value::EMPTY } else { Value::NONE })?;
+        self.jump_if(is_unused, 1)?;
+        self.poll().map_err(|_| Stop::PollAfterJump)
     }
 
     /// Empties the `N` arguments of a call with no receiver, and its callee.

@@ -128,7 +128,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::BinaryInt { op, dst, a, b, .. }, warm => m.arithmetic(op, dst, m.read(a), int(b)),
         Op::Unary { op, dst, src }, warm => m.unary(op, dst, src),
         Op::Not { dst, src }, [] => m.truth(src).and_then(|truth| m.finish(dst, Value::bool(!truth))),
-        Op::Compare { op, dst, a, b }, [] => m.compare_into(op, dst, a, b),
+        Op::Compare { op, dst, a, b }, [] | Text => m.compare_into(op, dst, a, b),
         Op::Is { negate, dst, a, b }, warm => m.identical(a, b).and_then(|same| m.finish(dst, Value::bool(same != negate))),
         Op::Contains { negate, dst, item, container }, [] | Lookup => m.contains(negate, dst, item, container),
 
@@ -138,10 +138,10 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::JumpIf { src, to, .. }, [src] => m.jump_on_truth(false, src, to),
         Op::JumpIfNone { when, src, to }, [src] => m.is_none(src).and_then(|is_none| m.jump_if(is_none == when, to)),
         Op::JumpIfIs { when, a, b, to }, [a, b] => m.identical(a, b).and_then(|same| m.jump_if(same == when, to)),
-        Op::JumpIfCompare { when: false, op: Eq, a, b, to }, [] => m.jump_on_comparison(false, Eq, a, b, to),
+        Op::JumpIfCompare { when: false, op: Eq, a, b, to }, [] | Text => m.jump_on_comparison(false, Eq, a, b, to),
         Op::JumpIfCompare { when: false, op: Lt, a, b, to }, [] => m.jump_on_comparison(false, Lt, a, b, to),
         Op::JumpIfCompare { when: false, op: Gt, a, b, to }, [] => m.jump_on_comparison(false, Gt, a, b, to),
-        Op::JumpIfCompare { when, op, a, b, to }, [] => m.jump_on_comparison(when, op, a, b, to),
+        Op::JumpIfCompare { when, op, a, b, to }, [] | Text => m.jump_on_comparison(when, op, a, b, to),
         Op::JumpIfCompareInt { when: false, op: Eq, a, b, to }, warm => m.jump_unless_int(Eq, a, b, to),
         Op::JumpIfCompareInt { when: false, op: Ne, a, b, to }, warm => m.jump_unless_int(Ne, a, b, to),
         Op::JumpIfCompareInt { when: false, op: Lt, a, b, to }, warm => m.jump_unless_int(Lt, a, b, to),
@@ -168,10 +168,10 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
 
         Op::MakeFunction { dst, child }, warm => m.make_function(dst, child),
         Op::Call { dst, callee, count },
-            [] | Defaults | BoundMethod | Class | Native | NativeClass | Len | IsInstance | TypeOf | Str | Looped =>
+            [] | Defaults | BoundMethod | Class | Native | NativeClass | NativeInstance | Append | Len | IsInstance | TypeOf | Str | Looped =>
             m.call(dst, callee, count, false),
         Op::CallMethod { dst, callee, count },
-            [] | Defaults | BoundMethod | Class | Native | NativeClass | NativeMethod | Append | Get | GetEntry | Looped =>
+            [] | Defaults | BoundMethod | Class | Native | NativeClass | NativeInstance | NativeMethod | Append | Get | GetEntry | Looped =>
             m.call(dst, callee, count, true),
         Op::CallKeywords { .. }, apart => m.burn().and(Err(Stop::Bind)),
         Op::CallUnpacked { .. }, apart => m.burn().and(Err(Stop::Bind)),
