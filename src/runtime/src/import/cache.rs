@@ -1,22 +1,22 @@
 //! Compiled modules, kept in `__pycache__` beside their sources.
 //!
-//! An entry is a digest of the compiler and the source, a checksum, and the code's image. One that
-//! does not match is compiled again, and a folder that cannot be written goes without.
+//! An entry is a digest of the compiler and the source, a checksum, and the code's image. They guard against accidents
+//! only: whoever can write an entry can make it match. One that does not match is compiled again, and a folder that cannot be written goes without.
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use sha2::{Digest, Sha256};
 use tenure_compile::Code;
+use twox_hash::XxHash3_128;
 
 /// Marks an image as this compiler's, of one source, and whole.
-pub struct Seal([u8; 32]);
+pub struct Seal([u8; 16]);
 
 impl Seal {
     pub fn new(source: &[u8]) -> Self {
-        Self(Sha256::new_with_prefix(tenure_compile::DIGEST).chain_update(source).finalize().into())
+        Self((XxHash3_128::oneshot(tenure_compile::DIGEST) ^ XxHash3_128::oneshot(source)).to_le_bytes())
     }
 
     pub fn close(&self, code: &Code) -> Vec<u8> {
@@ -50,13 +50,17 @@ impl<'a> Entry<'a> {
         Seal::new(self.source).open(&sealed, self.file)
     }
 
-    /// The entry appears whole or not at all, and is no more readable than its source.
-    pub fn store(&self, code: &Code) -> std::io::Result<()> {
+    /// The entry appears whole or not at all, and is no more readable than its source. Returns the code as it would be
+    /// loaded, which takes less memory.
+    pub fn store(&self, code: &Code) -> std::io::Result<Rc<Code>> {
         let folder = self.path.parent().unwrap_or(&self.path);
         std::fs::create_dir_all(folder)?;
         let mode = std::fs::metadata(self.file)?.permissions().mode() & 0o666;
         let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)?;
-        file.write_all(&Seal::new(self.source).close(code))?;
-        file.persist(&self.path).map(drop).map_err(|failure| failure.error)
+        let seal = Seal::new(self.source);
+        let sealed = seal.close(code);
+        file.write_all(&sealed)?;
+        file.persist(&self.path)?;
+        Ok(seal.open(&sealed, self.file).expect("it has just been sealed"))
     }
 }

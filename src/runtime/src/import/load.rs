@@ -125,8 +125,9 @@ pub fn code_of<'h>(vm: &mut Vm<'h>, file: &str) -> Res<'h, Handle<'h, CodeObject
     }
     let code = vm.compile_bytes(&source, file, Mode::Exec)?;
     let is_forbidden = vm.sys_attribute("dont_write_bytecode").map_or(Ok(false), |flag| vm.is_true(&flag))?;
-    if !is_forbidden && entry.store(code.get(vm).source()).is_ok() {
+    if !is_forbidden && let Ok(packed) = entry.store(code.get(vm).source()) {
         vm.notify(Event::ModuleCached);
+        return vm.new_code(packed);
     }
     Ok(code)
 }

@@ -36,6 +36,8 @@ pub(in crate::vm) enum Form {
     Dict,
     /// Text or bytes.
     Text,
+    /// Two strings, tuples or lists to join.
+    Sequence,
     /// An operand whose special method is written in Python.
     Special,
     /// An iterator that [`step_in_place`](crate::builtins::iterators::step_in_place) knows.

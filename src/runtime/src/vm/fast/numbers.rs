@@ -87,10 +87,12 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
     #[inline(always)]
     unsafe fn plain_binary(&mut self, op: BinaryOp, in_place: bool, dst: Reg, a: Src, b: Src) -> Step {
         let (left, right) = (self.read(a), self.read(b));
-        if TIER != WARM {
+        if TIER < WARM {
             return self.arithmetic(op, dst, left, right);
         }
         if !left.is_object() {
+            self.warm()?;
+            self.expect(Form::Plain);
             let number = |value: Value| value.as_bool().map_or(value, |b| Value::wrapping_int(b.into()));
             return match (op, left.as_bool().zip(right.as_bool())) {
                 (BinaryOp::And, Some((a, b))) => self.finish(dst, Value::bool(a & b)),
@@ -99,20 +101,25 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
                 _ => self.arithmetic(op, dst, number(left), number(right)),
             };
         }
-        if op == BinaryOp::Add && !self.object(left).has(Flags::MORTAL_CLASS) {
+        if Self::does(Form::Sequence) && op == BinaryOp::Add && !self.object(left).has(Flags::MORTAL_CLASS) {
             require(!in_place || self.view::<List>(left).is_none())?;
             match self.concatenate(left, right) {
                 Err(Stop::Slow) => {}
-                sum => return self.deliver(dst, sum?, [a, b]),
+                sum => {
+                    self.expect(Form::Sequence);
+                    return self.deliver(dst, sum?, [a, b]);
+                }
             }
             if self.view_builtin::<Str>(right).is_some()
                 && let (Some(left), Some(right)) = (self.rooted(a.reg()).cast(), self.rooted(b.reg()).cast())
             {
+                self.expect(Form::Sequence);
                 self.save_pc();
                 let sum = self.vm.add_strs(left, right).map(Handle::erase);
                 return self.deliver_result(dst, sum, [a, b]);
             }
         }
+        require(Self::does(Form::Special))?;
         let [slot, reflected, updating] = TypeSlot::of_operator(op);
         let method = self.special_method(left, slot)?;
         let (class, other) = (self.class_of(self.object(left)), self.vm.type_of(self.peek(right)));
@@ -121,6 +128,7 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         require(other.same(class) || !other.is_heap_type() || self.vm.slot_of(other, reflected).is_none())?;
         // If it declines, the operands must still be there for the others to be asked.
         require(function.keeps_operands)?;
+        self.expect(Form::Special);
         self.call_special(dst, method, [a, b], Exit::OPERATOR)
     }
 
