@@ -81,7 +81,7 @@ unsafe impl<L: Language> Collector for NoGc<L> {
     }
 
     fn walk(&self, visit: &mut dyn FnMut(Object)) {
-        for chunk in self.full.iter().cloned().chain([self.start..self.pointer.cursor()]) {
+        for chunk in self.full.iter().cloned().chain(std::iter::once(self.start..self.pointer.cursor())) {
             // SAFETY: objects of whole words lie end to end.
             unsafe { Object::walk(chunk.start as *mut u8, chunk.len(), visit) }
         }
