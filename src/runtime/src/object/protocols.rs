@@ -3,6 +3,7 @@
 use super::{Access, Int, NativeDescriptor, as_i64};
 use crate::builtins::alias::union::Union;
 use crate::builtins::bytes::Bytes;
+use crate::builtins::format;
 use crate::builtins::set::Set;
 use crate::builtins::tuple::sequence::GENERIC;
 use crate::prelude::*;
@@ -160,6 +161,9 @@ impl<'h> Vm<'h> {
     pub fn format(&mut self, value: &Obj<'h>, spec: &Obj<'h, Str<'h>>) -> Res<'h, Handle<'h, Str<'h>>> {
         if spec.get(self).is_empty() && (!value.value().is_object() || self.is_exact(value, Builtin::Str)) {
             return self.str(value);
+        }
+        if let Some(writer) = format::plain_writer(self, value) {
+            return format::apply(self, value, spec, writer);
         }
         let text = self.call_special(value, self.names.format, &[spec])?.unwrap_or(Handle::none());
         text.downcast()

@@ -52,7 +52,8 @@ impl Style {
             if digits.len() > 1 || self.alternate {
                 digits.insert(1, '.');
             }
-            return format!("{digits}e{exponent:+03}");
+            digits += &(if exponent < 0 { "e-0" } else { "e+0" })[..if exponent.abs() < 10 { 3 } else { 2 }];
+            return digits + itoa::Buffer::new().format(exponent.abs());
         }
         match usize::try_from(exponent) {
             Err(_) => digits.insert_str(0, &"0.000"[..(1 - exponent) as usize]),
@@ -74,14 +75,32 @@ impl Style {
     }
 }
 
-/// A positive `x` with so many decimals, if integers of two words can round it exactly.
-fn short_fixed(x: f64, decimals: usize) -> Option<String> {
+/// A positive `x` times ten to the power `decimals`: rounded down, and to the nearest. Only if two words can tell exactly.
+fn scaled(x: f64, decimals: usize) -> Option<(u64, u64)> {
     let (mantissa, exponent, _) = FloatCore::integer_decode(x);
     let shift = Some(-exponent).filter(|shift| (1..128).contains(shift))?;
     let scaled = u128::from(mantissa) * u128::from(10_u64.checked_pow(decimals as u32)?);
     let rounded = (scaled + (1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift;
+    Some(((scaled >> shift) as u64, rounded.try_into().ok()?))
+}
+
+/// As [`significant_digits`], if they reach the units and [`scaled`] can round them.
+fn short_significant(x: f64, count: usize) -> Option<(String, i64)> {
+    let exponent = (x > 0.0).then(|| x.log10().floor() as i64)?;
+    let (floor, rounded) = scaled(x, (count as i64 - 1 - exponent).try_into().ok()?)?;
+    // The logarithm may be one too large, just below a power of ten.
+    let mut text = (floor.checked_ilog10()? as usize + 1 == count).then(|| String::with_capacity(32))?;
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(rounded);
+    text += &digits[..count];
+    Some((text, exponent + i64::from(digits.len() > count)))
+}
+
+/// A positive `x` with so many decimals, if [`scaled`] can round it.
+fn short_fixed(x: f64, decimals: usize) -> Option<String> {
+    let (_, rounded) = scaled(x, decimals)?;
     let (mut buffer, mut text) = (itoa::Buffer::new(), String::with_capacity(24));
-    let digits = buffer.format(u64::try_from(rounded).ok()?);
+    let digits = buffer.format(rounded);
     text.extend(std::iter::repeat_n('0', (decimals + 1).saturating_sub(digits.len())));
     text += digits;
     if decimals > 0 {
@@ -97,6 +116,9 @@ pub fn is_negative(x: f64) -> bool {
 
 /// `count` digits of `x`, or the fewest that identify it, and the power of ten of the first.
 fn significant_digits(x: f64, count: Option<usize>) -> (String, i64) {
+    if let Some(short) = count.and_then(|count| short_significant(x, count)) {
+        return short;
+    }
     // Of two shortest forms that are equally near, Ryū picks the even one, as Python does.
     let (mut shortest, rounded) = (ryu::Buffer::new(), count.map(|count| format!("{x:.*e}", count - 1)));
     let text = rounded.as_deref().unwrap_or_else(|| shortest.format_finite(x));

@@ -118,11 +118,23 @@ impl Spec {
             _ => (0, 0),
         };
         out.reserve(missing + head.len() + body.len());
-        out.extend(repeat_n(self.filler(), before));
-        out.push_str(head);
-        out.extend(repeat_n(self.filler(), between));
+        self.push_filler(out, before);
+        if !head.is_empty() {
+            out.push_str(head);
+        }
+        self.push_filler(out, between);
         out.push_wtf8(body);
-        out.extend(repeat_n(self.filler(), missing - before - between));
+        self.push_filler(out, missing - before - between);
+    }
+
+    #[inline(always)]
+    fn push_filler(&self, out: &mut Wtf8Buf, count: usize) {
+        const SPACES: &str = "                                ";
+        match SPACES.get(..count) {
+            Some("") => {}
+            Some(spaces) if self.filler() == ' ' => out.push_str(spaces),
+            _ => out.extend(repeat_n(self.filler(), count)),
+        }
     }
 
     fn unknown_code<'h>(&self, vm: &Vm<'h>, value: &Obj<'h>) -> Raised<'h> {
@@ -133,6 +145,16 @@ impl Spec {
 
 /// Appends a value of one built-in type, as a specification asks.
 pub type Writer = for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Spec, &mut Wtf8Buf) -> Res<'h, ()>;
+
+/// What `__format__` does for `value`, if that is a small integer, or a plain float or string.
+#[inline]
+pub fn plain_writer<'h>(vm: &Vm<'h>, value: &Obj<'h>) -> Option<Writer> {
+    match () {
+        () if value.as_int().is_some() => Some(number::int),
+        () if vm.is_exact(value, Builtin::Str) => Some(string),
+        () => vm.is_exact(value, Builtin::Float).then_some(number::float),
+    }
+}
 
 fn write<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, spec: &Spec, writer: Writer, out: &mut Wtf8Buf) -> Res<'h, ()> {
     vm.reserve(spec.width.saturating_mul(spec.filler().len_wtf8()).saturating_add(out.len()))?;
@@ -149,7 +171,7 @@ pub fn apply<'h>(
     if spec.get(vm).is_empty() {
         return vm.str(value);
     }
-    let (spec, mut out) = (Spec::parse(vm, spec.get(vm).text(), value)?, Wtf8Buf::new());
+    let (spec, mut out) = (Spec::parse(vm, spec.get(vm).text(), value)?, Wtf8Buf::with_capacity(32));
     write(vm, value, &spec, writer, &mut out)?;
     vm.new_str(out)
 }

@@ -1,5 +1,7 @@
 //! Numbers under a format specification.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use super::Spec;
@@ -42,9 +44,13 @@ impl Spec {
         mut body: String,
         whole: usize,
     ) {
-        let mut head = String::new();
-        head.extend(if is_negative { Some('-') } else { self.sign.filter(|&sign| sign != '-') });
-        head += prefix;
+        let sign = match self.sign {
+            _ if is_negative => "-",
+            Some('+') => "+",
+            Some(' ') => " ",
+            _ => "",
+        };
+        let head: Cow<'_, str> = if prefix.is_empty() { sign.into() } else { [sign, prefix].concat().into() };
         let align = self.align.unwrap_or(if self.zero { '=' } else { '>' });
         if let Some(separator) = self.fraction_grouping.filter(|_| body[whole..].starts_with('.')) {
             let fraction = whole + 1..whole + 1 + leading_digits(&body[whole + 1..]);
@@ -58,6 +64,10 @@ impl Spec {
         }
         let group = |body: &mut String, separator: &str, sizes: &[usize]| {
             let width = if align == '=' && self.filler() == '0' && whole > 0 { self.width } else { 0 };
+            if let (0, &[size @ 1..=4], ..=32) = (width, sizes, whole) {
+                body.reserve(whole / size * separator.len());
+                return (1..whole.div_ceil(size)).for_each(|groups| body.insert_str(whole - groups * size, separator));
+            }
             let width = width.saturating_sub(head.len() + body[whole..].chars().count());
             body.replace_range(..whole, &grouped(&body[..whole], separator, sizes, width));
         };
@@ -132,7 +142,9 @@ pub(super) fn character<'h>(vm: &Vm<'h>, int: &Obj<'h>) -> Res<'h, CodePoint> {
 pub fn int<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, spec: &Spec, out: &mut Wtf8Buf) -> Res<'h, ()> {
     let complaint = match (spec.kind.unwrap_or('d'), *spec) {
         ('e' | 'E' | 'f' | 'F' | 'g' | 'G' | '%', _) => return float(vm, value, spec, out),
-        (kind, _) if !"bcdnoxX".contains(kind) => return Err(spec.unknown_code(vm, value)),
+        (kind, _) if !matches!(kind, 'b' | 'c' | 'd' | 'n' | 'o' | 'x' | 'X') => {
+            return Err(spec.unknown_code(vm, value));
+        }
         (_, Spec { precision: Some(_), .. }) => "Precision not allowed in integer format specifier",
         (_, Spec { no_negative_zero: true, .. }) => {
             "Negative zero coercion (z) not allowed in integer format specifier"

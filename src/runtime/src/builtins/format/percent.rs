@@ -38,7 +38,12 @@ pub fn interpolate<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, values: &Obj<'h>) -> Res
         state.at += length + 1;
         if state.take(b'%') {
             state.out.push(b'%');
-        } else if state.convert_plainly(vm).is_none() {
+            continue;
+        }
+        if state.take(b'(') {
+            state.read_key(vm)?;
+        }
+        if state.convert_plainly(vm).is_none() {
             state.convert(vm)?;
         }
     }
@@ -131,7 +136,8 @@ impl<'h> Interpolation<'_, 'h> {
     fn convert_plainly(&mut self, vm: &Vm<'h>) -> Option<()> {
         const SHORT_BYTES: usize = 4096;
         let value = match self.values.view::<Tuple>(vm) {
-            _ if self.named.is_some() || self.out.len() > SHORT_BYTES => None,
+            _ if self.out.len() > SHORT_BYTES => None,
+            _ if let Some(named) = &self.named => (self.used == 0).then(|| named.peek(vm)),
             Some(tuple) => tuple.items().get(self.used),
             None => (self.used == 0).then(|| self.values.peek(vm)),
         }?;
@@ -150,18 +156,17 @@ impl<'h> Interpolation<'_, 'h> {
 
     #[inline(never)]
     fn convert(&mut self, vm: &mut Vm<'h>) -> Res<'h, ()> {
-        if self.take(b'(') {
-            self.read_key(vm)?;
-        }
         let mut spec = self.read_spec(vm)?;
         let value = self.next_value(vm)?;
         vm.reserve(spec.width.saturating_add(self.out.len()))?;
         let mut digits = Wtf8Buf::new();
         let piece = match (spec.kind.unwrap_or_default(), self.is_text) {
             ('d', _) | ('s', true)
-                if value.as_int().is_some() && spec.width == 0 && spec.precision.is_none() && spec.sign.is_none() =>
+                if let (Some(n), None, None, false) = (value.as_int(), spec.precision, spec.sign, spec.zero) =>
             {
-                self.out.extend_from_slice(itoa::Buffer::new().format(value.as_int().unwrap_or(0)).as_bytes());
+                let mut buffer = itoa::Buffer::new();
+                let digits = buffer.format(n).as_bytes();
+                push_padded(&mut self.out, &spec, digits, digits.len());
                 None
             }
             ('s', true) => Some(vm.str(&value)?.erase()),
@@ -180,10 +185,7 @@ impl<'h> Interpolation<'_, 'h> {
         if let Some(piece) = piece {
             let piece = StringLike::of(vm, &piece);
             let length = piece.len().min(spec.precision.unwrap_or(usize::MAX));
-            let (missing, is_left) = (spec.width.saturating_sub(length), spec.align.is_some());
-            self.out.extend(repeat_n(b' ', if is_left { 0 } else { missing }));
-            self.out.extend_from_slice(&piece.bytes[..piece.offset(length)]);
-            self.out.extend(repeat_n(b' ', if is_left { missing } else { 0 }));
+            push_padded(&mut self.out, &spec, &piece.bytes[..piece.offset(length)], length);
         }
         Ok(())
     }
@@ -199,6 +201,14 @@ impl<'h> Interpolation<'_, 'h> {
         let shown = if (31..127).contains(&code) { char::from(code as u8) } else { '?' };
         vm.value_error(format!("unsupported format character '{shown}' (0x{code:x}) at index {index}"))
     }
+}
+
+/// Appends `bytes`, which are `length` units, with spaces up to the width.
+fn push_padded(out: &mut Vec<u8>, spec: &Spec, bytes: &[u8], length: usize) {
+    let (missing, is_left) = (spec.width.saturating_sub(length), spec.align.is_some());
+    out.extend(repeat_n(b' ', if is_left { 0 } else { missing }));
+    out.extend_from_slice(bytes);
+    out.extend(repeat_n(b' ', if is_left { missing } else { 0 }));
 }
 
 fn write_int<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, spec: &Spec, out: &mut Wtf8Buf) -> Res<'h, ()> {

@@ -1,6 +1,6 @@
 //! The replacement fields of `str.format`.
 
-use super::{Spec, Writer, append_digit, decimal, number, shown, string, write};
+use super::{Spec, append_digit, decimal, plain_writer, shown, string, write};
 use crate::prelude::*;
 
 /// A field's specification may have fields, but theirs may not.
@@ -195,13 +195,11 @@ impl<'h> Renderer<'_, 'h> {
 
 /// Appends `format(value, spec)`, with no object in between for the commonest types.
 fn append<'h>(vm: &mut Vm<'h>, value: &Obj<'h>, spec: &Wtf8, out: &mut Wtf8Buf) -> Res<'h, ()> {
-    let writer: Writer = if value.as_int().is_some() {
-        number::int
-    } else if vm.is_exact(value, Builtin::Str) {
-        string
-    } else if vm.is_exact(value, Builtin::Float) {
-        number::float
-    } else {
+    if let Some(n) = value.as_int().filter(|_| spec.is_empty()) {
+        out.push_str(itoa::Buffer::new().format(n));
+        return Ok(());
+    }
+    let Some(writer) = plain_writer(vm, value) else {
         let text = vm.format(value, &*vm.new_str(spec)?)?;
         return write(vm, &text, &Spec::default(), string, out);
     };

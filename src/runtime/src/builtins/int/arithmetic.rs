@@ -24,7 +24,7 @@ fn compare<'h>(vm: &Vm<'h>, op: Comparison, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h,
     Ok(is_int(b).then(|| op.holds(order(a.peek(vm), b.peek(vm)))))
 }
 
-fn order<'h>(a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Ordering {
+pub(crate) fn order<'h>(a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Ordering {
     let sign = |int: &Int<'h>| if int.is_negative() { Ordering::Less } else { Ordering::Greater };
     match (as_i64(a), as_i64(b)) {
         (Some(a), Some(b)) => a.cmp(&b),
@@ -135,6 +135,11 @@ fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> R
     {
         return result;
     }
+    if op == BinaryOp::TrueDiv
+        && let Some(quotient) = ratio_in_words(a.peek(vm), b.peek(vm))
+    {
+        return vm.new_float(quotient);
+    }
     vm.reserve(a.peek(vm).size() + b.peek(vm).size())?;
     let in_place = if matches!(op, BinaryOp::Or | BinaryOp::Xor | BinaryOp::LShift) {
         digits::operate_on_bits
@@ -174,6 +179,15 @@ fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> R
     vm.new_bigint(&result)
 }
 
+/// As [`ratio`], if both are positive, `a` has at most two digits and `b` has one.
+fn ratio_in_words(a: Ref<'_, '_>, b: Ref<'_, '_>) -> Option<f64> {
+    let (a, b) = (as_u128(a).filter(|&a| a > 0)?, as_u128(b).filter(|b| (1..1 << 64).contains(b))?);
+    // The quotient gets at least 64 bits, so its last can stand for the remainder when it is rounded.
+    let shift = a.leading_zeros();
+    let (quotient, remainder) = (a << shift).div_rem(&b);
+    Some(libm::scalbn((quotient | u128::from(remainder != 0)) as f64, -(shift as i32)))
+}
+
 /// The float nearest to `a / b`, where `b` is not zero; `None` if that is too large.
 pub fn ratio(a: &BigInt, b: &BigInt) -> Option<f64> {
     let exponent = a.bits() as i64 - b.bits() as i64;
@@ -194,6 +208,7 @@ pub(super) fn divmod<'h>(vm: &mut Vm<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
         _ if !is_int(a) || !is_int(b) => vm.not_implemented.into_obj(vm),
         (_, Some(0)) => Err(division_by_zero(vm)),
         (Some(a), Some(b)) if b != -1 => a.div_mod_floor(&b).into_obj(vm),
+        _ if let Some(both) = digits::divmod(vm, a.peek(vm), b.peek(vm)) => both,
         _ => long::divide_floor(vm, &big(vm, a), &big(vm, b)).into_obj(vm),
     }
 }
@@ -209,6 +224,11 @@ pub(super) fn power<'h>(vm: &mut Vm<'h>, base: &Obj<'h>, exponent: &Obj<'h>, mod
         base.as_int().zip(exponent.as_int()).and_then(|(base, count)| base.checked_pow(count.try_into().ok()?))
     {
         return vm.new_int(n);
+    }
+    if let Some(n) =
+        as_u128(base.peek(vm)).zip(exponent.as_int()).and_then(|(base, count)| base.checked_pow(count.try_into().ok()?))
+    {
+        return from_u128(vm, n);
     }
     let count = big(vm, exponent);
     if count.is_negative() {
@@ -245,10 +265,10 @@ pub fn divide_nearest(a: &BigInt, b: &BigInt) -> BigInt {
 }
 
 /// The same, from the floor of the quotient and its remainder.
-pub(super) fn round_quotient((quotient, remainder): (BigInt, BigInt), b: &BigInt) -> BigInt {
-    let rounds_up = match (remainder << 1_u8).cmp(b) {
+pub(super) fn round_quotient<N: Integer + Clone>((quotient, remainder): (N, N), b: &N) -> N {
+    let rounds_up = match (remainder.clone() + remainder).cmp(b) {
         Ordering::Equal => quotient.is_odd(),
         ordering => ordering.is_gt(),
     };
-    quotient + u8::from(rounds_up)
+    if rounds_up { quotient + N::one() } else { quotient }
 }

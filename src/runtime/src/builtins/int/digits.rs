@@ -11,6 +11,9 @@ type Digits = SmallVec<[u64; 16]>;
 /// Operands of up to so many digits are multiplied and divided here, as at school.
 const SCHOOL_DIGITS: usize = 24;
 
+/// The most decimal digits that always fit in one of ours.
+const GROUP: usize = 19;
+
 /// An integer's sign and magnitude.
 struct Parts<'a> {
     is_negative: bool,
@@ -102,13 +105,19 @@ fn shift_into(result: &mut [u64], digits: &[[u8; 8]], shift: u32) {
     result[digits.len()] = (u128::from(below) << shift >> 64) as u64;
 }
 
-/// The quotient or else the remainder, by Knuth's algorithm D. `b` is no longer than `a`, and its last digit is not zero.
-fn divide(a: &[[u8; 8]], b: &[[u8; 8]], wants_quotient: bool) -> Digits {
-    if let &[divisor] = b {
-        let mut quotient = shifted(a, 0);
-        let remainder = divide_short(&mut quotient[..a.len()], u64::from_le_bytes(divisor));
-        return if wants_quotient { quotient } else { Digits::from_elem(remainder, 1) };
-    }
+/// The remainder in as many digits as `b` has, and then the quotient, by Knuth's algorithm D. `b` is no longer than `a`,
+/// and its last digit is not zero.
+#[inline(always)]
+fn divide(a: &[[u8; 8]], b: &[[u8; 8]]) -> Digits {
+    let &[divisor] = b else { return divide_long(a, b) };
+    let mut both = zeros(a.len() + 1);
+    let (remainder, quotient) = both.split_at_mut(1);
+    quotient.iter_mut().zip(words(a)).for_each(|(to, digit)| *to = digit);
+    remainder[0] = divide_short(quotient, u64::from_le_bytes(divisor));
+    both
+}
+
+fn divide_long(a: &[[u8; 8]], b: &[[u8; 8]]) -> Digits {
     // With the divisor's top bit set, an estimate from the leading digits is at most two too large.
     let (length, shift) = (b.len(), u64::from_le_bytes(b[b.len() - 1]).leading_zeros());
     let (mut all, divisor) = (shifted(a, shift), shifted(b, shift));
@@ -131,18 +140,12 @@ fn divide(a: &[[u8; 8]], b: &[[u8; 8]], wants_quotient: bool) -> Digits {
         // The top digit has become zero, so the quotient can grow down in its place.
         window[length] = estimate;
     }
-    if wants_quotient {
-        return Digits::from_slice(&all[length..]);
-    }
-    all.truncate(length);
-    all.iter_mut().rfold(0, |above, digit| std::mem::replace(digit, (double(above, *digit) >> shift) as u64));
+    all[..length].iter_mut().rfold(0, |above, digit| std::mem::replace(digit, (double(above, *digit) >> shift) as u64));
     all
 }
 
 /// The decimal digits of the magnitude of `int`, unless it is long enough for a cleverer method.
 pub(super) fn decimal(int: &Int<'_>) -> Option<String> {
-    /// The most decimal digits that always fit in one of ours.
-    const GROUP: usize = 19;
     let mut rest = (int.digits().len() <= SCHOOL_DIGITS).then(|| shifted(int.bytes().as_chunks().0, 0))?;
     let mut groups = Digits::new();
     while let Some(last) = rest.iter().rposition(|&digit| digit != 0) {
@@ -183,8 +186,8 @@ pub(super) fn operate<'h>(vm: &Vm<'h>, op: BinaryOp, a: Ref<'_, 'h>, b: Ref<'_, 
     let (x, y, signs_differ) = (a.digits(), b.digits(), a.is_negative != b.is_negative);
     let is_less = x.len().cmp(&y.len()).then_with(|| words(x).rev().cmp(words(y).rev())).is_lt();
     let (long, short, long_is_negative) = if is_less { (y, x, b.is_negative) } else { (x, y, a.is_negative) };
-    Some(match (op, short) {
-        (BinaryOp::Add | BinaryOp::Sub, _) => {
+    Some(match op {
+        BinaryOp::Add | BinaryOp::Sub => {
             let sum = &mut zeros(long.len() + 1)[..];
             if signs_differ {
                 ripple(sum, long, short, u64::borrowing_sub)
@@ -193,21 +196,50 @@ pub(super) fn operate<'h>(vm: &Vm<'h>, op: BinaryOp, a: Ref<'_, 'h>, b: Ref<'_, 
             }
             build(vm, long_is_negative, sum)
         }
-        (BinaryOp::Mul, _) if short.len() == 1 || long.len() <= SCHOOL_DIGITS => {
+        BinaryOp::Mul if short.len() == 1 || long.len() <= SCHOOL_DIGITS => {
             let product = &mut zeros(long.len() + short.len())[..];
             multiply(product, long, short);
             build(vm, signs_differ, product)
         }
-        (BinaryOp::FloorDiv, _) if !signs_differ && let Some(quotient) = small_quotient(x, y) => {
+        BinaryOp::FloorDiv if !signs_differ && let Some(quotient) = small_quotient(x, y) => {
             build(vm, false, &[quotient])
         }
-        (BinaryOp::FloorDiv | BinaryOp::Mod, [.., top])
-            if !signs_differ && !is_less && *top != [0; 8] && (short.len() == 1 || long.len() <= 2 * SCHOOL_DIGITS) =>
-        {
-            build(vm, op == BinaryOp::Mod && a.is_negative, &divide(x, y, op == BinaryOp::FloorDiv))
+        BinaryOp::FloorDiv | BinaryOp::Mod if !signs_differ && suits_division(x, y) => {
+            let both = divide(x, y);
+            let (remainder, quotient) = both.split_at(y.len());
+            if op == BinaryOp::Mod { build(vm, a.is_negative, remainder) } else { build(vm, false, quotient) }
         }
         _ => return None,
     })
+}
+
+/// Whether [`divide`] can take these, and is the quickest way.
+fn suits_division(a: &[[u8; 8]], b: &[[u8; 8]]) -> bool {
+    b.len() <= a.len() && b.last().is_some_and(|&top| top != [0; 8]) && (b.len() == 1 || a.len() <= 2 * SCHOOL_DIGITS)
+}
+
+/// `divmod(a, b)`, if their signs agree and `a` is not very long.
+pub(super) fn divmod<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<Res<'h>> {
+    let (a, b) = (Parts::of(a)?, Parts::of(b)?);
+    let (x, y) = (a.digits(), b.digits());
+    let both = (a.is_negative == b.is_negative && x.len() <= 2 * SCHOOL_DIGITS && suits_division(x, y))
+        .then(|| divide(x, y))?;
+    let (remainder, quotient) = both.split_at(y.len());
+    Some((build(vm, false, quotient), build(vm, a.is_negative, remainder)).into_obj(vm))
+}
+
+/// The number that valid `text` spells in `radix`, unless it is long enough for a cleverer method.
+pub(super) fn parse<'h>(vm: &Vm<'h>, is_negative: bool, text: &[u8], radix: u32) -> Option<Res<'h>> {
+    let (radix, group) = (u64::from(radix), if radix == 10 { GROUP } else { u64::MAX.ilog(radix.into()) as usize });
+    let mut digits = (text.len() <= group * SCHOOL_DIGITS).then(Digits::new)?;
+    let unit = radix.pow(group as u32);
+    let value = |letter: u8| u64::from(if letter <= b'9' { letter - b'0' } else { (letter | 0x20) - b'a' + 10 });
+    for letters in text.rchunks(group).rev() {
+        let mut carry = letters.iter().fold(0, |n, &letter| n * radix + value(letter));
+        digits.iter_mut().for_each(|digit| (*digit, carry) = digit.carrying_mul(unit, carry));
+        digits.push(carry);
+    }
+    Some(build(vm, is_negative, &digits))
 }
 
 /// `a op b`, if neither is negative and it is a bitwise operation, or a shift that does not make `a` much longer.

@@ -7,6 +7,7 @@ pub mod slots;
 pub mod text;
 
 use num_bigint::{BigInt, Sign};
+use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
 use smallvec::SmallVec;
 
@@ -71,6 +72,10 @@ pub fn plain<'h>(vm: &Vm<'h>, int: &Obj<'h>) -> Res<'h> {
 pub fn convert<'h>(vm: &mut Vm<'h>, value: &Obj<'h>) -> Res<'h> {
     if let Some(x) = value.value().as_float() {
         return super::float::truncate(vm, x);
+    }
+    let spelled = || vm.exact::<Str>(value).and_then(|text| text::short_decimal(text.as_bytes()));
+    if let Some(n) = value.as_int().or(value.as_bool().map(i64::from)).or_else(spelled) {
+        return vm.new_int(n);
     }
     match vm.try_unary(TypeSlot::Int, value)? {
         Some(int) if is_int(&int) => {
@@ -198,6 +203,9 @@ impl<'h> Int<'h> {
         if let Some(n) = this.as_int() {
             return vm.new_int(-n);
         }
+        if let Some(int) = this.view::<Self>(vm).filter(|int| int.digits().len() > 1) {
+            return vm.new_long_int(vm.class(Builtin::Int), !int.is_negative(), int.digits());
+        }
         digits::operate(vm, BinaryOp::Sub, Ref::int(0), this.peek(vm)).unwrap_or_else(|| vm.new_bigint(&-big(vm, this)))
     }
 
@@ -240,6 +248,10 @@ impl<'h> Int<'h> {
         let places = ndigits.0.map_or(Ok(0), |ndigits| vm.to_i64_clamped(ndigits))?;
         if places >= 0 {
             return plain(vm, this);
+        }
+        if let (Some(n), -18..) = (this.as_int(), places) {
+            let unit = 10_i64.pow(-places as u32);
+            return vm.new_int(arithmetic::round_quotient(n.div_mod_floor(&unit), &unit) * unit);
         }
         let count = places.unsigned_abs().min(bit_length(this.peek(vm)) + 1);
         let (n, unit) = (big(vm, this), long::power(vm, &10_u8.into(), count)?.into());
@@ -308,6 +320,18 @@ impl<'h> Int<'h> {
                     if byteorder == Some(ByteOrder::Little) { n.to_le_bytes() } else { (n << unused).to_be_bytes() };
                 return vm.new_bytes(&bytes[..length]);
             }
+        }
+        let needed = (bit_length(this.peek(vm)) + u64::from(signed == Some(true))).div_ceil(8) as usize;
+        if needed <= length && this.view::<Self>(vm).is_some_and(|int| !int.is_negative()) {
+            vm.reserve_in_heap(length)?;
+            let digits = this.peek(vm).expect::<Self>().bytes();
+            let digits = &digits[..digits.len().min(length)];
+            return Ok(vm.allocate_bytes(vm.class(Builtin::Bytes), length, 0, |room| {
+                room[..digits.len()].copy_from_slice(digits);
+                if byteorder != Some(ByteOrder::Little) {
+                    room.reverse();
+                }
+            })?);
         }
         let n = big(vm, this);
         let mut digits = match n.sign() {

@@ -75,7 +75,7 @@ pub fn digits<'h>(vm: &mut Vm<'h>, int: &Obj<'h>, radix: u32) -> Res<'h, (bool, 
             _ => {
                 let mut buffer = [0; 64];
                 let start = write_bit_groups(&mut buffer, n.unsigned_abs(), radix);
-                buffer[start..].iter().map(|&digit| char::from(digit)).collect()
+                str::from_utf8(&buffer[start..]).unwrap_or_default().into()
             }
         };
         return Ok((n < 0, digits));
@@ -132,6 +132,14 @@ pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     }
 }
 
+/// The number, if `text` is a sign and a few decimal digits and no more.
+#[inline]
+pub fn short_decimal(text: &[u8]) -> Option<i64> {
+    let (is_negative, digits) = Some(split_sign(text)).filter(|(_, digits)| (1..=18).contains(&digits.len()))?;
+    let n = digits.iter().try_fold(0, |n, digit| digit.is_ascii_digit().then(|| n * 10 + i64::from(digit - b'0')))?;
+    Some(if is_negative { -n } else { n })
+}
+
 /// The integer that a [`numeral`] spells in `base`, or with zero in the base of its prefix.
 pub fn parse<'h>(vm: &mut Vm<'h>, text: &[u8], base: u32) -> Res<'h, Option<Handle<'h>>> {
     let (is_negative, text) = split_sign(text);
@@ -150,12 +158,11 @@ pub fn parse<'h>(vm: &mut Vm<'h>, text: &[u8], base: u32) -> Res<'h, Option<Hand
     let digits = without_underscores(text, u8::is_ascii_alphanumeric)
         .filter(|digits| !digits.is_empty() && digits.iter().all(|&byte| char::from(byte).is_digit(radix)));
     let Some(digits) = digits else { return Ok(None) };
-    let append = |n: i64, &byte| n.checked_mul(radix.into())?.checked_add(char::from(byte).to_digit(radix)?.into());
-    if let Some(n) = digits.iter().try_fold(0, append) {
-        return vm.new_int(if is_negative { -n } else { n }).map(Some);
-    }
     if !radix.is_power_of_two() {
         check_digits(vm, digits.len(), true)?;
+    }
+    if let Some(int) = super::digits::parse(vm, is_negative, &digits, radix) {
+        return int.map(Some);
     }
     long::from_digits(vm, if is_negative { Sign::Minus } else { Sign::Plus }, &digits, radix).into_obj(vm).map(Some)
 }
