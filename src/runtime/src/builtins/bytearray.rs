@@ -6,8 +6,8 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use tenure_gc::Depth;
 
-use super::buffer;
 use super::buffer::region::Region;
+use super::buffer::{self, BytesLike};
 use super::bytes::{self, Bytes, byte_value};
 use super::memoryview::MemoryView;
 use super::slice::{Stride, Subscript, position};
@@ -84,6 +84,10 @@ impl<'h> ByteArray<'h> {
         Ok(())
     }
 
+    fn is_fresh(&self) -> bool {
+        self.storage().filled().is_none() && self.views().filled().is_none()
+    }
+
     #[inline]
     pub fn size(&self) -> usize {
         self.length.get()
@@ -103,7 +107,7 @@ impl<'h> ByteArray<'h> {
         self.storage().view()
     }
 
-    /// Call it when the storage has become a region of `length` bytes.
+    /// Call it when the storage has been replaced by one that starts with the `length` bytes of the contents.
     pub(super) fn cover(&self, length: usize) {
         self.start.set(0);
         self.length.set(length);
@@ -189,14 +193,10 @@ impl<'h> ByteArray<'h> {
         let (size, end) = (old - range.len() + bytes.len(), range.start + bytes.len());
         let held = array.start.get() + array.room().len();
         if size > array.room().len() || size < held / 4 && held > 256 {
-            let spare = if size > old + old / 2 { 0 } else { size / 4 + 8 };
-            let storage = vm.allocate_bytes::<Bytes>(vm.class(Builtin::Bytes), size + spare, 0, |storage| {
-                storage[..range.start].copy_from_slice(&array.contents()[..range.start]);
-                storage[end..size].copy_from_slice(&array.contents()[range.end..]);
-            })?;
-            array.storage().set(vm, storage);
-            array.start.set(0);
-        } else if range.start == 0 && size < old {
+            let contents = array.contents();
+            return array.move_to_new_storage(vm, [&contents[..range.start], bytes, &contents[range.end..]]);
+        }
+        if range.start == 0 && size < old {
             array.start.set(array.start.get() + old - size);
         } else if size != old && range.end < old {
             Self::room_mut(vm, this).copy_within(range.end..old, end);
@@ -214,6 +214,33 @@ impl<'h> ByteArray<'h> {
         }
         array.length.set(end + bytes.len());
         Room(&mut Self::room_mut(vm, this)[end..]).put(bytes);
+        Ok(())
+    }
+
+    /// Appends `other`. If the array must grow, that goes straight into the new storage.
+    fn push_buffer(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &BytesLike<'_, 'h>) -> Res<'h, ()> {
+        let size = |vm: &Vm<'h>| this.get(vm).size() + other.get(vm).len();
+        let must_grow = |vm: &Vm<'h>| size(vm) > this.get(vm).room().len();
+        if must_grow(vm) {
+            vm.reserve(size(vm))?;
+        }
+        let (array, added) = (this.get(vm), other.get(vm));
+        if !must_grow(vm) || array.views().filled().is_some() || array.region().is_some() {
+            return Self::push(vm, this, &SmallVec::<[u8; 128]>::from_slice(added));
+        }
+        array.move_to_new_storage(vm, [array.contents(), added, &[]])
+    }
+
+    /// Makes `parts` the contents. An array that grows by little gets room to go on doing so.
+    fn move_to_new_storage(&self, vm: &Vm<'h>, parts: [&[u8]; 3]) -> Res<'h, ()> {
+        let size = parts.iter().map(|part| part.len()).sum::<usize>();
+        let spare = if size > self.size() + self.size() / 2 { 0 } else { size / 4 + 8 };
+        let storage = vm.allocate_bytes::<Bytes>(vm.class(Builtin::Bytes), size + spare, 0, |storage| {
+            let mut room = Room(storage);
+            parts.into_iter().for_each(|part| room.put(part));
+        })?;
+        self.storage().set(vm, storage);
+        self.cover(size);
         Ok(())
     }
 
@@ -301,8 +328,17 @@ impl<'h> ByteArray<'h> {
             (source.filter(|source| vm.is_exact(source, Builtin::Bytes)), encoding, errors)
         {
             vm.reserve_in_heap(source.peek(vm).size())?;
-            if this.get(vm).storage().filled().is_none() && this.get(vm).views().filled().is_none() {
+            if this.get(vm).is_fresh() {
                 return this.get(vm).adopt(vm, source.peek(vm).expect::<Bytes>().bytes());
+            }
+        }
+        if let (Some(count @ 1..), None, None) = (source.and_then(|source| source.as_int()), encoding, errors) {
+            vm.reserve_in_heap(count as usize)?;
+            if this.get(vm).is_fresh() {
+                let zeros = vm.allocate::<Bytes>(vm.class(Builtin::Bytes), count as usize, 0)?;
+                this.get(vm).storage().set(vm, zeros);
+                this.get(vm).cover(count as usize);
+                return Ok(());
             }
         }
         let bytes = bytes::initial(vm, source, encoding, errors, "bytearray")?;
@@ -329,8 +365,8 @@ impl<'h> ByteArray<'h> {
 
     #[slot(InPlaceConcat)]
     fn __iadd__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &Obj<'h>) -> Res<'h, Handle<'h, Self>> {
-        let bytes = SmallVec::<[u8; 64]>::from_slice(bytes::addend(vm, this, other)?.get(vm));
-        Self::push(vm, this, &bytes).map(|()| this.own(vm))
+        let other = bytes::addend(vm, this, other)?;
+        Self::push_buffer(vm, this, &other).map(|()| this.own(vm))
     }
 
     #[slot(InPlaceRepeat)]
@@ -366,7 +402,10 @@ impl<'h> ByteArray<'h> {
         match iterable.view::<Str>(vm) {
             Some(text) if text.is_empty() => Ok(()),
             Some(_) => Err(vm.type_error("expected iterable of integers; got: 'str'")),
-            None if !vm.is_iterable(iterable) && !vm.is_bytes_like(iterable) => {
+            None if vm.is_bytes_like(iterable) => {
+                vm.bytes_like(iterable).and_then(|other| Self::push_buffer(vm, this, &other))
+            }
+            None if !vm.is_iterable(iterable) => {
                 Err(vm.type_error(format!("can't extend bytearray with {}", vm.type_name(iterable))))
             }
             None => bytes::gather(vm, iterable, "bytearray").and_then(|bytes| Self::push(vm, this, &bytes)),

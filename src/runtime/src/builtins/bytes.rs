@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::buffer::{self, BytesLike, contents};
-use super::str::string_like::StringLike;
+use super::str::string_like::{Room, StringLike};
 use super::str::{case, codec, literal, padding, search, sequence, split};
 use crate::object::hash::hash_bytes;
 use crate::prelude::*;
@@ -64,7 +64,7 @@ impl Bytes<'_> {
 impl<'h> Vm<'h> {
     #[inline]
     pub fn new_bytes(&self, bytes: &[u8]) -> Res<'h, Handle<'h, Bytes<'h>>> {
-        Ok(self.allocate_bytes(self.class(Builtin::Bytes), bytes.len(), 0, |storage| storage.copy_from_slice(bytes))?)
+        Ok(self.allocate_bytes(self.class(Builtin::Bytes), bytes.len(), 0, |storage| Room(storage).put(bytes))?)
     }
 }
 

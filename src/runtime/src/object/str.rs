@@ -206,7 +206,7 @@ impl<'h> Str<'h> {
 
     /// For a string that is not ASCII, or is a prefix of a buffer.
     #[inline(always)]
-    fn text_and_index(&self) -> (&[u8], &[[u8; 4]]) {
+    pub(super) fn text_and_index(&self) -> (&[u8], &[[u8; 4]]) {
         let (text, index) = match self.shared() {
             Some((buffer, length)) if length == self.len() => (buffer.text(length), &[][..]),
             Some((buffer, length)) => (buffer.text(length), buffer.index(self.len())),

@@ -52,8 +52,13 @@ impl<'h> TextBuffer<'h> {
         unsafe { self.cells().as_ptr().cast::<u8>().cast_mut().add(used).copy_from(bytes.as_ptr(), bytes.len()) };
         let index = &self.cells()[self.capacity.get() as usize / 4..];
         let (first, end) = (chars / STRIDE, (chars + piece.len()) / STRIDE);
-        for (entry, strides) in index[first..end].iter().zip(first + 1..) {
-            entry.set((used + piece.byte_offset(strides * STRIDE - chars)) as u32);
+        let (entries, offsets) = (index[first..end].iter(), (first + 1..).map(|strides| strides * STRIDE - chars));
+        if bytes.len() == piece.len() {
+            entries.zip(offsets).for_each(|(entry, offset)| entry.set((used + offset) as u32));
+        } else if chars == 0 {
+            entries.zip(piece.text_and_index().1).for_each(|(entry, &offset)| entry.set(u32::from_ne_bytes(offset)));
+        } else {
+            entries.zip(offsets).for_each(|(entry, index)| entry.set((used + piece.byte_offset(index)) as u32));
         }
         self.used.set((used + bytes.len()) as u32);
         self.chars.set((chars + piece.len()) as u32);
@@ -62,6 +67,7 @@ impl<'h> TextBuffer<'h> {
 
 impl<'h> Str<'h> {
     /// The buffer of which this is the longest prefix.
+    #[inline]
     fn open_buffer(&self) -> Option<&TextBuffer<'h>> {
         self.shared().filter(|(buffer, length)| buffer.used.get() as usize == *length).map(|(buffer, _)| buffer)
     }
@@ -71,7 +77,11 @@ impl<'h> Vm<'h> {
     /// `a + b`.
     #[inline]
     pub fn add_strs(&mut self, a: &Obj<'h, Str<'h>>, b: &Obj<'h, Str<'h>>) -> Res<'h, Handle<'h, Str<'h>>> {
-        let (first, second) = (a.get(self).as_bytes().len(), b.get(self).as_bytes().len());
+        let added = b.get(self).as_bytes().len();
+        if let Some(buffer) = a.get(self).open_buffer().filter(|buffer| (1..=buffer.room()).contains(&added)) {
+            return self.append_to(buffer, b.get(self));
+        }
+        let (first, second) = (a.get(self).as_bytes().len(), added);
         let sole = if second == 0 { Some(a) } else { (first == 0).then_some(b) };
         if let Some(sole) = sole.filter(|&sole| self.is_exact(sole, Builtin::Str)) {
             return Ok(sole.own(self));
@@ -83,21 +93,21 @@ impl<'h> Vm<'h> {
         self.concat_strs([a.get(self), b.get(self)].into_iter())
     }
 
+    /// The sum in a new buffer.
     fn extend_str(&mut self, a: &Obj<'h, Str<'h>>, b: &Obj<'h, Str<'h>>) -> Res<'h, Handle<'h, Str<'h>>> {
-        let (open, added) = (a.get(self).open_buffer(), b.get(self).as_bytes().len());
-        let length = a.get(self).as_bytes().len() + added;
-        let buffer = match open {
-            Some(buffer) if added <= buffer.room() => buffer.root(self),
-            _ => {
-                // Only a string that is growing for the second time gets room to grow again.
-                let spare = Some(length / 2).filter(|spare| open.is_some() && self.has_room(2 * (length + spare)));
-                let buffer = self.new_text_buffer(length, spare.unwrap_or(0))?;
-                buffer.get(self).push(a.get(self));
-                buffer
-            }
-        };
-        buffer.get(self).push(b.get(self));
-        self.new_prefix(buffer.get(self), length, a.get(self).len() + b.get(self).len())
+        let length = a.get(self).as_bytes().len() + b.get(self).as_bytes().len();
+        // Only a string that is growing for the second time gets room to grow again.
+        let has_grown = a.get(self).open_buffer().is_some();
+        let spare = Some(length / 2).filter(|spare| has_grown && self.has_room(2 * (length + spare)));
+        let buffer = self.new_text_buffer(length, spare.unwrap_or(0))?;
+        buffer.get(self).push(a.get(self));
+        self.append_to(buffer.get(self), b.get(self))
+    }
+
+    /// All that `buffer` holds, once `piece` is added to it.
+    fn append_to(&self, buffer: &TextBuffer<'h>, piece: &Str<'h>) -> Res<'h, Handle<'h, Str<'h>>> {
+        buffer.push(piece);
+        self.new_prefix(buffer, buffer.used.get() as usize, buffer.chars.get() as usize)
     }
 
     fn new_text_buffer(&mut self, length: usize, spare: usize) -> Res<'h, Handle<'h, TextBuffer<'h>>> {

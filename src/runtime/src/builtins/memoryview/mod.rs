@@ -304,6 +304,9 @@ impl<'h> MemoryView<'h> {
 
     fn nest(&self, vm: &Vm<'h>, bytes: &[u8], dimensions: &[usize]) -> Res<'h> {
         let Some((&length, inner)) = dimensions.split_first() else { return self.scalar().read(vm, bytes) };
+        if let (Scalar { kind: Kind::Unsigned, size: 1, .. }, []) = (self.scalar(), inner) {
+            return vm.new_list(bytes.iter().map(|&byte| Ref::int(byte.into()))).into_obj(vm);
+        }
         let (list, scalar) = (vm.alloc::<List>(0)?, self.scalar());
         let rows = bytes.chunks((bytes.len() / length.max(1)).max(1));
         list.get(vm).reserve(vm, rows.len())?;

@@ -5,6 +5,36 @@ use rustpython_unicode::{case, classify};
 use super::string_like::{Room, StringLike};
 use crate::prelude::*;
 
+/// The first byte of the letters of Latin-1. The case of most is one bit of the second, the same bit as in ASCII.
+const LATIN1_LEAD: u8 = 0xC3;
+
+/// Whether each code point of `text` is ASCII, such a letter, or in one of the commonest blocks that have no cases.
+fn has_simple_cases(text: &[u8]) -> bool {
+    // These are µ, ª, º, ß and ÿ, and all beyond Latin-1 but punctuation and East Asian scripts.
+    let is_special = |lead: u8, next: u8| {
+        (lead == 0xC2) & ((next == 0xB5) | (next == 0xAA) | (next == 0xBA))
+            | (lead == LATIN1_LEAD) & ((next == 0x9F) | (next == 0xBF))
+            | (lead > LATIN1_LEAD) & !(0xE3..=0xE9).contains(&lead) & ((lead != 0xE2) | (next != 0x80))
+    };
+    let has_special = |(leads, nexts): (&[u8], &[u8])| {
+        leads.iter().zip(nexts).fold(false, |found, (&lead, &next)| found | is_special(lead, next))
+    };
+    !text.chunks(256).zip(text[1..].chunks(256)).any(has_special)
+}
+
+/// Copies `text`, which [`has_simple_cases`]. To `is_upper`, a letter of Latin-1 is an `a` of its case.
+#[inline]
+fn recase_latin1(text: &[u8], out: &mut [u8], is_upper: impl Fn(Option<u8>, u8) -> bool) {
+    let (mut previous, mut lead) = (None, 0);
+    for (to, &byte) in out.iter_mut().zip(text) {
+        let is_latin1 = (std::mem::replace(&mut lead, byte) == LATIN1_LEAD) & !matches!(byte, 0x97 | 0xB7);
+        let letter = if is_latin1 { b'A' | byte & 0x20 } else { byte };
+        let changes = letter.is_ascii_alphabetic() & (is_upper(previous, letter) == letter.is_ascii_lowercase());
+        *to = byte ^ u8::from(changes) << 5;
+        previous = if byte == LATIN1_LEAD { previous } else { Some(letter) };
+    }
+}
+
 /// Maps wide text with `wide`. Elsewhere `is_upper(previous, byte)` says which case a letter gets.
 #[inline]
 fn recase<'h>(
@@ -15,8 +45,13 @@ fn recase<'h>(
 ) -> Res<'h> {
     vm.reserve(StringLike::of(vm, this).bytes.len())?;
     let (string, mut previous) = (StringLike::of(vm, this), None);
-    if let Some(text) = string.wide() {
-        return wide(text).into_obj(vm);
+    match string.wide() {
+        Some(_) if has_simple_cases(string.bytes) => {
+            let fill = |room: Room<'_>| recase_latin1(string.bytes, room.0, is_upper);
+            return string.assemble(vm, string.bytes.len(), string.len(), fill);
+        }
+        Some(text) => return wide(text).into_obj(vm),
+        None => {}
     }
     let convert = |&byte: &u8| {
         if is_upper(previous.replace(byte), byte) { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() }

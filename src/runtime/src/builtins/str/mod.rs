@@ -14,7 +14,7 @@ use rustpython_unicode::{classify, identifier};
 
 use super::bytes::Bytes;
 use super::format::{self, template::Source};
-use crate::object::is_int;
+use crate::object::{Probe, is_int};
 use crate::prelude::*;
 
 pub const STR: TypeSpec = TypeSpec::new::<Str>("str")
@@ -50,11 +50,17 @@ pub fn push_escape(out: &mut String, code: u32) {
     };
 }
 
-/// Whether a literal in single quotes would need more than these very bytes. It has no branch inside a stretch, so that
-/// the compiler can test several at once.
-fn needs_escapes(bytes: &[u8]) -> bool {
-    let is_special = |byte: u8| !(b' '..=b'~').contains(&byte) | (byte == b'\'') | (byte == b'\\');
-    bytes.chunks(256).any(|stretch| stretch.iter().fold(false, |found, &byte| found | is_special(byte)))
+/// Whether single quotes around `text` make its repr.
+#[inline]
+pub fn is_own_literal(text: &Str<'_>) -> bool {
+    // No branch inside a stretch, so that the compiler can test several bytes at once.
+    let is_special = |byte: u8| (byte < b' ') | (byte == 0x7F) | (byte == b'\'') | (byte == b'\\');
+    let has_special = |stretch: &[u8]| stretch.iter().fold(false, |found, &byte| found | is_special(byte));
+    let is_hidden =
+        |unit| !(0xAE..0x378).contains(&unit) && !char::from_u32(unit).is_some_and(classify::is_repr_printable);
+    !text.as_bytes().chunks(256).any(has_special)
+        && (text.is_ascii()
+            || string_like::StringLike::new(text.as_any()).find_rare(0, 0, is_hidden) == text.as_bytes().len())
 }
 
 /// A literal for `units`, which are those of `bytes`. Beyond ASCII, `is_shown` picks those to leave unescaped.
@@ -104,6 +110,35 @@ fn translate_point<'h>(vm: &mut Vm<'h>, table: &Obj<'h>, point: CodePoint, out: 
     Ok(())
 }
 
+/// `text.translate(table)`, if the text is ASCII and the table turns each of its letters into one such, or into none.
+fn translate_ascii<'h>(vm: &Vm<'h>, text: &Str<'h>, table: &Dict<'h>) -> Option<Vec<u8>> {
+    const UNKNOWN: u8 = 0xFF;
+    const DELETED: u8 = 0xFE;
+    let look_up = |letter: u8| match table.probe(vm, letter.into(), Ref::int(letter.into())) {
+        Probe::Missing => Some(letter),
+        Probe::Undecided => None,
+        Probe::Found(number) => match table.value_at(number).get() {
+            none if none.is_none() => Some(DELETED),
+            found if let Some(&[letter]) = found.view::<Str>().map(Str::as_bytes) => Some(letter),
+            found => u8::try_from(found.as_int()?).ok().filter(u8::is_ascii),
+        },
+    };
+    let (mut known, mut out, mut has_gaps) =
+        ([UNKNOWN; 128], text.is_ascii().then(|| text.as_bytes().to_vec())?, false);
+    for letter in &mut out {
+        let new = &mut known[usize::from(*letter & 0x7F)];
+        if *new == UNKNOWN {
+            *new = look_up(*letter)?;
+            has_gaps |= *new == DELETED;
+        }
+        *letter = *new;
+    }
+    if has_gaps {
+        out.retain(|&letter| letter != DELETED);
+    }
+    Some(out)
+}
+
 fn table_from_dict<'h>(vm: &mut Vm<'h>, source: &Obj<'h>, table: &Obj<'h, Dict<'h>>) -> Res<'h, ()> {
     if !vm.is_exact(source, Builtin::Dict) {
         return Err(vm.type_error("if you give only one argument to maketrans it must be a dict"));
@@ -145,10 +180,10 @@ impl<'h> Str<'h> {
 
     #[slot]
     fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Handle<'h, Self>> {
-        if !needs_escapes(this.get(vm).as_bytes()) {
-            let size = this.get(vm).len() + 2;
+        if is_own_literal(this.get(vm)) {
+            let size = this.get(vm).as_bytes().len() + 2;
             vm.reserve_in_heap(size)?;
-            return vm.fill_str(size, size, |room| {
+            return vm.fill_str(size, this.get(vm).len() + 2, |room| {
                 let mut room = string_like::Room(room);
                 room.put(b"'");
                 room.put(this.get(vm).as_bytes());
@@ -233,7 +268,11 @@ impl<'h> Str<'h> {
     }
 
     /// A copy with each code point replaced by what `table` maps it to, if anything.
-    fn translate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, table: &Obj<'h>) -> Res<'h, Wtf8Buf> {
+    fn translate(vm: &mut Vm<'h>, this: &Obj<'h, Self>, table: &Obj<'h>) -> Res<'h> {
+        vm.reserve(this.get(vm).as_bytes().len())?;
+        if let Some(letters) = vm.exact::<Dict>(table).and_then(|table| translate_ascii(vm, this.get(vm), table)) {
+            return string_like::StringLike::of(vm, this).build(vm, &letters);
+        }
         let text = this.get(vm).text().to_owned();
         let (mut out, mut copied) = (Wtf8Buf::with_capacity(text.len()), 0);
         // Which ASCII characters are known to stay as they are, and what the others become.
@@ -257,7 +296,7 @@ impl<'h> Str<'h> {
             vm.reserve(out.len())?;
         }
         out.push_wtf8(&text[copied..]);
-        Ok(out)
+        out.into_obj(vm)
     }
 
     /// A table for `translate`: from a dict, or mapping each of `x` to the same of `y` and each of `z` to None.

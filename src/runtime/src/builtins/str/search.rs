@@ -1,5 +1,7 @@
 //! Finding and replacing, for `str`, `bytes` and `bytearray`.
 
+use smallvec::SmallVec;
+
 use super::string_like::{StringLike, find, occurrences, operand, rfind};
 use crate::builtins::buffer::BytesLike;
 use crate::builtins::bytes::byte_value;
@@ -40,15 +42,19 @@ fn locate<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sub: &Obj<'h>, ends: (End, End), 
 }
 
 #[inline(always)]
+fn is_affix(text: &[u8], affix: &[u8], is_prefix: bool) -> bool {
+    let Some(spare) = text.len().checked_sub(affix.len()) else { return false };
+    let part = &text[if is_prefix { 0 } else { spare }..][..affix.len()];
+    part.first() == affix.first() && (part.len() < 2 || part == affix)
+}
+
+#[inline(always)]
 fn has_affix<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, affixes: &Obj<'h>, ends: (End, End), method: &str) -> Res<'h, bool> {
     let is_prefix = method == "startswith";
     if let (Some(text), Some(affix), (Nullable(None), Nullable(None))) =
         (this.view::<Str>(vm), affixes.view::<Str>(vm), &ends)
     {
-        let (text, affix) = (text.as_bytes(), affix.as_bytes());
-        let Some(spare) = text.len().checked_sub(affix.len()) else { return Ok(false) };
-        let part = &text[if is_prefix { 0 } else { spare }..][..affix.len()];
-        return Ok(part.first() == affix.first() && (part.len() < 2 || part == affix));
+        return Ok(is_affix(text.as_bytes(), affix.as_bytes(), is_prefix));
     }
     has_any_affix(vm, this, affixes, ends, method)
 }
@@ -65,7 +71,7 @@ fn has_any_affix<'h>(
     let window = StringLike::of(vm, this).window(ends.0, ends.1);
     let matches = |vm: &Vm<'h>, affix: &[u8]| {
         let bytes = window.clone().and_then(|window| StringLike::of(vm, this).bytes.get(window));
-        bytes.is_some_and(|bytes| if is_prefix { bytes.starts_with(affix) } else { bytes.ends_with(affix) })
+        bytes.is_some_and(|bytes| is_affix(bytes, affix, is_prefix))
     };
     let Some(tuple) = affixes.cast::<Tuple>() else {
         if if this.is::<Str>() { !affixes.is::<Str>() } else { !vm.is_bytes_like(affixes) } {
@@ -75,8 +81,15 @@ fn has_any_affix<'h>(
         return operand(vm, this, affixes, "").map(|affix| matches(vm, affix.get(vm)));
     };
     for index in 0..tuple.get(vm).len() {
-        let affix = tuple.get(vm).items().at(index).root(vm);
-        if this.is::<Str>() && !affix.is::<Str>() {
+        let affix = tuple.get(vm).items().at(index).get();
+        if let Some(affix) = affix.view::<Str>().filter(|_| this.is::<Str>()) {
+            if matches(vm, affix.as_bytes()) {
+                return Ok(true);
+            }
+            continue;
+        }
+        let affix = affix.root(vm);
+        if this.is::<Str>() {
             return Err(
                 vm.type_error(format!("tuple for {method} must only contain str, not {}", vm.type_name(&affix)))
             );
@@ -100,17 +113,29 @@ fn count<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, sub: &Obj<'h>, ends: (End, End), m
 
 #[inline(never)]
 fn replace<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, old: &Obj<'h>, new: &Obj<'h>, limit: usize) -> Res<'h> {
-    let (size, found) = vm.reserve_measured(|vm| {
+    /// So many places are remembered from counting them. The rest are searched for again.
+    const REMEMBERED: usize = 1024;
+    let (size, (found, known)) = vm.reserve_measured(|vm| {
+        let mut known = SmallVec::<[usize; 8]>::new();
         let (string, old, new) =
             (StringLike::of(vm, this), StringLike::of(vm, old).bytes, StringLike::of(vm, new).bytes);
         let found = match *old {
             _ if old == new => 0,
             [] => string.len().saturating_add(1).min(limit),
-            [byte] => memchr::memchr_iter(byte, string.bytes).count().min(limit),
-            _ => occurrences(string.bytes, old).take(limit).count(),
+            [byte] if new.len() == 1 || string.bytes.len() > REMEMBERED => {
+                memchr::memchr_iter(byte, string.bytes).count().min(limit)
+            }
+            _ => occurrences(string.bytes, old)
+                .take(limit)
+                .inspect(|&at| {
+                    if known.len() < REMEMBERED {
+                        known.push(at)
+                    }
+                })
+                .count(),
         };
         let size = found.saturating_mul(new.len()).saturating_add(string.bytes.len() - found * old.len());
-        (if found == 0 { 0 } else { size }, found)
+        (if found == 0 { 0 } else { size }, (found, known))
     })?;
     let (string, old, new) = (StringLike::of(vm, this), StringLike::of(vm, old), StringLike::of(vm, new));
     if found == 0 {
@@ -125,7 +150,9 @@ fn replace<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, old: &Obj<'h>, new: &Obj<'h>, li
                 .zip(string.bytes)
                 .for_each(|(to, &from)| *to = if from == old { new } else { from });
         }
-        let (mut places, mut copied) = (occurrences(string.bytes, old.bytes), 0);
+        let (searched, mut copied) = (known.last().map_or(0, |last| last + old.bytes.len()), 0);
+        let rest = if known.len() == found { &[] } else { &string.bytes[searched..] };
+        let mut places = known.iter().copied().chain(occurrences(rest, old.bytes).map(|at| searched + at));
         for number in 0..found {
             let at = match (old.bytes, number) {
                 ([], 0) => 0,

@@ -1,6 +1,6 @@
 //! `str`, `bytes` and `bytearray` as sequences, and their iterators.
 
-use super::string_like::StringLike;
+use super::string_like::{Room, StringLike, ascii_run};
 use crate::builtins::buffer::contents;
 use crate::builtins::bytes::Bytes;
 use crate::builtins::format::percent;
@@ -52,12 +52,13 @@ pub fn bad_index<'h>(vm: &Vm<'h>, this: &Obj<'h>, key: Option<&Obj<'h>>) -> Rais
 fn reverse_code_points(text: &[u8], reversed: &mut [u8]) {
     reversed.copy_from_slice(text);
     reversed.reverse();
-    // The bytes of each longer code point are now the wrong way round, with the leading one last.
-    let mut rest = reversed;
-    while let Some(lead) = rest.iter().position(|&byte| byte >= 0xC0) {
-        let width = rest[lead].leading_ones() as usize;
-        rest[lead + 1 - width..=lead].reverse();
-        rest = &mut rest[lead + 1..];
+    // The bytes of each longer code point are now the wrong way round.
+    let mut at = ascii_run(text, 0);
+    while let Some(lead) = text.get(at) {
+        let point = &text[at..at + lead.leading_ones() as usize];
+        at += point.len();
+        Room(&mut reversed[text.len() - at..]).put(point);
+        at += ascii_run(&text[at..], 0);
     }
 }
 

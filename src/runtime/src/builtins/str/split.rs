@@ -141,7 +141,8 @@ impl<'h> Split {
                 if start == end {
                     break;
                 }
-                let stop = if cuts == limit { end } else { string.skip(start..end, |unit| !string.is_space(unit)) };
+                let stop =
+                    if cuts == limit { end } else { string.find_rare(start, b'!', |unit| string.is_space(unit)) };
                 parts.add(std::mem::replace(&mut start, stop)..stop)?;
             }
             Ok(())
@@ -160,7 +161,8 @@ impl<'h> Split {
         let list = pieces(vm, this, |vm, string, parts| {
             let mut end = string.bytes.len();
             if let Some(sep) = sep.as_ref().map(|sep| sep.get(vm)) {
-                for at in memchr::memmem::rfind_iter(string.bytes, sep).take(limit) {
+                for _ in 0..limit {
+                    let Some(at) = rfind(&string.bytes[..end], sep) else { break };
                     parts.add(at + sep.len()..std::mem::replace(&mut end, at))?;
                 }
                 return parts.add(0..end);
@@ -189,14 +191,13 @@ impl<'h> Split {
     ) -> Pieces<'h> {
         pieces(vm, this, |_, string, parts| {
             let is_break = |unit| match unit {
-                0x1F..0x85 => false,
                 0x0A | 0x0D => true,
                 0x0B | 0x0C | 0x1C..=0x1E | 0x85 | 0x2028 | 0x2029 => string.text.is_some(),
                 _ => false,
             };
             let (mut start, end) = (0, string.bytes.len());
             while start < end {
-                let stop = string.skip(start..end, |unit| !is_break(unit));
+                let stop = string.find_rare(start, b' ', is_break);
                 let next = match string.bytes[stop..] {
                     [] => end,
                     [b'\r', b'\n', ..] => stop + 2,

@@ -14,6 +14,7 @@ use crate::builtins::slice::Bound;
 use crate::prelude::*;
 
 const SHORT: usize = 128;
+const LOW_BITS: u64 = u64::from_ne_bytes([1; 8]);
 
 /// The bytes of a new string that are still to be written.
 pub struct Room<'a>(pub &'a mut [u8]);
@@ -108,13 +109,36 @@ impl<'a, 'h> StringLike<'a, 'h> {
     /// The offset of the first unit in `range` that `accepts` does not, or else the end.
     #[inline(always)]
     pub fn skip(self, range: Range<usize>, accepts: impl Fn(u32) -> bool) -> usize {
-        let found = match self.wide() {
-            Some(text) => {
-                text[range.clone()].code_point_indices().find(|(_, point)| !accepts(point.to_u32())).map(|(at, _)| at)
+        if self.wide().is_none() {
+            return self.bytes[range.clone()]
+                .iter()
+                .position(|&byte| !accepts(byte.into()))
+                .map_or(range.end, |at| range.start + at);
+        }
+        let mut at = range.start;
+        while at < range.end && accepts(self.unit_at(at)) {
+            at = self.after(at);
+        }
+        at
+    }
+
+    /// The offset of the first unit from `at` on that `stops`, or else the end. No ASCII from `least` up may.
+    #[inline(always)]
+    pub fn find_rare(self, mut at: usize, least: u8, stops: impl Fn(u32) -> bool) -> usize {
+        loop {
+            at += ascii_run(&self.bytes[at..], least);
+            if at == self.bytes.len() || stops(self.unit_at(at)) {
+                return at;
             }
-            None => self.bytes[range.clone()].iter().position(|&byte| !accepts(byte.into())),
-        };
-        found.map_or(range.end, |at| range.start + at)
+            at = self.after(at);
+        }
+    }
+
+    #[inline(always)]
+    fn unit_at(self, offset: usize) -> u32 {
+        let byte = self.bytes[offset];
+        let wide = if byte.is_ascii() { None } else { self.wide() };
+        wide.and_then(|text| text[offset..].code_points().next()).map_or(byte.into(), CodePoint::to_u32)
     }
 
     /// The offset after the last unit in `range` that `accepts` does not, or else the start.
@@ -155,8 +179,14 @@ impl<'a, 'h> StringLike<'a, 'h> {
     pub fn piece(self, vm: &Vm<'h>, range: Range<usize>) -> Res<'h> {
         match self.text {
             _ if range.len() == self.bytes.len() && self.is_shareable(vm) => Ok(self.object.root(vm)),
-            Some(text) if range.len() > 1 && self.bytes.len() == text.len() => {
+            Some(text)
+                if range.len() > 1 && (self.bytes.len() == text.len() || self.bytes[range.clone()].is_ascii()) =>
+            {
                 vm.new_ascii(&self.bytes[range]).map(Handle::erase)
+            }
+            Some(text) if range.len() > 4 * SHORT => {
+                let units = text.char_index(range.end) - text.char_index(range.start);
+                self.assemble(vm, range.len(), units, |mut room| room.put(&self.bytes[range]))
             }
             Some(text) => text.text()[range].into_obj(vm),
             None if self.object.is::<Bytes>() => vm.new_bytes(&self.bytes[range]).map(Handle::erase),
@@ -246,10 +276,24 @@ pub fn operand<'a, 'h>(
     }
 }
 
+/// How many bytes at the start are ASCII, and no less than `least`. It tests a word at a time.
+#[inline(always)]
+pub fn ascii_run(bytes: &[u8], least: u8) -> usize {
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (number, &word) in words.iter().enumerate() {
+        // A borrow spoils only the bytes after the first that is too small.
+        let word = u64::from_le_bytes(word);
+        let others = (word | word.wrapping_sub(LOW_BITS * u64::from(least))) & LOW_BITS << 7;
+        if others != 0 {
+            return number * 8 + others.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + rest.iter().take_while(|&byte| (least..0x80).contains(byte)).count()
+}
+
 /// It tests the first bytes a word at a time, since most searches end before `memchr` has got going.
 #[inline(always)]
 pub fn find_byte(haystack: &[u8], byte: u8) -> Option<usize> {
-    const LOW_BITS: u64 = u64::from_ne_bytes([1; 8]);
     let within = |chunk: &[u8; 8]| {
         let differences = u64::from_le_bytes(*chunk) ^ (LOW_BITS * u64::from(byte));
         let zeros = differences.wrapping_sub(LOW_BITS) & !differences & LOW_BITS << 7;
@@ -288,6 +332,10 @@ fn find_several(haystack: &[u8], needle: &[u8]) -> Option<usize> {
 pub fn rfind(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     match *needle {
         [byte] => memchr::memrchr(byte, haystack),
+        [first, ..] if haystack.len() <= SHORT => {
+            let starts = &haystack[..=haystack.len().checked_sub(needle.len())?];
+            memchr::memrchr_iter(first, starts).find(|&at| haystack[at..].starts_with(needle))
+        }
         _ => memmem::rfind(haystack, needle),
     }
 }
@@ -298,10 +346,13 @@ pub fn occurrences<'a>(haystack: &'a [u8], needle: &'a [u8]) -> impl Iterator<It
     // A finder is large, and would make every search slow to set up if it were not boxed.
     let is_long = needle.len() > 1 && haystack.len() > SHORT;
     let (finder, mut from) = (is_long.then(|| Box::new(memmem::Finder::new(needle))), 0);
-    std::iter::from_fn(move || {
-        let rest = &haystack[from..];
-        let at = from + finder.as_ref().map_or_else(|| find(rest, needle), |finder| finder.find(rest))?;
-        from = at + needle.len();
-        Some(at)
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let rest = &haystack[from..];
+            let at = from + finder.as_ref().map_or_else(|| find(rest, needle), |finder| finder.find(rest))?;
+            from = at + needle.len();
+            Some(at)
+        },
+    )
 }

@@ -4,6 +4,7 @@
 pub mod recovery;
 
 use self::recovery::{Step, decode_with, encode_with};
+use super::string_like::{Room, ascii_run};
 use crate::builtins::bytes::Bytes;
 use crate::prelude::*;
 
@@ -23,6 +24,8 @@ impl Codec {
         let is_any = |names: &[&str]| names.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name));
         match () {
             () if name == b"utf-8" => Some(Self::Utf8),
+            () if name == b"ascii" => Some(Self::Ascii),
+            () if name == b"latin-1" => Some(Self::Latin1),
             () if is_any(&["utf-8", "utf8", "utf_8"]) => Some(Self::Utf8),
             () if is_any(&["utf-16-le", "utf-16le"]) => Some(Self::Utf16 { is_big: false }),
             () if is_any(&["utf-16-be", "utf-16be"]) => Some(Self::Utf16 { is_big: true }),
@@ -120,8 +123,8 @@ impl Codec {
         }
     }
 
-    /// The bytes of `text`, if every code point has some.
-    fn encode_whole<'h>(self, vm: &Vm<'h>, text: &Str<'h>) -> Option<Res<'h, Handle<'h, Bytes<'h>>>> {
+    /// The bytes of `text`, if every code point has some. Those of UTF-16 come after `mark`.
+    fn encode_whole<'h>(self, vm: &Vm<'h>, text: &Str<'h>, mark: &[u8]) -> Option<Res<'h, Handle<'h, Bytes<'h>>>> {
         let class = vm.class(Builtin::Bytes);
         let encoded = match self {
             Self::Latin1 if text.as_bytes().iter().fold(0, |most, &byte| byte.max(most)) <= 0xC3 => {
@@ -131,11 +134,13 @@ impl Codec {
                 })
             }
             Self::Utf16 { is_big } => {
-                let (units, pairs) =
-                    (text.as_str()?.encode_utf16(), text.as_bytes().iter().filter(|&&byte| byte >= 0xF0).count());
-                vm.allocate_bytes(class, 2 * (text.len() + pairs), 0, |room| {
-                    let places = room.as_chunks_mut().0.iter_mut().zip(units);
-                    places.for_each(|(to, unit)| *to = if is_big { unit.to_be_bytes() } else { unit.to_le_bytes() });
+                let count = |stretch: &[u8]| stretch.iter().fold(0_u8, |count, &byte| count + u8::from(byte >= 0xF0));
+                let pairs = text.as_bytes().chunks(192).map(|stretch| usize::from(count(stretch))).sum::<usize>();
+                let valid = text.as_str()?;
+                vm.allocate_bytes(class, mark.len() + 2 * (text.len() + pairs), 0, |room| {
+                    let mut room = Room(room);
+                    room.put(mark);
+                    write_utf16(valid, is_big, room.0.as_chunks_mut().0);
                 })
             }
             _ => return None,
@@ -151,7 +156,7 @@ impl Codec {
         if matches!(self, Self::Utf16 { .. }) {
             vm.reserve_in_heap(2 * text.get(vm).as_bytes().len())?;
         }
-        if let Some(bytes) = self.encode_whole(vm, text.get(vm)) {
+        if let Some(bytes) = self.encode_whole(vm, text.get(vm), &[]) {
             return bytes;
         }
         let reason = match self {
@@ -181,11 +186,53 @@ impl Codec {
             vm.reserve(2 * bytes.len())?;
             return Ok((vm.new_str(bytes.iter().copied().map(char::from).collect::<String>())?, bytes.len()));
         }
+        if let Self::Utf16 { is_big } = self {
+            vm.reserve(2 * bytes.len())?;
+            if let Some(text) = read_utf16(vm, bytes, is_big) {
+                return Ok((text?, bytes.len()));
+            }
+        }
         let allows_surrogates = errors == "surrogatepass";
         decode_with(vm, bytes, self.name(), errors, is_final, &mut |_, bytes, out| {
             Ok(self.take(bytes, allows_surrogates, out))
         })
     }
+}
+
+/// Fills `units` with those of `text`. Each run of ASCII is widened in one go.
+fn write_utf16(mut text: &str, is_big: bool, units: &mut [[u8; 2]]) {
+    let in_order = |unit: u16| if is_big { unit.to_be_bytes() } else { unit.to_le_bytes() };
+    let mut at = 0;
+    loop {
+        let (run, rest) = text.split_at(ascii_run(text.as_bytes(), 0));
+        units[at..].iter_mut().zip(run.as_bytes()).for_each(|(to, &byte)| *to = in_order(byte.into()));
+        at += run.len();
+        let mut rest = rest.chars();
+        let Some(c) = rest.next() else { return };
+        for &mut unit in c.encode_utf16(&mut [0; 2]) {
+            units[at] = in_order(unit);
+            at += 1;
+        }
+        text = rest.as_str();
+    }
+}
+
+/// The text of `bytes`, if they are whole code points of UTF-16.
+fn read_utf16<'h>(vm: &Vm<'h>, bytes: &[u8], is_big: bool) -> Option<Res<'h, Handle<'h, Str<'h>>>> {
+    let (pairs, []) = bytes.as_chunks::<2>() else { return None };
+    let units = pairs.iter().map(|&pair| if is_big { u16::from_be_bytes(pair) } else { u16::from_le_bytes(pair) });
+    if units.clone().fold(0, |all, unit| all | unit) < 0x80 {
+        let narrow = |room: &mut [u8]| room.iter_mut().zip(units).for_each(|(to, unit)| *to = unit as u8);
+        return Some(vm.fill_str(pairs.len(), pairs.len(), narrow));
+    }
+    let mut text = String::with_capacity(bytes.len());
+    char::decode_utf16(units).try_for_each(|c| c.map(|c| text.push(c))).ok()?;
+    Some(vm.new_str(text))
+}
+
+/// Whether `encoding` is the UTF-16 whose text starts with a byte order mark.
+fn is_marked_utf16<'h>(vm: &Vm<'h>, encoding: Option<&Obj<'h, Str<'h>>>) -> bool {
+    encoding.is_some_and(|name| name.get(vm).as_bytes().eq_ignore_ascii_case(b"utf-16"))
 }
 
 fn take_utf8(bytes: &[u8], allows_surrogates: bool, out: &mut Wtf8Buf) -> Step {
@@ -220,9 +267,22 @@ pub fn encode_object<'h>(
     encoding: Option<&Obj<'h, Str<'h>>>,
     errors: Option<&Obj<'h, Str<'h>>>,
 ) -> Res<'h, Handle<'h, Bytes<'h>>> {
-    if Codec::of_argument(vm, encoding).is_some_and(|codec| codec.encodes_verbatim(text.get(vm))) {
-        vm.reserve_in_heap(text.get(vm).as_bytes().len())?;
-        return vm.new_bytes(text.get(vm).as_bytes());
+    let size = text.get(vm).as_bytes().len();
+    let (codec, mark) = match Codec::of_argument(vm, encoding) {
+        Some(codec) if codec.encodes_verbatim(text.get(vm)) => {
+            vm.reserve_in_heap(size)?;
+            return vm.new_bytes(text.get(vm).as_bytes());
+        }
+        None if is_marked_utf16(vm, encoding) => {
+            (Some(Codec::Utf16 { is_big: cfg!(target_endian = "big") }), &const { 0xFEFF_u16.to_ne_bytes() }[..])
+        }
+        codec => (codec, &[][..]),
+    };
+    if let Some(codec) = codec {
+        vm.reserve_in_heap(if matches!(codec, Codec::Utf16 { .. }) { 2 * size } else { size })?;
+        if let Some(bytes) = codec.encode_whole(vm, text.get(vm), mark) {
+            return bytes;
+        }
     }
     let [encoding, errors] = names(vm, encoding, errors);
     vm.encode(text, &encoding, &errors)
@@ -237,6 +297,14 @@ pub fn decode_object<'h>(
 ) -> Res<'h, Handle<'h, Str<'h>>> {
     let bytes = vm.bytes_like(object)?;
     vm.reserve(bytes.get(vm).len())?;
+    if is_marked_utf16(vm, encoding) {
+        vm.reserve(2 * bytes.get(vm).len())?;
+        if let [mark @ 0xFE, 0xFF, rest @ ..] | [mark @ 0xFF, 0xFE, rest @ ..] = bytes.get(vm)
+            && let Some(text) = read_utf16(vm, rest, *mark == 0xFE)
+        {
+            return text;
+        }
+    }
     Codec::of_argument(vm, encoding).and_then(|codec| codec.decode_verbatim(vm, bytes.get(vm))).unwrap_or_else(|| {
         let (copy, [encoding, errors]) = (bytes.get(vm).to_vec(), names(vm, encoding, errors));
         vm.decode(&copy, &encoding, &errors)
