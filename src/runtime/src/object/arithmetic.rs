@@ -92,6 +92,9 @@ impl<'h> Vm<'h> {
         // Between instances of one class, or with a small integer that declines all but integers, only `a` has a say.
         let is_one_sided = left.same(right) || b.as_int().is_some() && a.value().is_object() && !is_int(a);
         if !is_one_sided || third.is_some() {
+            if self.slot_of(left, slot).is_none() && self.slot_of(right, reflected).is_none() {
+                return Ok(None);
+            }
             return self.ask_in_turn(slot, reflected, a, b, third);
         }
         Ok(self.try_binary(slot, a, b)?.filter(|answer| !self.is_not_implemented(answer)))

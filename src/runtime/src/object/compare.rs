@@ -3,9 +3,10 @@
 use std::cmp::Ordering;
 
 use super::hash::QUICK_TUPLES;
-use super::{as_f64, is_int};
+use super::{FEW, Int, as_f64, is_int};
 use crate::builtins::bytes::Bytes;
-use crate::builtins::set::Set;
+use crate::builtins::int;
+use crate::builtins::set::{self, Set};
 use crate::prelude::*;
 
 /// `a == b` as containers ask it, where the same object is equal, if no Python code is needed.
@@ -13,6 +14,9 @@ use crate::prelude::*;
 pub fn quick_eq<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
     #[inline(never)]
     fn by_value<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
+        if let (Some(a), Some(b)) = (a.value().as_float(), b.value().as_float()) {
+            return Some(a == b);
+        }
         match vm.exact::<Str>(a).zip(vm.exact::<Str>(b)) {
             Some((a, b)) => Some(a.has_text_of(b)),
             None if a.class_word().view::<Type>().is_some_and(|class| {
@@ -62,6 +66,9 @@ fn quick_eq_within<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, tuples_left:
     if let (Some(a), Some(b)) = (vm.exact::<Bytes>(a), vm.exact::<Bytes>(b)) {
         return Some(a.bytes() == b.bytes());
     }
+    if let Some(order) = order_long_ints(vm, a, b) {
+        return Some(order.is_eq());
+    }
     let has_identity = |value| vm.inherits_slot(vm.type_of(value), TypeSlot::Eq, Builtin::Object);
     ((has_identity(a) || is_simple(a, text_a)) && (has_identity(b) || is_simple(b, text_b)) && !is_int(a) && !is_int(b))
         .then_some(false)
@@ -86,12 +93,21 @@ fn order_within<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, depth: u8) -> O
         let (a, b) = (a.as_bytes(), vm.exact::<Str>(b)?.as_bytes());
         return Some(a.first().cmp(&b.first()).then_with(|| a.cmp(b)));
     }
-    order_tuples(vm, vm.exact(a)?, vm.exact(b)?, depth.checked_sub(1)?)
+    match vm.exact::<Tuple>(a) {
+        Some(a) => order_items(vm, a.items(), vm.exact::<Tuple>(b)?.items(), depth.checked_sub(1)?),
+        None => order_long_ints(vm, a, b),
+    }
+}
+
+#[inline(always)]
+fn order_long_ints<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<Ordering> {
+    let are_plain = vm.exact::<Int>(a).is_some() && (b.as_int().is_some() || vm.exact::<Int>(b).is_some());
+    are_plain.then(|| int::arithmetic::order(a, b))
 }
 
 #[inline(never)]
-fn order_tuples<'h>(vm: &Vm<'h>, a: &Tuple<'h>, b: &Tuple<'h>, depth: u8) -> Option<Ordering> {
-    for (a, b) in a.items().iter().zip(b.items().iter()).filter(|(a, b)| !a.same(b)) {
+fn order_items<'h>(vm: &Vm<'h>, a: Fields<'_, 'h>, b: Fields<'_, 'h>, depth: u8) -> Option<Ordering> {
+    for (a, b) in a.iter().zip(b.iter()).filter(|(a, b)| !a.same(b)) {
         match order_within(vm, a, b, depth)? {
             Ordering::Equal => {}
             order => return Some(order),
@@ -120,12 +136,14 @@ impl<'h> Vm<'h> {
         if let (Some(a), Some(b)) = (a.as_int(), b.as_int()) {
             return Some(op.holds(a.cmp(&b)));
         }
+        if a.is::<List>() || a.is::<Set>() {
+            return self.compare_containers(op, a, b);
+        }
         if matches!(op, Comparison::Eq | Comparison::Ne) && a.value().is_object() {
             if let (Some(a), Some(b)) = (self.exact::<Str>(a), self.exact::<Str>(b)) {
                 return Some(a.has_text_of(b) == (op == Comparison::Eq));
             }
-            let has_own_equality = a.is::<List>() || a.is::<Dict>() || a.is::<Set>();
-            return if has_own_equality { None } else { self.quick_equality(op, a, b) };
+            return if a.is::<Dict>() { None } else { self.quick_equality(op, a, b) };
         }
         match self.quick_order(a, b) {
             None if matches!(op, Comparison::Eq | Comparison::Ne) => self.quick_equality(op, a, b),
@@ -133,7 +151,20 @@ impl<'h> Vm<'h> {
         }
     }
 
-    /// How `a` compares with `b`, if both are small numbers or plain strings, or plain tuples that such items decide.
+    /// The comparison of two plain lists or sets, if their lengths or simple items decide it.
+    #[inline(never)]
+    fn compare_containers(&self, op: Comparison, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
+        if let (Some(a), Some(b)) = (self.exact::<Set>(a), self.exact::<Set>(b)) {
+            return set::compare_quickly(self, op, a, b);
+        }
+        let (a, b) = (self.exact::<List>(a)?.items(), self.exact::<List>(b)?.items());
+        if matches!(op, Comparison::Eq | Comparison::Ne) && a.len() != b.len() {
+            return Some(op == Comparison::Ne);
+        }
+        (a.len() < FEW).then(|| order_items(self, a, b, QUICK_NESTING - 1))?.map(|order| op.holds(order))
+    }
+
+    /// How `a` compares with `b`, if both are simple numbers or plain strings, or plain tuples that such items decide.
     #[inline(always)]
     pub fn quick_order(&self, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<Ordering> {
         order_within(self, a, b, QUICK_NESTING)

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::Body;
-use crate::builtins::iterators::{Item, TableCursor, step_in_place};
+use crate::builtins::iterators::{Callback, Item, TableCursor, Zip, steps_in_place};
 use crate::prelude::*;
 
 /// So many items may be absorbed between two safe points.
@@ -60,17 +60,23 @@ impl<'h> Iter<'h> {
                 {
                     vm.resume_absorbing(generator, &mut absorb)?
                 }
+                Self::Iterator(iterator) if let Some((function, source)) = Zip::as_simple_map(vm, iterator) => {
+                    let mapped = map_absorbing(vm, &function, &source, &mut absorb);
+                    return vm.catch(mapped, Builtin::StopIteration).map(Option::flatten);
+                }
                 Self::Iterator(iterator) => {
-                    for _ in 0..STRETCH {
-                        match step_in_place(vm, iterator.peek(vm)) {
-                            Some(Item::One(item)) if absorb(vm, item) => {}
-                            Some(Item::One(item)) => return Ok(Some(item.root(vm))),
-                            Some(pair) => match pair.into_obj(vm)? {
-                                pair if absorb(vm, pair.peek(vm)) => {}
-                                pair => return Ok(Some(pair)),
-                            },
-                            None => break,
-                        }
+                    let mut left = STRETCH;
+                    let refused = steps_in_place(vm, iterator.peek(vm), |item| {
+                        left -= 1;
+                        let refused = match item {
+                            Item::One(item) => (!absorb(vm, item)).then(|| Ok(item.root(vm))),
+                            pair => Some(pair.into_obj(vm))
+                                .filter(|pair| !pair.as_ref().is_ok_and(|pair| absorb(vm, pair.peek(vm)))),
+                        };
+                        (refused.is_some() || left == 0).then_some(refused)
+                    });
+                    if let Some(refused) = refused.flatten() {
+                        return refused.map(Some);
                     }
                     vm.next(iterator)?
                 }
@@ -80,6 +86,27 @@ impl<'h> Iter<'h> {
             }
         }
     }
+}
+
+/// The first result of `function`, on the items of `source`, that `absorb` refuses.
+#[inline(never)]
+fn map_absorbing<'h>(
+    vm: &mut Vm<'h>,
+    function: &Obj<'h>,
+    source: &Obj<'h>,
+    mut absorb: impl FnMut(&Vm<'h>, Ref<'_, 'h>) -> bool,
+) -> Res<'h, Option<Handle<'h>>> {
+    let function = Callback::new(vm, function);
+    while let Some(item) = vm.next_from(source)? {
+        let result = function.call(vm, &item)?;
+        drop(item);
+        if !absorb(vm, result.peek(vm)) {
+            return Ok(Some(result));
+        }
+        drop(result);
+        vm.poll()?;
+    }
+    Ok(None)
 }
 
 impl<'h> Vm<'h> {

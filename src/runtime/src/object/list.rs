@@ -5,12 +5,18 @@ use std::ops::Range;
 
 use super::hash::TupleHasher;
 use super::{Body, Iter};
+use crate::builtins::bytes::Bytes;
+use crate::builtins::dict::views::View;
 use crate::builtins::iterators::{Item, expected_length, steps_in_place};
 use crate::builtins::range;
+use crate::builtins::set::Set;
 use crate::prelude::*;
 
 /// A longer list or dict grows only after a check that the heap has room.
 pub const SHORT: usize = 100;
+
+/// Fewer items than this are copied sooner one by one than in bulk.
+pub const FEW: usize = 32;
 
 layout! {
     /// Values with no type: the inside of a list, or of any object that needs to grow.
@@ -123,6 +129,17 @@ impl<'h> List<'h> {
         }
     }
 
+    /// Gives an empty list its `items`. A new array takes them with no barrier, and has nothing to release.
+    #[inline]
+    fn adopt(&self, vm: &Vm<'h>, items: impl ExactSizeIterator<Item: AsValue<'h>>) -> Res<'h, ()> {
+        if items.len() > 0 {
+            let array = vm.allocate_values::<Array, _>(Ref::EMPTY, items)?;
+            self.length.set(array.get(vm).items().len());
+            self.array().set(vm, array);
+        }
+        Ok(())
+    }
+
     fn reallocate(&self, vm: &Vm<'h>, capacity: usize) -> Res<'h, ()> {
         let array = vm.new_array(capacity)?;
         array.get(vm).items().slice(..self.len()).swap_with(vm, self.items());
@@ -224,6 +241,9 @@ impl<'h> List<'h> {
     /// Appends copies of `items`, which may be the list's own.
     pub fn extend_from(&self, vm: &Vm<'h>, items: Fields<'_, 'h>) -> Res<'h, ()> {
         let (start, end) = (self.len(), self.len() + items.len());
+        if self.capacity() == 0 && end < FEW {
+            return self.adopt(vm, items.iter());
+        }
         if end > self.capacity() {
             let array = vm.new_array(if start == 0 { end } else { end.max(start + start / 2) })?;
             array.get(vm).items().slice(start..end).copy_from(vm, items);
@@ -275,12 +295,8 @@ impl<'h> Vm<'h> {
     where
         I: IntoIterator<Item: AsValue<'h>, IntoIter: ExactSizeIterator>,
     {
-        let (items, list) = (items.into_iter(), self.alloc::<List>(0)?);
-        if items.len() > 0 {
-            let array = self.allocate_values::<Array, _>(Ref::EMPTY, items)?;
-            list.get(self).length.set(array.get(self).items().len());
-            list.get(self).array().set(self, array);
-        }
+        let list = self.alloc::<List>(0)?;
+        list.get(self).adopt(self, items.into_iter())?;
         Ok(list)
     }
 
@@ -325,8 +341,18 @@ impl<'h> Vm<'h> {
             (0..count).for_each(|n| places.at(n as usize).set(self, Ref::int(first + n * step)));
             return Ok(());
         }
+        if let Some(count) = self.quick_len(self.viewed_dict(iterable).map_or(iterable.peek(self), Dict::as_any)) {
+            self.reserve_in_heap(count * 8)?;
+            if list.get(self).capacity() == 0 && self.fill_from_container(list.get(self), iterable)? {
+                return Ok(());
+            }
+        }
         let iterator = self.iter(iterable)?;
-        if !self.is_exact(&iterator, Builtin::Generator) {
+        if let Some(count) = expected_length(self, iterator.peek(self)) {
+            self.reserve_in_heap(count * 8)?;
+            list.get(self).reserve(self, count)?;
+        }
+        if !self.is_exact(&iterator, Builtin::Generator) && !self.is_exact(&iterator, Builtin::Map) {
             return self.extend_from_iterator(list, &iterator);
         }
         let mut items = Iter::Iterator(iterator);
@@ -337,11 +363,38 @@ impl<'h> Vm<'h> {
         Ok(())
     }
 
-    fn extend_from_iterator(&mut self, list: &Obj<'h, List<'h>>, iterator: &Obj<'h>) -> Res<'h, ()> {
-        if let Some(count) = expected_length(self, iterator.peek(self)) {
-            self.reserve_in_heap(count * 8)?;
-            list.get(self).reserve(self, count)?;
+    /// The dict of `value`, if that is a plain view of keys or values.
+    fn viewed_dict(&self, value: &Obj<'h>) -> Option<&Dict<'h>> {
+        let view = value.view::<View>(self)?;
+        (self.is_exact(view, Builtin::DictKeys) || self.is_exact(view, Builtin::DictValues))
+            .then(|| view.dict().view())?
+    }
+
+    /// Gives an empty `list` the items of `source`, if that is a built-in container whose items all exist already.
+    fn fill_from_container(&self, list: &List<'h>, source: &Obj<'h>) -> Res<'h, bool> {
+        fn counted<'a, 'h: 'a>(
+            count: usize,
+            mut items: impl Iterator<Item = Ref<'a, 'h>>,
+        ) -> impl ExactSizeIterator<Item = Ref<'a, 'h>> {
+            (0..count).map(move |_| items.next().unwrap_or(Ref::NONE))
         }
+        if let Some(dict) = self.exact::<Dict>(source).or_else(|| self.viewed_dict(source)) {
+            let gives_values = self.is_exact(source, Builtin::DictValues);
+            let items = dict.iter().map(|entry| if gives_values { entry.value } else { entry.key });
+            list.adopt(self, counted(dict.len(), items))?;
+        } else if let Some(set) = source.view::<Set>(self).filter(|&set| !self.type_of(set).is_heap_type()) {
+            list.adopt(self, counted(set.len(), set.entries().map(|(_, key)| key)))?;
+        } else if let Some(text) = self.exact::<Str>(source).filter(|text| text.is_ascii()) {
+            list.adopt(self, text.as_bytes().iter().map(|&letter| self.latin1_char(letter)))?;
+        } else if let Some(bytes) = self.exact::<Bytes>(source) {
+            list.adopt(self, bytes.bytes().iter().map(|&byte| Ref::int(byte.into())))?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn extend_from_iterator(&mut self, list: &Obj<'h, List<'h>>, iterator: &Obj<'h>) -> Res<'h, ()> {
         // An iterator that twice has nothing ready is most likely of a sort that never has.
         let mut misses = 0;
         // A native type's slots never change, so one is looked up for all the items.

@@ -49,7 +49,7 @@ pub use function::Function;
 pub use instance::Instance;
 pub use iterate::{Cursor, Iter};
 pub use kinds::Builtin;
-pub use list::{Array, List, SHORT, Tuple, sequence_items};
+pub use list::{Array, FEW, List, SHORT, Tuple, sequence_items};
 pub use lookup::{Access, Lookup, LookupCache};
 pub use module::Module;
 pub use names::{Interner, Name, Names};

@@ -13,7 +13,7 @@ struct Objects;
 impl<'h> Objects {
     /// The number of items in a container.
     fn len(vm: &mut Vm<'h>, obj: &Obj<'h>) -> Res<'h, usize> {
-        vm.len(obj)
+        vm.quick_len(obj.peek(vm)).map_or_else(|| vm.len(obj), Ok)
     }
 
     /// Whether the object belongs to the class, or to any of a tuple or union of classes.

@@ -2,6 +2,7 @@
 
 use tenure_runtime::builtins::bytes::is_byte_string;
 use tenure_runtime::builtins::complex::Complex;
+use tenure_runtime::builtins::iterators::Callback;
 use tenure_runtime::builtins::list::{extend, sort};
 use tenure_runtime::object::as_f64;
 use tenure_runtime::prelude::*;
@@ -74,8 +75,9 @@ fn extreme<'h>(
     }
     let name = if op == Comparison::Lt { "min" } else { "max" };
     let mut best: Option<(Handle<'h>, Handle<'h>)> = None;
+    let key = key.map(|key| Callback::new(vm, key));
     let mut consider = |vm: &mut Vm<'h>, item: Handle<'h>| {
-        let rank = key.map_or_else(|| Ok(item.clone()), |key| vm.call(key, &[&item]))?;
+        let rank = key.as_ref().map_or_else(|| Ok(item.clone()), |key| key.call(vm, &item))?;
         if best.as_ref().map_or(Ok(true), |(_, record)| vm.compare_bool(op, &rank, record))? {
             best = Some((item, rank));
         }

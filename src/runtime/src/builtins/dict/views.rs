@@ -176,6 +176,13 @@ fn quick_contains<'h>(vm: &Vm<'h>, container: &Obj<'h>, item: Ref<'_, 'h>) -> Op
 
 /// Whether any item of `iterable` is in `container`, or with `wanted` false, is not in it.
 fn any_membership<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, container: &Obj<'h>, wanted: bool) -> Res<'h, bool> {
+    if let (Some(walked), Some(searched)) = (dict_of_keys(vm, iterable), dict_of_keys(vm, container)) {
+        let mut probes = walked.iter().map(|entry| searched.probe(vm, entry.hash, entry.key));
+        match probes.find(|&probe| probe == Probe::Undecided || (probe != Probe::Missing) == wanted) {
+            Some(Probe::Undecided) => {}
+            found => return Ok(found.is_some()),
+        }
+    }
     let mut items = vm.iterate(iterable)?;
     while let Some(item) = items.next_unabsorbed(vm, |vm, item| quick_contains(vm, container, item) == Some(!wanted))? {
         if vm.contains(container, &item)? == wanted {
@@ -201,10 +208,14 @@ fn inclusion<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h
 
 comparisons!(INCLUSION, Inclusion, inclusion);
 
+/// The dict of `view`, if that is a plain view of its keys.
+fn dict_of_keys<'a, 'h>(vm: &'a Vm<'h>, view: &Obj<'h>) -> Option<&'a Dict<'h>> {
+    view.view::<View>(vm).filter(|_| vm.is_exact(view, Builtin::DictKeys))?.dict().view()
+}
+
 /// A set of the items of `left`, after `change` with those of `right`.
 fn combine<'h>(vm: &mut Vm<'h>, left: &Obj<'h>, right: &Obj<'h>, change: set::Change<'h>) -> Res<'h> {
-    let is_keys = vm.is_exact(left, Builtin::DictKeys);
-    let source = left.view::<View>(vm).filter(|_| is_keys).map_or_else(|| left.own(vm), |view| view.dict().root(vm));
+    let source = dict_of_keys(vm, left).map_or_else(|| left.own(vm), |dict| vm.root(dict));
     let result = vm.alloc::<Set>(0)?;
     set::update(vm, &result, &source)?;
     change(vm, &result, right).map(|()| result.erase())
@@ -222,6 +233,17 @@ fn shorter_first<'a, 'h>(
 
 fn intersection<'h>(vm: &mut Vm<'h>, view: &Obj<'h>, other: &Obj<'h>) -> Res<'h> {
     let ((walked, searched), result) = (shorter_first(vm, view, other)?, vm.alloc::<Set>(0)?);
+    if let (Some(walked), Some(searched)) = (dict_of_keys(vm, walked), dict_of_keys(vm, searched))
+        && walked.len() < set::QUICK_KEYS
+    {
+        let common = walked.iter().filter_map(|entry| match searched.probe(vm, entry.hash, entry.key) {
+            Probe::Missing => None,
+            probe => Some((probe != Probe::Undecided).then_some((entry.hash, entry.key))),
+        });
+        if result.get(vm).add_all(vm, common) {
+            return Ok(result.erase());
+        }
+    }
     let absorb = |vm: &Vm<'h>, item: Ref<'_, 'h>| {
         quick_contains(vm, searched, item)
             .is_some_and(|is_common| !is_common || set::add_quickly(vm, result.get(vm), item))

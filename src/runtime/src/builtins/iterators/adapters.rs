@@ -4,8 +4,9 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
-use super::cursors::{next_in_place, peek_in_place};
-use super::{ITERATOR, Next, step_in_place};
+use super::cursors::next_in_place;
+use super::steps::single_step;
+use super::{Callback, ITERATOR, Next, step_in_place};
 use crate::builtins::range::read_integer;
 use crate::builtins::tuple::sequence::{GENERIC, items_of};
 use crate::prelude::*;
@@ -86,29 +87,15 @@ pub fn iterators_over<'h>(vm: &mut Vm<'h>, iterables: &[Obj<'h>]) -> Res<'h, Han
     vm.new_tuple(iterators)
 }
 
-/// Whether `iterators` are a few distinct ones, each over a list or tuple and not at its end.
-#[inline]
-fn have_items_in_place<'h>(vm: &Vm<'h>, iterators: Fields<'_, 'h>) -> bool {
-    let is_ready = |(place, iterator): (usize, Ref<'_, 'h>)| {
-        peek_in_place(vm, iterator).is_some() && !iterators.iter().take(place).any(|earlier| earlier.same(iterator))
-    };
-    (1..=8).contains(&iterators.len()) && iterators.iter().enumerate().all(is_ready)
-}
+/// The items of one step of a `zip` or a `map`.
+type Row<'h> = SmallVec<[Handle<'h>; 4]>;
 
-/// An item from each of the tuple `iterators`, up to the first that has none.
-#[inline]
-fn next_row<'h>(vm: &mut Vm<'h>, iterators: &Obj<'h>) -> Res<'h, SmallVec<[Handle<'h>; 4]>> {
-    let mut row = SmallVec::new();
-    items_of(vm, iterators)
-        .iter()
-        .map_while(|iterator| next_in_place(vm, iterator))
-        .for_each(|item| row.push(item.root(vm)));
-    while let Some(iterator) = items_of(vm, iterators).get(row.len()).map(|iterator| iterator.root(vm))
-        && let Some(item) = vm.next_from(&iterator)?
-    {
-        row.push(item);
-    }
-    Ok(row)
+/// Puts an item of each of `iterators` in `row`, up to the first that has none ready. Returns how many.
+#[inline(always)]
+fn take_ready<'a, 'h>(vm: &'a Vm<'h>, iterators: Fields<'a, 'h>, row: &mut [Ref<'a, 'h>]) -> usize {
+    let items =
+        iterators.iter().map_while(|iterator| next_in_place(vm, iterator).or_else(|| single_step(vm, iterator)));
+    row.iter_mut().zip(items).map(|(place, item)| *place = item).count()
 }
 
 impl<'h> Zip<'h> {
@@ -124,17 +111,32 @@ impl<'h> Zip<'h> {
         Ok(this)
     }
 
-    #[inline]
-    fn full_row(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Option<SmallVec<[Handle<'h>; 4]>>> {
+    /// Adds to `row` an item of each iterator that has given it none. Returns false at the end.
+    fn complete_row(vm: &mut Vm<'h>, this: &Obj<'h, Self>, row: &mut Row<'h>) -> Res<'h, bool> {
         let iterators = this.get(vm).iterators().root(vm);
-        let row = next_row(vm, &iterators)?;
-        if !row.is_empty() && row.len() == items_of(vm, &iterators).len() {
-            return Ok(Some(row));
+        row.reserve(items_of(vm, &iterators).len() - row.len());
+        while let Some(iterator) = items_of(vm, &iterators).get(row.len()) {
+            let item = match next_in_place(vm, iterator) {
+                Some(item) => Some(item.root(vm)),
+                None => vm.next(&iterator.root(vm))?,
+            };
+            match item {
+                Some(item) => row.push(item),
+                None if this.get(vm).strict.get() => {
+                    return Self::check_all_ended(vm, this, &iterators, row.len()).map(|()| false);
+                }
+                None => return Ok(false),
+            }
         }
-        if this.get(vm).strict.get() {
-            Self::check_all_ended(vm, this, &iterators, row.len())?;
-        }
-        Ok(None)
+        Ok(!row.is_empty())
+    }
+
+    /// The function and the iterator of `iterator`, if it is a plain `map` over one iterable.
+    #[inline]
+    pub(crate) fn as_simple_map(vm: &Vm<'h>, iterator: &Obj<'h>) -> Option<(Handle<'h>, Handle<'h>)> {
+        let map = iterator.view::<Self>(vm).filter(|_| vm.is_exact(iterator, Builtin::Map))?;
+        let iterators = map.iterators().view::<Tuple>().filter(|iterators| iterators.len() == 1)?;
+        Some((map.function().root(vm), iterators.items().at(0).root(vm)))
     }
 
     fn check_all_ended(vm: &mut Vm<'h>, this: &Obj<'h, Self>, iterators: &Obj<'h>, first_ended: usize) -> Res<'h, ()> {
@@ -172,12 +174,14 @@ impl<'h> Zip<'h> {
         if let Some(item) = step_in_place(vm, this.peek(vm)) {
             return item.into_obj(vm).map(Some);
         }
-        let iterators = this.get(vm).iterators().expect::<Tuple>().items();
-        if have_items_in_place(vm, iterators) {
-            let row = iterators.iter().map(|iterator| next_in_place(vm, iterator).unwrap_or(Ref::NONE));
-            return Ok(Some(vm.new_tuple(row)?.erase()));
+        let (iterators, mut ready) = (this.get(vm).iterators().expect::<Tuple>().items(), [Ref::NONE; 12]);
+        let count = take_ready(vm, iterators, &mut ready);
+        if count == iterators.len() && count > 0 {
+            return Ok(Some(vm.new_tuple(ready[..count].iter().copied())?.erase()));
         }
-        Self::full_row(vm, this)?.map(|row| vm.new_tuple(&row).map(Handle::erase)).transpose()
+        let mut row = Row::new();
+        ready[..count].iter().for_each(|item| row.push(item.root(vm)));
+        Self::complete_row(vm, this, &mut row)?.then(|| vm.new_tuple(&row).map(Handle::erase)).transpose()
     }
 }
 
@@ -216,15 +220,24 @@ impl<'h> Map {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Zip<'h>>) -> Next<'h> {
-        let iterators = this.get(vm).iterators().expect::<Tuple>().items();
-        if iterators.len() == 1
-            && let Some(item) = next_in_place(vm, iterators.at(0).get())
-        {
-            return vm.call(&this.get(vm).function().root(vm), &[&item.root(vm)]).map(Some);
+        let function = this.get(vm).function().root(vm);
+        if this.get(vm).iterators().expect::<Tuple>().len() == 1 {
+            let item = vm.next_of(this, |map| map.iterators().expect::<Tuple>().items().at(0))?;
+            return item.map(|item| Callback::new(vm, &function).call(vm, &item)).transpose();
         }
-        let Some(row) = Zip::full_row(vm, this)? else { return Ok(None) };
+        let (iterators, mut ready) = (this.get(vm).iterators().expect::<Tuple>().items(), [Ref::NONE; 2]);
+        let count = take_ready(vm, iterators, &mut ready);
+        if count == iterators.len() {
+            let (a, b) = (ready[0].root(vm), ready[1].root(vm));
+            return vm.call(&function, &[&a, &b]).map(Some);
+        }
+        let mut row = Row::new();
+        ready[..count].iter().for_each(|item| row.push(item.root(vm)));
+        if !Zip::complete_row(vm, this, &mut row)? {
+            return Ok(None);
+        }
         let arguments: SmallVec<[&Obj<'h>; 4]> = row.iter().map(|item| &**item).collect();
-        vm.call(&this.get(vm).function().root(vm), &arguments).map(Some)
+        vm.call(&function, &arguments).map(Some)
     }
 }
 

@@ -227,7 +227,11 @@ struct Reversal;
 impl<'h> Reversal {
     #[slot]
     fn __new__(vm: &mut Vm<'h>, cls: &Obj<'h, Type<'h>>, sequence: &Obj<'h>) -> Res<'h> {
-        match vm.lookup_special(sequence, vm.name("__reversed__"))? {
+        if let Some(list) = vm.exact::<List>(sequence) {
+            return list.backward_iterator(vm);
+        }
+        let is_plain = vm.is_exact(sequence, Builtin::Tuple) || vm.is_exact(sequence, Builtin::Str);
+        match if is_plain { None } else { vm.lookup_special(sequence, vm.name("__reversed__"))? } {
             Some(method) if !method.is_none() => vm.call(&method, &[]),
             None if vm.slot(sequence, TypeSlot::GetItem).is_some() => {
                 let (length, cursor) = (vm.len(sequence)?, vm.instantiate::<Cursor>(cls, 0)?);

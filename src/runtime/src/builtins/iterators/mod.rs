@@ -1,11 +1,14 @@
 //! The built-in iterators.
 
 mod adapters;
+mod callback;
 mod cursors;
 mod steps;
 
 use crate::prelude::*;
+pub(crate) use adapters::Zip;
 pub use adapters::{CALLABLE_ITERATOR, CallableIterator, ENUMERATE, FILTER, MAP, ZIP, iterators_over};
+pub use callback::Callback;
 pub use cursors::{LIST_ITERATOR, LIST_REVERSE_ITERATOR, REVERSED, SEQUENCE_ITERATOR, TUPLE_ITERATOR, TableCursor};
 pub use cursors::{TABLE_CURSOR, next_in_place, take_in_place};
 pub use steps::{Item, expected_length, step_in_place, steps_in_place};
@@ -66,7 +69,7 @@ impl<'h> Vm<'h> {
         if predicate.is_none() {
             return self.is_true(item);
         }
-        let verdict = self.call(predicate, &[item])?;
+        let verdict = Callback::new(self, predicate).call(self, item)?;
         self.is_true(&verdict)
     }
 }

@@ -64,7 +64,10 @@ pub fn steps_in_place<'a, 'h, R>(
         let dict = cursor.source().view::<Dict>()?;
         let (gives_items, gives_keys) = (is_a(Builtin::DictItemIterator), is_a(Builtin::DictKeyIterator));
         if !gives_items && !gives_keys && !is_a(Builtin::DictValueIterator) {
-            return None;
+            if !is_a(Builtin::DictReverseKeyIterator) {
+                return None;
+            }
+            each!(Item::One(previous_key(cursor, dict)?))
         }
         each!({
             let is_intact = dict.len() == cursor.stamp.get() && cursor.remaining.get() > 0;
@@ -136,9 +139,17 @@ pub fn steps_in_place<'a, 'h, R>(
     }
 }
 
+#[inline(never)]
+fn previous_key<'a, 'h>(cursor: &TableCursor<'h>, dict: &'a Dict<'h>) -> Option<Ref<'a, 'h>> {
+    let number = cursor.position.get().checked_sub(1).filter(|&number| number < dict.end())?;
+    let entry = dict.entry(number).filter(|_| dict.len() == cursor.stamp.get() && cursor.remaining.get() > 0)?;
+    cursor.advance(number);
+    Some(entry.key)
+}
+
 /// As [`step_in_place`], for an iterator that gives no pairs.
 #[inline(never)]
-fn single_step<'a, 'h>(vm: &'a Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Ref<'a, 'h>> {
+pub(super) fn single_step<'a, 'h>(vm: &'a Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Ref<'a, 'h>> {
     if iterator.is::<Zip>()
         || iterator.is::<Enumerate>()
         || iterator.class_word().same(vm.class(Builtin::DictItemIterator))

@@ -34,6 +34,12 @@ pub fn extend<'h>(vm: &mut Vm<'h>, list: &Obj<'h, List<'h>>, iterable: &Obj<'h>)
 }
 
 impl<'h> List<'h> {
+    pub(super) fn backward_iterator(&self, vm: &Vm<'h>) -> Res<'h> {
+        let cursor = vm.new_cursor(Builtin::ListReverseIterator, self)?;
+        cursor.get(vm).position.set(self.len());
+        Ok(cursor.erase())
+    }
+
     fn place_to_assign(&self, vm: &Vm<'h>, index: i64) -> Res<'h, usize> {
         position(index, self.len()).ok_or_else(|| vm.error(Builtin::IndexError, "list assignment index out of range"))
     }
@@ -101,9 +107,7 @@ impl<'h> List<'h> {
     }
 
     fn __reversed__(&self, vm: &Vm<'h>) -> Res<'h> {
-        let cursor = vm.new_cursor(Builtin::ListReverseIterator, self)?;
-        cursor.get(vm).position.set(self.len());
-        Ok(cursor.erase())
+        self.backward_iterator(vm)
     }
 
     #[slot]

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use crate::object::as_f64;
+use crate::builtins::iterators::Callback;
+use crate::object::{as_f64, as_i64};
 use crate::prelude::*;
 
 /// Runs shorter than this are lengthened by insertion.
@@ -32,7 +33,12 @@ fn sort_detached<'h>(vm: &mut Vm<'h>, items: &Obj<'h, List<'h>>, key: Option<&Ob
         Some(key) => {
             let keys = vm.alloc::<List>(0)?;
             keys.get(vm).reserve(vm, items.get(vm).len())?;
-            vm.for_each(items, |vm, item| vm.call(key, &[&item]).and_then(|key| keys.get(vm).push(vm, key)))?;
+            let key = Callback::new(vm, key);
+            while let Some(item) = items.get(vm).items().get(keys.get(vm).len()).map(|item| item.root(vm)) {
+                let key = key.call(vm, &item)?;
+                keys.get(vm).push(vm, key)?;
+                vm.poll()?;
+            }
             keys
         }
     };
@@ -72,7 +78,7 @@ fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, items: Fields<'_, 'h>, re
         read: impl Fn(Ref<'a, 'h>) -> Option<K>,
         compare: impl Fn(&K, &K) -> Ordering,
     ) -> bool {
-        let mut pairs = Vec::with_capacity(items.len());
+        let mut pairs = SmallVec::<[_; 16]>::with_capacity(items.len());
         for (key, item) in keys.iter().zip(items.iter()) {
             let Some(key) = read(key) else { return false };
             pairs.push((key, item));
@@ -81,7 +87,7 @@ fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, items: Fields<'_, 'h>, re
             return true;
         }
         in_direction(&mut pairs, reverse, |pairs| pairs.sort_by(|a, b| compare(&a.0, &b.0)));
-        pairs.into_iter().enumerate().for_each(|(at, (_, item))| items.at(at).set(vm, item));
+        pairs.iter().enumerate().for_each(|(at, &(_, item))| items.at(at).set(vm, item));
         true
     }
     // It takes up to three words for each key, and as many again for merging.
@@ -94,8 +100,8 @@ fn sort_uniform<'h>(vm: &Vm<'h>, keys: Fields<'_, 'h>, items: Fields<'_, 'h>, re
         let read = |key| vm.exact::<Str>(key).map(|text| (leading_word(text.as_bytes()), text));
         by(vm, all, read, |a, b| a.0.cmp(&b.0).then_with(|| a.1.as_bytes().cmp(b.1.as_bytes())))
     } else if let Some(model) = first.view::<Tuple>() {
-        let read = |key| is_record(vm, key, model).then_some(key);
-        by(vm, all, read, |&a, &b| vm.quick_order(a, b).unwrap_or(Ordering::Equal))
+        let read = |key| Some((leading_rank(as_record(vm, key, model)?.items().get(0)?), key));
+        by(vm, all, read, |a, b| a.0.cmp(&b.0).then_with(|| vm.quick_order(a.1, b.1).unwrap_or(Ordering::Equal)))
     } else {
         // Adding zero makes the two zeros one.
         let read = |key| as_f64(key).filter(|x| !x.is_nan() && vm.is_exact(key, Builtin::Float)).map(|x| rank(x + 0.0));
@@ -116,9 +122,16 @@ fn leading_word(bytes: &[u8]) -> u64 {
     bytes.first_chunk().map_or_else(padded, |&chunk| u64::from_be_bytes(chunk))
 }
 
-/// Whether `key` is a tuple that has a small integer, a bool, a float or a string in each place where `model` has one.
+/// An integer that is in order with those of other items of its type, and differs from most.
 #[inline]
-fn is_record<'h>(vm: &Vm<'h>, key: Ref<'_, 'h>, model: &Tuple<'h>) -> bool {
+fn leading_rank(item: Ref<'_, '_>) -> i64 {
+    let of_text = || item.view::<Str>().map(|text| leading_word(text.as_bytes()) as i64 ^ i64::MIN);
+    as_i64(item).or_else(of_text).or_else(|| as_f64(item).map(|x| rank(x + 0.0))).unwrap_or(0)
+}
+
+/// `key`, if it is a tuple that has a small integer, a bool, a float or a string in each place where `model` has one.
+#[inline]
+fn as_record<'a, 'h>(vm: &'a Vm<'h>, key: Ref<'_, 'h>, model: &Tuple<'h>) -> Option<&'a Tuple<'h>> {
     let float = |value: Ref<'_, 'h>| value.value().as_float().filter(|x| !x.is_nan());
     let are_alike = |(a, b): (Ref<'_, 'h>, Ref<'_, 'h>)| {
         a.as_int().and(b.as_int()).is_some()
@@ -126,9 +139,8 @@ fn is_record<'h>(vm: &Vm<'h>, key: Ref<'_, 'h>, model: &Tuple<'h>) -> bool {
             || a.as_bool().and(b.as_bool()).is_some()
             || float(a).and(float(b)).is_some()
     };
-    vm.exact::<Tuple>(key).is_some_and(|tuple| {
-        tuple.len() == model.len() && tuple.items().iter().zip(model.items().iter()).all(are_alike)
-    })
+    vm.exact::<Tuple>(key)
+        .filter(|tuple| tuple.len() == model.len() && tuple.items().iter().zip(model.items().iter()).all(are_alike))
 }
 
 #[inline]
@@ -144,10 +156,12 @@ fn is_less<'h>(vm: &mut Vm<'h>, keys: &Obj<'h, List<'h>>, a: usize, b: usize) ->
 
 /// A stable natural merge sort. Whatever `less` answers, `order` stays a permutation.
 fn merge_sort<E>(order: &mut [usize], less: &mut impl FnMut(usize, usize) -> Result<bool, E>) -> Result<(), E> {
+    if (1..2 * MIN_RUN).contains(&order.len()) {
+        return make_run(order, order.len(), less).map(drop);
+    }
     let mut ends = vec![0];
-    let least = if order.len() < 2 * MIN_RUN { order.len() } else { MIN_RUN };
     while let Some(&start) = ends.last().filter(|&&start| start < order.len()) {
-        ends.push(start + make_run(&mut order[start..], least, less)?);
+        ends.push(start + make_run(&mut order[start..], MIN_RUN, less)?);
     }
     let mut left = Vec::new();
     while ends.len() > 2 {
@@ -208,8 +222,10 @@ fn make_run<E>(
             let middle = (low + high) / 2;
             if less(order[length], order[middle])? { high = middle } else { low = middle + 1 }
         }
+        let next = order[length];
+        order.copy_within(low..length, low + 1);
+        order[low] = next;
         length += 1;
-        order[low..length].rotate_right(1);
     }
     Ok(length)
 }

@@ -1,10 +1,12 @@
 //! Union, intersection and difference. Each visits keys in CPython's order, which decides the result's.
 
-use super::table::{Place, Set};
+use super::table::{Hashed, Place, Set};
+use crate::builtins::range::small_steps;
+use crate::object::hash::hash_i64;
 use crate::prelude::*;
 
 /// A set of more keys grows where the heap's room is checked.
-const QUICK_KEYS: usize = 4096;
+pub const QUICK_KEYS: usize = 4096;
 
 /// Changes a set by the items of an iterable.
 pub type Change<'h> = fn(&mut Vm<'h>, &Obj<'h, Set<'h>>, &Obj<'h>) -> Res<'h, ()>;
@@ -107,8 +109,41 @@ pub fn include<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> 
             return Ok(());
         }
     }
+    // Adding a key twice does no harm, so the general way may start again.
+    if include_quickly(vm, set.get(vm), other) {
+        return Ok(());
+    }
     let absorb = |vm: &Vm<'h>, hash, key: Ref<'_, 'h>| add_hashed(vm, set.get(vm), hash, key);
     each_hashed(vm, other, absorb, |vm, hash, key| Set::insert(vm, set, hash, key))
+}
+
+/// Adds the items of a built-in container, up to the first that needs Python code. Returns whether that was all.
+fn include_quickly<'h>(vm: &Vm<'h>, set: &Set<'h>, other: &Obj<'h>) -> bool {
+    let is_small = |count: usize| set.len() + count < QUICK_KEYS;
+    if let Some(other) = other.view::<Set>(vm) {
+        set.add_all(vm, other.entries().map(Some))
+    } else if let Some(dict) = vm.exact::<Dict>(other) {
+        set.add_all(vm, dict.iter().map(|entry| Some((entry.hash, entry.key))))
+    } else if let Some(items) = vm.exact_items(other).filter(|items| is_small(items.len())) {
+        set.add_all(vm, hashed(vm, items))
+    } else if let Some([first, count, step]) = small_steps(other.peek(vm)).filter(|steps| is_small(steps[1] as usize)) {
+        set.add_all(vm, (0..count).map(|n| first + n * step).map(|n| Some((hash_i64(n), Ref::int(n)))))
+    } else if let Some(text) = vm.exact::<Str>(other).filter(|text| text.is_ascii() && is_small(128)) {
+        let mut is_seen = [false; 256];
+        let fresh =
+            text.as_bytes().iter().filter(|&&letter| !std::mem::replace(&mut is_seen[usize::from(letter)], true));
+        set.add_all(
+            vm,
+            fresh.map(|&letter| vm.latin1_char(letter).get(vm)).map(|key| Some((key.hash().into(), key.as_any()))),
+        )
+    } else {
+        false
+    }
+}
+
+#[inline(always)]
+fn hashed<'a, 'h>(vm: &Vm<'h>, items: Fields<'a, 'h>) -> impl Iterator<Item = Hashed<'a, 'h>> {
+    items.iter().map(|key| Some((vm.quick_hash(key)?, key)))
 }
 
 /// Adds `key`, unless that takes Python code or a large table.
@@ -171,11 +206,17 @@ fn select<'h>(
     searched: &Obj<'h>,
     wanted: bool,
 ) -> Res<'h, Handle<'h, Set<'h>>> {
-    if let (Some(walked), Some(searched)) = (walked.view::<Set>(vm), searched.view::<Set>(vm))
-        && walked.len() < QUICK_KEYS
-        && let Some(result) = select_quickly(vm, model, walked, searched, wanted)?
-    {
-        return Ok(result);
+    if let Some(searched) = searched.view::<Set>(vm) {
+        let result = if let Some(walked) = walked.view::<Set>(vm).filter(|walked| walked.len() < QUICK_KEYS) {
+            select_quickly(vm, model, walked.entries().map(Some), searched, wanted)?
+        } else if let Some(items) = vm.exact_items(walked).filter(|items| items.len() < QUICK_KEYS) {
+            select_quickly(vm, model, hashed(vm, items), searched, wanted)?
+        } else {
+            None
+        };
+        if let Some(result) = result {
+            return Ok(result);
+        }
     }
     let result = empty_like(vm, model)?;
     let absorb = |vm: &Vm<'h>, hash, key: Ref<'_, 'h>| {
@@ -193,24 +234,19 @@ fn select<'h>(
 }
 
 /// As [`select`], unless a key needs Python code.
-fn select_quickly<'h>(
+fn select_quickly<'a, 'h: 'a>(
     vm: &Vm<'h>,
     model: &Obj<'h>,
-    walked: &Set<'h>,
+    walked: impl Iterator<Item = Hashed<'a, 'h>>,
     searched: &Set<'h>,
     wanted: bool,
 ) -> Res<'h, Option<Handle<'h, Set<'h>>>> {
     let result = empty_like(vm, model)?;
-    for (hash, key) in walked.entries() {
-        let Some(is_present) = searched.has(vm, hash, key) else { return Ok(None) };
-        // The keys are distinct, so none need be compared.
-        if is_present == wanted
-            && let Some(Place::Vacant(place)) = result.get(vm).search(hash, |_| Some(false))
-        {
-            result.get(vm).occupy(vm, place, hash, key)?;
-        }
-    }
-    Ok(Some(result))
+    let chosen = walked.filter_map(|entry| match entry.and_then(|(hash, key)| searched.has(vm, hash, key)) {
+        Some(is_present) => (is_present == wanted).then_some(entry),
+        None => Some(None),
+    });
+    Ok(result.get(vm).add_all(vm, chosen).then_some(result))
 }
 
 pub fn union<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> Res<'h, Handle<'h, Set<'h>>> {
@@ -277,13 +313,23 @@ fn is_within_by_eq<'h>(vm: &mut Vm<'h>, part: &Obj<'h>, whole: &Obj<'h>) -> Res<
     all_hashed(vm, part, absorb, |vm, hash, key| holds(vm, &whole, hash, key))
 }
 
+/// `a op b`, if their lengths decide it, or keys that need no Python code.
+#[inline]
+pub fn compare_quickly<'h>(vm: &Vm<'h>, op: Comparison, a: &Set<'h>, b: &Set<'h>) -> Option<bool> {
+    let is_within = |part: &Set<'h>, whole| {
+        (part.len() < QUICK_KEYS).then(|| is_within_quickly(vm, part, whole)).flatten().ok_or(())
+    };
+    compare_by_inclusion(op, [a, b], [a.len(), b.len()], is_within).ok()?.0
+}
+
 /// Compares two collections of these `lengths` as sets.
-pub fn compare_by_inclusion<'h>(
+#[inline]
+pub fn compare_by_inclusion<T, E>(
     op: Comparison,
-    [this, other]: [&Obj<'h>; 2],
+    [this, other]: [T; 2],
     lengths: [usize; 2],
-    is_within: impl FnOnce(&Obj<'h>, &Obj<'h>) -> Res<'h, bool>,
-) -> Res<'h, Answer<bool>> {
+    is_within: impl FnOnce(T, T) -> Result<bool, E>,
+) -> Result<Answer<bool>, E> {
     let (part, whole) = if matches!(op, Comparison::Gt | Comparison::Ge) { (other, this) } else { (this, other) };
     let positive = if op == Comparison::Ne { Comparison::Eq } else { op };
     let holds = positive.holds(lengths[0].cmp(&lengths[1])) && is_within(part, whole)?;

@@ -7,7 +7,7 @@ mod table;
 use super::iterators::{ITERATOR, Next, TABLE_CURSOR, TableCursor};
 use super::tuple::sequence::{GENERIC, comparisons, join_reprs, repr_once, sole_argument};
 use crate::prelude::*;
-pub use algebra::{Change, add_quickly, compare_by_inclusion, exclude, include, toggle};
+pub use algebra::{Change, QUICK_KEYS, add_quickly, compare_by_inclusion, compare_quickly, exclude, include, toggle};
 use algebra::{difference, filled_like, holds, intersection, is_within, restrict, symmetric_difference, union};
 pub use constant::frozen_constant;
 pub(crate) use table::Place;

@@ -35,6 +35,9 @@ fn is_crowded(filled: usize, size: usize) -> bool {
     filled * 5 + 3 >= size * 3
 }
 
+/// A key after its hash, or `None` for one whose hash takes Python code.
+pub type Hashed<'a, 'h> = Option<(i64, Ref<'a, 'h>)>;
+
 /// Where a search ended.
 #[derive(Clone, Copy)]
 pub enum Place {
@@ -232,6 +235,40 @@ impl<'h> Set<'h> {
         self.filled.update(|filled| filled + usize::from(is_fresh));
         grown.into_iter().for_each(|table| self.move_to(vm, &table));
         Ok(())
+    }
+
+    /// Adds `keys`, up to the first that needs Python code or finds no memory. Returns whether that was all.
+    /// Most go to their first place, so what that takes to know is kept at hand.
+    #[inline(never)]
+    pub fn add_all<'a>(&self, vm: &Vm<'h>, keys: impl Iterator<Item = Hashed<'a, 'h>>) -> bool
+    where
+        'h: 'a,
+    {
+        let mut words = self.words();
+        for entry in keys {
+            let Some((hash, key)) = entry else { return false };
+            let (size, filled) = (words.len() / 2, self.filled.get() + 1);
+            let first = (hash as usize & size.wrapping_sub(1)).wrapping_mul(2);
+            match words.chunk(first) {
+                Some([word, _]) if word.filled().is_none() && !is_crowded(filled, size) => {
+                    words.set_chunk(vm, first, [Ref::int(hash), key]);
+                    self.length.update(|length| length + 1);
+                    self.filled.set(filled);
+                }
+                Some([_, held]) if held.same(key) => {}
+                _ if self.add_anywhere(vm, hash, key) => words = self.words(),
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn add_anywhere(&self, vm: &Vm<'h>, hash: i64, key: Ref<'_, 'h>) -> bool {
+        match self.probe(vm, hash, key) {
+            Some(Place::Vacant(place)) => self.occupy(vm, place, hash, key).is_ok(),
+            found => found.is_some(),
+        }
     }
 
     fn growth(length: usize) -> usize {

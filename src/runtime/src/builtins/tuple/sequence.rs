@@ -1,7 +1,8 @@
 //! What tuples, lists and the other containers have in common.
 
 use crate::builtins::slice::{Bound, Stride, Subscript, position};
-use crate::object::{SHORT, quick_eq, sequence_items};
+use crate::builtins::str::is_own_literal;
+use crate::object::{FEW, SHORT, quick_eq, sequence_items};
 use crate::prelude::*;
 
 /// Defines the six comparison slots from one `fn(vm, op, this, other)`.
@@ -60,7 +61,8 @@ pub fn join_reprs<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, brackets: [&str; 2]) 
         Some(_) => crate::object::Iter::Sequence(iterable.own(vm), 0),
         None => vm.iterate(iterable)?,
     };
-    let (mut text, mut separator) = (Wtf8Buf::from(brackets[0]), "");
+    let (mut text, mut separator) = (Wtf8Buf::with_capacity(96), "");
+    text.push_str(brackets[0]);
     while let Some(item) = items.next(vm)? {
         text.push_str(std::mem::replace(&mut separator, ", "));
         push_repr(vm, &mut text, &item)?;
@@ -72,6 +74,14 @@ pub fn join_reprs<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, brackets: [&str; 2]) 
 pub fn push_repr<'h>(vm: &mut Vm<'h>, text: &mut Wtf8Buf, value: &Obj<'h>) -> Res<'h, ()> {
     match value.as_int() {
         Some(n) => text.push_str(itoa::Buffer::new().format(n)),
+        None if let Some(plain) =
+            vm.exact::<Str>(value).filter(|plain| plain.len() < SHORT && is_own_literal(plain)) =>
+        {
+            text.reserve(plain.as_bytes().len() + 4);
+            text.push_str("'");
+            text.push_wtf8(plain.text());
+            text.push_str("'");
+        }
         None => text.push_wtf8(vm.repr(value)?.get(vm).text()),
     }
     vm.reserve(text.len())
@@ -121,6 +131,12 @@ fn build<'h>(
     };
     fill(vm, items_of(vm, &built));
     Ok(built)
+}
+
+/// A new list or tuple, as `model` is, of `items` that are too few to need room made for them.
+#[inline]
+fn build_small<'a, 'h: 'a>(vm: &Vm<'h>, model: &Obj<'h>, items: impl ExactSizeIterator<Item = Ref<'a, 'h>>) -> Res<'h> {
+    if model.is::<List>() { vm.new_list(items).into_obj(vm) } else { vm.new_tuple(items).into_obj(vm) }
 }
 
 pub fn read_subscript<'h>(vm: &mut Vm<'h>, sequence: &Obj<'h>, key: &Obj<'h>) -> Res<'h, Subscript> {
@@ -233,6 +249,9 @@ impl<'h> Sequence {
                 if vm.exact::<Tuple>(this).is_some_and(|tuple| stride(vm).range() == Some(0..tuple.len())) {
                     return Ok(this.own(vm));
                 }
+                if let (items, few @ Stride { count: ..FEW, .. }) = (items_of(vm, this), stride(vm)) {
+                    return build_small(vm, this, few.positions().map(|at| items.at(at).get()));
+                }
                 build(
                     vm,
                     this,
@@ -274,12 +293,11 @@ impl<'h> Sequence {
             return Ok(this.own(vm));
         }
         if let Some(only) = items_of(vm, this).get(0).filter(|_| items_of(vm, this).len() == 1 && times < SHORT) {
-            let copies = std::iter::repeat_n(only, times);
-            return if this.is::<List>() {
-                vm.new_list(copies).into_obj(vm)
-            } else {
-                vm.new_tuple(copies).into_obj(vm)
-            };
+            return build_small(vm, this, std::iter::repeat_n(only, times));
+        }
+        if let count @ ..FEW = items_of(vm, this).len().saturating_mul(times) {
+            let mut cycle = items_of(vm, this).iter().cycle();
+            return build_small(vm, this, (0..count).map(|_| cycle.next().unwrap_or(Ref::NONE)));
         }
         let count = |vm: &Vm<'h>| items_of(vm, this).len().saturating_mul(times);
         build(vm, this, count, |vm, places| {
