@@ -193,16 +193,19 @@ impl<'a, 'h> Fields<'a, 'h> {
         let value = value.value();
         if heap.counts() {
             // A count that would overflow panics, so nothing is released until all are taken.
-            self.iter().for_each(|_| heap.retain_count(value));
-            self.iter().rev().for_each(|old| heap.release_count(old.value()));
+            if value.is_object() {
+                self.iter().for_each(|_| heap.retain_count(value));
+            }
+            if self.has_objects() {
+                self.iter().rev().for_each(|old| heap.release_count(old.value()));
+            }
         }
         self.overwrite(heap, |_| self.slots.iter().for_each(|slot| slot.set(value)));
     }
 
-    /// It has no branch inside a stretch, so that the compiler can test several fields at once.
     #[inline]
     fn has_objects(self) -> bool {
-        self.slots.chunks(64).any(|stretch| stretch.iter().fold(false, |found, slot| found | slot.get().is_object()))
+        Value::any_is_object(self.slots)
     }
 
     /// Stores the contents of `source`, which is as long and may overlap.

@@ -360,6 +360,16 @@ impl Object {
         }
     }
 
+    /// Whether any of its [fields](Self::fields) refers to an object.
+    #[inline(never)]
+    pub fn has_children(self) -> bool {
+        let words = self.field_words();
+        // SAFETY: these words of the object hold values.
+        Value::any_is_object(unsafe {
+            std::slice::from_raw_parts(self.word(words.start).address().cast(), words.len())
+        })
+    }
+
     /// The words that hold values, the class aside.
     #[inline(always)]
     pub fn fields(self) -> impl DoubleEndedIterator<Item = Slot> {

@@ -83,6 +83,14 @@ impl Value {
         self.0 & 7 == 0
     }
 
+    /// Whether any of `slots` points to an object.
+    #[inline]
+    pub(crate) fn any_is_object(slots: &[std::cell::Cell<Self>]) -> bool {
+        // Only a tag of zero borrows. With no branch inside a stretch, the compiler can test several at once.
+        let borrows = |found: u64, slot: &std::cell::Cell<Self>| found | (slot.get().0 & 7).wrapping_sub(1);
+        slots.chunks(64).any(|stretch| stretch.iter().fold(0, borrows) > 7)
+    }
+
     /// The object pointed to, if any.
     ///
     /// # Safety

@@ -141,6 +141,32 @@ settled(called, [(functools.cache(abs), -1)], (log.append, 1), (abs, -2), (lambd
 print(len(log))
 
 
+def with_constants(a):
+    b = a
+    b *= 2
+    return b, a * 3, outcome(lambda: (a + 1, a - 1, a & 1, a % 2, a // -2, a >> 1, -a, ~a))
+
+
+settled(with_constants, [(5,)], (2**62,), ("ab",), ([1],), (1.5,), (None,), (-(2**62),))
+
+
+def starred(items):
+    first, *middle, last = items
+    items, *rest = items
+    return f"{first!r}{middle!r}", last, rest
+
+
+settled(starred, [([1, "b", 3],)], ((1, 2),), ([1],), ("abc",), ({1: 2, 3: 4},), (5,))
+print(len(starred(list(range(100_000)))[2]))
+
+
+def made(kind, value):
+    return kind(key=value)
+
+
+settled(made, [(dict, 1)], (int, 1), (Base, 1), (type("Table", (dict,), {}), 2), (type, 3))
+
+
 def displays(a, b):
     return len({a, b}), {a: b, b: a}, len({k for k in (a, b)})
 

@@ -25,10 +25,16 @@ fn subtype_traverse(object: Object, mut visit: impl FnMut(Slot)) {
     traverse_fields(object, visit);
 }
 
+/// So many fields are likely to be a list of numbers, which is quicker to rule out than to go through.
+const LONG_WORDS: usize = 64;
+
 /// Releases what an object holds, its class aside.
 #[inline(always)]
 fn subtype_clear(object: Object, mut release: impl FnMut(Object)) {
     let (words, is_backwards) = (object.field_words(), Python::releases_backwards(object.descriptor()));
+    if words.len() >= LONG_WORDS && !object.has_children() {
+        return;
+    }
     let (mut word, end, step) =
         if is_backwards { (words.end - 1, words.start - 1, usize::MAX) } else { (words.start, words.end, 1) };
     while word != end {

@@ -11,6 +11,9 @@ use super::stack::{Destination, Exit, Row};
 use crate::object::{Body, Def, Function, Instance, Method, NativeDescriptor, NativeFn, NativeFunction, Wrapper};
 use crate::prelude::*;
 
+/// So many arguments of a native function may lie on the native stack.
+const LENT_ARGUMENTS: usize = 4;
+
 impl<'h> Vm<'h> {
     /// `callee(*args)`.
     pub fn call(&mut self, callee: &Obj<'h>, args: &[&Obj<'h>]) -> Res<'h> {
@@ -350,6 +353,12 @@ impl<'h> Vm<'h> {
     {
         if args.len() == 0 {
             return function(self, std::slice::from_ref(first), None);
+        }
+        if self.counts() && args.len() < LENT_ARGUMENTS {
+            let (mut values, count) = ([first.value(); LENT_ARGUMENTS], 1 + args.len());
+            values[1..].iter_mut().zip(args).for_each(|(value, arg)| *value = arg.value());
+            // SAFETY: under counting nothing moves, and the caller's roots outlive these copies of them.
+            return function(self, unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), count) }, names);
         }
         let top = self.top();
         let row = self.push_registers(1 + args.len())?;

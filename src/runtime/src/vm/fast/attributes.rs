@@ -278,6 +278,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         Ok(())
     }
 
+    #[inline(always)]
+    pub unsafe fn delete_attr(&mut self, obj: Src, name: u32) -> Step {
+        self.save_pc();
+        let (object, name) = (self.rooted(obj.reg()), self.name(name));
+        let result = self.vm.delete_attr(object, name);
+        self.conclude(result, [obj])
+    }
+
     /// `guard` is the word for `__dict__`, or zero if there is none.
     #[inline(always)]
     pub unsafe fn load_method(&mut self, guard: u8, dst: Reg, obj: Src, index: u16, name: u32, version: u32) -> Step {

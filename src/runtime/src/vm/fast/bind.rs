@@ -57,6 +57,11 @@ fn take_bit(set: &mut u64) -> Option<usize> {
     Some(index)
 }
 
+/// Calls the class that `args` starts with, which [is native](Vm::is_native_class).
+fn call_class<'h>(vm: &mut Vm<'h>, args: &[Obj<'h>], names: Option<&Obj<'h, Tuple<'h>>>) -> Res<'h> {
+    vm.type_call(args[0].cast().expect("the caller has seen that it is a type"), Args::new(vm, args, names))
+}
+
 /// The keyword arguments of a call. Only the first `count` of each array are set.
 struct Keywords {
     count: usize,
@@ -86,6 +91,10 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
                     let names = self.known::<Tuple>(self.peek(self.constant(constant)));
                     if let Some(function) = self.native_body(callee, has_self) {
                         return self.call_native_with(dst, callee, has_self, count.into(), function, names);
+                    }
+                    if !has_self && self.view(self.get(callee)).is_some_and(|class| self.vm.is_native_class(class)) {
+                        self.slot(callee.plus(1)).set(self.take(callee));
+                        return self.call_native_with(dst, callee, true, count.into(), call_class, names);
                     }
                     require(names.len() <= MAX_KEYWORDS)?;
                     while keywords.count < names.len() {

@@ -175,4 +175,25 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.release(sequence);
         Ok(())
     }
+
+    /// Unpacks a short list or tuple into so many targets `before` and `after` a starred one.
+    #[inline(always)]
+    pub unsafe fn unpack_star(&mut self, first: Reg, before: u16, after: u16, src: Src) -> Step {
+        let (items, length) = self.exact_sequence(self.read(src)).or_slow()?;
+        let starred = length.checked_sub(usize::from(before + after)).filter(|&count| count <= SHORT).or_slow()?;
+        let (list, rest) = self.allocate_list(starred)?;
+        for n in 0..starred {
+            rest.at(opaque(n)).set(self.retain(items.at(usize::from(before) + n).get()));
+        }
+        let sequence = self.own(src);
+        for n in 0..before {
+            self.finish_shared(first.plus(n), items.at(n.into()).get())?;
+        }
+        self.finish(first.plus(before), list.value())?;
+        for n in before..before + after {
+            self.finish_shared(first.plus(n + 1), items.at(usize::from(n) + starred).get())?;
+        }
+        self.release(sequence);
+        self.poll()
+    }
 }

@@ -132,8 +132,26 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         self.call_special(dst, method, [a, b], Exit::OPERATOR)
     }
 
+    /// The same, where the right operand is part of the instruction.
+    #[inline(always)]
+    pub unsafe fn binary_int(&mut self, op: BinaryOp, in_place: bool, dst: Reg, a: Src, b: i32) -> Step {
+        if TIER != WARM {
+            return self.arithmetic(op, dst, self.read(a), Value::wrapping_int(b.into()));
+        }
+        self.save_pc();
+        let (left, right) = (self.rooted(a.reg()), Handle::small(b));
+        let result = if in_place { self.vm.in_place(op, left, &right) } else { self.vm.binary(op, left, &right) };
+        self.deliver_result(dst, result, [a])
+    }
+
     #[inline(always)]
     pub unsafe fn unary(&mut self, op: UnaryOp, dst: Reg, src: Src) -> Step {
+        if TIER == WARM {
+            self.save_pc();
+            let operand = self.rooted(src.reg());
+            let result = self.vm.unary(op, operand);
+            return self.deliver_result(dst, result, [src]);
+        }
         let value = self.read(src);
         let result = match (op, value.as_int()) {
             (UnaryOp::Neg, Some(n)) => Value::int(-n),

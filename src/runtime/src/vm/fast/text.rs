@@ -54,6 +54,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
+    pub unsafe fn format_repr(&mut self, dst: Reg, src: Src) -> Step {
+        self.save_pc();
+        let value = self.rooted(src.reg());
+        let text = self.vm.repr(value).and_then(|text| self.vm.format(&text, self.vm.names.empty)).map(Handle::erase);
+        self.deliver_result(dst, text, [src])
+    }
+
+    #[inline(always)]
     pub unsafe fn format_by_spec(&mut self, dst: Reg, src: Src, spec: Src) -> Step {
         let (value, how) = (self.rooted(src.reg()), self.rooted(spec.reg()).cast().or_slow()?);
         self.save_pc();
