@@ -230,12 +230,15 @@ pub(super) fn divmod<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<
 
 /// The number that valid `text` spells in `radix`, unless it is long enough for a cleverer method.
 pub(super) fn parse<'h>(vm: &Vm<'h>, is_negative: bool, text: &[u8], radix: u32) -> Option<Res<'h>> {
-    let (radix, group) = (u64::from(radix), if radix == 10 { GROUP } else { u64::MAX.ilog(radix.into()) as usize });
-    let mut digits = (text.len() <= group * SCHOOL_DIGITS).then(Digits::new)?;
-    let unit = radix.pow(group as u32);
+    let group = if radix == 10 { GROUP } else { (63 / radix.next_power_of_two().ilog2()) as usize };
     let value = |letter: u8| u64::from(if letter <= b'9' { letter - b'0' } else { (letter | 0x20) - b'a' + 10 });
-    for letters in text.rchunks(group).rev() {
-        let mut carry = letters.iter().fold(0, |n, &letter| n * radix + value(letter));
+    let read = |letters: &[u8]| letters.iter().fold(0, |n, &letter| n * u64::from(radix) + value(letter));
+    if text.len() <= group {
+        return Some(build(vm, is_negative, &[read(text)]));
+    }
+    let mut digits = (text.len() <= group * SCHOOL_DIGITS).then(Digits::new)?;
+    let unit = u64::from(radix).pow(group as u32);
+    for mut carry in text.rchunks(group).rev().map(read) {
         digits.iter_mut().for_each(|digit| (*digit, carry) = digit.carrying_mul(unit, carry));
         digits.push(carry);
     }
