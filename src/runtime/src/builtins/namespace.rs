@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::descriptors::INSTANCE_DICT;
 use super::tuple::sequence::{comparisons, items_of, push_repr, repr_once};
 use super::{dict, tuple};
+use crate::object::Member;
 use crate::prelude::*;
 
 pub const NAMESPACE: TypeSpec = TypeSpec::new::<Namespace>("types.SimpleNamespace")
@@ -174,6 +175,7 @@ impl RecordSpec {
         define("__module__", self.module.into_obj(vm))?;
         define("__match_args__", names(self.items).into_obj(vm))?;
         define("_extra_fields", names(self.extras).into_obj(vm))?;
+        define("__slots__", names(self.extras).into_obj(vm))?;
         define("n_sequence_fields", count.into_obj(vm))?;
         define("n_fields", (count + self.extras.split_whitespace().count()).into_obj(vm))?;
         for (index, name) in self.items.split_whitespace().enumerate() {
@@ -224,16 +226,13 @@ impl<'h> Record {
             return Err(vm.type_error(format!("{name}() takes {wanted}-sequence ({given}-sequence given)")));
         }
         let record = tuple::instance_with(vm, cls, values.slice(..least))?;
-        if extras.is_empty() {
-            return Ok(record);
-        }
-        let fields = vm.new_dict_for(extras.len())?;
         for (index, extra) in extras.iter().filter_map(Ref::view::<Str>).enumerate() {
             let hidden = || values.get(names.iter().position(|name| name.same(extra))?);
             let value = values.get(least + index).or_else(|| dict?.get(vm).get_name(extra)).or_else(hidden);
-            fields.get(vm).set_name(vm, extra, value.unwrap_or(Ref::NONE))?;
+            if let Some(slot) = vm.resolve_str(cls.get(vm), extra).found(cls.get(vm)).and_then(Ref::view::<Member>) {
+                slot.field_of(vm, record.peek(vm))?.set(vm, value.unwrap_or(Ref::NONE));
+            }
         }
-        vm.replace_instance_dict(record.peek(vm), fields.peek(vm));
         Ok(record)
     }
 
@@ -245,13 +244,19 @@ impl<'h> Record {
         keyword_repr(vm, &vm.type_of(this).full_name(vm), pairs)
     }
 
-    /// The extras are in a dict, but as fixed as the items.
+    /// The extras are slots, but as fixed as the items.
     #[slot]
     fn __setattr__(vm: &Vm<'h>, _this: &Obj<'h>, _name: &Obj<'h>, _value: &Obj<'h>) -> Res<'h> {
         Err(vm.error(Builtin::AttributeError, "readonly attribute"))
     }
 
-    fn __reduce__(vm: &Vm<'h>, this: &Obj<'h>) -> Res<'h> {
-        (vm.class_of(this), (vm.new_tuple(items_of(vm, this).iter()), attributes(vm, this))).into_obj(vm)
+    fn __reduce__(vm: &mut Vm<'h>, this: &Obj<'h>) -> Res<'h> {
+        let (class, extras) = (vm.class_of(this), vm.new_dict()?);
+        let names: Vec<_> = field_names(vm, class.get(vm), "_extra_fields").iter().map(|name| name.root(vm)).collect();
+        for name in names.iter().filter_map(|name| name.cast()) {
+            let value = vm.get_attr(this, name)?;
+            extras.get(vm).set_name(vm, name.get(vm), value)?;
+        }
+        (class, (vm.new_tuple(items_of(vm, this).iter()), extras)).into_obj(vm)
     }
 }

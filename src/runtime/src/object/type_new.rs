@@ -103,7 +103,7 @@ impl<'h> Additions<'h> {
             Some(name) if name.is::<Str>() => vec![name],
             Some(names) => vm.collect(&names)?,
         };
-        if is_variable_size && !names.is_empty() {
+        if is_variable_size && !names.is_empty() && !base.same(vm.class(Builtin::Record)) {
             return Err(vm.type_error(format!(
                 "nonempty __slots__ not supported for subtype of '{}'",
                 base.get(vm).display_name()

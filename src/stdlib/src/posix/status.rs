@@ -44,20 +44,19 @@ fn stat_result<'h>(vm: &mut Vm<'h>, status: &Stat) -> Res<'h> {
         (status.st_mtime, status.st_mtime_nsec),
         (status.st_ctime, status.st_ctime_nsec),
     ];
-    let int = |n: i128| n.into_obj(vm);
-    let identity =
-        [st_mode.into(), st_ino.into(), st_dev.into(), st_nlink.into(), st_uid.into(), st_gid.into(), st_size.into()];
-    let exact = times.map(|(seconds, nanoseconds)| i128::from(seconds) * i128::from(SECOND) + i128::from(nanoseconds));
-    let values = vm.alloc::<List>(0)?;
-    let add = |value: Res<'h>| values.get(vm).push(vm, value?);
-    values.get(vm).reserve(vm, 19)?;
-    identity.into_iter().try_for_each(|n| add(int(n)))?;
-    times.iter().try_for_each(|&(seconds, _)| add(vm.new_int(seconds)))?;
-    times
-        .iter()
-        .try_for_each(|&(seconds, nanoseconds)| add(vm.new_float(seconds as f64 + nanoseconds as f64 * 1e-9)))?;
-    exact.into_iter().try_for_each(|n| add(int(n)))?;
-    [st_blksize.into(), st_blocks.into(), st_rdev.into()].into_iter().try_for_each(|n| add(int(n)))?;
+    let (whole, real) =
+        (|n: i128| n.into_obj(vm), |(seconds, rest): (i64, _)| vm.new_float(seconds as f64 + rest as f64 * 1e-9));
+    let exact = |(seconds, rest): (i64, _)| whole(i128::from(seconds) * i128::from(SECOND) + i128::from(rest));
+    let [accessed, modified, changed] = times;
+    #[rustfmt::skip]
+    let values = vm.new_tuple([
+        whole(st_mode.into())?, whole(st_ino.into())?, whole(st_dev.into())?, whole(st_nlink.into())?,
+        whole(st_uid.into())?, whole(st_gid.into())?, whole(st_size.into())?,
+        vm.new_int(accessed.0)?, vm.new_int(modified.0)?, vm.new_int(changed.0)?,
+        real(accessed)?, real(modified)?, real(changed)?,
+        exact(accessed)?, exact(modified)?, exact(changed)?,
+        whole(st_blksize.into())?, whole(st_blocks.into())?, whole(st_rdev.into())?,
+    ])?;
     record(vm, "stat_result", values)
 }
 

@@ -65,7 +65,8 @@ pub fn unsigned<'h, T: TryFrom<num_bigint::BigInt>>(vm: &mut Vm<'h>, number: &Ob
 
 /// An instance of the class `name` of `module`, which a [`RecordSpec`](namespace::RecordSpec) made.
 pub fn record<'h>(vm: &mut Vm<'h>, module: &str, name: &str, values: impl IntoObj<'h>) -> Res<'h> {
-    let module = vm.import(module)?;
+    let loaded = vm.modules.get(vm).get_name(vm.name(module).get(vm)).map(|module| module.root(vm));
+    let module = loaded.map_or_else(|| vm.import(module), Ok)?;
     let class = vm.get_attr(&module, vm.name(name))?;
     namespace::new_record(vm, &class, values)
 }

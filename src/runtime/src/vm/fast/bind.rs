@@ -176,7 +176,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
         self.end_call(dst, callee, usize::from(first) + count - 1, result)
     }
 
-    /// The native function that calling `callee` comes to, and its first argument or nothing. It is no class.
+    /// The native function that calling `callee` comes to, and its first argument or nothing.
     #[inline(always)]
     unsafe fn native_target(&self, callee: Value) -> Option<(NativeFn, Value)> {
         let (def, first) = match self.view::<NativeFunction>(callee) {
@@ -185,6 +185,9 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
             Some(native) => (native.def(), Value::EMPTY),
             None if self.peek(callee).kind() == Some(Descriptor::TAGGED_KIND) => {
                 (self.vm.slot(self.peek(callee), TypeSlot::Call)?, callee)
+            }
+            None if self.view(callee).is_some_and(|class| self.vm.is_native_class(class)) => {
+                return Some((call_class, callee));
             }
             None => return None,
         };

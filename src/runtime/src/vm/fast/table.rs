@@ -92,10 +92,9 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::StoreCell { cell, src }, [] => m.store_cell(m.get(cell), src),
         Op::LoadFree { dst, cell }, warm => m.load_cell(dst, m.free_cell(cell)),
         Op::StoreFree { cell, src }, [] => m.store_cell(m.free_cell(cell), src),
-        Op::LoadGlobal { guard, dst, index, name, version }, [] | Builtin => m.load_global(guard, dst, index, name, version),
+        Op::LoadGlobal { guard, dst, index, name, version }, [] | Builtin => m.load_variable(true, guard, dst, index, name, version),
         Op::StoreGlobal { src, index, name, version }, [] => m.store_global(src, index, name, version),
-        Op::LoadName { guard, dst, index, name, version }, [] | Builtin =>
-            m.at_module_level().and_then(|()| m.load_global(guard, dst, index, name, version)),
+        Op::LoadName { guard, dst, index, name, version }, [] | Builtin => m.load_variable(false, guard, dst, index, name, version),
         Op::StoreName { src, index, name, version }, [] => m.store_name(src, index, name, version),
 
         Op::LoadAttr { dst, obj, index, name, version }, [obj] | Lookup | Polymorphic => m.load_attr(dst, obj, index, name, version),

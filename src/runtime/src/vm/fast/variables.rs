@@ -7,6 +7,7 @@ use super::machine::{Machine, OrSlow, Step, Stop, WARM, require};
 use super::{Form, Instruction};
 use crate::object::{CellObject, DictEntries, Function};
 use crate::prelude::*;
+use crate::vm::reference::variables;
 
 /// The `guard` of a global's cache when the name is a built-in one. The version of
 /// `builtins` is then the second to check.
@@ -65,12 +66,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     /// Whether the namespace is the globals, so that a name means a global.
     #[inline(always)]
-    pub unsafe fn at_module_level(&self) -> Step {
+    unsafe fn at_module_level(&self) -> Step {
         require(self.get(Reg(0)) == self.globals().value())
     }
 
     #[inline(always)]
-    pub unsafe fn load_global(&mut self, guard: u8, dst: Reg, mut index: u32, name: u32, version: u32) -> Step {
+    unsafe fn load_global(&mut self, guard: u8, dst: Reg, mut index: u32, name: u32, version: u32) -> Step {
         let (globals, builtins) = (self.globals(), self.vm.builtins.get(self.vm));
         // The form follows the guard.
         let mut is_builtin = if TIER == WARM { guard == BUILTIN } else { Self::does(Form::Builtin) };
@@ -82,6 +83,31 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         let holder = if is_builtin { builtins } else { globals };
         self.finish_shared(dst, self.item::<DictEntries>(holder.entries().get(), index as usize).get())
+    }
+
+    /// What the cache cannot serve, such as a class's name or other built-ins, the warm tier looks up.
+    #[inline(always)]
+    pub unsafe fn load_variable(
+        &mut self,
+        is_global: bool,
+        guard: u8,
+        dst: Reg,
+        index: u32,
+        name: u32,
+        version: u32,
+    ) -> Step {
+        let level = if is_global { Ok(()) } else { self.at_module_level() };
+        let step = if level.is_ok() { self.load_global(guard, dst, index, name, version) } else { level };
+        if !self.is_for_library(&step) {
+            return step;
+        }
+        let (namespace, name) = (self.rooted(Reg(0)), self.name(name));
+        let value = if is_global {
+            variables::load_global(self.vm, name)
+        } else {
+            variables::load_name(self.vm, namespace, name)
+        };
+        self.deliver_result(dst, value, [])
     }
 
     /// A name that is new to a module, or is a class's, has no cache.

@@ -7,7 +7,7 @@ mod exceptions;
 pub(super) mod intrinsics;
 mod loops;
 mod patterns;
-mod variables;
+pub(super) mod variables;
 
 use tenure_compile::{Capture, Conversion, Op, Reg, Src};
 

@@ -29,14 +29,14 @@ impl<'h> Vm<'h> {
     }
 }
 
-pub(super) fn load_global<'h>(vm: &mut Vm<'h>, name: &Obj<'h, Str<'h>>) -> Res<'h> {
+pub(in crate::vm) fn load_global<'h>(vm: &mut Vm<'h>, name: &Obj<'h, Str<'h>>) -> Res<'h> {
     if let Some(value) = find(vm, &vm.activation().function(vm).globals().root(vm), name)? {
         return Ok(value);
     }
     find(vm, &vm.current_builtins(), name)?.ok_or_else(|| not_defined(vm, name))
 }
 
-pub(super) fn load_name<'h>(vm: &mut Vm<'h>, namespace: &Obj<'h>, name: Name<'h>) -> Res<'h> {
+pub(in crate::vm) fn load_name<'h>(vm: &mut Vm<'h>, namespace: &Obj<'h>, name: Name<'h>) -> Res<'h> {
     find(vm, namespace, name)?.map_or_else(|| load_global(vm, name), Ok)
 }
 
