@@ -166,7 +166,10 @@ impl<'a, 'h> Fields<'a, 'h> {
             values.iter().for_each(|value| heap.retain_count(value.value()));
             fields.slots.iter().zip(values).for_each(|(slot, value)| heap.release_count(slot.replace(value.value())));
         } else if fields.holder.is_some_and(|holder| heap.has_slow_stores(holder)) {
-            (0..N).for_each(|index| fields.at(index).set(heap, values[index]));
+            values.into_iter().enumerate().for_each(
+                #[inline(always)]
+                |(index, value)| fields.at(index).set(heap, value),
+            );
         } else {
             fields.slots.iter().zip(values).for_each(|(slot, value)| slot.set(value.value()));
         }

@@ -12,6 +12,7 @@ use crate::prelude::*;
 /// Up to so many entries are searched one by one.
 const LINEAR: usize = 8;
 const _: () = assert!(tenure_compile::Op::MAX_RECORD <= LINEAR, "a record is built with no index");
+const SPARE_IN_COPY: usize = 4;
 const MAX_ENTRIES: usize = 1 << 30;
 /// In the index: a place whose entry has been deleted. A search goes past it, and a new key may take it.
 const VACATED: u32 = u32::MAX;
@@ -432,7 +433,9 @@ impl<'h> Dict<'h> {
 
     /// Gives this dict, which is empty, the items of `other`.
     pub fn fill_from(&self, vm: &Vm<'h>, other: &Self) -> Res<'h, ()> {
-        self.reserve(vm, other.len())?;
+        // A copy often gets a few more keys, which should not take new tables.
+        let spare = if other.len() > LINEAR { other.spare_room().min(SPARE_IN_COPY) } else { 0 };
+        self.reserve(vm, other.len() + spare)?;
         if other.len() < other.end() {
             return other.iter().try_for_each(|entry| self.add(vm, entry.hash, entry.key, entry.value));
         }

@@ -11,7 +11,7 @@ use crate::{Library, Python};
 
 fn with_vm(test: impl for<'h> FnOnce(&mut Vm<'h>)) {
     with_heap::<RefCount<Python>, _>(Config::default(), |heap| {
-        let mut vm = Vm::new(heap, Library(&[]), reference::run, |_| |_, _, _, _| unreachable!(), |_, _| false);
+        let mut vm = Vm::new(heap, Library(&[]), reference::run, |_, _| |_, _, _, _| unreachable!(), |_, _, _| false);
         test(vm.as_mut().unwrap());
         Ok::<_, tenure_gc::OutOfMemory>(())
     })
