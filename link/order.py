@@ -31,6 +31,8 @@ PROFILED = ["rc", "drc", "gen", "incgen", "marksweep"]
 SECONDS = 20
 # A program that uses a package counts as so many cases.
 PACKAGE_WEIGHT = 10
+# The rest are run by one or two cases, and stay with their modules.
+LISTED = 6000
 # A function comes first if it takes this share of the mean program's instructions.
 BUSY = 2e-5
 # A run of fewer instructions is mostly start-up, and counts for less.
@@ -99,7 +101,7 @@ def main(binary: str) -> None:
     common = sorted(users.keys() - busy, key=lambda line: (-users[line], line))
     modules = sorted(set(re.findall(r"13tenure_stdlib\d+_?[a-z_]{3}", listing)))
     groups = [f"_R*{mark}*" for mark in [*COLLECTORS.values(), *modules]]
-    print(*busy, *common, *groups, sep="\n")
+    print(*(busy + common)[:LISTED], *groups, sep="\n")
 
 
 if __name__ == "__main__":
