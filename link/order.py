@@ -33,8 +33,8 @@ SECONDS = 20
 PACKAGE_WEIGHT = 10
 # The rest are run by one or two cases, and stay with their modules.
 LISTED = 6000
-# A function comes first if it takes this share of the mean program's instructions.
-BUSY = 2e-5
+# A function comes first if it takes this share of the mean program's instructions, and so many cases run it.
+BUSY, COMMON = 2e-5, 40
 # A run of fewer instructions is mostly start-up, and counts for less.
 SHORT_RUN = 500_000_000
 
@@ -97,7 +97,8 @@ def main(binary: str) -> None:
                     users[line] += PACKAGE_WEIGHT if program.parent.name == "programs" else 1
                     shares[line] = shares.get(line, 0) + counts[symbol] / total / len(programs)
 
-    busy = sorted((line for line in users if shares[line] >= BUSY), key=lambda line: (-shares[line], line))
+    by_share = sorted(users, key=lambda line: (-shares[line], line))
+    busy = [line for line in by_share if shares[line] >= BUSY and users[line] >= COMMON]
     common = sorted(users.keys() - busy, key=lambda line: (-users[line], line))
     modules = sorted(set(re.findall(r"13tenure_stdlib\d+_?[a-z_]{3}", listing)))
     groups = [f"_R*{mark}*" for mark in [*COLLECTORS.values(), *modules]]

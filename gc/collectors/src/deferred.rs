@@ -135,7 +135,7 @@ unsafe impl<L: Language> Collector for Deferred<L> {
         let promoted = self.increment(cx, request.depth == Depth::Full);
         if request.depth == Depth::Full {
             let outcome = self.old.trace(cx, request);
-            self.schedule.restart(self.nursery.bytes_elsewhere(&cx.arena));
+            self.schedule.restart(cx, self.nursery.bytes_elsewhere(&cx.arena));
             return Some(Outcome { promoted_bytes: promoted.bytes, ..outcome });
         }
         let (outcome, freed) = (cx.promoted(promoted.objects, promoted.bytes), self.old.apply_decrements(cx));

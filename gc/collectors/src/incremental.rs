@@ -123,7 +123,7 @@ impl<L: Language> Incremental<L> {
         if !self.base.old.is_sweeping() {
             // What was born black may be garbage, so the heap does not get to grow in proportion to it.
             self.settled_bytes = self.base.old_bytes(cx);
-            self.base.schedule.restart(self.settled_bytes.saturating_sub(self.born_black.bytes));
+            self.base.schedule.restart(cx, self.settled_bytes.saturating_sub(self.born_black.bytes));
         }
     }
 }

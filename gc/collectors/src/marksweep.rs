@@ -65,7 +65,7 @@ unsafe impl<L: Language> Collector for MarkSweep<L> {
 
     fn collect(&mut self, cx: &mut Context, request: Request) -> Option<Outcome> {
         let outcome = self.space.collect::<L>(cx, request);
-        self.growth.restart(self.bytes_in_use(cx));
+        self.growth.restart_in(cx, self.bytes_in_use(cx));
         Some(outcome)
     }
 

@@ -4,6 +4,7 @@
 //! whole from this very compiler.
 
 use std::cell::OnceCell;
+use std::fmt;
 use std::rc::Rc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -33,7 +34,7 @@ pub fn from_image(image: &[u8], filename: &str) -> Option<Rc<Code>> {
 
 /// A [`Body`], or the place of one in the image of its [`Source`]. In an image it is a string of bytes, and so can be
 /// skipped.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct LazyBody {
     unpacked: OnceCell<Box<Body>>,
     /// The image never moves, and every copy of the source shares it.
@@ -67,6 +68,12 @@ impl LazyBody {
         let mut body: Box<Body> = body.expect("the image is whole");
         body.children.iter_mut().for_each(|child| Rc::make_mut(child).source = Rc::clone(source));
         body
+    }
+}
+
+impl fmt::Debug for LazyBody {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.unpacked().fmt(f)
     }
 }
 

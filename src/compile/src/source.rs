@@ -16,13 +16,19 @@ pub struct Position {
 pub type Span = (Position, Position);
 
 /// What all the code from one file shares.
-#[derive(Clone, Default, Debug)]
+#[derive(Clone, Default)]
 pub struct Source {
     pub filename: String,
     /// For tracebacks, if the program is in no file.
     pub unsaved_text: OnceCell<String>,
     /// What the code was loaded from, if it was not compiled.
     pub(crate) image: Rc<[u8]>,
+}
+
+impl std::fmt::Debug for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Source").field("filename", &self.filename).finish_non_exhaustive()
+    }
 }
 
 impl Source {

@@ -79,7 +79,7 @@ impl<L: Language> Generational<L> {
     pub(crate) fn collect_fully(&mut self, cx: &mut Context, request: Request) -> Outcome {
         let (promoted, _) = self.scavenge(cx, request.cause, Sequel::Full);
         let outcome = self.old.collect::<L>(cx, request);
-        self.schedule.restart(self.old_bytes(cx));
+        self.schedule.restart(cx, self.old_bytes(cx));
         Outcome { promoted_bytes: promoted.bytes, ..outcome }
     }
 

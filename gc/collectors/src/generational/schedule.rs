@@ -1,7 +1,7 @@
 //! When an old space is due for a trace.
 
 use tenure_gc::space::Growth;
-use tenure_gc::{Setting, Settings, Unit};
+use tenure_gc::{Context, Setting, Settings, Unit};
 
 /// `PATIENCE` treats a smaller heap as having this size, since collecting it would free little.
 const SMALL_HEAP_BYTES: usize = 16 << 20;
@@ -37,8 +37,8 @@ impl Schedule {
     }
 
     /// Notes the size that a trace left.
-    pub(crate) fn restart(&mut self, old_bytes: usize) {
-        self.growth.restart(old_bytes);
+    pub(crate) fn restart(&mut self, cx: &Context, old_bytes: usize) {
+        self.growth.restart_in(cx, old_bytes);
         self.allocated = 0;
     }
 }

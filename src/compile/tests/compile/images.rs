@@ -8,7 +8,20 @@ use crate::{SAMPLE, all_code, module};
 fn an_image_restores_every_field() {
     let code = module(SAMPLE);
     let restored = from_image(&to_image(&code), &code.source.filename).unwrap();
+    // Looking for the nested code unpacks it.
+    assert_eq!(all_code(&restored).len(), all_code(&code).len());
     assert_eq!(format!("{restored:?}"), format!("{code:?}"));
+}
+
+#[test]
+fn a_body_stays_packed_until_it_is_read() {
+    let restored =
+        from_image(&to_image(&module(&format!("def f(): return '{}'", "x".repeat(10_000)))), "a.py").unwrap();
+    let function = &restored.children[0];
+    assert_eq!(&*function.name, "f");
+    assert!(restored.bytes() < 10_000);
+    assert_eq!(function.constants.len(), 1);
+    assert!(restored.bytes() > 10_000);
 }
 
 #[test]
