@@ -83,29 +83,35 @@ impl<L: Language> Suspects<L> {
         for &object in &self.objects {
             for_each_examined::<L>(object, |child| child.set_state(child.state().wrapping_sub(1)));
         }
-        // Mark what is reachable, restoring counts on the way. An object loses `SUSPECT` as soon as a
-        // count is restored to it, so a suspect with a count is held from outside.
+        // Go through them in order, which is that of memory, and restore the counts of what each one with a count
+        // holds. Only an object that has been passed over by then is followed out of turn.
+        const PASSED_OVER: u32 = u32::MAX;
         let mut alive = Vec::new();
-        for &root in &self.objects {
-            if root.has(SUSPECT) && root.state() > 0 {
-                root.change_flags(SUSPECT, Flags::NONE);
-                alive.push(root);
+        for &next in &self.objects {
+            if next.state() == 0 {
+                next.set_state(PASSED_OVER);
+                continue;
             }
-            while let Some(object) = alive.pop() {
+            let mut reached = Some(next);
+            while let Some(object) = reached {
+                object.change_flags(SUSPECT, Flags::NONE);
                 for_each_examined::<L>(
                     object,
                     #[inline(always)]
                     |child| {
                         child.retain();
-                        if child.has(SUSPECT) {
-                            child.change_flags(SUSPECT, Flags::NONE);
+                        if child.state() == 0 {
+                            child.retain();
                             push_work(&mut alive, child);
                         }
                     },
                 );
+                reached = alive.pop();
             }
         }
         for &object in self.objects.iter().filter(|object| object.has(SUSPECT)) {
+            // This undoes `PASSED_OVER`.
+            object.retain();
             for_each_examined::<L>(object, Object::retain);
         }
     }
