@@ -192,7 +192,8 @@ pub enum Intrinsic {
     MatchMapping,
     /// (subject, keys): a dict of the other items.
     MappingRest,
-    /// (subject, class, (positional count, keywords...)): a tuple of the attributes, or `None`.
+    /// (subject, class, (positional count, keywords...)): a tuple of the attributes, or `None`. With no
+    /// sub-patterns there is no third operand, and a match gives `True`.
     MatchClass,
     /// (name, lazy bound or constraints?, are constraints)
     TypeVar,

@@ -1,4 +1,5 @@
 # Each site runs long enough to settle on a handler, and then meets what that handler leaves to others.
+import collections
 import functools
 
 TURNS = 600
@@ -243,3 +244,88 @@ settled(
     ("a,b".split, [","], {}),
     (max, (1, 2), {1: 2}),
 )
+
+
+class Holder:
+    constant = Base(0)
+
+    def __init__(self):
+        self.callback = lambda: "callback"
+
+    @classmethod
+    def made(cls):
+        return cls.__name__
+
+    @staticmethod
+    def fixed():
+        return "fixed"
+
+
+class Heir(Holder):
+    pass
+
+
+class Tagged(str):
+    __slots__ = ("x",)
+
+
+def callback(o):
+    return o.callback()
+
+
+def made(o):
+    return o.made(), o.fixed(), type(o.made).__name__
+
+
+def constant(o):
+    return type(o.constant).__name__
+
+
+def bound_native(o):
+    append = o.append
+    return append(1), o.pop()
+
+
+def retag(o):
+    o.x = len(o)
+    return o.x
+
+
+emptied, moved = Holder(), Holder()
+del emptied.callback
+vars(moved).update(callback=lambda: "moved", made=lambda: "own", constant=1)
+for load in callback, made, constant:
+    settled(load, [(Holder(),)], (emptied,), (moved,), (Heir(),), (Heir,), (5,))
+    settled(load, [(Holder,)] if load is not callback else [(moved,)], (Heir,), (Holder(),))
+Holder.made, Holder.fixed = staticmethod(lambda: "now static"), classmethod(lambda cls: "now of a class")
+Base.__get__ = lambda self, instance, owner: "bound after all"
+print([outcome(load, each) for load in (made, constant) for each in (Holder(), Holder)])
+del Base.__get__
+settled(bound_native, [([],)], (bytearray(),), (collections.deque(),), ((),))
+Point = collections.namedtuple("Point", "w x")
+settled(field, [(Point(1, 2),)], (tuple.__new__(Point, [1]),), (Base(3),))
+settled(retag, [(Tagged("a"),), (Tagged("\N{SNOWMAN}" * 90),)], ("plain",))
+print(outcome(field, Tagged()))
+
+
+class Claims:
+    pass
+
+
+def is_text(o):
+    match o:
+        case str():
+            return "text", isinstance(o, str)
+        case [first, *_] | Point(first):
+            return "starts with", first
+        case Base(x=x) | {"x": x}:
+            return "has", x
+    return isinstance(o, str)
+
+
+settled(is_text, [(Claims(),), ("a",), (5,), ([4],), (Base(1),), ({"x": 2},)], (range(3),), ((),), (Tagged(),), (lacking,))
+Pretends = type("Pretends", (Claims,), {"__class__": str})
+Later = type("Later", (Claims,), {})
+settled(is_text, [(Later(),)])
+Later.__bases__ = (Pretends,)
+print(is_text(Later()))

@@ -106,6 +106,15 @@ impl<'a> Unit<'a> {
                     self.note_capture(Some(name), rest, captures);
                 }
             }
+            Pattern::MatchClass(class)
+                if class.arguments.patterns.is_empty() && class.arguments.keywords.is_empty() =>
+            {
+                self.scoped(|this| {
+                    let operands = [a, this.operand(&class.cls)];
+                    let verdict = this.intrinsic_in_temp(Intrinsic::MatchClass, &operands);
+                    this.jump_if_none(verdict, failed);
+                });
+            }
             Pattern::MatchClass(class) => {
                 let ast::PatternArguments { patterns, keywords, .. } = &class.arguments;
                 let mut seen = HashSet::default();

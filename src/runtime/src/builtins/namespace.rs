@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::descriptors::INSTANCE_DICT;
 use super::tuple::sequence::{comparisons, items_of, push_repr, repr_once};
 use super::{dict, tuple};
-use crate::object::Member;
+use crate::object::{Access, field_at};
 use crate::prelude::*;
 
 pub const NAMESPACE: TypeSpec = TypeSpec::new::<Namespace>("types.SimpleNamespace")
@@ -229,8 +229,11 @@ impl<'h> Record {
         for (index, extra) in extras.iter().filter_map(Ref::view::<Str>).enumerate() {
             let hidden = || values.get(names.iter().position(|name| name.same(extra))?);
             let value = values.get(least + index).or_else(|| dict?.get(vm).get_name(extra)).or_else(hidden);
-            if let Some(slot) = vm.resolve_str(cls.get(vm), extra).found(cls.get(vm)).and_then(Ref::view::<Member>) {
-                slot.field_of(vm, record.peek(vm))?.set(vm, value.unwrap_or(Ref::NONE));
+            let lookup = vm.resolve_str(cls.get(vm), extra);
+            if let Some(field) =
+                field_at(record.peek(vm), lookup.word()).filter(|_| lookup.access() == Access::PastItems)
+            {
+                field.set(vm, value.unwrap_or(Ref::NONE));
             }
         }
         Ok(record)

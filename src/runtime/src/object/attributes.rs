@@ -196,8 +196,14 @@ impl<'h> Vm<'h> {
         value: Option<&Obj<'h>>,
     ) -> Res<'h, bool> {
         let class = self.type_of(object);
-        let found =
-            self.resolve_str(class, name.get(self)).found(class).filter(|&found| self.is_data_descriptor(found));
+        let lookup = self.resolve_str(class, name.get(self));
+        if let (Access::PastItems, Some(value)) = (lookup.access(), value)
+            && let Some(field) = super::field_at(object.peek(self), lookup.word())
+        {
+            field.set(self, value);
+            return Ok(true);
+        }
+        let found = lookup.found(class).filter(|&found| self.is_data_descriptor(found));
         let Some(descriptor) = found.map(|found| found.root(self)) else { return Ok(false) };
         let slot = if value.is_some() { TypeSlot::Set } else { TypeSlot::Delete };
         match (self.slot(&descriptor, slot), value) {

@@ -43,6 +43,8 @@ impl TypeFlags {
     pub const PLAIN_LENGTH: Self = Self(1 << 39);
     /// It has the `__hash__` of `object`.
     pub const HASHES_BY_IDENTITY: Self = Self(1 << 40);
+    /// The `__class__` of its instances has been found to be itself, and its version is what it was then.
+    pub const TRUE_CLASS: Self = Self(1 << 41);
 
     pub(super) const INHERITED: Self =
         Self(Self::WEAKREFABLE.0 | Self::SEQUENCE.0 | Self::MAPPING.0 | Self::MATCH_SELF.0);

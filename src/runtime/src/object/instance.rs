@@ -23,7 +23,7 @@ layout! {
 
 /// The field that is `word` of `object` when its items are not counted, if it has one.
 #[inline(always)]
-pub(super) fn field_at<'a, 'h>(object: Ref<'a, 'h>, word: u16) -> Option<Field<'a, 'h>> {
+pub(crate) fn field_at<'a, 'h>(object: Ref<'a, 'h>, word: u16) -> Option<Field<'a, 'h>> {
     let (fields, descriptor) = (object.fields()?, object.descriptor()?);
     if descriptor.items() == Items::None {
         return usize::from(word)

@@ -33,8 +33,10 @@ pub enum Access {
     OfClass = 6,
     /// The class has nothing, or something that is no descriptor; and no such inline attribute.
     Plain = 7,
+    /// As `Field`, for a slot of an instance whose items come first and are not counted in `word`.
+    PastItems = 8,
     /// Anything else, a class with its own `__getattribute__` included.
-    General = 8,
+    General = 9,
 }
 
 /// What a class has for a name. It fits in a machine register.
@@ -65,6 +67,7 @@ impl Lookup {
             5 => Access::Unsure,
             6 => Access::OfClass,
             7 => Access::Plain,
+            8 => Access::PastItems,
             _ => Access::General,
         }
     }
@@ -214,9 +217,9 @@ impl<'h> Vm<'h> {
                 && class.is_subtype(self.class(descriptor.owner()).get(self))
         };
         let access = match found {
-            Some(_) if let Some(member) = slot.filter(|_| is_fixed_size) => {
+            Some(_) if let Some(member) = slot => {
                 word = member.word.get();
-                Access::Field
+                if is_fixed_size { Access::Field } else { Access::PastItems }
             }
             Some(found) if self.exact::<Property>(found).is_some() && has_no_hook => Access::Property,
             Some(found) if found.view().is_some_and(is_getter) && has_no_hook => Access::Getter,
@@ -299,6 +302,7 @@ impl<'h> Vm<'h> {
         let mut changed = smallvec::SmallVec::<[_; 8]>::from_slice(&[class]);
         while let Some(class) = changed.pop() {
             if class.version.replace(0) != 0 {
+                class.set_flags(TypeFlags::TRUE_CLASS, false);
                 class.constructor().clear(self);
                 class.methods().clear(self);
                 changed.extend(class.live_subclasses(self));

@@ -47,6 +47,7 @@ pub use dict::{Dict, DictEntries, Probe};
 pub use error::{Exception, Raised, Res};
 pub use function::Function;
 pub use instance::Instance;
+pub(crate) use instance::field_at;
 pub use iterate::{Cursor, Iter};
 pub use kinds::Builtin;
 pub use list::{Array, FEW, List, SHORT, Tuple, sequence_items};

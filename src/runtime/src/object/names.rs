@@ -98,7 +98,8 @@ names! {
     class "__class__" class_cell "__classcell__" class_dict_cell "__classdictcell__"
     class_getitem "__class_getitem__" dict "__dict__" doc "__doc__" format "__format__"
     import "__import__" init_subclass "__init_subclass__"
-    instancecheck "__instancecheck__" missing "__missing__" module "__module__" metaclass "metaclass" mro "mro" name "__name__"
+    instancecheck "__instancecheck__" match_args "__match_args__" missing "__missing__"
+    module "__module__" metaclass "metaclass" mro "mro" name "__name__"
     prepare "__prepare__" qualname "__qualname__" set_name "__set_name__" slots_attribute "__slots__"
     static_attributes "__static_attributes__" subclasscheck "__subclasscheck__" weakref "__weakref__"
 }

@@ -251,7 +251,7 @@ impl<'h> Vm<'h> {
 
     /// As [`is_real_instance`](Self::is_real_instance), unless `value` may claim another class.
     #[inline(always)]
-    fn quick_is_real_instance(&self, value: Ref<'_, 'h>, class: &Type<'h>) -> Option<bool> {
+    pub(crate) fn quick_is_real_instance(&self, value: Ref<'_, 'h>, class: &Type<'h>) -> Option<bool> {
         let actual = self.type_of(value);
         if actual.is_subtype(class) {
             return Some(true);
@@ -296,7 +296,15 @@ impl<'h> Vm<'h> {
     /// Whether the `__class__` of an instance of `class` is that.
     #[inline(always)]
     fn has_true_class(&self, class: &Type<'h>) -> bool {
-        self.resolve(class, self.names.class).access() == Access::Getter
+        class.has(TypeFlags::TRUE_CLASS) || self.look_for_true_class(class)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn look_for_true_class(&self, class: &Type<'h>) -> bool {
+        let is_true = self.resolve(class, self.names.class).access() == Access::Getter;
+        class.set_flags(TypeFlags::TRUE_CLASS, is_true && class.version.get() != 0);
+        is_true
     }
 
     /// `type.__subclasscheck__`.

@@ -267,13 +267,6 @@ impl<'h> Vm<'h> {
         self.slot(this, slot).map(|def| self.call_binary(def, slot, this, other)).transpose()
     }
 
-    /// The slot dispatcher: calls the special method for `slot`.
-    pub fn dispatch(&mut self, slot: TypeSlot, this: &Obj<'h>, args: &[&Obj<'h>]) -> Res<'h> {
-        let name = self.names.slots[slot as usize];
-        self.check_stack("")?;
-        self.call_special(this, name, args)?.ok_or_else(|| self.no_attribute(this, name))
-    }
-
     /// Calls a slot as the method that it appears as; `args` starts with the receiver.
     pub(crate) fn call_slot_wrapper(&mut self, def: &Def, args: Args<'_, 'h>) -> Res<'h> {
         let third_is_optional =

@@ -99,6 +99,17 @@ impl<'h> Vm<'h> {
         self.invoke_other(callee, first, args, names)
     }
 
+    /// The slot dispatcher: calls the special method for `slot`.
+    #[inline(never)]
+    pub fn dispatch<const N: usize>(&mut self, slot: TypeSlot, this: &Obj<'h>, args: &[&Obj<'h>; N]) -> Res<'h> {
+        let name = self.names.slots[slot as usize];
+        self.check_stack("")?;
+        if self.push_special_frame(name, this, args).is_some() {
+            return (self.run)(self);
+        }
+        self.call_special(this, name, args)?.ok_or_else(|| self.no_attribute(this, name))
+    }
+
     #[inline(never)]
     fn invoke_other<'a>(
         &mut self,

@@ -3,11 +3,14 @@
 use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Items, Object, Value};
 
-use super::machine::{Machine, OrSlow, Step, Stop, WARM, class_attribute, require};
-use super::search::{Found, find, find_method, find_replaceable, find_settable, find_super_method, settable_dict};
+use super::machine::{InFrame, Machine, OrSlow, Step, Stop, WARM, class_attribute, require};
+use super::search::{
+    Found, find, find_method, find_replaceable, find_settable, find_super_method, settable_dict, unwrap,
+};
 use super::{Form, Instruction};
 use crate::object::{Access, Array, Body, DictEntries, Function, Lookup, Method, NativeDescriptor, Probe, Property};
 use crate::prelude::*;
+use crate::vm::code::UNFILLED;
 use crate::vm::stack::Exit;
 
 impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
@@ -113,17 +116,28 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
     }
 
-    /// The attribute at `place` in the MRO of the class `obj`, if getting that still binds
-    /// nothing. The metaclass has the second version.
+    /// The attribute at `place` in the MRO of the class `obj`, unless a `__get__` has a say. The metaclass has the second
+    /// version.
     #[inline(always)]
-    unsafe fn held_by_class(&self, obj: Src, place: u16, version: u32) -> Option<Value> {
+    unsafe fn held_by_class(&self, obj: Src, place: u16, version: u32) -> Option<Found<'h>> {
         let class = self.view::<Type>(self.read(obj)).filter(|class| class.version.get() == version)?;
         let metaclass = self.class_of(self.object(class.value()));
         let value = self.peek(class_attribute(class, Lookup::unpack(place))).filled()?;
-        self.vm
-            .unbound(value)
-            .map(|value| value.value())
+        let found = self.vm.unbound(value).map(|value| Found::Value(value.value()));
+        found
+            .or_else(|| unwrap(self.vm, value, class))
             .filter(|_| metaclass.version.get() == self.instruction().second.version.get())
+    }
+
+    /// Ends a load that has `found` a value, or a method to call.
+    #[inline(always)]
+    unsafe fn give_found(&mut self, is_callee: bool, dst: Reg, obj: Src, found: Option<Found<'h>>) -> Step {
+        match found {
+            Some(Found::Value(value)) if is_callee => self.give_callee(dst, obj, value, Value::EMPTY),
+            Some(Found::Value(value)) => self.give(dst, obj, value),
+            Some(Found::Method { function, first }) if is_callee => self.give_callee(dst, obj, function, first),
+            _ => None.or_slow(),
+        }
     }
 
     /// The value of `entry` in the real `__dict__` of `obj`, if that has the `name`.
@@ -150,9 +164,25 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let held = match TIER {
             WARM if is_callee => return self.look_up_method(dst, obj, name),
             WARM => return self.look_up(dst, obj, name),
-            _ if Self::does(Form::OfClass) => self.held_by_class(obj, index, version).or_slow()?,
+            _ if Self::does(Form::OfClass) => {
+                return self.give_found(is_callee, dst, obj, self.held_by_class(obj, index, version));
+            }
+            _ if Self::does(Form::Unsure) => {
+                let (value, class) =
+                    (self.peek(self.inherited(obj, index, version)?), self.instance_of(obj, version)?.1);
+                let is_plain = !self.vm.type_of(value).has(TypeFlags::DESCRIPTOR);
+                let found = if is_plain { Some(Found::Value(value.value())) } else { unwrap(self.vm, value, class) };
+                return self.give_found(is_callee, dst, obj, found);
+            }
+            _ if Self::does(Form::Item) => {
+                let tuple = self.view::<Tuple>(self.instance_of(obj, version)?.0.value()).or_slow()?;
+                tuple.items().get(index.into()).or_slow()?.value()
+            }
             _ if Self::does(Form::OfDict) => self.held_in_dict(obj, index, name, version).or_slow()?,
             _ if Self::does(Form::Shared) => self.inherited(obj, index, version)?,
+            _ if Self::does(Form::Field) => Some(field(self.instance_of(obj, version)?.0, index))
+                .filter(|&value| value != Value::EMPTY)
+                .or_slow()?,
             _ if Self::does(Form::Property) => {
                 let property = self.view::<Property>(self.of_class(obj, index, version)?).or_slow()?;
                 return self.call_special(dst, property.getter().get().value(), [obj], Exit::PLAIN);
@@ -171,7 +201,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             }
             _ => return self.bind_method(dst, obj, self.inherited(obj, index, version)?, self.read(obj)),
         };
-        if is_callee { self.give_callee(dst, obj, held, Value::EMPTY) } else { self.give(dst, obj, held) }
+        self.give_found(is_callee, dst, obj, Some(Found::Value(held)))
     }
 
     /// `obj` and its class, if that has this `version`.
@@ -206,7 +236,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     unsafe fn bind_method(&mut self, dst: Reg, obj: Src, function: Value, first: Value) -> Step {
         if self.view::<Function>(function).is_none() {
-            let def = self.view::<NativeDescriptor>(function).filter(|_| Self::does(Form::Lookup)).or_slow()?.def();
+            require(Self::does(Form::Lookup) || Self::does(Form::Native))?;
+            let def = self.view::<NativeDescriptor>(function).or_slow()?.def();
             let method = self.vm.bind_native_method(def, self.peek(first));
             return self.deliver_result(dst, method, [obj]);
         }
@@ -314,10 +345,15 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         require(Self::does(Form::Lookup))?;
         let receiver = self.peek(self.read(obj));
         let class = self.vm.type_of(receiver);
-        let is_plain = TIER == WARM
-            && self.plain_method(receiver.value(), class, self.vm.resolve(class, self.name(name))).is_some();
-        let site = self.miss(class, is_plain)?;
-        let (callee, first) = find_method(self.vm, site, receiver, self.name(name));
+        let lookup = self.vm.resolve(class, self.name(name));
+        let site = self.miss(class, TIER == WARM && self.plain_method(receiver.value(), class, lookup).is_some())?;
+        if let Some(callee) = self.filled_field(receiver.value(), lookup) {
+            if let Some(site) = site {
+                site.hold(self.vm, Form::Field, lookup.word(), [class.version.get(), UNFILLED]);
+            }
+            return self.give_callee(dst, obj, callee, Value::EMPTY);
+        }
+        let (callee, first) = find_method(self.vm, site, receiver, self.name(name), lookup);
         if callee != Value::EMPTY {
             return self.give_callee(dst, obj, callee, first);
         }
@@ -326,7 +362,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let callee = self.vm.get_attr(object, name);
         let callee = self.outcome(callee)?;
         self.consume(obj);
-        self.finish(dst.plus(1), Value::EMPTY)?;
+        self.finish(dst.after(1), Value::EMPTY)?;
         self.deliver(dst, callee, [])
     }
 
@@ -336,9 +372,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.slot(dst).set(self.retain(callee));
         if is_receiver {
             let first = self.own(obj);
-            self.slot(dst.plus(1)).set(first);
+            self.slot(dst.after(1)).set(first);
         } else {
-            self.slot(dst.plus(1)).set(self.retain(first));
+            self.slot(dst.after(1)).set(self.retain(first));
             self.consume(obj);
         }
         Ok(())
@@ -347,7 +383,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// `index` holds the place of `__class__` in the MRO, of the class that has the method, and of the method.
     #[inline(always)]
     pub unsafe fn load_super_method(&mut self, dst: Reg, this: Src, index: u16, name: u32, version: u32) -> Step {
-        let (receiver, start) = (self.read(this), self.get(dst.plus(1)));
+        let (receiver, start) = (self.read(this), self.get(dst.after(1)));
         require(receiver.is_object() && self.get(dst) == self.vm.class(Builtin::Super).value())?;
         let class = self.class_of(self.object(receiver));
         let (method, first) = if let Some((_, index)) = self.recall(class, version, 0, index)
@@ -361,7 +397,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         };
         require(method != Value::EMPTY)?;
         self.finish_shared(dst, method)?;
-        self.finish_shared(dst.plus(1), first)?;
+        self.finish_shared(dst.after(1), first)?;
         self.consume(this);
         Ok(())
     }
@@ -380,7 +416,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         let first = self.own(obj);
         self.finish_shared(dst, method)?;
-        self.finish(dst.plus(1), first)
+        self.finish(dst.after(1), first)
     }
 }
 

@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use tenure_compile::{CodeFlags, Op, Reg, Src};
 use tenure_gc::{Collector, Descriptor, Direct, Value};
 
-use super::machine::{Machine, OrSlow, Places, Step, Stop, WARM, opaque, require};
+use super::machine::{InFrame, Machine, OrSlow, Places, Step, Stop, WARM, opaque, require};
 use crate::object::{Body, DictEntries, Function, Method, NativeDescriptor, NativeFn, NativeFunction};
 use crate::prelude::*;
 use crate::vm::code::Linked;
@@ -86,14 +86,14 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
             | Op::CallMethod { dst, callee, count }
             | Op::CallKeywords { dst, callee, count, .. } => {
                 let is_method = matches!(op, Op::CallMethod { .. } | Op::CallKeywords { method: true, .. });
-                let has_self = is_method && self.get(callee.plus(1)) != Value::EMPTY;
+                let has_self = is_method && self.get(callee.after(1)) != Value::EMPTY;
                 if let Op::CallKeywords { constant, .. } = op {
                     let names = self.known::<Tuple>(self.peek(self.constant(constant)));
                     if let Some(function) = self.native_body(callee, has_self) {
                         return self.call_native_with(dst, callee, has_self, count.into(), function, names);
                     }
                     if !has_self && self.view(self.get(callee)).is_some_and(|class| self.vm.is_native_class(class)) {
-                        self.slot(callee.plus(1)).set(self.take(callee));
+                        self.slot(callee.after(1)).set(self.take(callee));
                         return self.call_native_with(dst, callee, true, count.into(), call_class, names);
                     }
                     require(names.len() <= MAX_KEYWORDS)?;
@@ -170,7 +170,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
     ) -> Step {
         let (first, count, names) = (2 - u16::from(has_self), count + usize::from(has_self), names.root(self.vm));
         self.save_pc();
-        let row = self.row(callee.plus(first), count);
+        let row = self.row(callee.after(first), count);
         let result = function(self.vm, row.objects(), Some(&names));
         let result = self.outcome(result)?;
         self.end_call(dst, callee, usize::from(first) + count - 1, result)
@@ -218,7 +218,7 @@ impl<'h, C: Collector> Machine<'_, 'h, C, WARM> {
     #[inline(always)]
     unsafe fn native_body(&self, callee: Reg, has_self: bool) -> Option<NativeFn> {
         let def = if has_self {
-            let class = self.vm.type_of(self.peek(self.get(callee.plus(1))));
+            let class = self.vm.type_of(self.peek(self.get(callee.after(1))));
             self.view::<NativeDescriptor>(self.get(callee))
                 .filter(|method| method.owner() == class.nearest_native())?
                 .def()

@@ -4,7 +4,7 @@ use tenure_compile::{Capture, Intrinsic, Reg, Src};
 use tenure_gc::{Collector, Value};
 
 use super::Form;
-use super::machine::{Machine, OrSlow, Places, Step, Stop, WARM, class_attribute, opaque, require};
+use super::machine::{InFrame, Machine, OrSlow, Places, Step, Stop, WARM, class_attribute, opaque, require};
 use crate::object::{Array, Body, Function, Method, NativeDescriptor, NativeFunction};
 use crate::prelude::*;
 use crate::vm::CodeObject;
@@ -85,7 +85,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub unsafe fn call(&mut self, dst: Reg, callee: Reg, count: u16, is_method: bool) -> Step {
         self.burn()?;
         let (target, count) = (self.get(callee), usize::from(count));
-        let has_self = is_method && self.get(callee.plus(1)) != Value::EMPTY;
+        let has_self = is_method && self.get(callee.after(1)) != Value::EMPTY;
         // A site that calls callbacks meets both functions and bound methods.
         let does_functions = !Self::HAS_FORM || Self::does(Form::Defaults) || Self::does(Form::BoundMethod);
         if does_functions && self.view::<Function>(target).is_some() {
@@ -158,14 +158,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return Err(self.needs_binding());
         };
         self.expect(Form::NativeInstance);
-        self.slot(callee.plus(1)).set(self.take(callee));
+        self.slot(callee.after(1)).set(self.take(callee));
         self.call_native(dst, callee, 1, count + 1, function)
     }
 
     /// Calls a Python function with `count` registers, from the one that is `first` after `callee`.
     #[inline(always)]
     unsafe fn call_function(&mut self, dst: Reg, callee: Reg, first: u16, count: usize) -> Step {
-        let base = self.slot(callee.plus(first)).address();
+        let base = self.slot(callee.after(first)).address();
         let linked = self.admit(self.get(callee), base, count).map_err(|_| self.needs_binding())?;
         if linked.arity as usize != count {
             self.expect(Form::Defaults);
@@ -175,7 +175,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     unsafe fn call_bound(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
-        let (method, spare) = (self.view::<Method>(self.get(callee)).or_slow()?, self.slot(callee.plus(1)));
+        let (method, spare) = (self.view::<Method>(self.get(callee)).or_slow()?, self.slot(callee.after(1)));
         let function = method.function().get().value();
         let linked = self.admit(function, spare.address(), count + 1).map_err(|_| self.needs_binding())?;
         spare.set(self.retain(method.receiver().get().value()));

@@ -4,7 +4,7 @@ use tenure_compile::{Op, Reg};
 use tenure_gc::{Collector, Direct, Flags, Object, Value};
 
 use super::Instruction;
-use super::machine::{Machine, OrSlow, Step, opaque, require};
+use super::machine::{InFrame, Machine, OrSlow, Step, opaque, require};
 use crate::object::Instance;
 use crate::prelude::*;
 use crate::vm::code::Linked;
@@ -15,7 +15,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub unsafe fn construct(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
         let class = self.view::<Type>(self.get(callee)).or_slow()?;
         require(self.vm.has_plain_metaclass(class))?;
-        let (init, this) = (class.constructor().get().value(), self.slot(callee.plus(1)));
+        let (init, this) = (class.constructor().get().value(), self.slot(callee.after(1)));
         let linked = match init {
             Value::NONE if count == 0 => None,
             _ => Some(self.admit(init, this.address(), count + 1).map_err(|_| self.needs_binding())?),
@@ -24,7 +24,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.slot(callee).set(instance.value());
         if let Some(linked) = linked {
             this.set(instance.value());
-            let rest = self.do_opening_stores(instance, class, linked, callee.plus(1), count + 1);
+            let rest = self.do_opening_stores(instance, class, linked, callee.after(1), count + 1);
             // `rest` is in range, for the last instruction of any code is not a store.
             if !matches!((*rest).op.get(), Op::ReturnNone) {
                 self.retain(instance.value());
@@ -34,7 +34,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             }
             this.set(Value::EMPTY);
             for n in (0..count).rev() {
-                self.clear(callee.plus(2 + opaque(n) as u16));
+                self.clear(callee.after(2 + opaque(n) as u16));
             }
         }
         self.finish(dst, self.take(callee))?;
@@ -72,7 +72,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
                 && let Some(store) = stores.next()
             {
                 let is_argument = store.constant == Value::EMPTY;
-                let value = if is_argument { opaque(self.get(first.plus(store.argument.0))) } else { store.constant };
+                let value = if is_argument { opaque(self.get(first.after(store.argument.0))) } else { store.constant };
                 instance.word((words as u8).into()).set(self.retain(value));
                 (words, next) = (words >> u8::BITS, store.next);
             }

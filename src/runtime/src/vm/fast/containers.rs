@@ -4,7 +4,7 @@ use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Flags, Object, Value};
 
 use super::Form;
-use super::machine::{Machine, OrSlow, Places, Step, WARM, opaque, require};
+use super::machine::{InFrame, Machine, OrSlow, Places, Step, WARM, opaque, require};
 use crate::object::{Array, Body, DictEntries, SHORT};
 use crate::prelude::*;
 
@@ -43,7 +43,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     unsafe fn gather(&mut self, dst: Reg, (sequence, items): (Object, Places), first: Reg, count: u16) -> Step {
         for n in 0..count {
             // Short rows are the rule, and are quicker without the vector code of a long copy.
-            items.at(opaque(n).into()).set(self.take(first.plus(n)));
+            items.at(opaque(n).into()).set(self.take(first.after(n)));
         }
         self.deliver(dst, sequence.value(), [])
     }
@@ -68,7 +68,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         if let Some(keys) = keys.map(|keys| self.peek(self.constant(keys))) {
             for n in 0..count {
                 let key = self.item::<Tuple>(keys, opaque(n).into()).get();
-                self.write_entry(dict, n.into(), key, self.take(first.plus(n)));
+                self.write_entry(dict, n.into(), key, self.take(first.after(n)));
             }
         }
         self.finish(dst, dict.value())?;
@@ -170,7 +170,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             .or_slow()?;
         let sequence = self.own(src);
         for n in 0..count {
-            self.finish_shared(first.plus(n), items.at(opaque(n).into()).get())?;
+            self.finish_shared(first.after(n), items.at(opaque(n).into()).get())?;
         }
         self.release(sequence);
         Ok(())
@@ -187,11 +187,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         let sequence = self.own(src);
         for n in 0..before {
-            self.finish_shared(first.plus(n), items.at(n.into()).get())?;
+            self.finish_shared(first.after(n), items.at(n.into()).get())?;
         }
-        self.finish(first.plus(before), list.value())?;
+        self.finish(first.after(before), list.value())?;
         for n in before..before + after {
-            self.finish_shared(first.plus(n + 1), items.at(usize::from(n) + starred).get())?;
+            self.finish_shared(first.after(n + 1), items.at(usize::from(n) + starred).get())?;
         }
         self.release(sequence);
         self.poll()

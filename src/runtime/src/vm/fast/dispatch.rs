@@ -91,15 +91,20 @@ pub(super) unsafe fn handler<C: Collector, W: Work, const TIER: u8>(
             return if pc.is_null() { vm.stop } else { go_on(vm, pc, base, fuel - usize::from(fuel > 1)) };
         }
         let mut m = Machine::<C, TIER>::new(vm, pc, base, fuel);
-        match W::run(&mut m, (*pc).op.get()) {
-            Ok(()) if m.has_dying => free_and_go_on::<C>(m.vm, m.pc, m.base, m.fuel),
-            Ok(()) => go_on(m.vm, m.pc, m.base, m.fuel),
-            Err(Stop::Slow) if TIER != WARM => W::handle::<C, WARM>(m.vm, pc, base, fuel),
-            Err(Stop::Warm) if TIER != WARM => {
+        let Err(stop) = W::run(&mut m, (*pc).op.get()) else {
+            return match m.has_dying {
+                true => free_and_go_on::<C>(m.vm, m.pc, m.base, m.fuel),
+                false => go_on(m.vm, m.pc, m.base, m.fuel),
+            };
+        };
+        std::hint::cold_path();
+        match stop {
+            Stop::Slow if TIER != WARM => W::handle::<C, WARM>(m.vm, pc, base, fuel),
+            Stop::Warm if TIER != WARM => {
                 (*pc).handler.set(W::handle::<C, WARM> as Handler);
                 W::handle::<C, WARM>(m.vm, pc, base, fuel)
             }
-            Err(stop) => {
+            stop => {
                 m.save_pc();
                 if m.has_dying { free_and_stop::<C>(m.vm, stop) } else { stop }
             }

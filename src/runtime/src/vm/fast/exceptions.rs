@@ -3,7 +3,7 @@
 use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Value};
 
-use super::machine::{Machine, OrSlow, Step, require};
+use super::machine::{InFrame, Machine, OrSlow, Step, require};
 use crate::prelude::*;
 
 impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
@@ -18,12 +18,12 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
     #[inline(always)]
     pub unsafe fn enter_except(&mut self, exception: Reg) -> Step {
         let previous = self.replace_handled(self.retain(self.get(exception)));
-        self.finish(exception.plus(1), previous)
+        self.finish(exception.after(1), previous)
     }
 
     #[inline(always)]
     pub unsafe fn leave_except(&mut self, exception: Reg) -> Step {
-        let handled = self.replace_handled(self.take(exception.plus(1)));
+        let handled = self.replace_handled(self.take(exception.after(1)));
         self.release(handled);
         self.finish(exception, Value::EMPTY)
     }

@@ -17,14 +17,20 @@ pub(in crate::vm) enum Form {
     Lookup,
     /// A field or a method, of more classes than the site has room for.
     Polymorphic,
+    /// A callee that the instance has in a word of its own.
+    Field,
     /// An attribute that an instance gets from its class, and which binds to nothing.
     Shared,
+    /// The same, or a static or class method. What it binds to is checked each time.
+    Unsure,
     Property,
+    /// A field of a named tuple.
+    Item,
     /// An attribute that a built-in type computes.
     Getter,
     /// A method of an instance whose real `__dict__` has the keys that it had.
     PastDict,
-    /// An attribute of a class, which binds to nothing.
+    /// An attribute of a class, which binds to nothing or is a class method.
     OfClass,
     /// An attribute in a real `__dict__`, such as a module's.
     OfDict,
@@ -42,6 +48,7 @@ pub(in crate::vm) enum Form {
     Special,
     /// An iterator that [`step_in_place`](crate::builtins::iterators::step_in_place) knows.
     Steps,
+    Generator,
     /// A `yield` to native code that takes the value at once.
     Absorbed,
 

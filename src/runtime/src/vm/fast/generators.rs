@@ -7,6 +7,7 @@ use super::Form;
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
 use crate::object::Function;
 use crate::prelude::*;
+use crate::vm::code::Linked;
 use crate::vm::stack::Exit;
 use crate::vm::{Absorber, FrameObject, Generator, GeneratorState, Resumed};
 
@@ -25,7 +26,7 @@ pub(in crate::vm) unsafe fn wake<'h, C: Collector>(
     // There is always a top frame, if only the placeholder.
     let (pc, base) = ((*vm.thread.stack.memory.frame).pc, (*vm.thread.stack.memory.frame).base);
     let mut m = Machine::<C, WARM>::new(vm, pc.wrapping_sub(1), base, 0);
-    let entered = m.enter_generator(m.known(generator), Reg(0), None, Exit::GENERATOR | Exit::TO_NATIVE);
+    let entered = m.enter_generator(m.known(generator), Reg(0), Exit::GENERATOR | Exit::TO_NATIVE);
     if entered.is_ok() {
         m.frame().dst = absorber.cast();
     }
@@ -105,8 +106,8 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn send(&mut self, value: Reg, iter: Reg, to: i32) -> Step {
         self.burn()?;
-        if self.view::<Generator>(self.get(iter)).is_some() {
-            return self.resume(value, iter, Some(value));
+        if let Some(generator) = self.view(self.get(iter)) {
+            return self.send_down(generator, value);
         }
         self.warm()?;
         self.save_pc();
@@ -120,34 +121,85 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.poll().map_err(|_| Stop::PollAfterJump)
     }
 
-    /// Resumes the generator in `iter`, with what `sent` holds or `None`. What it yields goes to `dst`.
+    /// Sends what `value` holds to `generator`. Those that would only pass it on get [unloaded](Exit::UNLOADED) frames.
     #[inline(always)]
-    pub unsafe fn resume(&mut self, dst: Reg, iter: Reg, sent: Option<Reg>) -> Step {
-        self.enter_generator(self.view(self.get(iter)).or_slow()?, dst, sent, Exit::GENERATOR)
+    unsafe fn send_down(&mut self, mut generator: &'h Generator<'h>, mut value: Reg) -> Step {
+        let is_none = self.get(value) == Value::NONE;
+        let mut linked = self.admit_generator(generator, is_none)?;
+        let sent = self.take(value);
+        loop {
+            self.push_generator(generator, linked, value, Exit::GENERATOR);
+            if let (Op::Yield { delegated: true, .. }, Op::Send { value: next, iter, .. }) =
+                (self.site().get(), self.next_op())
+                && (TIER != WARM || self.frame().exit & Exit::OBSERVED == 0)
+                && let Some(delegate) = self.view(registers_of(generator).add(iter.index()).read())
+                && let Ok(its_code) = self.admit_generator(delegate, is_none)
+            {
+                self.frame().exit = Exit::GENERATOR | Exit::UNLOADED;
+                self.pc = self.pc.add(1);
+                (generator, linked, value) = (delegate, its_code, next);
+            } else {
+                return self.load_generator(generator, linked, sent);
+            }
+        }
+    }
+
+    /// Resumes the generator in `iter` with `None`. What it yields goes to `dst`.
+    #[inline(always)]
+    pub unsafe fn resume(&mut self, dst: Reg, iter: Reg) -> Step {
+        self.enter_generator(self.view(self.get(iter)).or_slow()?, dst, Exit::GENERATOR)
     }
 
     #[inline(always)]
-    unsafe fn enter_generator(&mut self, generator: &Generator<'h>, dst: Reg, sent: Option<Reg>, exit: u8) -> Step {
-        require(generator.accepts(sent.is_none_or(|sent| self.get(sent) == Value::NONE)))?;
+    unsafe fn enter_generator(&mut self, generator: &Generator<'h>, dst: Reg, exit: u8) -> Step {
+        let linked = self.admit_generator(generator, true)?;
+        self.push_generator(generator, linked, dst, exit);
+        self.load_generator(generator, linked, Value::NONE)
+    }
+
+    /// The code of `generator`, if this tier can send it `None` or, if not `is_none`, something else.
+    #[inline(always)]
+    unsafe fn admit_generator<'a>(&self, generator: &Generator<'h>, is_none: bool) -> Step<&'a Linked> {
+        require(generator.accepts(is_none))?;
         require(self.vm.thread.handled.is_none() && generator.handled().filled().is_none())?;
         require(TIER == WARM || generator.frame().filled().is_none())?;
         let function: &Function<'h> = self.known(generator.function().get());
         let (linked, base) = (self.linked(function).or_slow()?, self.vm.thread.stack.memory.top);
-        require(function.code().get().same(generator.code().get()) && self.has_room_for(linked, base))?;
-        if Direct::<C>::is_emptying_notable(self.vm) {
-            self.before_bulk_store(generator, linked.registers)?;
-        }
+        require(function.code().get().same(generator.code().get()) && self.has_room_for(linked, base)).map(|()| linked)
+    }
 
-        let sent = sent.map_or(Value::NONE, |sent| self.take(sent));
-        self.push_frame(function.value(), linked, base, dst, exit).generator = generator.value();
+    /// Goes into the frame of a `generator` that has been admitted, with its registers yet to be loaded.
+    #[inline(always)]
+    unsafe fn push_generator(&mut self, generator: &Generator<'h>, linked: &Linked, dst: Reg, exit: u8) {
+        let (function, base) = (generator.function().get().value(), self.vm.thread.stack.memory.top);
+        self.push_frame(function, linked, base, dst, exit).generator = generator.value();
         if let Some(object) = generator.mark_running(|| self.vm.depth()).filter(|_| TIER == WARM) {
             (self.frame().object, self.frame().exit) = (self.retain(object.value()), exit | Exit::OBSERVED);
         }
         self.pc = self.pc.wrapping_add(generator.index.get() as usize);
+    }
+
+    /// Loads the frame that has just been pushed. `sent` is the value of its `yield`, or `None` if it is new.
+    #[inline(always)]
+    unsafe fn load_generator(&mut self, generator: &Generator<'h>, linked: &Linked, sent: Value) -> Step {
         let (live, dst) =
             if let Op::Yield { live, dst, .. } = self.site().get() { (live, Some(dst)) } else { (linked.locals, None) };
-        move_values(registers_of(generator), self.base, live);
+        self.load_registers(generator, live);
         dst.map_or(Ok(()), |dst| self.finish(dst, sent))
+    }
+
+    #[inline(always)]
+    unsafe fn load_registers(&self, generator: &Generator<'h>, live: u16) {
+        if Direct::<C>::is_emptying_notable(self.vm) {
+            self.before_bulk_store(generator, live);
+        }
+        move_values(registers_of(generator), self.base, live);
+    }
+
+    /// The generator of the innermost frame.
+    #[inline(always)]
+    unsafe fn generator<'a>(&self) -> &'a Generator<'h> {
+        self.known(self.peek(self.frame().generator))
     }
 
     /// If native code has resumed the generator, the frame has its absorber, or null, for a destination.
@@ -171,10 +223,10 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     unsafe fn suspend(&mut self, src: Src, live: u16) -> Step {
         let optional = Exit::TO_NATIVE | if TIER == WARM { Exit::OBSERVED } else { 0 };
         require(self.frame().exit & !optional == Exit::GENERATOR && self.vm.thread.handled.is_none())?;
-        let (generator, exit): (&Generator<'h>, _) = (self.known(self.peek(self.frame().generator)), self.frame().exit);
+        let (generator, exit) = (self.generator(), self.frame().exit);
         let is_notable = |n| Direct::<C>::is_notable(self.vm, Value::EMPTY, self.get(Reg(n)));
         if C::WATCHES && self.object(generator.value()).has(Flags::WATCHED) && (0..live).any(is_notable) {
-            self.before_bulk_store(generator, live)?;
+            self.before_bulk_store(generator, live);
         }
         let (value, linked) = (self.own(src), self.linked(self.function()).or_slow()?);
         generator.mark_suspended(self.index_in(linked));
@@ -184,9 +236,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.known::<FrameObject>(self.peek(object)).set_place(0, generator.index.get() as usize - 1);
             self.release(object);
         }
-        let dst = self.pop_frame();
+        let mut dst = self.pop_frame();
         if exit & Exit::TO_NATIVE != 0 {
             return Err(Stop::Exit(value));
+        }
+        while self.frame().exit & Exit::UNLOADED != 0 {
+            self.generator().state.set(GeneratorState::Suspended as u8);
+            dst = self.pop_frame();
         }
         self.assign(dst, value);
         let (Op::ForIter { to, .. } | Op::Send { to, .. }) = self.site().get() else { return Ok(()) };
@@ -198,7 +254,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn exhaust(&mut self, src: Option<Src>) -> Step {
         self.stay_warm()?;
-        let generator: &Generator<'h> = self.known(self.peek(self.frame().generator));
+        let generator = self.generator();
         require(self.vm.thread.handled.is_none() && generator.frame().filled().is_none())?;
         let value = src.map_or(Value::NONE, |src| self.own(src));
         self.vm.cancel_cleanup(generator);
@@ -210,7 +266,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         if exit & Exit::TO_NATIVE != 0 {
             return Err(Stop::Exit(value));
         }
-        if let Op::Send { .. } = self.site().get() {
+        if let Op::Send { to, .. } = self.site().get() {
+            if self.frame().exit & Exit::UNLOADED != 0
+                && let Op::Yield { live, .. } = (*self.pc.offset(to as isize)).op.get()
+            {
+                self.frame().exit = Exit::GENERATOR;
+                self.load_registers(self.generator(), live);
+            }
             self.assign(dst, value);
         } else {
             self.release(value);
@@ -219,12 +281,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     }
 
     #[inline(always)]
-    unsafe fn before_bulk_store(&self, generator: &Generator<'h>, count: u16) -> Step {
+    unsafe fn before_bulk_store(&self, generator: &Generator<'h>, count: u16) {
         let object: Object = self.object(generator.value());
         if C::WATCHES && object.has(Flags::WATCHED) {
             let first = Generator::DESCRIPTOR.fixed_words();
             self.bulk_barrier(object, first..first + usize::from(count));
         }
-        Ok(())
     }
 }

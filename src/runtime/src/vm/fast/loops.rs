@@ -7,7 +7,7 @@ use tenure_compile::{Op, Reg, Src};
 use tenure_gc::{Collector, Value};
 
 use super::Form;
-use super::machine::{Machine, OrSlow, Step, Stop, require};
+use super::machine::{InFrame, Machine, OrSlow, Step, Stop, require};
 use crate::builtins::dict::views::{DictLoop, Part};
 use crate::builtins::iterators::{Item, step_in_place};
 use crate::builtins::range;
@@ -23,7 +23,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             || self.vm.is_exact(self.peek(iterable), Builtin::Generator)
             || is_prepared && self.vm.slot(self.peek(iterable), TypeSlot::Next).is_some()
         {
-            self.slot(iter.plus(1)).set(if is_sequence { Value::wrapping_int(0) } else { Value::EMPTY });
+            self.slot(iter.after(1)).set(if is_sequence { Value::wrapping_int(0) } else { Value::EMPTY });
             return self.mov(iter, src);
         }
         if let Some(steps) = range::small_steps(self.peek(iterable)) {
@@ -36,7 +36,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             return self.mov(iter, src);
         }
         self.stay_warm()?;
-        self.slot(iter.plus(1)).set(Value::EMPTY);
+        self.slot(iter.after(1)).set(Value::EMPTY);
         self.save_pc();
         let iterable = self.rooted(src.reg());
         let iterator = self.vm.iter(iterable);
@@ -58,20 +58,20 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub unsafe fn set_loop_state(&self, iter: Reg, [second, third]: [i64; 2]) {
-        self.slot(iter.plus(1)).set(Value::wrapping_int(second));
-        self.slot(iter.plus(2)).set(Value::wrapping_int(third));
+        self.slot(iter.after(1)).set(Value::wrapping_int(second));
+        self.slot(iter.after(2)).set(Value::wrapping_int(third));
     }
 
     #[inline(always)]
     pub unsafe fn for_iter(&mut self, dst: Reg, iter: Reg, to: i32) -> Step {
         self.burn()?;
-        let (source, state) = (self.get(iter), self.get(iter.plus(1)));
+        let (source, state) = (self.get(iter), self.get(iter.after(1)));
         let item = if source.as_int().is_some() {
             if state == Value::wrapping_int(0) {
                 return Ok(());
             }
-            self.slot(iter).set(Value::from_bits(source.bits().wrapping_add(self.get(iter.plus(2)).bits() - 1)));
-            self.slot(iter.plus(1)).set(Value::from_bits(state.bits() - 2));
+            self.slot(iter).set(Value::from_bits(source.bits().wrapping_add(self.get(iter.after(2)).bits() - 1)));
+            self.slot(iter.after(1)).set(Value::from_bits(state.bits() - 2));
             source
         } else if let Some(index) = state.as_int() {
             let Some((items, length)) = self.sequence(source) else {
@@ -83,13 +83,11 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             if index as usize >= length {
                 return Ok(());
             }
-            self.slot(iter.plus(1)).set(Value::from_bits(state.bits() + 2));
+            self.slot(iter.after(1)).set(Value::from_bits(state.bits() + 2));
             self.retain(items.at(index as usize).get())
         } else if self.view::<crate::vm::Generator>(source).is_some() {
-            // Other forms leave generators to the warm tier, and are the smaller for it.
-            require(!Self::HAS_FORM)?;
-            self.expect(Form::Plain);
-            return self.resume(dst, iter, None);
+            self.expect_if(Self::does(Form::Generator), Form::Generator)?;
+            return self.resume(dst, iter);
         } else {
             return self.for_next(dst, iter, to);
         };
@@ -100,7 +98,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     unsafe fn for_entry(&mut self, dst: Reg, iter: Reg, dict: &'h Dict<'h>, to: i32) -> Step {
         self.expect_if(Self::does(Form::Dict), Form::Dict)?;
-        let state = DictLoop::from_words([1, 2].map(|n| self.get(iter.plus(n)).bits() as i64 >> 1));
+        let state = DictLoop::from_words([1, 2].map(|n| self.get(iter.after(n)).bits() as i64 >> 1));
         require(dict.len() == state.length)?;
         let Some((number, entry)) = dict.next_entry(state.position) else { return Ok(()) };
         let remaining = state.remaining.checked_sub(1).or_slow()?;
@@ -116,9 +114,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     unsafe fn for_character(&mut self, dst: Reg, iter: Reg, to: i32) -> Step {
         self.expect_if(Self::does(Form::Text), Form::Text)?;
-        let (text, index) = (self.known::<Str>(self.peek(self.get(iter))), self.get(iter.plus(1)).bits() >> 1);
+        let (text, index) = (self.known::<Str>(self.peek(self.get(iter))), self.get(iter.after(1)).bits() >> 1);
         let Some(&byte) = text.bytes().get(index as usize) else { return Ok(()) };
-        self.slot(iter.plus(1)).set(Value::wrapping_int(index as i64 + 1));
+        self.slot(iter.after(1)).set(Value::wrapping_int(index as i64 + 1));
         self.finish_shared(dst, self.vm.latin1_char(byte).value())?;
         self.jump_if(true, to)
     }
@@ -159,7 +157,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         {
             self.retain(b);
             self.finish_shared(first, a)?;
-            self.finish(first.plus(1), b)?;
+            self.finish(first.after(1), b)?;
             return self.jump_if(true, to + 1);
         }
         let (pair, items) = self.allocate_tuple(2)?;

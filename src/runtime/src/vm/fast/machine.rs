@@ -71,6 +71,21 @@ impl<T> OrSlow<T> for Option<T> {
     }
 }
 
+pub(super) trait InFrame {
+    /// As [`Reg::plus`]. That it does not wrap lets the sum be part of an address.
+    ///
+    /// # Safety
+    /// That register is in the frame.
+    unsafe fn after(self, count: u16) -> Self;
+}
+
+impl InFrame for Reg {
+    #[inline(always)]
+    unsafe fn after(self, count: u16) -> Self {
+        Self(self.0.unchecked_add(count))
+    }
+}
+
 /// The word of a field of `object`.
 #[inline(always)]
 pub(super) fn word_of<'h, T: Layout<'h>>(object: &T, field: Field<'_, 'h>) -> usize {

@@ -28,6 +28,7 @@ mod loops;
 mod machine;
 mod natives;
 mod numbers;
+mod patterns;
 mod search;
 mod shortcuts;
 mod sites;

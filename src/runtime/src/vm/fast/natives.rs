@@ -3,7 +3,7 @@
 use tenure_compile::Reg;
 use tenure_gc::{Collector, Value};
 
-use super::machine::{Machine, OrSlow, Step, Stop, opaque, require};
+use super::machine::{InFrame, Machine, OrSlow, Step, Stop, opaque, require};
 use crate::object::{Body, Def, NativeDescriptor, NativeFn, NativeFunction};
 use crate::prelude::*;
 
@@ -14,7 +14,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let def = native.def();
         if def.slot == Some(TypeSlot::New) {
             // It is what a subclass's own has come to.
-            let class = self.view::<Type>(self.get(callee.plus(2))).filter(|_| count > 0);
+            let class = self.view::<Type>(self.get(callee.after(2))).filter(|_| count > 0);
             require(class.zip(native.receiver().view()).is_some_and(|(class, owner)| self.vm.can_make(owner, class)))?;
         }
         let function = match def.body {
@@ -23,7 +23,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         };
         let has_receiver = native.takes_receiver.get() && def.slot != Some(TypeSlot::New);
         if has_receiver {
-            self.slot(callee.plus(1)).set(self.retain(native.receiver().get().value()));
+            self.slot(callee.after(1)).set(self.retain(native.receiver().get().value()));
         }
         let (first, count) = (2 - u16::from(has_receiver), count + usize::from(has_receiver));
         match function {
@@ -36,9 +36,9 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn call_native_method(&mut self, dst: Reg, callee: Reg, first: u16, count: usize) -> Step {
         let descriptor = self.view::<NativeDescriptor>(self.get(callee)).or_slow()?;
-        let (def, class) = (descriptor.def(), self.vm.type_of(self.peek(self.get(callee.plus(first)))));
+        let (def, class) = (descriptor.def(), self.vm.type_of(self.peek(self.get(callee.after(first)))));
         if let Body::ClassMethod(function) = def.body {
-            let class = self.view::<Type>(self.get(callee.plus(first))).or_slow()?;
+            let class = self.view::<Type>(self.get(callee.after(first))).or_slow()?;
             require(class.nearest_native() == descriptor.owner())?;
             return self.call_native(dst, callee, first, count, function);
         }
@@ -54,19 +54,19 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn call_native_class(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
         require(self.vm.is_native_class(self.view(self.get(callee)).or_slow()?))?;
-        self.slot(callee.plus(1)).set(self.take(callee));
+        self.slot(callee.after(1)).set(self.take(callee));
         self.save_pc();
-        let row = self.row(callee.plus(1), count + 1);
+        let row = self.row(callee.after(1), count + 1);
         let instance = self.vm.call_type(row.objects());
         let instance = self.outcome(instance)?;
-        self.end_call(dst, callee.plus(1), count, instance)
+        self.end_call(dst, callee.after(1), count, instance)
     }
 
     /// Calls `function` with `count` registers, from the one that is `first` after `callee`.
     #[inline(always)]
     pub unsafe fn call_native(&mut self, dst: Reg, callee: Reg, first: u16, count: usize, function: NativeFn) -> Step {
         self.save_pc();
-        let row = self.row(callee.plus(first), count);
+        let row = self.row(callee.after(first), count);
         let result = function(self.vm, row.objects(), None);
         let result = self.outcome(result)?;
         self.end_call(dst, callee, usize::from(first) + count - 1, result)
@@ -76,7 +76,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     unsafe fn call_slot(&mut self, dst: Reg, callee: Reg, first: u16, count: usize, def: &Def) -> Step {
         self.save_pc();
-        let row = self.row(callee.plus(first), count);
+        let row = self.row(callee.after(first), count);
         let result = self.vm.call_slot_wrapper(def, Args::positional_only(row.objects()));
         let result = self.outcome(result)?;
         self.end_call(dst, callee, usize::from(first) + count - 1, result)

@@ -6,7 +6,7 @@ use tenure_gc::{Items, Value};
 use super::machine::{class_attribute, entry_word};
 use super::{Form, Instruction};
 use crate::builtins::namespace::TupleGetter;
-use crate::object::{Access, Body, Function, Lookup, NativeDescriptor, Property, Wrapper};
+use crate::object::{Access, Body, Function, Lookup, NativeDescriptor, Property, Wrapper, field_at};
 use crate::prelude::*;
 use crate::vm::code::UNFILLED;
 
@@ -55,7 +55,13 @@ fn bind<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>, instance: Option<Ref<'_, 'h>>, clas
         let applies = is_class_method && class.is_subtype(vm.class(native.owner()).get(vm));
         return applies.then_some(Found::Method { function: found.value(), first: class.value() });
     }
-    let wrapped = found.view::<Wrapper>()?.wrapped().filled()?;
+    unwrap(vm, found, class)
+}
+
+/// As [`bind`], if `found` is a static or class method.
+#[inline(always)]
+pub(super) fn unwrap<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>, class: &Type<'h>) -> Option<Found<'h>> {
+    let (wrapped, kind) = (found.view::<Wrapper>()?.wrapped().filled()?, found.class_word());
     if kind.same(vm.class(Builtin::StaticMethod)) {
         return Some(Found::Value(wrapped.value()));
     }
@@ -85,11 +91,11 @@ pub(super) fn find<'h>(
         Access::Unsure if vm.is_data_descriptor(class_ref(class, lookup)?) => None,
         Access::Field | Access::Method | Access::Plain | Access::Unsure => {
             let dict = real_dict(vm, object, class);
-            let site = site.filter(|_| lookup.access() != Access::Unsure && !has_items(object));
+            let site = site.filter(|_| class.dict_word.get() == 0 || !has_items(object));
             if let Some(dict) = dict
                 && let Some(entry) = dict.find_name(name.get(vm))
             {
-                if let (Some(site), Ok(entry)) = (site, entry.try_into()) {
+                if let (Some(site), Ok(entry), false) = (site, entry.try_into(), lookup.access() == Access::Unsure) {
                     site.hold(vm, Form::OfDict, entry, [class.version.get(), UNFILLED]);
                 }
                 return Some(Found::Value(entry_word(dict, entry * Dict::ENTRY_WORDS + 2)));
@@ -101,36 +107,40 @@ pub(super) fn find<'h>(
                 return Some(Found::Value(own.value()));
             }
             let found = class_ref(class, lookup)?;
-            if let (Some(site), Some(place), None) = (site, lookup.place(), dict) {
-                let versions = [class.version.get(), UNFILLED];
-                match lookup.access() {
-                    Access::Method if found.is::<Function>() => site.hold(vm, Form::Bound, place, versions),
-                    Access::Plain => site.hold(vm, Form::Shared, place, versions),
-                    _ => {}
-                }
+            let bound = match lookup.access() {
+                Access::Plain => Found::Value(found.value()),
+                _ => bind(vm, found, Some(object), class)?,
+            };
+            if let (Some(site), Some(place), None, 0) = (site, lookup.place(), dict, lookup.word()) {
+                let form = match lookup.access() {
+                    Access::Method if found.is::<Function>() => Form::Bound,
+                    Access::Method => Form::Native,
+                    Access::Plain => Form::Shared,
+                    _ => Form::Unsure,
+                };
+                site.hold(vm, form, place, [class.version.get(), UNFILLED]);
             }
-            if lookup.access() == Access::Plain {
-                Some(Found::Value(found.value()))
-            } else {
-                bind(vm, found, Some(object), class)
-            }
+            Some(bound)
         }
         Access::OfClass => {
             let target = object.view::<Type>()?;
             let lookup = vm.resolve(target, name);
             let value = class_ref(target, lookup)?;
-            let Some(value) = vm.unbound(value).map(|value| value.value()) else {
-                return bind(vm, value, None, target);
-            };
+            let found = vm.unbound(value).map(|value| Found::Value(value.value()));
+            let Some(found) = found.or_else(|| unwrap(vm, value, target)) else { return bind(vm, value, None, target) };
             if let (Some(site), Some(place)) = (site, lookup.place()) {
                 site.hold(vm, Form::OfClass, place, [target.version.get(), class.version.get()]);
             }
-            Some(Found::Value(value))
+            Some(found)
         }
         Access::Item => {
             let index = class_ref(class, lookup)?.view::<TupleGetter>()?.index.get();
+            if let (Some(site), Ok(index)) = (site, index.try_into()) {
+                site.hold(vm, Form::Item, index, [class.version.get(), UNFILLED]);
+            }
             Some(Found::Value(object.view::<Tuple>()?.items().get(index)?.value()))
         }
+        Access::PastItems => Some(Found::Value(field_at(object, lookup.word())?.filled()?.value())),
         Access::Property => {
             let getter = class_ref(class, lookup)?.view::<Property>()?.getter().get();
             if let (Some(site), Some(place), true) = (site, lookup.place(), getter.is::<Function>()) {
@@ -189,16 +199,16 @@ pub(super) fn settable_dict<'a, 'h>(
     real_dict(vm, object, class).filter(|_| lookup.is_settable() && !is_slot)
 }
 
-/// What to call and its first argument, either of which may be empty.
+/// What to call and its first argument, either of which may be empty. The class of `object` has `lookup` for `name`.
 #[inline(never)]
 pub(super) fn find_method<'h>(
     vm: &Vm<'h>,
     site: Option<&Instruction>,
     object: Ref<'_, 'h>,
     name: Name<'h>,
+    lookup: Lookup,
 ) -> (Value, Value) {
     let class = vm.type_of(object);
-    let lookup = vm.resolve(class, name);
     let dict = real_dict(vm, object, class);
     if lookup.access() == Access::Method && dict.is_none_or(|dict| dict.find_name(name.get(vm)).is_none()) {
         let Some(method) = class_ref(class, lookup) else { return (Value::EMPTY, Value::EMPTY) };

@@ -6,7 +6,7 @@ use tenure_compile::{Op, Reg};
 use tenure_gc::{Collector, Value};
 
 use super::Form;
-use super::machine::{Machine, OrSlow, Step, Stop, entry_word, require};
+use super::machine::{InFrame, Machine, OrSlow, Step, Stop, entry_word, require};
 use crate::builtins::dict::views::Part;
 use crate::builtins::range;
 use crate::object::{Def, NativeDescriptor, NativeFunction, Probe};
@@ -67,27 +67,27 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// Makes a call with no receiver, and `count` arguments, if this tier has a shortcut for it.
     #[inline(always)]
     pub unsafe fn call_shortcut(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
-        let (target, argument) = (self.get(callee), self.peek(self.get(callee.plus(1 + u16::from(count > 0)))));
+        let (target, argument) = (self.get(callee), || self.peek(self.get(callee.after(2))));
         let is_class = |class| target == self.vm.class(class).value();
         let is_function = |shortcut| self.view::<NativeFunction>(target).is_some_and(|found| is(shortcut, found.def()));
         if Self::does(Form::Len) && count == 1 && is_function(self.vm.shortcuts.len) {
-            let value = argument.value();
+            let value = argument().value();
             let length = self.exact_sequence(value).map(|(_, length)| length).or_else(|| self.length(value));
             self.expect_if(length.is_some(), Form::Len)?;
             self.empty_call::<1>(callee);
             self.finish(dst, Value::wrapping_int(length.unwrap_or_default() as i64))
         } else if Self::does(Form::IsInstance) && count == 2 && is_function(self.vm.shortcuts.isinstance) {
-            let verdict = self.vm.quick_is_instance(argument, self.peek(self.get(callee.plus(3))));
+            let verdict = self.vm.quick_is_instance(argument(), self.peek(self.get(callee.after(3))));
             self.expect_if(verdict.is_some(), Form::IsInstance)?;
             self.empty_call::<2>(callee);
             self.finish_truth(dst, verdict == Some(true))
         } else if Self::does(Form::TypeOf) && count == 1 && is_class(Builtin::Type) {
             self.expect(Form::TypeOf);
-            let class = self.retain(self.vm.type_of(argument).value());
+            let class = self.retain(self.vm.type_of(argument()).value());
             self.empty_call::<1>(callee);
             self.finish(dst, class)
         } else if Self::does(Form::Str) && count == 1 && is_class(Builtin::Str) {
-            let text = self.text_of(argument.value())?;
+            let text = self.text_of(argument().value())?;
             self.expect(Form::Str);
             self.empty_call::<1>(callee);
             self.deliver(dst, text, [])
@@ -95,7 +95,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             let receiver = self.known::<NativeFunction>(self.peek(target)).receiver().get();
             self.append(dst, callee, receiver.value(), false)
         } else if Self::does(Form::Looped) && is_class(Builtin::Range) {
-            let number = |n: u16| self.get(callee.plus(2 + n)).as_int().or_slow();
+            let number = |n: u16| self.get(callee.after(2 + n)).as_int().or_slow();
             let (iter, bounds) = match count {
                 1 => (self.loop_over(dst)?, [0, number(0)?, 1]),
                 2 => (self.loop_over(dst)?, [number(0)?, number(1)?, 1]),
@@ -116,14 +116,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn call_method_shortcut(&mut self, dst: Reg, callee: Reg, count: usize) -> Step {
         let def = self.view::<NativeDescriptor>(self.get(callee)).or_slow()?.def();
-        let receiver = self.get(callee.plus(1));
+        let receiver = self.get(callee.after(1));
         if Self::does(Form::Append) && count == 1 && is(self.vm.shortcuts.append, def) {
             self.append(dst, callee, receiver, true)
         } else if (Self::does(Form::Get) || Self::does(Form::GetEntry))
             && matches!(count, 1 | 2)
             && is(self.vm.shortcuts.get, def)
         {
-            let (dict, key) = (self.view::<Dict>(receiver).or_slow()?, self.peek(self.get(callee.plus(2))));
+            let (dict, key) = (self.view::<Dict>(receiver).or_slow()?, self.peek(self.get(callee.after(2))));
             let mut probe =
                 if Self::does(Form::GetEntry) { self.probe_at_once(dict, key.value()) } else { Probe::Undecided };
             let form = if probe == Probe::Undecided { Form::Get } else { Form::GetEntry };
@@ -132,17 +132,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             }
             let value = match probe {
                 Probe::Found(entry) => entry_word(dict, entry * Dict::ENTRY_WORDS + 2),
-                Probe::Missing if count == 2 => self.get(callee.plus(3)),
+                Probe::Missing if count == 2 => self.get(callee.after(3)),
                 Probe::Missing => Value::NONE,
                 Probe::Undecided => return Err(Stop::Slow),
             };
             self.expect(form);
             self.retain(value);
             if count == 2 {
-                self.clear(callee.plus(3));
+                self.clear(callee.after(3));
             }
-            self.clear(callee.plus(2));
-            self.clear(callee.plus(1));
+            self.clear(callee.after(2));
+            self.clear(callee.after(1));
             self.clear(callee);
             self.finish(dst, value)
         } else if Self::does(Form::Looped)
@@ -154,7 +154,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             self.expect(Form::Looped);
             self.clear(callee);
             self.set_loop_state(iter, state.words());
-            self.finish(iter, self.take(callee.plus(1)))?;
+            self.finish(iter, self.take(callee.after(1)))?;
             self.jump_if(true, 1)
         } else {
             Err(Stop::Slow)
@@ -164,19 +164,19 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     /// `list.append`, whose `receiver` is in the register after `callee` if the call `has_self`.
     #[inline(always)]
     unsafe fn append(&mut self, dst: Reg, callee: Reg, receiver: Value, has_self: bool) -> Step {
-        let (list, item) = (self.view::<List>(receiver).or_slow()?, callee.plus(2));
+        let (list, item) = (self.view::<List>(receiver).or_slow()?, callee.after(2));
         let step = self.list_append(list, item.take());
         self.expect(Form::Append);
         if self.is_for_library(&step) {
             let (list, item) = (list.root(self.vm), self.rooted(item));
             let appended = self.vm.list_append(&list, item);
             appended.map_err(|error| self.fail(error))?;
-            self.clear(callee.plus(2));
+            self.clear(callee.after(2));
         } else {
             step?;
         }
         if has_self {
-            self.clear(callee.plus(1));
+            self.clear(callee.after(1));
         }
         self.clear(callee);
         let is_unused = matches!(self.next_op(), Op::Clear { reg } if reg == dst);
@@ -189,7 +189,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     unsafe fn empty_call<const N: u16>(&mut self, callee: Reg) {
         for n in (0..N).rev() {
-            self.clear(callee.plus(2 + n));
+            self.clear(callee.after(2 + n));
         }
         self.clear(callee);
     }
@@ -199,6 +199,6 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     unsafe fn loop_over(&self, dst: Reg) -> Step<Reg> {
         let Op::GetIter { iter, src, .. } = self.next_op() else { return Err(Stop::Slow) };
-        require(src == dst.take() && iter.plus(2) < dst).map(|()| iter)
+        require(src == dst.take() && iter.after(2) < dst).map(|()| iter)
     }
 }

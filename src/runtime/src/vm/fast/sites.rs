@@ -108,7 +108,7 @@ impl Instruction {
             Op::LoadHeld { method, dst, obj, name, .. } => (method, dst, obj, name),
             _ => return,
         };
-        if !(method && matches!(form, Form::Bound | Form::Property | Form::Getter)) {
+        if !(method && matches!(form, Form::Bound | Form::Native | Form::Property | Form::Item | Form::Getter)) {
             self.op.set(Op::LoadHeld { method, dst, obj, index, name, version });
             self.second.version.set(second_version);
             self.set_form(vm, form);

@@ -4,7 +4,7 @@ use tenure_compile::{Conversion, Op, Src};
 use tenure_gc::{Collector, Value};
 
 use super::dispatch::{Onward, Work, apart, handler};
-use super::machine::{Machine, Step, Stop, WARM};
+use super::machine::{InFrame, Machine, Step, Stop, WARM};
 use super::{Form, Handler, Instruction};
 use crate::prelude::*;
 
@@ -78,11 +78,11 @@ fn int(n: i32) -> Value {
 pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
     use BinaryOp::{Add, And, FloorDiv, Mod, Mul, RShift, Sub, TrueDiv};
     use Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
-    use tenure_compile::Intrinsic::{Awaitable, Iterable, YieldFromIter};
+    use tenure_compile::Intrinsic::{Awaitable, Iterable, MatchClass, SequenceLength, YieldFromIter};
 
     handlers!(op, form, |m| {
         Op::Move { dst, src }, [src] => m.mov(dst, src),
-        Op::MovePair { dst, a, b }, [a, b] => m.mov(dst, a).and_then(|()| m.mov(dst.plus(1), b)),
+        Op::MovePair { dst, a, b }, [a, b] => m.mov(dst, a).and_then(|()| m.mov(dst.after(1), b)),
         Op::Clear { reg }, [] => m.finish(reg, Value::EMPTY),
         Op::CheckBound { reg }, warm => m.check_bound(reg),
         Op::LoadConst { dst, constant }, warm => m.load_const(dst, constant),
@@ -102,9 +102,9 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::DeleteAttr { obj, name }, apart => m.delete_attr(obj, name),
         Op::LoadMethod { guard, dst, obj, index, name, version }, [obj] | Lookup | Polymorphic => m.load_method(guard, dst, obj, index, name, version),
         Op::LoadSuper { method: true, dst, this, index, name, version }, [this] => m.load_super_method(dst, this, index, name, version),
-        Op::LoadHeld { method: false, dst, obj, index, name, version }, apart | OfClass | OfDict | Shared | Property | Getter | Bound =>
+        Op::LoadHeld { method: false, dst, obj, index, name, version }, apart | OfClass | OfDict | Shared | Unsure | Property | Item | Getter | Bound | Native =>
             m.load_held(false, dst, obj, index, name, version),
-        Op::LoadHeld { dst, obj, index, name, version, .. }, apart | OfClass | OfDict | Shared | PastDict => m.load_held(true, dst, obj, index, name, version),
+        Op::LoadHeld { dst, obj, index, name, version, .. }, apart | OfClass | OfDict | Shared | Unsure | PastDict | Field => m.load_held(true, dst, obj, index, name, version),
         Op::LoadSpecial { dst, obj, name }, apart => m.load_special(dst, obj, name),
         Op::GetItem { dst, obj, key }, [obj] | Entry | Dict | Text | Special | Native => m.get_item(dst, obj, m.read(key), Some(key)),
         Op::GetItemInt { dst, obj, key }, [obj] | Entry | Dict | Text => m.get_item(dst, obj, int(key), None),
@@ -150,7 +150,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::JumpIfCompareInt { when: false, op: Ge, a, b, to }, warm => m.jump_unless_int(Ge, a, b, to),
         Op::JumpIfCompareInt { when, op, a, b, to }, warm => m.compare_int(op, a, b).and_then(|holds| m.jump_if(holds == when, to)),
         Op::GetIter { iter, src, is_prepared }, [] => m.get_iter(iter, src, is_prepared),
-        Op::ForIter { dst, iter, to }, [] | Dict | Text | Steps => m.for_iter(dst, iter, to),
+        Op::ForIter { dst, iter, to }, [] | Dict | Text | Steps | Generator => m.for_iter(dst, iter, to),
 
         Op::BuildTuple { dst, first, count }, warm => m.build_tuple(dst, first, count),
         Op::BuildList { dst, first, count }, warm => m.build_list(dst, first, count),
@@ -187,6 +187,8 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
             Some(_) => m.mov(dst, a),
             None => m.intrinsic(Iterable, dst, [a, Src::ABSENT, Src::ABSENT]),
         },
+        Op::Intrinsic { which: SequenceLength, dst, a, b, .. }, [] => m.sequence_length(dst, a, b),
+        Op::Intrinsic { which: MatchClass, dst, a, b, c }, [] => m.match_class(dst, a, b, c),
         Op::Intrinsic { which, dst, a, b, c }, apart => m.intrinsic(which, dst, [a, b, c]),
         Op::Send { value, iter, to }, [] => m.send(value, iter, to),
 

@@ -3,7 +3,7 @@
 use tenure_compile::{Reg, Src};
 use tenure_gc::{Collector, Value};
 
-use super::machine::{Machine, OrSlow, Step, require};
+use super::machine::{InFrame, Machine, OrSlow, Step, require};
 use crate::prelude::*;
 
 /// A longer sum may be growing, which the library sees to. So it does to strings of under two
@@ -71,7 +71,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
 
     #[inline(always)]
     pub unsafe fn build_string(&mut self, dst: Reg, first: Reg, count: u16) -> Step {
-        require((0..count).all(|n| self.ascii(self.get(first.plus(n))).is_some()))?;
+        require((0..count).all(|n| self.ascii(self.get(first.after(n))).is_some()))?;
         let row = self.row(first, count.into());
         // Nothing moves or dies during an instruction.
         let parts = row.objects().iter().map(|part| Ref::new(part.value()).expect::<Str>().bytes());

@@ -5,6 +5,12 @@ use smallvec::SmallVec;
 use crate::object::Instance;
 use crate::prelude::*;
 
+type Values<'h> = SmallVec<[Handle<'h>; 8]>;
+
+fn item<'h>(vm: &Vm<'h>, tuple: &Obj<'h>, index: usize) -> Handle<'h> {
+    tuple.peek(vm).expect::<Tuple>().items().at(index).root(vm)
+}
+
 pub(super) fn sequence_length<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, any_will_do: bool) -> Res<'h> {
     match vm.type_of(subject).has(TypeFlags::SEQUENCE) {
         true if any_will_do => Ok(Handle::small(0)),
@@ -14,24 +20,41 @@ pub(super) fn sequence_length<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, any_will_d
 }
 
 pub(super) fn match_mapping<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, keys: &Obj<'h>) -> Res<'h> {
-    let keys = vm.collect(keys)?;
-    if !vm.type_of(subject).has(TypeFlags::MAPPING) || !keys.is_empty() && vm.len(subject)? < keys.len() {
+    let count = keys.peek(vm).expect::<Tuple>().len();
+    if !vm.type_of(subject).has(TypeFlags::MAPPING) || count > 0 && vm.len(subject)? < count {
         return Ok(Handle::none());
     }
-    let (absent, seen, mut values) =
-        (vm.alloc::<Instance>(0)?, vm.new_dict_for(keys.len())?, SmallVec::<[_; 8]>::new());
-    for key in &keys {
-        if vm.dict_find(&seen, key)?.is_some() {
-            let key = vm.repr_string(key)?;
+    let (dict, mut values) = (subject.cast::<Dict>().filter(|_| vm.is_exact(subject, Builtin::Dict)), Values::new());
+    for index in 0..count {
+        let key = item(vm, keys, index);
+        if is_repeated(vm, keys, index)? {
+            let key = vm.repr_string(&key)?;
             return Err(vm.value_error(format!("mapping pattern checks duplicate key ({key})")));
         }
-        vm.dict_set(&seen, key, key)?;
-        match vm.call_method(subject, "get", &[key, &absent])? {
-            value if value.same(&absent) => return Ok(Handle::none()),
-            value => values.push(value),
-        }
+        let value = match dict {
+            Some(dict) => vm.dict_get(dict, &key)?,
+            None => {
+                let absent = vm.alloc::<Instance>(0)?;
+                Some(vm.call_method(subject, "get", &[&key, &absent])?).filter(|value| !value.same(&absent))
+            }
+        };
+        let Some(value) = value else { return Ok(Handle::none()) };
+        values.push(value);
     }
     vm.new_tuple(values).into_obj(vm)
+}
+
+/// Whether the key at `index` of the tuple `keys` would find an earlier one in a set.
+fn is_repeated<'h>(vm: &mut Vm<'h>, keys: &Obj<'h>, index: usize) -> Res<'h, bool> {
+    let key = item(vm, keys, index);
+    let hash = vm.hash_as(&key, "set element")?;
+    for earlier in 0..index {
+        let earlier = item(vm, keys, earlier);
+        if vm.hash(&earlier)? == hash && vm.equals(&earlier, &key)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 pub(super) fn mapping_rest<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, keys: &Obj<'h>) -> Res<'h> {
@@ -46,16 +69,13 @@ pub(super) fn match_class<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, class: &Obj<'h
     if !vm.is_instance(subject, class)? {
         return Ok(Handle::none());
     }
-    let handles = |vm: &Vm<'h>, tuple: &Obj<'h>| -> SmallVec<[_; 8]> {
-        tuple.peek(vm).expect::<Tuple>().items().iter().map(|item| item.root(vm)).collect()
-    };
-    let mut keywords = handles(vm, shape);
-    let positional = keywords.remove(0).as_int().unwrap_or(0) as usize;
-    let (mut values, mut names) = (SmallVec::<[_; 8]>::new(), SmallVec::new());
+    let Some(parts) = shape.view::<Tuple>(vm).map(Tuple::items) else { return true.into_obj(vm) };
+    let (positional, keywords) = (parts.at(0).get().as_int().unwrap_or(0) as usize, parts.len() - 1);
     let class_name = |vm: &Vm<'h>| class.get(vm).display_name();
+    let (mut values, mut declared) = (Values::new(), vm.empty_tuple.own(vm).erase());
     if positional > 0 {
-        match vm.get_optional_attr(class, vm.name("__match_args__"))? {
-            Some(declared) if vm.is_exact(&declared, Builtin::Tuple) => names = handles(vm, &declared),
+        match vm.get_optional_attr(class, vm.names.match_args)? {
+            Some(names) if vm.is_exact(&names, Builtin::Tuple) => declared = names,
             Some(other) => {
                 return Err(vm.type_error(format!(
                     "{}.__match_args__ must be a tuple (got {})",
@@ -65,7 +85,7 @@ pub(super) fn match_class<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, class: &Obj<'h
             }
             None => values.extend(class.get(vm).has(TypeFlags::MATCH_SELF).then(|| subject.own(vm))),
         }
-        let allowed = names.len() + values.len();
+        let allowed = declared.peek(vm).expect::<Tuple>().len() + values.len();
         if positional > allowed {
             let plural = if allowed == 1 { "" } else { "s" };
             return Err(vm.type_error(format!(
@@ -73,24 +93,19 @@ pub(super) fn match_class<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, class: &Obj<'h
                 class_name(vm)
             )));
         }
-        names.truncate(positional);
     }
-    names.extend(keywords);
-    for (index, name) in names.iter().enumerate() {
-        let name = name.cast::<Str>().ok_or_else(|| {
-            vm.type_error(format!("__match_args__ elements must be strings (got {})", vm.type_name(name)))
+    let by_position = positional - values.len();
+    let place =
+        |index: usize| index.checked_sub(by_position).map_or((&*declared, index), |keyword| (shape, keyword + 1));
+    for index in 0..by_position + keywords {
+        let name_at = |index| place(index).0.peek(vm).expect::<Tuple>().items().at(place(index).1).get();
+        let name = name_at(index).view::<Str>().ok_or_else(|| {
+            vm.type_error(format!("__match_args__ elements must be strings (got {})", vm.type_name(name_at(index))))
         })?;
-        if names[..index]
-            .iter()
-            .any(|earlier| crate::object::quick_eq(vm, earlier.peek(vm), name.peek(vm)) == Some(true))
-        {
-            return Err(vm.type_error(format!(
-                "{}() got multiple sub-patterns for attribute '{}'",
-                class_name(vm),
-                name.get(vm)
-            )));
+        if (0..index).any(|earlier| name_at(earlier).expect::<Str>().has_text_of(name)) {
+            return Err(vm.type_error(format!("{}() got multiple sub-patterns for attribute '{name}'", class_name(vm))));
         }
-        let Some(value) = vm.get_optional_attr(subject, name)? else { return Ok(Handle::none()) };
+        let Some(value) = vm.get_optional_attr(subject, &name.root(vm))? else { return Ok(Handle::none()) };
         values.push(value);
     }
     vm.new_tuple(values).into_obj(vm)

@@ -73,6 +73,9 @@ impl Exit {
     /// It is the special method of the caller's binary operator, with the operands in its first
     /// two registers. If it declines, the others have yet to be asked.
     pub const OPERATOR: u8 = 32;
+    /// It is a generator's that waits in `yield from` or `await` for the frame above, and its registers are still in the
+    /// generator. A yield from above suspends it too. All else that comes to it, or observes it, first loads it.
+    pub const UNLOADED: u8 = 64;
 }
 
 /// An activation.

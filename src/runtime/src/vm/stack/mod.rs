@@ -304,9 +304,21 @@ impl<'h> Activation<'h> {
         self.registers(vm).set(vm, index, value);
     }
 
+    /// Moves the registers of an [unloaded](Exit::UNLOADED) frame to the stack.
+    #[inline]
+    fn load(self, vm: &Vm<'h>) {
+        if self.has(vm, Exit::UNLOADED) {
+            self.frame(vm).exit &= !Exit::UNLOADED;
+            let generator: &Generator<'h> = Self::reference(vm, self.frame(vm).generator);
+            // SAFETY: the frame has a register for each item, and they are roots that hold no pointers.
+            unsafe { generator.items().swap_with_roots(vm, self.frame(vm).base) };
+        }
+    }
+
     /// Sets the frame object, which the frame must not have yet.
     pub fn observe(self, vm: &Vm<'h>, object: Handle<'h>) {
         self.note_change(vm);
+        self.load(vm);
         self.frame(vm).object = vm.surrender(object);
         self.frame(vm).exit |= Exit::OBSERVED;
     }
@@ -509,12 +521,37 @@ impl<'h> Vm<'h> {
     where
         'h: 'a,
     {
-        let (heap, memory) = (&self.heap, &mut self.thread.stack.memory);
-        let (function, first) = match callee.view::<Method>(heap).filter(|_| first.is_none()) {
-            Some(method) => (method.function().get(), Some(method.receiver().get())),
-            None => (callee.peek(heap), first.map(|first| first.peek(heap))),
+        let (function, first) = match callee.view::<Method>(self).filter(|_| first.is_none()) {
+            Some(method) => (method.function().get().value(), Some(method.receiver().get().value())),
+            None => (callee.value(), first.map(AsValue::value)),
         };
-        let function = function.view::<Function>()?;
+        // SAFETY: `callee` and `first` keep them alive.
+        unsafe { self.push_function_frame(function, first, args) }
+    }
+
+    /// The same for a call of the special method `name` that the type of `this` has.
+    #[inline(always)]
+    pub(super) fn push_special_frame(&mut self, name: Name<'h>, this: &Obj<'h>, args: &[&Obj<'h>]) -> Option<()> {
+        let method = self.type_lookup(self.type_of(this), name)?.value();
+        // SAFETY: `this` keeps both alive.
+        unsafe { self.push_function_frame(method, Some(this.value()), &mut args.iter().copied()) }
+    }
+
+    /// # Safety
+    /// `function` and `first` are immediates or live objects.
+    #[inline(always)]
+    unsafe fn push_function_frame<'a>(
+        &mut self,
+        function: Value,
+        first: Option<Value>,
+        args: &mut impl ExactSizeIterator<Item = &'a Obj<'h>>,
+    ) -> Option<()>
+    where
+        'h: 'a,
+    {
+        let (heap, memory) = (&self.heap, &mut self.thread.stack.memory);
+        // SAFETY: the caller's promise.
+        let (function, first) = unsafe { (Ref::new(function).view::<Function>()?, first.map(|first| Ref::new(first))) };
         let (linked, base, count) = (function.linked()?, memory.top, usize::from(first.is_some()) + args.len());
         let defaults = function.defaults_after(linked, count).filter(|_| memory.has_room_for(linked, base))?;
         let (mut register, end) = (base, base.wrapping_add(linked.locals.into()));
@@ -546,6 +583,7 @@ impl<'h> Vm<'h> {
         let Frame { callers_top, dst, exit, .. } = *activation.frame(self);
         self.restore_top(Top(callers_top));
         self.thread.stack.memory.frame = activation.0.wrapping_sub(1);
+        Activation(self.thread.stack.memory.frame, PhantomData).load(self);
         Destination(dst, exit)
     }
 }
