@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::LazyLock;
 
-use mimalloc::MiMalloc;
+use libmimalloc_sys::{mi_free, mi_malloc, mi_zalloc};
 use tenure_gc::system::address_space_limit;
 
 /// mimalloc reserves a gigabyte of address space, so it gets no requests where that is limited.
@@ -13,37 +13,40 @@ static SMALL_BYTES: LazyLock<usize> = LazyLock::new(|| if address_space_limit().
 /// system's allocator, which keeps less resident and gives a collector's work lists back at once.
 pub struct Allocator;
 
-// SAFETY: a block's size says which of the two made it.
+/// Whether mimalloc serves `layout`. Its blocks are aligned to a word, and to ask it for more is slow.
+#[inline]
+fn is_small(layout: Layout) -> bool {
+    layout.size() <= *SMALL_BYTES && layout.align() <= align_of::<usize>()
+}
+
+// SAFETY: a block's layout says which of the two made it.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
-        unsafe { if layout.size() <= *SMALL_BYTES { MiMalloc.alloc(layout) } else { System.alloc(layout) } }
+        unsafe { if is_small(layout) { mi_malloc(layout.size()).cast() } else { System.alloc(layout) } }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
-        unsafe {
-            if layout.size() <= *SMALL_BYTES { MiMalloc.alloc_zeroed(layout) } else { System.alloc_zeroed(layout) }
-        }
+        unsafe { if is_small(layout) { mi_zalloc(layout.size()).cast() } else { System.alloc_zeroed(layout) } }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promise.
-        unsafe {
-            if layout.size() <= *SMALL_BYTES { MiMalloc.dealloc(block, layout) } else { System.dealloc(block, layout) }
-        }
+        unsafe { if is_small(layout) { mi_free(block.cast()) } else { System.dealloc(block, layout) } }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller's promise, which includes that `size` suits the alignment.
         unsafe {
-            if layout.size().min(size) > *SMALL_BYTES {
+            let wanted = Layout::from_size_align_unchecked(size, layout.align());
+            if !is_small(layout) && !is_small(wanted) {
                 return System.realloc(block, layout, size);
             }
-            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            let moved = self.alloc(wanted);
             if !moved.is_null() {
                 moved.copy_from_nonoverlapping(block, layout.size().min(size));
                 self.dealloc(block, layout);
