@@ -7,8 +7,8 @@ use crate::journal::Record;
 use crate::layout::{byte_items, object_of};
 use crate::meter::Meter;
 use crate::{
-    AsValue, ByteItems, Depth, Descriptor, Flags, Handle, Heap, Items, Kind, Layout, MAX_HEAP_BYTES, Obj, Object,
-    OutOfMemory, Value, ValueItems,
+    AsValue, ByteItems, Depth, Descriptor, Fields, Flags, Handle, Heap, Items, Kind, Layout, MAX_HEAP_BYTES, Obj,
+    Object, OutOfMemory, Value, ValueItems,
 };
 
 /// Under stress, every this many collections one is full.
@@ -37,7 +37,7 @@ impl<'h> Heap<'h> {
 
     /// As [`allocate`](Self::allocate), with the bytes written by `fill`. Until that returns, the object
     /// has [`Descriptor::UNFILLED_KIND`].
-    #[inline]
+    #[inline(always)]
     pub fn allocate_bytes<T: ByteItems<'h>>(
         &self,
         class: impl AsValue<'h>,
@@ -66,6 +66,81 @@ impl<'h> Heap<'h> {
         Ok(handle)
     }
 
+    /// As [`allocate`](Self::allocate), with `count` bytes that start with the `parts`. It clears only the rest, which
+    /// makes it the quicker way to a long object.
+    pub fn allocate_joined<T: ByteItems<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+        parts: &[&[u8]],
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
+        let length = parts.iter().fold(0, |length: usize, part| length.saturating_add(part.len()));
+        assert!(length <= count);
+        let handle = self.allocate_unwritten::<T>(class.value(), count, length / 8)?;
+        let mut next = byte_items(handle.get(self)).cast::<u8>();
+        for part in parts {
+            // SAFETY: the parts fit, and nothing else views the bytes of a new object.
+            unsafe { next.copy_from_nonoverlapping(part.as_ptr(), part.len()) };
+            next = next.wrapping_add(part.len());
+        }
+        Ok(handle)
+    }
+
+    /// As [`allocate_joined`](Self::allocate_joined), for `count` items that start with those of `source`.
+    #[inline]
+    pub fn allocate_copy<T: ValueItems<'h>>(
+        &self,
+        class: impl AsValue<'h>,
+        count: usize,
+        source: Fields<'_, 'h>,
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
+        assert!(source.len() <= count);
+        // A count that would overflow panics, so all are taken before there is a half-written object.
+        let is_counted = self.counts() && source.has_objects();
+        if is_counted {
+            source.iter().for_each(|item| self.retain_count(item.value()));
+        }
+        let handle = match count <= MAX_INLINE_BYTES / 8 {
+            true => self.allocate_as::<T>(class.value(), count),
+            false => self.allocate_unwritten(class.value(), count, source.len()),
+        };
+        match &handle {
+            Ok(handle) => {
+                let first = object_of(handle.get(self)).word(T::DESCRIPTOR.fixed_words()).address();
+                // SAFETY: the items fit, and those of a new object are not the source.
+                unsafe { first.cast::<Value>().copy_from_nonoverlapping(source.as_ptr(), source.len()) };
+            }
+            Err(_) => source.iter().for_each(|item| self.release(item.value())),
+        }
+        handle
+    }
+
+    /// A new object whose first `words` of items hold anything, until the caller writes them.
+    #[inline(never)]
+    fn allocate_unwritten<T: Layout<'h>>(
+        &self,
+        class: Value,
+        count: usize,
+        words: usize,
+    ) -> Result<Handle<'h, T>, OutOfMemory> {
+        let (descriptor, first) = (self.retain_class(T::DESCRIPTOR, class), T::DESCRIPTOR.fixed_words());
+        let around = |object, Range { start, end }: Range<usize>, value| {
+            fill_long(object, start..end.min(first), value);
+            fill_long(object, start.max(first + words)..end, value);
+        };
+        self.allocate_by_call(descriptor, &const { T::KIND }, class, count, around).map(Handle::retype)
+    }
+
+    /// Takes the count of `class` that an instance needs, and gives the instance's descriptor. This may panic, so it
+    /// comes before there is a half-written object.
+    #[inline(always)]
+    fn retain_class(&self, descriptor: Descriptor, class: Value) -> Descriptor {
+        // SAFETY: the class is a live value.
+        let is_mortal = unsafe { class.object() }.is_some_and(|class| !class.has(Flags::IMMORTAL));
+        self.retain(if is_mortal { class } else { Value::EMPTY });
+        descriptor.with(if is_mortal { Flags::MORTAL_CLASS } else { Flags::NONE })
+    }
+
     /// Not inlined, but generic: with the layout known, the size and the clearing are mostly constant. It calls
     /// nothing for a small instance of a built-in type.
     #[inline(never)]
@@ -86,14 +161,10 @@ impl<'h> Heap<'h> {
         count: usize,
         extra: usize,
     ) -> Result<Handle<'h, T>, OutOfMemory> {
-        // SAFETY: the class is a live value.
-        let is_mortal = unsafe { class.object() }.is_some_and(|class| !class.has(Flags::IMMORTAL));
-        let descriptor = T::DESCRIPTOR.extended(extra).with(if is_mortal { Flags::MORTAL_CLASS } else { Flags::NONE });
-        // This may panic, so it comes before there is a half-written object.
-        self.retain(if is_mortal { class } else { Value::EMPTY });
+        let descriptor = self.retain_class(T::DESCRIPTOR.extended(extra), class);
         match self.allocate_inline(descriptor, class, count) {
             Some(handle) => Ok(handle),
-            None => self.allocate_by_call(descriptor, &const { T::KIND }, class, count).map(Handle::retype),
+            None => self.allocate_by_call(descriptor, &const { T::KIND }, class, count, fill_long).map(Handle::retype),
         }
     }
 
@@ -136,6 +207,7 @@ impl<'h> Heap<'h> {
         kind: &Kind,
         class: Value,
         count: usize,
+        fill: impl Fn(Object, Range<usize>, Value),
     ) -> Result<Handle<'h>, OutOfMemory> {
         let size = descriptor.size(count.min(MAX_HEAP_BYTES));
         if size > crate::BLOCK_BYTES {
@@ -153,7 +225,7 @@ impl<'h> Heap<'h> {
             self.release(if descriptor.has(Flags::MORTAL_CLASS) { class } else { Value::EMPTY });
             return Err(OutOfMemory);
         };
-        blank(object, descriptor, class, count, size, fill_long);
+        blank(object, descriptor, class, count, size, fill);
         kind.stamp(object);
         // SAFETY: a new object has one count, which is ours.
         Ok(unsafe { self.adopt(object.value()) })

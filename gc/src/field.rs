@@ -206,8 +206,13 @@ impl<'a, 'h> Fields<'a, 'h> {
         self.overwrite(heap, |_| self.slots.iter().for_each(|slot| slot.set(value)));
     }
 
+    #[inline(always)]
+    pub(crate) fn as_ptr(self) -> *const Value {
+        self.slots.as_ptr().cast()
+    }
+
     #[inline]
-    fn has_objects(self) -> bool {
+    pub(crate) fn has_objects(self) -> bool {
         Value::any_is_object(self.slots)
     }
 
