@@ -8,7 +8,6 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr::{null_mut, slice_from_raw_parts_mut};
 
-use memchr::memmem;
 use rustix::fs::FileType;
 use rustix::io::Errno;
 use rustix::mm::{self, MapFlags, MremapFlags, MsyncFlags, ProtFlags};
@@ -21,6 +20,7 @@ use tenure_runtime::builtins::buffer::region::Region;
 use tenure_runtime::builtins::buffer::{self, BytesLike};
 use tenure_runtime::builtins::bytearray::ByteArray;
 use tenure_runtime::builtins::slice::{Subscript, position};
+use tenure_runtime::builtins::str::string_like;
 use tenure_runtime::object::Module;
 use tenure_runtime::prelude::*;
 
@@ -116,6 +116,7 @@ impl<'h> Mapping<'h> {
     }
 }
 
+#[inline]
 fn contents<'a, 'h>(vm: &'a Vm<'h>, this: &Obj<'h, ByteArray<'h>>) -> Res<'h, &'a [u8]> {
     Mapping::open(vm, this).map(|_| this.get(vm).contents())
 }
@@ -394,7 +395,7 @@ impl<'h> Mmap {
         start: Option<i64>,
         end: Option<i64>,
     ) -> Res<'h, i64> {
-        search(vm, this, [start, end], |bytes| memmem::find(bytes, sub.get(vm)))
+        search(vm, this, [start, end], |bytes| string_like::find(bytes, sub.get(vm)))
     }
 
     /// As find(), but the last.
@@ -405,7 +406,7 @@ impl<'h> Mmap {
         start: Option<i64>,
         end: Option<i64>,
     ) -> Res<'h, i64> {
-        search(vm, this, [start, end], |bytes| memmem::rfind(bytes, sub.get(vm)))
+        search(vm, this, [start, end], |bytes| string_like::rfind(bytes, sub.get(vm)))
     }
 
     /// Copies so many bytes from one index to another.

@@ -63,8 +63,7 @@ impl<'h> Vm<'h> {
 
     /// `bytes`, and then zeros up to `size`.
     pub fn new_padded_bytearray(&self, bytes: &[u8], size: usize) -> Res<'h, Handle<'h, ByteArray<'h>>> {
-        let fill = |storage: &mut [u8]| storage[..bytes.len()].copy_from_slice(bytes);
-        self.bytearray_over(self.allocate_bytes(self.class(Builtin::Bytes), size.max(bytes.len()), 0, fill)?)
+        self.bytearray_over(self.new_joined(Builtin::Bytes, size.max(bytes.len()), [bytes])?)
     }
 
     /// A `bytearray` that takes over `storage`, which nothing else may hold.
@@ -219,27 +218,27 @@ impl<'h> ByteArray<'h> {
 
     /// Appends `other`. If the array must grow, that goes straight into the new storage.
     fn push_buffer(vm: &mut Vm<'h>, this: &Obj<'h, Self>, other: &BytesLike<'_, 'h>) -> Res<'h, ()> {
-        let size = |vm: &Vm<'h>| this.get(vm).size() + other.get(vm).len();
-        let must_grow = |vm: &Vm<'h>| size(vm) > this.get(vm).room().len();
-        if must_grow(vm) {
-            vm.reserve(size(vm))?;
+        let (array, added) = (this.get(vm), other.get(vm));
+        if array.size() + added.len() > array.room().len() {
+            vm.reserve(array.size() + added.len())?;
         }
         let (array, added) = (this.get(vm), other.get(vm));
-        if !must_grow(vm) || array.views().filled().is_some() || array.region().is_some() {
+        if array.size() + added.len() <= array.room().len()
+            || array.views().filled().is_some()
+            || array.region().is_some()
+        {
             return Self::push(vm, this, &SmallVec::<[u8; 128]>::from_slice(added));
         }
         array.move_to_new_storage(vm, [array.contents(), added, &[]])
     }
 
-    /// Makes `parts` the contents. An array that grows by little gets room to go on doing so.
+    /// Makes `parts` the contents. An array that is small, or grows by little, gets room to go on doing so.
     fn move_to_new_storage(&self, vm: &Vm<'h>, parts: [&[u8]; 3]) -> Res<'h, ()> {
+        const SMALL: usize = 128;
         let size = parts.iter().map(|part| part.len()).sum::<usize>();
-        let spare = if size > self.size() + self.size() / 2 { 0 } else { size / 4 + 8 };
-        let storage = vm.allocate_bytes::<Bytes>(vm.class(Builtin::Bytes), size + spare, 0, |storage| {
-            let mut room = Room(storage);
-            parts.into_iter().for_each(|part| room.put(part));
-        })?;
-        self.storage().set(vm, storage);
+        let is_leap = size > self.size() + self.size() / 2;
+        let spare = if is_leap && !(1..SMALL).contains(&self.size()) { 0 } else { (size / 4 + 8).max(size.min(SMALL)) };
+        self.storage().set(vm, vm.new_joined::<Bytes, _>(Builtin::Bytes, size + spare, parts)?);
         self.cover(size);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::buffer::{self, BytesLike, contents};
-use super::str::string_like::{Room, StringLike};
+use super::str::string_like::StringLike;
 use super::str::{case, codec, literal, padding, search, sequence, split};
 use crate::object::hash::hash_bytes;
 use crate::prelude::*;
@@ -64,7 +64,7 @@ impl Bytes<'_> {
 impl<'h> Vm<'h> {
     #[inline]
     pub fn new_bytes(&self, bytes: &[u8]) -> Res<'h, Handle<'h, Bytes<'h>>> {
-        Ok(self.allocate_bytes(self.class(Builtin::Bytes), bytes.len(), 0, |storage| Room(storage).put(bytes))?)
+        self.new_joined(Builtin::Bytes, bytes.len(), [bytes])
     }
 }
 
@@ -301,11 +301,7 @@ impl<'h> Binary {
         }
         vm.reserve_in_heap(StringLike::of(vm, this).len() + other.get(vm).len())?;
         let (string, other) = (StringLike::of(vm, this), other.get(vm));
-        let size = string.len() + other.len();
-        string.assemble(vm, size, size, |mut room| {
-            room.put(string.bytes);
-            room.put(other);
-        })
+        string.binary_over(vm, vm.new_joined(Builtin::Bytes, string.len() + other.len(), [string.bytes, other])?)
     }
 
     /// The bytes as text, from UTF-8 unless `encoding` says otherwise.
@@ -343,9 +339,15 @@ impl<'h> Binary {
         let table = (!table.is_none()).then(|| vm.bytes_like(table)).transpose()?;
         let table = table.map(|table| table.get(vm).try_into()).transpose();
         let table = table.map_err(|_| vm.value_error("translation table must be 256 characters long"))?;
-        let mut table = table.unwrap_or_else(identity_table).map(Some);
-        delete.iter().flat_map(|delete| delete.get(vm)).for_each(|&byte| table[usize::from(byte)] = None);
-        let string = StringLike::of(vm, this);
+        let (table, string) = (table.unwrap_or_else(identity_table), StringLike::of(vm, this));
+        let Some(delete) = delete else {
+            let translated = string.bytes.iter().map(|&byte| table[usize::from(byte)]);
+            let size = string.len();
+            return string
+                .assemble(vm, size, size, |room| room.0.iter_mut().zip(translated).for_each(|(to, byte)| *to = byte));
+        };
+        let mut table = table.map(Some);
+        delete.get(vm).iter().for_each(|&byte| table[usize::from(byte)] = None);
         string.build(vm, &string.bytes.iter().filter_map(|&byte| table[usize::from(byte)]).collect::<Vec<_>>())
     }
 

@@ -46,7 +46,7 @@ impl<'h> FrameObject<'h> {
     }
 
     #[getter]
-    fn f_globals(&self, _vm: &Vm<'h>) -> Field<'_, 'h> {
+    pub fn f_globals(&self, _vm: &Vm<'h>) -> Field<'_, 'h> {
         self.function().expect::<Function>().globals()
     }
 

@@ -91,6 +91,11 @@ impl<'h> Namespace<'h> {
         if !given.get(vm).iter().all(|entry| entry.key.is::<Str>()) {
             return Err(vm.type_error("keywords must be strings"));
         }
+        let own = this.peek(vm).expect::<Self>().dict();
+        if own.filled().is_none() && vm.is_exact(this, Builtin::Namespace) {
+            own.set(vm, given);
+            return Ok(());
+        }
         dict::update(vm, &*attributes(vm, this)?, &given)
     }
 

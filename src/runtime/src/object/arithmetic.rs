@@ -4,7 +4,7 @@ use num_traits::ToPrimitive;
 use tenure_compile::UnaryOp;
 
 use super::{Int, as_f64, as_i64, is_int, to_bigint};
-use crate::builtins::int::arithmetic::in_words;
+use crate::builtins::int::arithmetic::{in_words, operate_on_ints};
 use crate::prelude::*;
 
 const SYMBOLS: [&str; 13] = ["+", "-", "*", "@", "/", "//", "%", "**", "<<", ">>", "&", "|", "^"];
@@ -30,7 +30,8 @@ impl<'h> Vm<'h> {
         if let (Some(a), Some(b)) = (a.as_int(), b.as_int()) {
             return Some(self.new_int(in_words(op, a, b)?.try_into().ok()?));
         }
-        let (a, b) = (a.value().as_float()?, b.value().as_float()?);
+        let real = |number: &Obj<'h>| number.value().as_float().or_else(|| number.as_int().map(|n| n as f64));
+        let (a, b) = (real(a)?, real(b)?);
         Some(self.new_float(match op {
             BinaryOp::Add => a + b,
             BinaryOp::Sub => a - b,
@@ -47,6 +48,10 @@ impl<'h> Vm<'h> {
     }
 
     fn arithmetic(&mut self, op: BinaryOp, in_place: bool, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+        let is_plain_int = |value: &Obj<'h>| value.as_int().is_some() || self.exact::<Int>(value).is_some();
+        if is_plain_int(a) && is_plain_int(b) && !matches!(op, BinaryOp::MatMul | BinaryOp::Pow) {
+            return operate_on_ints(self, op, a, b);
+        }
         let [slot, reflected, _] = TypeSlot::of_operator(op);
         self.ask_both(slot, reflected, a, b, None)?.map_or_else(|| self.sequence_arithmetic(op, in_place, a, b), Ok)
     }

@@ -28,6 +28,7 @@ impl Int<'_> {
         self.bytes().as_chunks().0.iter().map(|&digit| u64::from_le_bytes(digit))
     }
 
+    #[inline]
     fn to_i64(&self) -> Option<i64> {
         let magnitude = i128::from(if self.digits().len() > 1 { None } else { self.digits().next().or(Some(0)) }?);
         i64::try_from(if self.is_negative() { -magnitude } else { magnitude }).ok()
@@ -97,6 +98,20 @@ impl<'h> Vm<'h> {
         };
         int.get(self).negative.set(is_negative);
         Ok(int.erase())
+    }
+
+    /// A plain `int` of `count` digits that `fill` writes. A program must not see one that could do with fewer.
+    #[inline(always)]
+    pub(crate) fn new_int_with(
+        &self,
+        is_negative: bool,
+        count: usize,
+        fill: impl FnOnce(&mut [[u8; 8]]),
+    ) -> Res<'h, Handle<'h, Int<'h>>> {
+        let int =
+            self.allocate_bytes::<Int>(self.class(Builtin::Int), count * 8, 0, |room| fill(room.as_chunks_mut().0))?;
+        int.get(self).negative.set(is_negative);
+        Ok(int)
     }
 
     #[inline]

@@ -143,6 +143,9 @@ impl<'h> Vm<'h> {
             if let (Some(a), Some(b)) = (self.exact::<Str>(a), self.exact::<Str>(b)) {
                 return Some(a.has_text_of(b) == (op == Comparison::Eq));
             }
+            if let (Some(a), Some(b)) = (self.exact::<Bytes>(a), self.exact::<Bytes>(b)) {
+                return Some((a.bytes() == b.bytes()) == (op == Comparison::Eq));
+            }
             return if a.is::<Dict>() { None } else { self.quick_equality(op, a, b) };
         }
         match self.quick_order(a, b) {

@@ -82,6 +82,15 @@ fn rewrite(index: &[Cell<u32>], hash: Ref<'_, '_>, is_target: impl Fn(u32) -> bo
     cells.find(|cell| is_target(cell.get())).into_iter().for_each(|cell| cell.set(new));
 }
 
+impl<'h> Index<'h> {
+    /// An empty one for `capacity` entries, unless they are so few as to need none.
+    #[inline]
+    fn new(vm: &Vm<'h>, capacity: usize) -> Res<'h, Option<Handle<'h, Self>>> {
+        let size = (capacity > LINEAR).then(|| (capacity * 3).div_ceil(2).next_power_of_two());
+        Ok(size.map(|size| vm.allocate(Ref::EMPTY, size * 4, 0)).transpose()?)
+    }
+}
+
 impl<'h> Dict<'h> {
     /// The words of one entry; the value is the last.
     pub const ENTRY_WORDS: usize = 3;
@@ -351,9 +360,7 @@ impl<'h> Dict<'h> {
         if capacity > MAX_ENTRIES {
             return Err(OutOfMemory.into());
         }
-        let index_size = (capacity > LINEAR).then(|| (capacity * 3).div_ceil(2).next_power_of_two());
-        let entries = vm.allocate::<DictEntries>(Ref::EMPTY, capacity * 3, 0)?;
-        let index = index_size.map(|size| vm.allocate::<Index>(Ref::EMPTY, size * 4, 0)).transpose()?;
+        let (entries, index) = (vm.allocate::<DictEntries>(Ref::EMPTY, capacity * 3, 0)?, Index::new(vm, capacity)?);
 
         let (old, new) = (self.words(), entries.get(vm).items().slice(start * 3..));
         if self.len() == self.end() {
@@ -363,16 +370,21 @@ impl<'h> Dict<'h> {
             live.zip((0..).step_by(3))
                 .for_each(|(from, to)| new.slice(to..to + 3).swap_with(vm, old.slice(from..from + 3)));
         }
-        self.entries().set(vm, entries);
-        match index {
-            Some(index) => self.index().set(vm, index),
-            None => self.index().clear(vm),
-        }
+        self.replace_tables(vm, entries, index);
         self.used.set((start + self.len()) as u32);
         self.room.set((capacity - self.end()) as u32);
         self.version.set(0);
         self.link_all(start..self.end());
         Ok(())
+    }
+
+    #[inline(always)]
+    fn replace_tables(&self, vm: &Vm<'h>, entries: Handle<'h, DictEntries<'h>>, index: Option<Handle<'h, Index<'h>>>) {
+        self.entries().set(vm, entries);
+        match index {
+            Some(index) => self.index().set(vm, index),
+            None => self.index().clear(vm),
+        }
     }
 
     /// Deletes an entry that exists, and returns its value.
@@ -405,7 +417,7 @@ impl<'h> Dict<'h> {
 
     /// A plain dict with the same items.
     pub fn copy(&self, vm: &Vm<'h>) -> Res<'h, Handle<'h, Self>> {
-        let copy = vm.new_dict_for(self.len())?;
+        let copy = vm.new_dict()?;
         copy.get(vm).fill_from(vm, self).map(|()| copy)
     }
 
@@ -435,11 +447,19 @@ impl<'h> Dict<'h> {
     pub fn fill_from(&self, vm: &Vm<'h>, other: &Self) -> Res<'h, ()> {
         // A copy often gets a few more keys, which should not take new tables.
         let spare = if other.len() > LINEAR { other.spare_room().min(SPARE_IN_COPY) } else { 0 };
-        self.reserve(vm, other.len() + spare)?;
+        let capacity = other.len() + spare;
         if other.len() < other.end() {
+            self.reserve(vm, capacity)?;
             return other.iter().try_for_each(|entry| self.add(vm, entry.hash, entry.key, entry.value));
         }
-        self.words().slice(..other.len() * 3).copy_from(vm, other.words().slice(..other.len() * 3));
+        let words = other.words().slice(..other.len() * 3);
+        if other.len() <= self.spare_room() {
+            self.words().slice(..words.len()).copy_from(vm, words);
+        } else {
+            let entries = vm.allocate_copy::<DictEntries>(Ref::EMPTY, capacity * 3, words)?;
+            self.replace_tables(vm, entries, Index::new(vm, capacity)?);
+            self.room.set(capacity as u32);
+        }
         match self.index().view::<Index>().zip(other.index().view::<Index>()).map(|(a, b)| (a.cells(), b.cells())) {
             Some((mine, theirs)) if mine.len() == theirs.len() && other.is_pristine() => {
                 mine.iter().zip(theirs).for_each(|(mine, theirs)| mine.set(theirs.get()));
@@ -511,11 +531,12 @@ impl<'h> Vm<'h> {
     /// The number of the entry for `key`.
     #[inline]
     pub fn dict_find(&mut self, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>) -> Res<'h, Option<usize>> {
-        let hash = self.hash_as(key, "dict key")?;
+        let hash = self.exact::<Str>(key).and_then(Str::known_hash).map(i64::from);
+        let hash = hash.map_or_else(|| self.hash_as(key, "dict key"), Ok)?;
         self.dict_find_hashed(dict, hash, key)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn dict_get(&mut self, dict: &Obj<'h, Dict<'h>>, key: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
         Ok(self.dict_find(dict, key)?.map(|number| dict.get(self).value_at(number).root(self)))
     }

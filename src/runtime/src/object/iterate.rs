@@ -94,7 +94,7 @@ fn map_absorbing<'h>(
     vm: &mut Vm<'h>,
     function: &Obj<'h>,
     source: &Obj<'h>,
-    mut absorb: impl FnMut(&Vm<'h>, Ref<'_, 'h>) -> bool,
+    absorb: &mut impl FnMut(&Vm<'h>, Ref<'_, 'h>) -> bool,
 ) -> Res<'h, Option<Handle<'h>>> {
     let function = Callback::new(vm, function);
     while let Some(item) = vm.next_from(source)? {

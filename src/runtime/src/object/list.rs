@@ -18,6 +18,9 @@ pub const SHORT: usize = 100;
 /// Fewer items than this are copied sooner one by one than in bulk.
 pub const FEW: usize = 32;
 
+/// The room that a list gets for the items of an iterator that cannot say how many it has.
+const FIRST_GUESS: usize = 12;
+
 layout! {
     /// Values with no type: the inside of a list, or of any object that needs to grow.
     pub struct Array<'h> { kind: Builtin::Array as u8, items: values }
@@ -204,7 +207,9 @@ impl<'h> List<'h> {
     /// Replaces the items in `range` with `count` empty places, which the caller must fill.
     pub fn splice(&self, vm: &Vm<'h>, range: Range<usize>, count: usize) -> Res<'h, Fields<'_, 'h>> {
         self.reserve(vm, count.saturating_sub(range.len()))?;
-        self.items().slice(range.clone()).fill(vm, Ref::EMPTY);
+        if !range.is_empty() {
+            self.items().slice(range.clone()).fill(vm, Ref::EMPTY);
+        }
         let (old_length, length) = (self.len(), self.len() - range.len() + count);
         if range.end < old_length && length != old_length {
             let moved = self.storage().slice(range.start + count.min(range.len())..length.max(old_length));
@@ -244,8 +249,10 @@ impl<'h> List<'h> {
         if self.capacity() == 0 && end < FEW {
             return self.adopt(vm, items.iter());
         }
-        if end > self.capacity() {
-            let array = vm.new_array(if start == 0 { end } else { end.max(start + start / 2) })?;
+        if start == 0 && end > self.capacity() {
+            self.array().set(vm, vm.allocate_copy::<Array>(Ref::EMPTY, end, items)?);
+        } else if end > self.capacity() {
+            let array = vm.new_array(end.max(start + start / 2))?;
             array.get(vm).items().slice(start..end).copy_from(vm, items);
             array.get(vm).items().slice(..start).swap_with(vm, self.items());
             self.array().set(vm, array);
@@ -280,6 +287,7 @@ impl<'h> Vm<'h> {
         Ok(self.allocate(Ref::EMPTY, length, 0)?)
     }
 
+    #[inline]
     pub fn new_tuple<I>(&self, items: I) -> Res<'h, Handle<'h, Tuple<'h>>>
     where
         I: IntoIterator<Item: AsValue<'h>, IntoIter: ExactSizeIterator>,
@@ -298,6 +306,21 @@ impl<'h> Vm<'h> {
         let list = self.alloc::<List>(0)?;
         list.get(self).adopt(self, items.into_iter())?;
         Ok(list)
+    }
+
+    /// A tuple of copies of `items`.
+    #[inline]
+    pub fn tuple_of(&self, items: Fields<'_, 'h>) -> Res<'h, Handle<'h, Tuple<'h>>> {
+        if items.len() < FEW {
+            return self.new_tuple(items.iter());
+        }
+        Ok(self.allocate_copy(self.class(Builtin::Tuple), items.len(), items)?)
+    }
+
+    /// A list of copies of `items`.
+    pub fn list_of(&self, items: Fields<'_, 'h>) -> Res<'h, Handle<'h, List<'h>>> {
+        let list = self.alloc::<List>(0)?;
+        list.get(self).extend_from(self, items).map(|()| list)
     }
 
     /// A list of `length` empty places, which the caller must fill.
@@ -356,8 +379,11 @@ impl<'h> Vm<'h> {
             return self.extend_from_iterator(list, &iterator);
         }
         let mut items = Iter::Iterator(iterator);
-        let absorb = |vm: &Self, item: Ref<'_, 'h>| list.get(vm).grows_freely() && list.get(vm).push(vm, item).is_ok();
-        while let Some(item) = items.next_unabsorbed(self, absorb)? {
+        while let Some(item) = items.next_unabsorbed(
+            self,
+            #[inline(always)]
+            |vm, item| list.get(vm).grows_freely() && list.get(vm).push(vm, item).is_ok(),
+        )? {
             self.list_append(list, &item)?;
         }
         Ok(())
@@ -395,7 +421,7 @@ impl<'h> Vm<'h> {
     }
 
     fn extend_from_iterator(&mut self, list: &Obj<'h, List<'h>>, iterator: &Obj<'h>) -> Res<'h, ()> {
-        // An iterator that twice has nothing ready is most likely of a sort that never has.
+        // An iterator that twice in a row has nothing ready is most likely of a sort that never has.
         let mut misses = 0;
         // A native type's slots never change, so one is looked up for all the items.
         self.check_stack("")?;
@@ -404,24 +430,32 @@ impl<'h> Vm<'h> {
             _ => None,
         };
         loop {
-            if misses < 2 {
-                let count = list.get(self).append_ready(self, iterator.peek(self))?;
-                misses = if count == 0 { misses + 1 } else { 0 };
+            let view = list.get(self);
+            let mut room = view.capacity() - view.len();
+            if misses < 2 && room > 0 {
+                let count = view.append_ready(self, iterator.peek(self))?;
+                (misses, room) = (if count == 0 { misses + 1 } else { 0 }, room - count);
             }
-            let item = match native {
-                Some(next) if !self.needs_safe_point() => next(self, iterator),
-                _ => self.next(iterator),
-            };
-            let item = match item {
-                Ok(Some(item)) => item,
-                end => return self.catch(end, Builtin::StopIteration).map(drop),
-            };
-            let length = list.get(self).len();
-            if length == list.get(self).capacity() {
-                self.reserve_in_heap(length * 12)?;
-                list.get(self).reserve(self, length.clamp(8, SHORT))?;
+            for _ in 0..if misses < 2 { 1 } else { room + 1 } {
+                let item = match native {
+                    Some(next) if !self.needs_safe_point() => next(self, iterator),
+                    _ => self.next(iterator),
+                };
+                let item = match item {
+                    Ok(Some(item)) => item,
+                    end => return self.catch(end, Builtin::StopIteration).map(drop),
+                };
+                let view = list.get(self);
+                if view.len() < view.storage().len() {
+                    view.push(self, item)?;
+                } else {
+                    self.reserve_in_heap(view.len() * 12)?;
+                    let view = list.get(self);
+                    view.reserve(self, view.len().clamp(FIRST_GUESS, SHORT)).and_then(|()| view.push(self, item))?;
+                    // One that was slow to start gets another chance.
+                    misses = misses.min(1);
+                }
             }
-            list.get(self).push(self, item)?;
         }
     }
 
@@ -449,6 +483,6 @@ impl<'h> Vm<'h> {
         let list =
             self.exact::<List>(iterable).map(|list| list.root(self)).map_or_else(|| self.to_list(iterable), Ok)?;
         self.reserve_in_heap(list.get(self).len() * 8)?;
-        self.new_tuple(list.get(self).items().iter())
+        self.tuple_of(list.get(self).items())
     }
 }

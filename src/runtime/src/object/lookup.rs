@@ -251,7 +251,8 @@ impl<'h> Vm<'h> {
         found.is::<Function>()
             || found.view::<NativeDescriptor>().is_some_and(|descriptor| {
                 !matches!(descriptor.def().body, Body::Getter(_) | Body::ClassMethod(_))
-                    && class.is_subtype(self.class(descriptor.owner()).get(self))
+                    && (class.nearest_native() == descriptor.owner()
+                        || class.is_subtype(self.class(descriptor.owner()).get(self)))
             })
     }
 

@@ -15,6 +15,22 @@ pub type NextFn = for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h, Option<Handle<'h>
 /// Resumes an iterator with a value, as CPython's `am_send` does: its return needs no `StopIteration`.
 pub type SendFn = for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h, Resumed<'h>>;
 
+/// Calls the first object with the second as its only argument.
+pub type ApplyFn = for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h>;
+
+/// Takes an iterator's next item, if that calls nothing, allocates nothing and lets go of nothing. `None` leaves the
+/// iterator as it was, for its `__next__`.
+pub type StepFn = for<'a, 'h> fn(&'a Vm<'h>, Ref<'a, 'h>) -> Option<Ref<'a, 'h>>;
+
+/// How an iterator of a module's type gives the items that it has ready.
+#[derive(Clone, Copy)]
+pub enum Steps {
+    /// From a container or a counter of its own.
+    Source(StepFn),
+    /// From another iterator, through [`step_of_source`](crate::builtins::iterators::step_of_source).
+    Relay(StepFn),
+}
+
 /// The Rust side of a [`Def`].
 #[derive(Clone, Copy)]
 pub enum Body {
@@ -107,6 +123,10 @@ pub struct TypeSpec {
     pub defs: &'static [&'static &'static [Def]],
     /// What `await` and `yield from` call in place of `send`. The type must not be subclassable.
     pub send: Option<SendFn>,
+    /// What `map` and `sorted` call in place of `__call__`.
+    pub apply: Option<ApplyFn>,
+    /// What loops and `list` try before `__next__`.
+    pub steps: Option<Steps>,
 }
 
 impl TypeSpec {
@@ -128,6 +148,8 @@ impl TypeSpec {
             members: &[],
             defs: &[],
             send: None,
+            apply: None,
+            steps: None,
         }
     }
 
@@ -188,6 +210,16 @@ impl TypeSpec {
     #[must_use]
     pub const fn sends(self, send: SendFn) -> Self {
         Self { send: Some(send), ..self }
+    }
+
+    #[must_use]
+    pub const fn applies(self, apply: ApplyFn) -> Self {
+        Self { apply: Some(apply), ..self }
+    }
+
+    #[must_use]
+    pub const fn steps(self, steps: Steps) -> Self {
+        Self { steps: Some(steps), ..self }
     }
 
     pub fn all_defs(&self) -> impl Iterator<Item = &'static Def> + Clone {

@@ -93,6 +93,23 @@ fn advance(text: &[u8], mut at: usize, mut count: usize) -> usize {
     (at..text.len()).filter(|&at| is_boundary(text[at])).nth(count).unwrap_or(text.len())
 }
 
+/// Most keys and names are so short that calling `memcmp` would take longer than comparing them.
+#[inline]
+pub(crate) fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(bytes: &[u8]) -> [Option<&[u8; N]>; 2] {
+        [bytes.first_chunk(), bytes.last_chunk()]
+    }
+    match a.len() {
+        length if length != b.len() => false,
+        0..2 => a.first() == b.first(),
+        2..4 => ends::<2>(a) == ends(b),
+        4..8 => ends::<4>(a) == ends(b),
+        8..=16 => ends::<8>(a) == ends(b),
+        _ => a == b,
+    }
+}
+
 /// Fails unless a string of so many bytes, with its index, takes less than 4 GiB.
 #[inline]
 fn check_length(bytes: usize) -> Result<(), OutOfMemory> {
@@ -115,19 +132,35 @@ fn measure(text: &[u8]) -> Result<(usize, usize), OutOfMemory> {
 #[inline]
 fn write(text: &[u8], storage: &mut [u8]) {
     let (copy, index) = storage.split_at_mut(text.len());
-    copy.copy_from_slice(text);
-    write_index(text, index);
+    Room(copy).put(text);
+    if !index.is_empty() {
+        write_index(text, index);
+    }
 }
 
-#[inline]
+/// A block of [`STRIDE`] bytes has the start of at most one stride. Each block is searched with no branch and no regard to
+/// what was found in the last, so the processor works on several at once.
 fn write_index(text: &[u8], index: &mut [u8]) {
-    let mut start = 0;
-    for entry in index.as_chunks_mut().0 {
-        // A stride has at least as many bytes as code points, and these can be counted all at once.
-        let least = text[start..].first_chunk::<STRIDE>().expect("each entry follows a whole stride");
-        let starts = least.as_chunks().0.iter().map(|&chunk| start_bits(chunk)).sum::<u64>();
-        start = advance(text, start + STRIDE, STRIDE - (starts.wrapping_mul(LOW_BITS) >> 56) as usize);
+    let (entries, (blocks, _)) = (index.as_chunks_mut::<4>().0, text.as_chunks::<STRIDE>());
+    // How many entries are done, and how many code points come before the next is due.
+    let (mut done, mut due) = (0, STRIDE as u64);
+    for (number, block) in blocks.iter().enumerate() {
+        let Some(entry) = entries.get_mut(done) else { return };
+        let (mut count, mut beyond) = (0, 0);
+        for &chunk in block.as_chunks().0 {
+            // Each byte of this has the number of code points that start in the block up to there.
+            let starts = (start_bits(chunk) + count).wrapping_mul(LOW_BITS);
+            beyond += (starts + (0x7F - due) * LOW_BITS) >> 7 & LOW_BITS;
+            count = starts >> 56;
+        }
+        // If the stride starts in a later block, that writes the entry again.
+        let start = (number + 1) * STRIDE - (beyond.wrapping_mul(LOW_BITS) >> 56) as usize;
         *entry = (start as u32).to_ne_bytes();
+        done += usize::from(count > due);
+        due = if count > due { due + STRIDE as u64 } else { due } - count;
+    }
+    if let Some(entry) = entries.get_mut(done) {
+        *entry = (advance(text, blocks.len() * STRIDE, due as usize) as u32).to_ne_bytes();
     }
 }
 
@@ -262,10 +295,7 @@ impl<'h> Str<'h> {
 
     #[inline(always)]
     pub fn has_text_of(&self, other: &Self) -> bool {
-        self.same(other)
-            || self.len() == other.len()
-                && self.as_bytes().first() == other.as_bytes().first()
-                && self.as_bytes() == other.as_bytes()
+        self.same(other) || self.len() == other.len() && are_equal(self.as_bytes(), other.as_bytes())
     }
 
     /// Where code point `index`, at most the length, starts among the bytes.
@@ -287,7 +317,14 @@ impl<'h> Str<'h> {
     /// The code points in `range`.
     #[inline]
     pub fn slice(&self, range: Range<usize>) -> &Wtf8 {
-        &self.text()[self.byte_offset(range.start)..self.byte_offset(range.end)]
+        let text = self.text();
+        let start = if range.start == 0 { 0 } else { self.byte_offset(range.start) };
+        let end = match range.len() {
+            _ if range.end == self.len() => text.len(),
+            count @ ..STRIDE if text.len() != self.len() => advance(text.as_bytes(), start, count),
+            _ => self.byte_offset(range.end),
+        };
+        &text[start..end]
     }
 
     #[inline]
@@ -318,6 +355,9 @@ impl<'h> Vm<'h> {
             [byte] => return self.new_char(char::from(byte).into()),
             _ => measure(text.as_bytes())?,
         };
+        if chars == size {
+            return self.new_ascii(text.as_bytes());
+        }
         let string =
             self.allocate_bytes::<Str>(self.class(Builtin::Str), size, 0, |storage| write(text.as_bytes(), storage))?;
         string.get(self).chars.set(chars as u32);
@@ -337,8 +377,7 @@ impl<'h> Vm<'h> {
     #[inline(always)]
     pub(crate) fn new_ascii(&self, bytes: &[u8]) -> Res<'h, Handle<'h, Str<'h>>> {
         let length = u32::try_from(bytes.len()).map_err(|_| OutOfMemory)?;
-        let string =
-            self.allocate_bytes::<Str>(self.class(Builtin::Str), bytes.len(), 0, |room| Room(room).put(bytes))?;
+        let string = self.new_joined::<Str, _>(Builtin::Str, bytes.len(), [bytes])?;
         string.get(self).chars.set(length);
         Ok(string)
     }

@@ -352,7 +352,7 @@ impl<'h> Vm<'h> {
 
     /// Calls `function` with `first` in front of `args`.
     #[inline]
-    fn call_native_on<'a>(
+    pub(crate) fn call_native_on<'a>(
         &mut self,
         function: NativeFn,
         first: &Obj<'h>,

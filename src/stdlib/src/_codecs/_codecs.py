@@ -33,8 +33,8 @@ def lookup(encoding: str, /) -> Any:
     """Return the CodecInfo of an encoding."""
     if not isinstance(encoding, str):
         raise TypeError(f"lookup() argument must be str, not {type(encoding).__name__}")
-    if encoding in _found:
-        return _found[encoding]
+    if (codec := _found.get(encoding)) is not None:
+        return codec
     if "\0" in encoding:
         raise ValueError("embedded null character")
     __import__("encodings")
@@ -48,8 +48,12 @@ def lookup(encoding: str, /) -> Any:
     raise LookupError(f"unknown encoding: {encoding}")
 
 
-def _convert(value: Any, encoding: str, errors: str, verb: str) -> Any:
-    function = lookup(encoding)[verb == "decode"]
+def _convert(value: Any, encoding: str, errors: str, verb: str, is_for_text: bool = False) -> Any:
+    """Encode or decode. str.encode and bytes.decode come here for an encoding that is not built in."""
+    codec = lookup(encoding)
+    if is_for_text and not getattr(codec, "_is_text_encoding", True):
+        raise LookupError(f"'{encoding}' is not a text encoding; use codecs.{verb}() to handle arbitrary codecs")
+    function = codec[1 if verb == "decode" else 0]
     try:
         result = function(value, errors)
     except BaseException as error:
@@ -59,13 +63,6 @@ def _convert(value: Any, encoding: str, errors: str, verb: str) -> Any:
         pair = "(object, integer)" if verb == "encode" else "(object,integer)"
         raise TypeError(f"{verb}r must return a tuple {pair}")
     return result[0]
-
-
-def _convert_text(value: Any, encoding: str, errors: str, verb: str) -> Any:
-    """Do the work of str.encode or bytes.decode, for an encoding that is not built in."""
-    if not getattr(lookup(encoding), "_is_text_encoding", True):
-        raise LookupError(f"'{encoding}' is not a text encoding; use codecs.{verb}() to handle arbitrary codecs")
-    return _convert(value, encoding, errors, verb)
 
 
 def encode(obj: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:

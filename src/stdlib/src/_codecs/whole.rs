@@ -23,34 +23,54 @@ pub fn decode_wide(codec: Codec, bytes: &[u8]) -> Option<Cow<'_, str>> {
 
 /// `text` under a `table` of a byte for each code point.
 pub fn encode_mapped<'h>(table: &Dict<'h>, text: &Str<'h>) -> Option<Vec<u8>> {
-    let (mut bytes, mut ascii) = (Vec::with_capacity(text.len()), [None; 128]);
-    for code in text.text().code_points().map(CodePoint::to_u32) {
-        let known = ascii.get_mut(code as usize);
-        let look_up = || {
-            let number = table.find_identical(code.into(), Ref::int(code.into()))?;
-            u8::try_from(table.value_at(number).get().as_int()?).ok()
+    #[inline(never)]
+    fn look_up(table: &Dict<'_>, code: u32) -> Option<u8> {
+        let key = Ref::int(code.into());
+        // Most tables start with ASCII in order, so such a code is the number of its entry.
+        let value = match table.entry(code as usize) {
+            Some(entry) if entry.key.same(key) => entry.value,
+            _ => table.value_at(table.find_identical(code.into(), key)?).get(),
         };
-        bytes.push(match known {
-            Some(Some(byte)) => *byte,
-            Some(unknown) => *unknown.insert(look_up()?),
-            None => look_up()?,
-        });
+        u8::try_from(value.as_int()?).ok()
+    }
+    // A zero is looked up each time.
+    let (mut known, mut bytes) = ([0; 256], vec![0; text.len()]);
+    for (byte, code) in bytes.iter_mut().zip(text.text().code_points().map(CodePoint::to_u32)) {
+        *byte = match known.get_mut(code as usize) {
+            Some(byte @ 1..) => *byte,
+            Some(unknown) => look_up(table, code).inspect(|&byte| *unknown = byte)?,
+            None => look_up(table, code)?,
+        };
     }
     Some(bytes)
 }
 
 /// The text of `bytes` under a `table` of a character for each.
 pub fn decode_mapped<'a>(table: &Str<'_>, bytes: &'a [u8]) -> Option<Cow<'a, str>> {
-    let ascii: [u8; 128] = std::array::from_fn(|code| code as u8);
-    if bytes.is_ascii() && table.as_bytes().starts_with(&ascii) {
+    const ASCII: [u8; 128] = {
+        let (mut codes, mut code) = ([0; 128], 0);
+        while code < codes.len() {
+            codes[code] = code as u8;
+            code += 1;
+        }
+        codes
+    };
+    let keeps_ascii = table.as_bytes().starts_with(&ASCII);
+    if keeps_ascii && bytes.is_ascii() {
         return str::from_utf8(bytes).ok().map(Cow::Borrowed);
     }
-    let (mut characters, mut text) = ([None; 256], String::with_capacity(bytes.len()));
+    // A zero is looked up each time.
+    let (mut known, mut text) = (['\0'; 256], String::with_capacity(bytes.len() + bytes.len() / 4));
     for &byte in bytes {
-        text.push(match &mut characters[usize::from(byte)] {
-            Some(c) => *c,
-            unknown => *unknown.insert(table.char_at(byte.into())?.to_char().filter(|&c| c != '\u{FFFE}')?),
-        });
+        if keeps_ascii && byte.is_ascii() {
+            text.push(byte.into());
+            continue;
+        }
+        let c = &mut known[usize::from(byte)];
+        if *c == '\0' {
+            *c = table.char_at(byte.into())?.to_char().filter(|&c| c != '\u{FFFE}')?;
+        }
+        text.push(*c);
     }
     Some(text.into())
 }

@@ -2,7 +2,7 @@
 
 pub mod views;
 
-use super::iterators::{Item, steps_in_place};
+use super::iterators::{Item, TableCursor, steps_in_place};
 use super::tuple::sequence::{GENERIC, comparisons, items_of, push_repr, repr_once};
 use crate::object::{Iter, Probe, SHORT, quick_eq};
 use crate::prelude::*;
@@ -74,8 +74,17 @@ pub fn update<'h>(vm: &mut Vm<'h>, dict: &Obj<'h, Dict<'h>>, source: &Obj<'h>) -
         let pair = match &mut pairs {
             // The pairs of a `zip` or an `enumerate` are never made.
             Iter::Iterator(iterator) if !vm.is_exact(&*iterator, Builtin::Generator) => {
-                match steps_in_place(vm, iterator.peek(vm), |item| (!absorb(vm, item)).then_some(item)) {
-                    Some(refused) => Some(refused.into_obj(vm)?),
+                // It may have no end, so now and then a pair goes the long way, past a safe point.
+                let mut turns = 1_u8..;
+                let is_refused = |item| (turns.next() == Some(250) || !absorb(vm, item)).then_some(item);
+                match steps_in_place(vm, iterator.peek(vm), is_refused) {
+                    Some(refused) => {
+                        let refused = refused.into_obj(vm)?;
+                        if !iterator.is::<TableCursor>() {
+                            vm.poll()?;
+                        }
+                        Some(refused)
+                    }
                     None => vm.next(iterator)?,
                 }
             }

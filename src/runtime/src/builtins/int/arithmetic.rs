@@ -63,11 +63,16 @@ pub(crate) fn in_words(op: BinaryOp, a: i64, b: i64) -> Option<i128> {
 }
 
 /// The number, if `value` is an `int` that is not negative and has at most two digits.
-#[inline]
+#[inline(always)]
 pub(super) fn as_u128(value: Ref<'_, '_>) -> Option<u128> {
     let Some(int) = value.view::<Int>() else { return as_i64(value)?.try_into().ok() };
-    let digits = (!int.is_negative() && int.digits().len() <= 2).then(|| int.digits())?;
-    Some(digits.rev().fold(0, |high, digit| high << 64 | u128::from(digit)))
+    match *int.bytes().as_chunks().0 {
+        _ if int.is_negative() => None,
+        [] => Some(0),
+        [low] => Some(u64::from_le_bytes(low).into()),
+        [low, high] => Some(u128::from(u64::from_le_bytes(high)) << 64 | u128::from(u64::from_le_bytes(low))),
+        _ => None,
+    }
 }
 
 /// Hashes and generators of random numbers multiply two words, and then cut the product down.
@@ -93,23 +98,43 @@ fn from_u128<'h>(vm: &Vm<'h>, n: u128) -> Res<'h> {
     if n < 1 << 62 {
         return vm.new_int(n as i64);
     }
-    let digits = &n.to_le_bytes()[..if n >> 64 == 0 { 8 } else { 16 }];
-    Ok(vm.allocate_bytes::<Int>(vm.class(Builtin::Int), digits.len(), 0, |room| room.copy_from_slice(digits))?.erase())
+    #[inline(always)]
+    fn boxed<'h, const N: usize>(vm: &Vm<'h>, digits: [u8; N]) -> Res<'h> {
+        Ok(vm.allocate_bytes::<Int>(vm.class(Builtin::Int), N, 0, |room| room[..N].copy_from_slice(&digits))?.erase())
+    }
+    u64::try_from(n).map_or_else(|_| boxed(vm, n.to_le_bytes()), |digit| boxed(vm, digit.to_le_bytes()))
 }
 
 #[inline]
 pub(super) fn operate<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, Answer<Handle<'h>>> {
+    (is_int(a) && is_int(b)).then(|| operate_on_ints(vm, op, a, b)).transpose().map(Answer)
+}
+
+/// `a op b`, where both are integers and `op` is one of those that [`OPERATORS`] has.
+pub(crate) fn operate_on_ints<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
     let (x, y) = (a.peek(vm), b.peek(vm));
-    let result = if let Some(n) = as_u128(x).zip(as_u128(y)).and_then(|(x, y)| in_double_words(op, x, y)) {
+    if let Some(n) = as_u128(x).and_then(|x| in_double_words(op, x, as_u128(y)?)) {
         from_u128(vm, n)
-    } else if let Some(n) = as_i64(x).zip(as_i64(y)).and_then(|(x, y)| in_words(op, x, y)) {
+    } else if let Some(n) = as_i64(x).and_then(|x| in_words(op, x, as_i64(y)?)) {
         n.into_obj(vm)
-    } else if is_int(a) && is_int(b) {
-        operate_big(vm, op, a, b)
+    } else if matches!(op, BinaryOp::Add | BinaryOp::Sub) {
+        add(vm, a, b, op == BinaryOp::Sub)
     } else {
-        return Ok(Answer(None));
-    };
-    Ok(Answer(Some(result?)))
+        operate_big(vm, op, a, b)
+    }
+}
+
+#[inline(never)]
+fn add<'h>(vm: &mut Vm<'h>, a: &Obj<'h>, b: &Obj<'h>, subtracts: bool) -> Res<'h> {
+    reserve_for(vm, a, b)?;
+    digits::add(vm, a.peek(vm), b.peek(vm), subtracts)
+}
+
+/// Makes room for as many digits as both operands have.
+#[inline(always)]
+fn reserve_for<'h>(vm: &mut Vm<'h>, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h, ()> {
+    let size = |int: &Obj<'h>| int.view::<Int>(vm).map_or(0, |int| int.bytes().len());
+    vm.reserve(size(a) + size(b))
 }
 
 /// The results that do not depend on the digits of a long operand, in a time that does not depend on how many they are.
@@ -125,6 +150,7 @@ fn evident<'h>(vm: &Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Option<Re
     }
 }
 
+#[inline(never)]
 fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
     if let Some(result) = evident(vm, op, a, b) {
         return result;
@@ -140,7 +166,7 @@ fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> R
     {
         return vm.new_float(quotient);
     }
-    vm.reserve(a.peek(vm).size() + b.peek(vm).size())?;
+    reserve_for(vm, a, b)?;
     let in_place = if matches!(op, BinaryOp::Or | BinaryOp::Xor | BinaryOp::LShift) {
         digits::operate_on_bits
     } else {
@@ -151,8 +177,6 @@ fn operate_big<'h>(vm: &mut Vm<'h>, op: BinaryOp, a: &Obj<'h>, b: &Obj<'h>) -> R
     }
     let (a, b) = (big(vm, a), big(vm, b));
     let result = match op {
-        BinaryOp::Add => a + b,
-        BinaryOp::Sub => a - b,
         BinaryOp::Mul => long::multiply(vm, &a, &b)?,
         BinaryOp::And => a & b,
         BinaryOp::Or => a | b,

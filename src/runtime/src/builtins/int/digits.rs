@@ -44,18 +44,24 @@ fn words(digits: &[[u8; 8]]) -> impl DoubleEndedIterator<Item = u64> {
     digits.iter().map(|&digit| u64::from_le_bytes(digit))
 }
 
-/// `long` and `short` combined by `step`, which passes on a carry or a borrow. That is the last digit.
+/// `long` and `short` combined by `step`, which passes on a carry or a borrow. Returns the last of those.
 #[inline(always)]
-fn ripple(result: &mut [u64], long: &[[u8; 8]], short: &[[u8; 8]], step: impl Fn(u64, u64, bool) -> (u64, bool)) {
+fn ripple(
+    result: &mut [[u8; 8]],
+    long: &[[u8; 8]],
+    short: &[[u8; 8]],
+    step: impl Fn(u64, u64, bool) -> (u64, bool),
+) -> bool {
     let mut carry = false;
+    let mut digit = |a, b| {
+        let digit;
+        (digit, carry) = step(a, b, carry);
+        digit.to_le_bytes()
+    };
     let (low, high) = result.split_at_mut(short.len());
-    for (digit, (a, b)) in low.iter_mut().zip(words(long).zip(words(short))) {
-        (*digit, carry) = step(a, b, carry);
-    }
-    for (digit, a) in high.iter_mut().zip(words(&long[short.len()..])) {
-        (*digit, carry) = step(a, 0, carry);
-    }
-    result[long.len()] = carry.into();
+    low.iter_mut().zip(words(long).zip(words(short))).for_each(|(to, (a, b))| *to = digit(a, b));
+    high.iter_mut().zip(words(&long[short.len()..])).for_each(|(to, a)| *to = digit(a, 0));
+    carry
 }
 
 #[inline(always)]
@@ -175,27 +181,42 @@ fn build<'h>(vm: &Vm<'h>, is_negative: bool, digits: &[u64]) -> Res<'h> {
     match &digits[..digits.iter().rposition(|&digit| digit != 0).map_or(0, |last| last + 1)] {
         [] => Ok(Handle::small(0)),
         &[digit] if let Ok(n) = i64::try_from(digit) => vm.new_int(if is_negative { -n } else { n }),
-        digits => vm.new_long_int(vm.class(Builtin::Int), is_negative, digits.iter().copied()),
+        digits => {
+            let copy =
+                |room: &mut [[u8; 8]]| room.iter_mut().zip(digits).for_each(|(to, digit)| *to = digit.to_le_bytes());
+            vm.new_int_with(is_negative, digits.len(), copy).map(Handle::erase)
+        }
     }
 }
 
-/// `a op b`, if it is a sum, a difference, a product or quotient with a short operand, or an evident quotient.
-pub(super) fn operate<'h>(vm: &Vm<'h>, op: BinaryOp, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<Res<'h>> {
-    let (a, mut b) = (Parts::of(a)?, Parts::of(b)?);
-    b.is_negative ^= op == BinaryOp::Sub;
+/// The sum or the difference of two integers. Nearly always that has as many digits as the longer, and so is written
+/// where it will stay.
+#[inline]
+pub(super) fn add<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, subtracts: bool) -> Res<'h> {
+    let (a, mut b) = Parts::of(a).zip(Parts::of(b)).expect("both are integers");
+    b.is_negative ^= subtracts;
     let (x, y, signs_differ) = (a.digits(), b.digits(), a.is_negative != b.is_negative);
-    let is_less = x.len().cmp(&y.len()).then_with(|| words(x).rev().cmp(words(y).rev())).is_lt();
-    let (long, short, long_is_negative) = if is_less { (y, x, b.is_negative) } else { (x, y, a.is_negative) };
+    let is_less = x.len() < y.len() || signs_differ && x.len() == y.len() && words(x).rev().lt(words(y).rev());
+    let (long, short, is_negative) = if is_less { (y, x, b.is_negative) } else { (x, y, a.is_negative) };
+    let mut carry = false;
+    let sum = vm.new_int_with(is_negative, long.len(), |sum| {
+        carry = match signs_differ {
+            true => ripple(sum, long, short, u64::borrowing_sub),
+            false => ripple(sum, long, short, u64::carrying_add),
+        };
+    })?;
+    match sum.get(vm).bytes().as_chunks().0 {
+        [_, .., top] if !carry && *top != [0; 8] => Ok(sum.erase()),
+        digits => build(vm, is_negative, &words(digits).chain([carry.into()]).collect::<Digits>()),
+    }
+}
+
+/// `a op b`, if it is a product or quotient with a short operand, or an evident quotient.
+pub(super) fn operate<'h>(vm: &Vm<'h>, op: BinaryOp, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<Res<'h>> {
+    let (a, b) = (Parts::of(a)?, Parts::of(b)?);
+    let (x, y, signs_differ) = (a.digits(), b.digits(), a.is_negative != b.is_negative);
+    let (long, short) = if x.len() < y.len() { (y, x) } else { (x, y) };
     Some(match op {
-        BinaryOp::Add | BinaryOp::Sub => {
-            let sum = &mut zeros(long.len() + 1)[..];
-            if signs_differ {
-                ripple(sum, long, short, u64::borrowing_sub)
-            } else {
-                ripple(sum, long, short, u64::carrying_add)
-            }
-            build(vm, long_is_negative, sum)
-        }
         BinaryOp::Mul if short.len() == 1 || long.len() <= SCHOOL_DIGITS => {
             let product = &mut zeros(long.len() + short.len())[..];
             multiply(product, long, short);
@@ -232,12 +253,15 @@ pub(super) fn divmod<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<
 pub(super) fn parse<'h>(vm: &Vm<'h>, is_negative: bool, text: &[u8], radix: u32) -> Option<Res<'h>> {
     let group = if radix == 10 { GROUP } else { (63 / radix.next_power_of_two().ilog2()) as usize };
     let value = |letter: u8| u64::from(if letter <= b'9' { letter - b'0' } else { (letter | 0x20) - b'a' + 10 });
-    let read = |letters: &[u8]| letters.iter().fold(0, |n, &letter| n * u64::from(radix) + value(letter));
+    let read = |letters: &[u8]| match radix {
+        10 => letters.iter().fold(0, |n, &letter| n * 10 + u64::from(letter & 0xF)),
+        _ => letters.iter().fold(0, |n, &letter| n * u64::from(radix) + value(letter)),
+    };
     if text.len() <= group {
         return Some(build(vm, is_negative, &[read(text)]));
     }
     let mut digits = (text.len() <= group * SCHOOL_DIGITS).then(Digits::new)?;
-    let unit = u64::from(radix).pow(group as u32);
+    let unit = if radix == 10 { const { 10_u64.pow(GROUP as u32) } } else { u64::from(radix).pow(group as u32) };
     for mut carry in text.rchunks(group).rev().map(read) {
         digits.iter_mut().for_each(|digit| (*digit, carry) = digit.carrying_mul(unit, carry));
         digits.push(carry);

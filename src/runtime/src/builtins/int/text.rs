@@ -155,9 +155,12 @@ pub fn parse<'h>(vm: &mut Vm<'h>, text: &[u8], base: u32) -> Res<'h, Option<Hand
         None if text.starts_with(b"0") && text.iter().any(|byte| !b"0_".contains(byte)) => return Ok(None),
         None => (10, text),
     };
-    let digits = without_underscores(text, u8::is_ascii_alphanumeric)
-        .filter(|digits| !digits.is_empty() && digits.iter().all(|&byte| char::from(byte).is_digit(radix)));
-    let Some(digits) = digits else { return Ok(None) };
+    let digits = match radix >= 10 && text.iter().fold(true, |all, byte| all & byte.is_ascii_digit()) {
+        true => Some(text.into()),
+        false => without_underscores(text, u8::is_ascii_alphanumeric)
+            .filter(|digits| digits.iter().all(|&byte| char::from(byte).is_digit(radix))),
+    };
+    let Some(digits) = digits.filter(|digits| !digits.is_empty()) else { return Ok(None) };
     if !radix.is_power_of_two() {
         check_digits(vm, digits.len(), true)?;
     }

@@ -93,9 +93,14 @@ type Row<'h> = SmallVec<[Handle<'h>; 4]>;
 /// Puts an item of each of `iterators` in `row`, up to the first that has none ready. Returns how many.
 #[inline(always)]
 fn take_ready<'a, 'h>(vm: &'a Vm<'h>, iterators: Fields<'a, 'h>, row: &mut [Ref<'a, 'h>]) -> usize {
-    let items =
-        iterators.iter().map_while(|iterator| next_in_place(vm, iterator).or_else(|| single_step(vm, iterator)));
-    row.iter_mut().zip(items).map(|(place, item)| *place = item).count()
+    let mut count = 0;
+    while let (Some(place), Some(iterator)) = (row.get_mut(count), iterators.get(count))
+        && let Some(item) = next_in_place(vm, iterator).or_else(|| single_step(vm, iterator))
+    {
+        *place = item;
+        count += 1;
+    }
+    count
 }
 
 impl<'h> Zip<'h> {
@@ -171,9 +176,6 @@ impl<'h> Zip<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        if let Some(item) = step_in_place(vm, this.peek(vm)) {
-            return item.into_obj(vm).map(Some);
-        }
         let (iterators, mut ready) = (this.get(vm).iterators().expect::<Tuple>().items(), [Ref::NONE; 12]);
         let count = take_ready(vm, iterators, &mut ready);
         if count == iterators.len() && count > 0 {
@@ -229,7 +231,7 @@ impl<'h> Map {
         let count = take_ready(vm, iterators, &mut ready);
         if count == iterators.len() {
             let (a, b) = (ready[0].root(vm), ready[1].root(vm));
-            return vm.call(&function, &[&a, &b]).map(Some);
+            return Callback::new(vm, &function).call_with_two(vm, &a, &b).map(Some);
         }
         let mut row = Row::new();
         ready[..count].iter().for_each(|item| row.push(item.root(vm)));

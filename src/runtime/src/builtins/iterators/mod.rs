@@ -11,7 +11,7 @@ pub use adapters::{CALLABLE_ITERATOR, CallableIterator, ENUMERATE, FILTER, MAP, 
 pub use callback::Callback;
 pub use cursors::{LIST_ITERATOR, LIST_REVERSE_ITERATOR, REVERSED, SEQUENCE_ITERATOR, TUPLE_ITERATOR, TableCursor};
 pub use cursors::{TABLE_CURSOR, next_in_place, take_in_place};
-pub use steps::{Item, expected_length, step_in_place, steps_in_place};
+pub use steps::{Item, expected_length, step_in_place, step_of_source, steps_in_place};
 
 /// What `__next__` returns.
 pub type Next<'h> = Res<'h, Option<Handle<'h>>>;
@@ -53,7 +53,7 @@ impl<'h> Vm<'h> {
     }
 
     /// As [`next_of`](Self::next_of), for an iterator that is at hand.
-    #[inline]
+    #[inline(always)]
     pub fn next_from(&mut self, iterator: &Obj<'h>) -> Next<'h> {
         if !self.needs_safe_point()
             && let Some(item) = next_in_place(self, iterator.peek(self))

@@ -8,7 +8,7 @@ use crate::builtins::bytearray::ByteArray;
 use crate::builtins::bytes::Bytes;
 use crate::builtins::range::RangeIterator;
 use crate::builtins::set::Set;
-use crate::object::{Cursor, Iter, sequence_items};
+use crate::object::{Cursor, Iter, Steps, sequence_items};
 use crate::prelude::*;
 
 /// An iterator's item, or the two halves of the tuple that would be it.
@@ -51,6 +51,12 @@ pub fn steps_in_place<'a, 'h, R>(
             }
         };
     }
+    macro_rules! by_its_type {
+        () => {{
+            let (Steps::Source(step) | Steps::Relay(step)) = steps_of(iterator)?;
+            each!(Item::One(step(vm, iterator)?))
+        }};
+    }
     let is_a = |class| iterator.class_word().same(vm.class(class));
     if let Some(cursor) = iterator.view::<TableCursor>() {
         if let Some(set) = cursor.source().view::<Set>() {
@@ -61,7 +67,7 @@ pub fn steps_in_place<'a, 'h, R>(
                 Item::One(key)
             })
         }
-        let dict = cursor.source().view::<Dict>()?;
+        let Some(dict) = cursor.source().view::<Dict>() else { by_its_type!() };
         let (gives_items, gives_keys) = (is_a(Builtin::DictItemIterator), is_a(Builtin::DictKeyIterator));
         if !gives_items && !gives_keys && !is_a(Builtin::DictValueIterator) {
             if !is_a(Builtin::DictReverseKeyIterator) {
@@ -99,7 +105,7 @@ pub fn steps_in_place<'a, 'h, R>(
     } else if let Some(numbers) = iterator.view::<RangeIterator>() {
         each!(Item::One(Ref::int(numbers.advance()?)))
     }
-    let cursor = iterator.view::<Cursor>()?;
+    let Some(cursor) = iterator.view::<Cursor>() else { by_its_type!() };
     let (source, at) = (cursor.source().get(), || cursor.position.get());
     let moving_to = |position, item| {
         cursor.position.set(position);
@@ -147,9 +153,33 @@ fn previous_key<'a, 'h>(cursor: &TableCursor<'h>, dict: &'a Dict<'h>) -> Option<
     Some(entry.key)
 }
 
+/// A subclass may have its own `__next__`.
+#[inline(always)]
+fn steps_of(iterator: Ref<'_, '_>) -> Option<Steps> {
+    iterator.class_word().view::<Type>().filter(|class| !class.is_heap_type())?.nearest_native().steps
+}
+
 /// As [`step_in_place`], for an iterator that gives no pairs.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn single_step<'a, 'h>(vm: &'a Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Ref<'a, 'h>> {
+    match steps_of(iterator) {
+        Some(Steps::Source(step) | Steps::Relay(step)) => step(vm, iterator),
+        None => built_in_step(vm, iterator),
+    }
+}
+
+/// As [`step_in_place`], for an iterator that draws on no other. So this never recurses, and moves only `iterator`.
+#[inline(always)]
+pub fn step_of_source<'a, 'h>(vm: &'a Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Ref<'a, 'h>> {
+    next_in_place(vm, iterator).or_else(|| match steps_of(iterator) {
+        Some(Steps::Source(step)) => step(vm, iterator),
+        Some(Steps::Relay(_)) => None,
+        None => built_in_step(vm, iterator),
+    })
+}
+
+#[inline(never)]
+fn built_in_step<'a, 'h>(vm: &'a Vm<'h>, iterator: Ref<'a, 'h>) -> Option<Ref<'a, 'h>> {
     if iterator.is::<Zip>()
         || iterator.is::<Enumerate>()
         || iterator.class_word().same(vm.class(Builtin::DictItemIterator))
@@ -167,11 +197,12 @@ fn step_both<'a, 'h>(vm: &'a Vm<'h>, a: Ref<'a, 'h>, b: Ref<'a, 'h>) -> Option<(
         Some(numbers) => numbers.remaining() > 0,
         None => peek_in_place(vm, iterator).is_some(),
     };
+    let step = |iterator| step_of_source(vm, iterator);
     if has_item(a) {
-        let second = single_step(vm, b)?;
-        return Some((single_step(vm, a)?, second));
+        let second = step(b)?;
+        return Some((step(a)?, second));
     }
-    has_item(b).then(|| Some((single_step(vm, a)?, single_step(vm, b)?)))?
+    has_item(b).then(|| Some((step(a)?, step(b)?)))?
 }
 
 /// Item `index` of a `bytearray` or an `array.array`, if it has an immediate.

@@ -44,7 +44,12 @@ impl<'h> List<'h> {
         position(index, self.len()).ok_or_else(|| vm.error(Builtin::IndexError, "list assignment index out of range"))
     }
 
-    fn assign_slice(vm: &mut Vm<'h>, this: &Obj<'h, Self>, bounds: Bounds, iterable: &Obj<'h>) -> Res<'h, ()> {
+    pub(crate) fn assign_slice(
+        vm: &mut Vm<'h>,
+        this: &Obj<'h, Self>,
+        bounds: Bounds,
+        iterable: &Obj<'h>,
+    ) -> Res<'h, ()> {
         if !vm.is_iterable(iterable) {
             return Err(vm.type_error("must assign iterable to extended slice"));
         }
@@ -189,7 +194,7 @@ impl<'h> List<'h> {
     /// A new list of the same items.
     fn copy(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Handle<'h, Self>> {
         vm.reserve_in_heap(this.get(vm).len() * 8)?;
-        vm.new_list(this.get(vm).items().iter())
+        vm.list_of(this.get(vm).items())
     }
 
     /// Turns the order of the items round.

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 
 use crate::builtins::iterators::Callback;
-use crate::object::{as_f64, as_i64};
+use crate::object::{Function, as_f64, as_i64};
 use crate::prelude::*;
 
 /// Runs shorter than this are lengthened by insertion.
@@ -44,12 +44,15 @@ fn sort_detached<'h>(vm: &mut Vm<'h>, items: &Obj<'h, List<'h>>, key: Option<&Ob
     };
     if key.is_none() || !sort_uniform(vm, keys.get(vm).items(), items.get(vm).items(), reverse) {
         let mut order: SmallVec<[usize; 16]> = (0..keys.get(vm).len()).collect();
-        in_direction(&mut order, reverse, |order| merge_sort(order, &mut |a, b| is_less(vm, &keys, a, b)))?;
+        in_direction(&mut order, reverse, |order| match CommonClass::of(vm, keys.get(vm).items()) {
+            Some(class) => merge_sort(order, &mut |a, b| class.is_less(vm, &keys, a, b)),
+            None => merge_sort(order, &mut |a, b| is_less(vm, &keys, a, b)),
+        })?;
         let old = items.get(vm).items();
         let sorted = vm.new_list(order.iter().map(|&at| old.get(at).unwrap_or(Ref::NONE)))?;
         items.get(vm).swap(vm, sorted.get(vm));
     }
-    if key.is_some() {
+    if key.is_some() && vm.counts() {
         // A list lets go of its last item first, but CPython releases keys from the first.
         keys.get(vm).items().reverse(vm);
     }
@@ -152,6 +155,56 @@ fn is_less<'h>(vm: &mut Vm<'h>, keys: &Obj<'h, List<'h>>, a: usize, b: usize) ->
     }
     let answer = vm.compare_by_slots(Comparison::Lt, &a.root(vm), &b.root(vm))?;
     vm.is_true(&answer)
+}
+
+/// The class of all the keys, where only its `__lt__` can order them.
+struct CommonClass<'h> {
+    class: Handle<'h, Type<'h>>,
+    /// That method, if it is in Python, and the version of the class that has it.
+    method: Option<(Handle<'h>, u32)>,
+}
+
+impl<'h> CommonClass<'h> {
+    fn of(vm: &Vm<'h>, keys: Fields<'_, 'h>) -> Option<Self> {
+        let class = keys.get(0)?.class_word().view::<Type>()?;
+        let is_opaque = class.is_heap_type() || class.nearest_builtin().is_none();
+        (is_opaque && keys.iter().all(|key| key.class_word().same(class))).then(|| {
+            let method = vm.lookup_slot_method(keys.at(0).get(), TypeSlot::Lt).filter(|method| method.is::<Function>());
+            let version = Some(class.version.get()).filter(|&version| version != 0);
+            Self { class: class.root(vm), method: method.map(|method| method.root(vm)).zip(version) }
+        })
+    }
+
+    /// As [`is_less`]. A comparison may change the class, or give a key another.
+    #[inline(always)]
+    fn is_less(&self, vm: &mut Vm<'h>, keys: &Obj<'h, List<'h>>, a: usize, b: usize) -> Res<'h, bool> {
+        let (items, class) = (keys.get(vm).items(), self.class.get(vm));
+        let key = |at| items.get(at).filter(|key| key.class_word().same(class));
+        if let (Some(x), Some(y)) = (key(a), key(b)) {
+            let (x, y) = (x.root(vm), y.root(vm));
+            let answer = match &self.method {
+                Some((method, version)) if *version == class.version.get() => vm.call_on(method, &x, &[&y])?,
+                _ => {
+                    vm.check_stack(" in comparison")?;
+                    vm.handle_signals()?;
+                    vm.try_binary(TypeSlot::Lt, &x, &y)?.unwrap_or_else(|| vm.root(vm.not_implemented))
+                }
+            };
+            if let Some(answer) = answer.as_bool() {
+                return Ok(answer);
+            }
+            // CPython too asks again when the answer is NotImplemented.
+            if !vm.is_not_implemented(&answer) {
+                return vm.is_true(&answer);
+            }
+        }
+        Self::ask_again(vm, keys, a, b)
+    }
+
+    #[cold]
+    fn ask_again(vm: &mut Vm<'h>, keys: &Obj<'h, List<'h>>, a: usize, b: usize) -> Res<'h, bool> {
+        is_less(vm, keys, a, b)
+    }
 }
 
 /// A stable natural merge sort. Whatever `less` answers, `order` stays a permutation.

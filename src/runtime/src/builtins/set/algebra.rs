@@ -69,7 +69,8 @@ pub fn holds<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, hash: i64, key: &Obj<'
 /// Returns whether the key was there.
 pub fn discard<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, hash: i64, key: &Obj<'h>) -> Res<'h, bool> {
     let Place::Found(place) = Set::find(vm, set, hash, key)? else { return Ok(false) };
-    Ok(set.get(vm).remove_at(vm, place).is_some())
+    set.get(vm).vacate(vm, place);
+    Ok(true)
 }
 
 /// An empty `set` or `frozenset`, as `model` is.
@@ -103,11 +104,11 @@ pub fn include<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> 
         return Ok(());
     }
     vm.reserve(count(vm).unwrap_or(0) * 32)?;
+    if other.view::<Set>(vm).map_or(Ok(false), |other| set.get(vm).adopt(vm, other))? {
+        return Ok(());
+    }
     if let Some(count) = count(vm) {
         set.get(vm).reserve(vm, count)?;
-        if other.view::<Set>(vm).is_some_and(|other| set.get(vm).adopt(vm, other)) {
-            return Ok(());
-        }
     }
     // Adding a key twice does no harm, so the general way may start again.
     if include_quickly(vm, set.get(vm), other) {
@@ -171,7 +172,10 @@ pub fn exclude<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> 
         _ => other.own(vm),
     };
     let absorb = |vm: &Vm<'h>, hash, key: Ref<'_, 'h>| match set.get(vm).probe(vm, hash, key) {
-        Some(Place::Found(place)) => set.get(vm).remove_at(vm, place).is_some(),
+        Some(Place::Found(place)) => {
+            set.get(vm).vacate(vm, place);
+            true
+        }
         vacant => vacant.is_some(),
     };
     each_hashed(vm, &other, absorb, |vm, hash, key| discard(vm, set, hash, key).map(drop))?;
@@ -184,8 +188,12 @@ pub fn toggle<'h>(vm: &mut Vm<'h>, set: &Obj<'h, Set<'h>>, other: &Obj<'h>) -> R
     each_hashed(
         vm,
         &other,
+        #[inline(always)]
         |vm, hash, key| match set.get(vm).probe(vm, hash, key) {
-            Some(Place::Found(place)) => set.get(vm).remove_at(vm, place).is_some(),
+            Some(Place::Found(place)) => {
+                set.get(vm).vacate(vm, place);
+                true
+            }
             Some(Place::Vacant(place)) => occupy_quickly(vm, set.get(vm), place, hash, key),
             None => false,
         },
@@ -242,10 +250,16 @@ fn select_quickly<'a, 'h: 'a>(
     wanted: bool,
 ) -> Res<'h, Option<Handle<'h, Set<'h>>>> {
     let result = empty_like(vm, model)?;
-    let chosen = walked.filter_map(|entry| match entry.and_then(|(hash, key)| searched.has(vm, hash, key)) {
-        Some(is_present) => (is_present == wanted).then_some(entry),
-        None => Some(None),
-    });
+    let chosen = walked.filter_map(
+        #[inline(always)]
+        |entry| match entry.and_then(
+            #[inline(always)]
+            |(hash, key)| searched.has(vm, hash, key),
+        ) {
+            Some(is_present) => (is_present == wanted).then_some(entry),
+            None => Some(None),
+        },
+    );
     Ok(result.get(vm).add_all(vm, chosen).then_some(result))
 }
 

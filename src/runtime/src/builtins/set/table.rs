@@ -35,6 +35,10 @@ fn is_crowded(filled: usize, size: usize) -> bool {
     filled * 5 + 3 >= size * 3
 }
 
+fn table_size(more_than: usize) -> usize {
+    (more_than + 1).next_power_of_two().max(MIN_SIZE)
+}
+
 /// A key after its hash, or `None` for one whose hash takes Python code.
 pub type Hashed<'a, 'h> = Option<(i64, Ref<'a, 'h>)>;
 
@@ -83,6 +87,35 @@ impl Probes {
                 Some(word) if word.same(Ref::int(hash)) => return Place::Found(place),
                 Some(word) if word.is_none() => self.reusable = Some(place),
                 Some(_) => {}
+            }
+        }
+    }
+}
+
+/// The first table of a set that is being filled, kept on the stack. Most sets outgrow it at once, but where their keys
+/// were in it decides their order.
+#[derive(Default)]
+struct FirstTable<'a, 'h> {
+    places: [Hashed<'a, 'h>; MIN_SIZE],
+    length: usize,
+}
+
+impl<'a, 'h> FirstTable<'a, 'h> {
+    /// Adds `key`, unless that takes Python code.
+    #[inline(always)]
+    fn add(&mut self, vm: &Vm<'h>, hash: i64, key: Ref<'a, 'h>) -> Option<()> {
+        let mut probes = Probes::new(hash, MIN_SIZE);
+        loop {
+            match &mut self.places[probes.advance() % MIN_SIZE] {
+                Some((known, held)) if Ref::int(*known).same(Ref::int(hash)) && quick_eq(vm, *held, key)? => {
+                    return Some(());
+                }
+                Some(_) => {}
+                vacant => {
+                    *vacant = Some((hash, key));
+                    self.length += 1;
+                    return Some(());
+                }
             }
         }
     }
@@ -237,16 +270,25 @@ impl<'h> Set<'h> {
         Ok(())
     }
 
-    /// Adds `keys`, up to the first that needs Python code or finds no memory. Returns whether that was all.
+    /// Adds `keys`, unless one needs Python code or finds no memory: then it may have added some of those before it.
     /// Most go to their first place, so what that takes to know is kept at hand.
     #[inline(never)]
     pub fn add_all<'a>(&self, vm: &Vm<'h>, keys: impl Iterator<Item = Hashed<'a, 'h>>) -> bool
     where
         'h: 'a,
     {
-        let mut words = self.words();
+        let (mut words, mut start) = (self.words(), FirstTable::default());
         for entry in keys {
             let Some((hash, key)) = entry else { return false };
+            if words.is_empty() {
+                if start.add(vm, hash, key).is_none()
+                    || is_crowded(start.length, MIN_SIZE) && !self.start_with(vm, &start)
+                {
+                    return false;
+                }
+                words = self.words();
+                continue;
+            }
             let (size, filled) = (words.len() / 2, self.filled.get() + 1);
             let first = (hash as usize & size.wrapping_sub(1)).wrapping_mul(2);
             match words.chunk(first) {
@@ -260,6 +302,25 @@ impl<'h> Set<'h> {
                 _ => return false,
             }
         }
+        !words.is_empty() || start.length == 0 || self.start_with(vm, &start)
+    }
+
+    /// Gives a set that has no table the one that `first` is, or would grow into. Returns whether there is memory.
+    #[inline(never)]
+    fn start_with(&self, vm: &Vm<'h>, first: &FirstTable<'_, 'h>) -> bool {
+        let must_grow = is_crowded(first.length, MIN_SIZE);
+        let Ok(table) = Self::new_table(vm, if must_grow { Self::growth(first.length) } else { 0 }) else {
+            return false;
+        };
+        self.table().set(vm, table);
+        if must_grow {
+            self.scatter(vm, first.places.iter().filter_map(|&entry| entry));
+        } else {
+            let entries = first.places.iter().enumerate().filter_map(|(place, &entry)| Some((place, entry?)));
+            entries.for_each(|(place, (hash, key))| self.write(vm, place, hash, key));
+        }
+        self.length.set(first.length);
+        self.filled.set(first.length);
         true
     }
 
@@ -281,7 +342,7 @@ impl<'h> Set<'h> {
     }
 
     fn new_table(vm: &Vm<'h>, more_than: usize) -> Res<'h, Handle<'h, DictEntries<'h>>> {
-        Ok(vm.allocate(Ref::EMPTY, (more_than + 1).next_power_of_two().max(MIN_SIZE) * 2, 0)?)
+        Ok(vm.allocate(Ref::EMPTY, table_size(more_than) * 2, 0)?)
     }
 
     fn resize(&self, vm: &Vm<'h>, more_than: usize) -> Res<'h, ()> {
@@ -325,36 +386,50 @@ impl<'h> Set<'h> {
         }
     }
 
-    /// Copies the keys of `other`, for which there is room, unless this set has ever had any.
-    pub fn adopt(&self, vm: &Vm<'h>, other: &Self) -> bool {
+    /// Copies the keys of `other`, unless this set has ever had any.
+    pub fn adopt(&self, vm: &Vm<'h>, other: &Self) -> Res<'h, bool> {
         if self.filled.get() > 0 {
-            return false;
+            return Ok(false);
         }
-        if self.words().len() == other.words().len() && other.filled.get() == other.len() {
-            self.words().copy_from(vm, other.words());
+        let size = if self.is_crowded(other.len()) { table_size(other.len() * 2) } else { self.size() };
+        if size * 2 == other.words().len() && other.filled.get() == other.len() {
+            self.table().set(vm, vm.allocate_copy::<DictEntries>(Ref::EMPTY, size * 2, other.words())?);
         } else {
-            let words = self.words();
-            for (hash, key) in other.entries() {
-                words.set_chunk(vm, Self::empty_place(words, hash) * 2, [Ref::int(hash), key]);
-            }
+            self.reserve(vm, other.len())?;
+            self.scatter(vm, other.entries());
         }
         self.length.set(other.len());
         self.filled.set(other.len());
-        true
+        Ok(true)
     }
 
-    pub fn remove_at(&self, vm: &Vm<'h>, place: usize) -> Option<Handle<'h>> {
-        self.words().at(place * 2).set(vm, Ref::NONE);
+    /// Writes distinct `entries` into a table that has room for them and has had no others. It does not count them.
+    #[inline(always)]
+    fn scatter<'a>(&self, vm: &Vm<'h>, entries: impl Iterator<Item = (i64, Ref<'a, 'h>)>)
+    where
+        'h: 'a,
+    {
+        let words = self.words();
+        for (hash, key) in entries {
+            words.set_chunk(vm, Self::empty_place(words, hash) * 2, [Ref::int(hash), key]);
+        }
+    }
+
+    /// Lets go of the key in `place`.
+    #[inline(always)]
+    pub fn vacate(&self, vm: &Vm<'h>, place: usize) {
+        self.words().set_chunk(vm, place * 2, [Ref::NONE, Ref::EMPTY]);
         self.length.update(|length| length - 1);
-        self.words().at(place * 2 + 1).take(vm)
     }
 
     /// Takes out the first key after the last one that this took.
     pub fn remove_any(&self, vm: &Vm<'h>) -> Option<Handle<'h>> {
         let start = (!self.is_empty()).then(|| self.finger.get() & (self.size() - 1))?;
-        let (place, ..) = self.next_entry(start).or_else(|| self.next_entry(0))?;
+        let (place, _, key) = self.next_entry(start).or_else(|| self.next_entry(0))?;
+        let key = key.root(vm);
         self.finger.set(place + 1);
-        self.remove_at(vm, place)
+        self.vacate(vm, place);
+        Some(key)
     }
 
     /// Rebuilds the table if many of its keys have gone.

@@ -1,12 +1,12 @@
 //! `str`, `bytes` and `bytearray` as sequences, and their iterators.
 
-use super::string_like::{Room, StringLike, ascii_run};
+use super::string_like::{StringLike, wide_starts};
 use crate::builtins::buffer::contents;
 use crate::builtins::bytes::Bytes;
 use crate::builtins::format::percent;
 use crate::builtins::int::slots::comparison_slots;
-use crate::builtins::slice::{Subscript, position};
-use crate::object::{Cursor, fill_with_copies};
+use crate::builtins::slice::{Bounds, Subscript, position};
+use crate::object::{Cursor, SHORT, fill_with_copies};
 use crate::prelude::*;
 
 pub const STR_ITERATOR: TypeSpec = TypeSpec::new::<Cursor>("str_iterator").defs(&[&ITERATOR_METHODS]);
@@ -49,16 +49,65 @@ pub fn bad_index<'h>(vm: &Vm<'h>, this: &Obj<'h>, key: Option<&Obj<'h>>) -> Rais
     })
 }
 
+/// Copies `bytes` from the last to the first, a word at a time.
+fn reverse_bytes(bytes: &[u8], reversed: &mut [u8]) {
+    let ((first, words), (places, last)) = (bytes.as_rchunks(), reversed.as_chunks_mut());
+    places.iter_mut().zip(words.iter().rev()).for_each(|(to, &word)| *to = u64::from_le_bytes(word).to_be_bytes());
+    last.iter_mut().zip(first.iter().rev()).for_each(|(to, &byte)| *to = byte);
+}
+
 fn reverse_code_points(text: &[u8], reversed: &mut [u8]) {
-    reversed.copy_from_slice(text);
-    reversed.reverse();
+    reverse_bytes(text, reversed);
     // The bytes of each longer code point are now the wrong way round.
-    let mut at = ascii_run(text, 0);
-    while let Some(lead) = text.get(at) {
-        let point = &text[at..at + lead.leading_ones() as usize];
-        at += point.len();
-        Room(&mut reversed[text.len() - at..]).put(point);
-        at += ascii_run(&text[at..], 0);
+    for at in wide_starts(text) {
+        let end = text.len() - at;
+        match text[at..] {
+            [a @ 0xC0..0xE0, b, ..] => reversed[end - 2..end].copy_from_slice(&[a, b]),
+            [a @ 0xE0..0xF0, b, c, ..] => reversed[end - 3..end].copy_from_slice(&[a, b, c]),
+            [a @ 0xF0..=0xFF, b, c, d, ..] => reversed[end - 4..end].copy_from_slice(&[a, b, c, d]),
+            _ => {}
+        }
+    }
+}
+
+/// Whether `value` is a `str`, `bytes` or `bytearray`, and of no subclass.
+#[inline(always)]
+pub(crate) fn is_plain_string<'h>(vm: &Vm<'h>, value: Ref<'_, 'h>) -> bool {
+    [Builtin::Str, Builtin::Bytes, Builtin::ByteArray].into_iter().any(|class| value.class_word().same(vm.class(class)))
+}
+
+#[inline(never)]
+pub(crate) fn slice<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, bounds: Bounds) -> Res<'h> {
+    let string = StringLike::of(vm, this);
+    match bounds.fit(string.len()).range() {
+        Some(range) if range.len() < SHORT && string.len() == string.bytes.len() => string.piece(vm, range),
+        _ => long_or_wide_slice(vm, this, bounds),
+    }
+}
+
+#[inline(never)]
+fn long_or_wide_slice<'h>(vm: &mut Vm<'h>, this: &Obj<'h>, bounds: Bounds) -> Res<'h> {
+    vm.reserve(bounds.fit(StringLike::of(vm, this).len()).count)?;
+    let string = StringLike::of(vm, this);
+    let stride = bounds.fit(string.len());
+    match (stride.range(), string.text.filter(|text| !text.is_ascii())) {
+        (Some(range), Some(text)) if (2..text.len()).contains(&range.len()) => {
+            let part = text.slice(range.clone()).as_bytes();
+            string.assemble(vm, part.len(), range.len(), |mut room| room.put(part))
+        }
+        (Some(range), _) => string.piece(vm, string.offset(range.start)..string.offset(range.end)),
+        (_, Some(text)) if stride.step == -1 && stride.count > 0 => {
+            let part = text.slice(stride.start + 1 - stride.count..stride.start + 1).as_bytes();
+            string.assemble(vm, part.len(), stride.count, |room| reverse_code_points(part, room.0))
+        }
+        (_, Some(text)) => stride.positions().filter_map(|index| text.char_at(index)).collect::<Wtf8Buf>().into_obj(vm),
+        _ => string.assemble(vm, stride.count, stride.count, |room| match stride.step {
+            -1 if stride.count > 0 => {
+                room.0.copy_from_slice(&string.bytes[stride.start + 1 - stride.count..=stride.start]);
+                room.0.reverse();
+            }
+            _ => room.0.iter_mut().zip(stride.positions()).for_each(|(to, index)| *to = string.bytes[index]),
+        }),
     }
 }
 
@@ -101,31 +150,7 @@ impl<'h> Sequence {
                 };
             }
         };
-        vm.reserve(bounds.fit(StringLike::of(vm, this).len()).count)?;
-        let string = StringLike::of(vm, this);
-        let stride = bounds.fit(string.len());
-        match (stride.range(), string.text.filter(|text| !text.is_ascii())) {
-            (Some(range), Some(text)) if (2..text.len()).contains(&range.len()) => {
-                let part = &string.bytes[text.byte_offset(range.start)..text.byte_offset(range.end)];
-                string.assemble(vm, part.len(), range.len(), |mut room| room.put(part))
-            }
-            (Some(range), _) => string.piece(vm, string.offset(range.start)..string.offset(range.end)),
-            (_, Some(text)) if stride.step == -1 && stride.count > 0 => {
-                let part = &string.bytes
-                    [text.byte_offset(stride.start + 1 - stride.count)..text.byte_offset(stride.start + 1)];
-                string.assemble(vm, part.len(), stride.count, |room| reverse_code_points(part, room.0))
-            }
-            (_, Some(text)) => {
-                stride.positions().filter_map(|index| text.char_at(index)).collect::<Wtf8Buf>().into_obj(vm)
-            }
-            _ => string.assemble(vm, stride.count, stride.count, |room| match stride.step {
-                -1 if stride.count > 0 => {
-                    room.0.copy_from_slice(&string.bytes[stride.start + 1 - stride.count..=stride.start]);
-                    room.0.reverse();
-                }
-                _ => room.0.iter_mut().zip(stride.positions()).for_each(|(to, index)| *to = string.bytes[index]),
-            }),
-        }
+        slice(vm, this, bounds)
     }
 
     #[slot(Repeat)]

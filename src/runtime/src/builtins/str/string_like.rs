@@ -7,10 +7,12 @@ use std::ops::Range;
 
 use memchr::memmem;
 use rustpython_unicode::classify;
+use tenure_gc::ByteItems;
 
 use crate::builtins::buffer::{BytesLike, contents};
 use crate::builtins::bytes::Bytes;
 use crate::builtins::slice::Bound;
+use crate::object::are_equal;
 use crate::prelude::*;
 
 const SHORT: usize = 128;
@@ -94,6 +96,12 @@ impl<'a, 'h> StringLike<'a, 'h> {
         self.text.filter(|text| text.len() != self.bytes.len()).map(Str::text)
     }
 
+    /// Whether some of its units take more than a byte.
+    #[inline(always)]
+    fn is_wide(self) -> bool {
+        self.len() != self.bytes.len()
+    }
+
     /// The offsets between two optional bounds; `None` if they cross.
     #[inline]
     pub fn window(self, start: Nullable<Bound>, end: Nullable<Bound>) -> Option<Range<usize>> {
@@ -109,7 +117,7 @@ impl<'a, 'h> StringLike<'a, 'h> {
     /// The offset of the first unit in `range` that `accepts` does not, or else the end.
     #[inline(always)]
     pub fn skip(self, range: Range<usize>, accepts: impl Fn(u32) -> bool) -> usize {
-        if self.wide().is_none() {
+        if !self.is_wide() {
             return self.bytes[range.clone()]
                 .iter()
                 .position(|&byte| !accepts(byte.into()))
@@ -137,8 +145,7 @@ impl<'a, 'h> StringLike<'a, 'h> {
     #[inline(always)]
     fn unit_at(self, offset: usize) -> u32 {
         let byte = self.bytes[offset];
-        let wide = if byte.is_ascii() { None } else { self.wide() };
-        wide.and_then(|text| text[offset..].code_points().next()).map_or(byte.into(), CodePoint::to_u32)
+        if byte.is_ascii() || self.text.is_none() { byte.into() } else { wide_code(&self.bytes[offset..]).0 }
     }
 
     /// The offset after the last unit in `range` that `accepts` does not, or else the start.
@@ -159,7 +166,7 @@ impl<'a, 'h> StringLike<'a, 'h> {
     /// The offset of the unit after the one at `offset`.
     #[inline]
     pub fn after(self, offset: usize) -> usize {
-        offset + self.wide().map_or(1, |_| self.bytes[offset].leading_ones().max(1) as usize)
+        offset + if self.is_wide() { self.bytes[offset].leading_ones().max(1) as usize } else { 1 }
     }
 
     #[inline(always)]
@@ -170,6 +177,7 @@ impl<'a, 'h> StringLike<'a, 'h> {
         match unit {
             0x20 | 0x09..=0x0D => true,
             ..0x80 => unit >= 0x1C && self.text.is_some(),
+            0xA1..0x1680 => false,
             _ => self.text.is_some() && char::from_u32(unit).is_some_and(classify::is_space),
         }
     }
@@ -221,12 +229,44 @@ impl<'a, 'h> StringLike<'a, 'h> {
         if self.text.is_some() {
             return vm.fill_str(size, units, fill).map(Handle::erase);
         }
-        let bytes = vm.allocate_bytes::<Bytes>(vm.class(Builtin::Bytes), size, 0, fill)?;
+        self.binary_over(vm, vm.allocate_bytes(vm.class(Builtin::Bytes), size, 0, fill)?)
+    }
+
+    /// The new `bytes`, or if this is a `bytearray` another that takes them over.
+    #[inline]
+    pub(crate) fn binary_over(self, vm: &Vm<'h>, bytes: Handle<'h, Bytes<'h>>) -> Res<'h> {
         if self.object.is::<Bytes>() { Ok(bytes.erase()) } else { vm.bytearray_over(bytes).map(Handle::erase) }
     }
 }
 
 impl<'h> Vm<'h> {
+    /// An instance of the built-in `class`, with `size` bytes: the `parts`, and then zeros.
+    #[inline(always)]
+    pub(crate) fn new_joined<T: ByteItems<'h>, const N: usize>(
+        &self,
+        class: Builtin,
+        size: usize,
+        parts: [&[u8]; N],
+    ) -> Res<'h, Handle<'h, T>> {
+        /// Fewer bytes take no time to clear before they are written.
+        const LONG: usize = 512;
+        if size >= LONG {
+            return Ok(self.allocate_joined(self.class(class), size, &parts)?);
+        }
+        Ok(self.allocate_bytes(
+            self.class(class),
+            size,
+            0,
+            #[inline(always)]
+            |room| {
+                let mut room = Room(room);
+                for part in parts {
+                    room.put(part);
+                }
+            },
+        )?)
+    }
+
     /// What `measure` gives, once the heap has room for that many bytes. A finalizer may change a `bytearray` or a list
     /// while this waits, so it then measures again.
     #[inline]
@@ -291,6 +331,47 @@ pub fn ascii_run(bytes: &[u8], least: u8) -> usize {
     words.len() * 8 + rest.iter().take_while(|&byte| (least..0x80).contains(byte)).count()
 }
 
+/// The code point of several bytes that `text` starts with, and how many they are.
+#[inline(always)]
+pub fn wide_code(text: &[u8]) -> (u32, usize) {
+    let low = |byte: u8| u32::from(byte & 0x3F);
+    match *text {
+        [a @ 0..0xE0, b, ..] => (low(a) << 6 | low(b), 2),
+        [a @ 0..0xF0, b, c, ..] => (low(a & 0xF) << 12 | low(b) << 6 | low(c), 3),
+        [a, b, c, d, ..] => (low(a & 7) << 18 | low(b) << 12 | low(c) << 6 | low(d), 4),
+        _ => panic!("the text has whole code points"),
+    }
+}
+
+/// The offset of each code point of the UTF-8 `text` that takes several bytes. It tests 64 bytes at a time.
+#[inline(always)]
+pub fn wide_starts(text: &[u8]) -> impl Iterator<Item = usize> {
+    #[inline(always)]
+    fn lead_bits(block: &[u8]) -> u64 {
+        let (words, rest) = block.as_chunks();
+        let last = rest.iter().rfold(0, |later, &byte| later << 1 | u64::from(byte >= 0xC0));
+        words.iter().rfold(last, |later, &word| {
+            let word = u64::from_le_bytes(word);
+            // The product gathers the top bit of each byte in its own top byte.
+            later << 8 | (word & word << 1 & LOW_BITS << 7).wrapping_mul(0x0002_0408_1020_4081) >> 56
+        })
+    }
+    let (mut end, mut leads) = (0, 0_u64);
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            while leads == 0 {
+                let rest = text.get(end..)?;
+                (end, leads) =
+                    (end + 64, rest.first_chunk::<64>().map_or_else(|| lead_bits(rest), |block| lead_bits(block)));
+            }
+            let at = end - 64 + leads.trailing_zeros() as usize;
+            leads &= leads - 1;
+            Some(at)
+        },
+    )
+}
+
 /// It tests the first bytes a word at a time, since most searches end before `memchr` has got going.
 #[inline(always)]
 pub fn find_byte(haystack: &[u8], byte: u8) -> Option<usize> {
@@ -313,7 +394,23 @@ pub fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     if let [byte] = *needle { find_byte(haystack, byte) } else { find_several(haystack, needle) }
 }
 
+/// Whether `needle` is like the UTF-8 of one code point that is not ASCII.
+#[inline(always)]
+fn is_wide_letter(needle: &[u8]) -> bool {
+    matches!(needle, [0xC2..0xE0, 0x80..0xC0] | [0xE0..0xF0, _, 0x80..0xC0] | [0xF0..0xF5, _, _, 0x80..0xC0])
+}
+
 fn find_several(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    if is_wide_letter(needle) {
+        // The last byte is the one that most letters of a script differ in.
+        let mut end = needle.len() - 1;
+        loop {
+            end += find_byte(haystack.get(end..)?, needle[needle.len() - 1])? + 1;
+            if are_equal(&haystack[end - needle.len()..end], needle) {
+                return Some(end - needle.len());
+            }
+        }
+    }
     // A short search is over before a clever one has been set up.
     let Some(&first) = needle.first().filter(|_| haystack.len() <= SHORT) else {
         return memmem::find(haystack, needle);
@@ -321,7 +418,7 @@ fn find_several(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     let (starts, mut at) = (&haystack[..=haystack.len().checked_sub(needle.len())?], 0);
     loop {
         at += find_byte(&starts[at..], first)?;
-        if haystack[at + needle.len() - 1] == needle[needle.len() - 1] && haystack[at..].starts_with(needle) {
+        if are_equal(&haystack[at..at + needle.len()], needle) {
             return Some(at);
         }
         at += 1;
@@ -344,7 +441,7 @@ pub fn rfind(haystack: &[u8], needle: &[u8]) -> Option<usize> {
 #[inline]
 pub fn occurrences<'a>(haystack: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item = usize> {
     // A finder is large, and would make every search slow to set up if it were not boxed.
-    let is_long = needle.len() > 1 && haystack.len() > SHORT;
+    let is_long = needle.len() > 1 && haystack.len() > SHORT && !is_wide_letter(needle);
     let (finder, mut from) = (is_long.then(|| Box::new(memmem::Finder::new(needle))), 0);
     std::iter::from_fn(
         #[inline(always)]

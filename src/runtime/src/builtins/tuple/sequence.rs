@@ -217,13 +217,11 @@ pub fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<
 comparisons!(ORDER, Order, compare);
 
 fn copy_stride<'h>(vm: &Vm<'h>, places: Fields<'_, 'h>, items: Fields<'_, 'h>, stride: Stride) {
-    match stride.range() {
-        Some(range) => places.copy_from(vm, items.slice(range)),
-        None if stride.step == -1 && stride.count > 0 => {
-            places.copy_from(vm, items.slice(stride.start + 1 - stride.count..=stride.start));
-            places.reverse(vm);
-        }
-        None => stride.positions().enumerate().for_each(|(to, from)| places.at(to).set(vm, items.at(from).get())),
+    if stride.step == -1 && stride.count > 0 {
+        places.copy_from(vm, items.slice(stride.start + 1 - stride.count..=stride.start));
+        places.reverse(vm);
+    } else {
+        stride.positions().enumerate().for_each(|(to, from)| places.at(to).set(vm, items.at(from).get()));
     }
 }
 
@@ -251,6 +249,15 @@ impl<'h> Sequence {
                 }
                 if let (items, few @ Stride { count: ..FEW, .. }) = (items_of(vm, this), stride(vm)) {
                     return build_small(vm, this, few.positions().map(|at| items.at(at).get()));
+                }
+                if stride(vm).step == 1 {
+                    vm.reserve_in_heap(stride(vm).count * 8)?;
+                    let part = items_of(vm, this).slice(stride(vm).range().unwrap_or_default());
+                    return if this.is::<List>() {
+                        vm.list_of(part).into_obj(vm)
+                    } else {
+                        vm.tuple_of(part).into_obj(vm)
+                    };
                 }
                 build(
                     vm,
@@ -296,8 +303,12 @@ impl<'h> Sequence {
             return build_small(vm, this, std::iter::repeat_n(only, times));
         }
         if let count @ ..FEW = items_of(vm, this).len().saturating_mul(times) {
-            let mut cycle = items_of(vm, this).iter().cycle();
-            return build_small(vm, this, (0..count).map(|_| cycle.next().unwrap_or(Ref::NONE)));
+            let (items, mut end) = (items_of(vm, this), 0);
+            let cycle = (0..count).map(move |_| {
+                end = if end < items.len() { end + 1 } else { 1 };
+                items.at(end - 1).get()
+            });
+            return build_small(vm, this, cycle);
         }
         let count = |vm: &Vm<'h>| items_of(vm, this).len().saturating_mul(times);
         build(vm, this, count, |vm, places| {

@@ -7,6 +7,7 @@ use tenure_gc::{Collector, Object, Value};
 
 use super::machine::{Machine, OrSlow, Places, Step, Stop, opaque, require};
 use crate::builtins::slice::{Bounds, Slice, Stride};
+use crate::builtins::str::sequence::{self, is_plain_string};
 use crate::object::{Array, SHORT};
 use crate::prelude::*;
 
@@ -20,6 +21,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
             Some(-1) => Ok(Bounds { start, stop, step: -1 }.fit(length)),
             _ => Err(Stop::Slow),
         }
+    }
+
+    /// The operands, if they are plain and so need no `slice` object.
+    #[inline(always)]
+    unsafe fn plain_bounds(&self, [start, stop, step]: [Src; 3]) -> Option<Bounds> {
+        let step = Some(self.bound(step).ok()?.unwrap_or(1)).filter(|&step| step != 0)?;
+        Some(Bounds { start: self.bound(start).ok()?, stop: self.bound(stop).ok()?, step })
     }
 
     #[inline(always)]
@@ -36,6 +44,12 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let part = self.cut(self.read(obj), bounds);
         if !self.is_for_library(&part) {
             return self.deliver(dst, part?, [obj]);
+        }
+        if let Some(bounds) = self.plain_bounds(bounds).filter(|_| is_plain_string(self.vm, self.peek(self.read(obj))))
+        {
+            let string = self.rooted(obj.reg());
+            let part = sequence::slice(self.vm, string, bounds);
+            return self.deliver_result(dst, part, [obj]);
         }
         let key = self.new_slice(bounds)?;
         let (container, key) = (self.rooted(obj.reg()), self.vm.adopt(key));
@@ -75,6 +89,13 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         {
             list.items().slice(window).copy_from(self.vm, new);
             return self.conclude(Ok(()), [src, obj]);
+        }
+        if let Some(bounds) = self.plain_bounds(bounds).filter(|_| self.view_builtin::<List>(self.read(obj)).is_some())
+            && let (Some(list), items) = (self.rooted(obj.reg()).cast(), self.rooted(src.reg()))
+        {
+            self.save_pc();
+            let result = List::assign_slice(self.vm, list, bounds, items);
+            return self.conclude(result, [src, obj]);
         }
         let key = self.new_slice(bounds)?;
         self.save_pc();

@@ -3,8 +3,10 @@
 
 pub mod recovery;
 
+use std::borrow::Cow;
+
 use self::recovery::{Step, decode_with, encode_with};
-use super::string_like::{Room, ascii_run};
+use super::string_like::{Room, wide_code, wide_starts};
 use crate::builtins::bytes::Bytes;
 use crate::prelude::*;
 
@@ -134,13 +136,20 @@ impl Codec {
                 })
             }
             Self::Utf16 { is_big } => {
-                let count = |stretch: &[u8]| stretch.iter().fold(0_u8, |count, &byte| count + u8::from(byte >= 0xF0));
-                let pairs = text.as_bytes().chunks(192).map(|stretch| usize::from(count(stretch))).sum::<usize>();
-                let valid = text.as_str()?;
+                let (bytes, mut pairs) = (text.as_bytes(), 0);
+                // No lesser byte starts a surrogate, or a code point that takes two units.
+                if bytes.iter().fold(0, |most, &byte| byte.max(most)) >= 0xED {
+                    pairs = text.as_str()?.bytes().filter(|&byte| byte >= 0xF0).count();
+                }
                 vm.allocate_bytes(class, mark.len() + 2 * (text.len() + pairs), 0, |room| {
                     let mut room = Room(room);
                     room.put(mark);
-                    write_utf16(valid, is_big, room.0.as_chunks_mut().0);
+                    let units = room.0.as_chunks_mut().0;
+                    if is_big {
+                        write_utf16(bytes, u16::to_be_bytes, units)
+                    } else {
+                        write_utf16(bytes, u16::to_le_bytes, units)
+                    }
                 })
             }
             _ => return None,
@@ -199,22 +208,30 @@ impl Codec {
     }
 }
 
-/// Fills `units` with those of `text`. Each run of ASCII is widened in one go.
-fn write_utf16(mut text: &str, is_big: bool, units: &mut [[u8; 2]]) {
-    let in_order = |unit: u16| if is_big { unit.to_be_bytes() } else { unit.to_le_bytes() };
-    let mut at = 0;
-    loop {
-        let (run, rest) = text.split_at(ascii_run(text.as_bytes(), 0));
-        units[at..].iter_mut().zip(run.as_bytes()).for_each(|(to, &byte)| *to = in_order(byte.into()));
-        at += run.len();
-        let mut rest = rest.chars();
-        let Some(c) = rest.next() else { return };
-        for &mut unit in c.encode_utf16(&mut [0; 2]) {
-            units[at] = in_order(unit);
-            at += 1;
+/// Fills `units` with those of the UTF-8 `text`, each `in_order`.
+fn write_utf16(text: &[u8], in_order: impl Fn(u16) -> [u8; 2], units: &mut [[u8; 2]]) {
+    const BLOCK: usize = 32;
+    let widen = |units: &mut [[u8; 2]], ascii: &[u8]| {
+        units.iter_mut().zip(ascii).for_each(|(to, &byte)| *to = in_order(byte.into()));
+    };
+    let (mut from, mut to) = (0, 0);
+    for at in wide_starts(text) {
+        // It is quicker to widen a whole block than a part. What comes after the run will be written again.
+        match (text[from..].first_chunk::<BLOCK>().copied(), units[to..].first_chunk_mut::<BLOCK>()) {
+            _ if at == from => {}
+            (Some(block), Some(room)) if at - from <= BLOCK => widen(room, &block),
+            _ => widen(&mut units[to..], &text[from..at]),
         }
-        text = rest.as_str();
+        let (mut code, length) = wide_code(&text[at..]);
+        to += at - from;
+        if code > 0xFFFF {
+            units[to] = in_order(0xD7C0 + (code >> 10) as u16);
+            (to, code) = (to + 1, 0xDC00 | code & 0x3FF);
+        }
+        units[to] = in_order(code as u16);
+        (from, to) = (at + length, to + 1);
     }
+    widen(&mut units[to..], &text[from..]);
 }
 
 /// The text of `bytes`, if they are whole code points of UTF-16.
@@ -254,9 +271,17 @@ fn take_utf8(bytes: &[u8], allows_surrogates: bool, out: &mut Wtf8Buf) -> Step {
 }
 
 /// The `encoding` and `errors` arguments, copied out of the heap.
-fn names<'h>(vm: &Vm<'h>, encoding: Option<&Obj<'h, Str<'h>>>, errors: Option<&Obj<'h, Str<'h>>>) -> [String; 2] {
-    [(encoding, "utf-8"), (errors, "strict")]
-        .map(|(name, default)| name.map_or_else(|| default.into(), |name| name.get(vm).to_string()))
+fn names<'h>(
+    vm: &Vm<'h>,
+    encoding: Option<&Obj<'h, Str<'h>>>,
+    errors: Option<&Obj<'h, Str<'h>>>,
+) -> [Cow<'static, str>; 2] {
+    [(encoding, "utf-8"), (errors, "strict")].map(|(name, default)| {
+        name.map_or_else(
+            || default.into(),
+            |name| name.get(vm).as_str().map_or_else(|| name.get(vm).to_string(), String::from).into(),
+        )
+    })
 }
 
 /// `text.encode(encoding, errors)`.
@@ -336,8 +361,9 @@ impl<'h> Vm<'h> {
         errors: &str,
         verb: &str,
     ) -> Res<'h, Handle<'h, T>> {
-        let (name, errors, direction) = (self.new_str(encoding)?, self.new_str(errors)?, self.new_str(verb)?);
-        self.call_library("_codecs", "_convert_text", &[input, &name, &errors, &direction])?.downcast().map_err(|other| {
+        let errors = if errors == "strict" { self.name("strict").own(self) } else { self.new_str(errors)? };
+        let (name, direction) = (self.new_str(encoding)?, self.name(verb));
+        self.call_library("_codecs", "_convert", &[input, &name, &errors, direction, &Handle::bool(true)])?.downcast().map_err(|other| {
             let (actual, expected) = (self.type_name(&other), if verb == "encode" { "bytes" } else { "str" });
             self.type_error(format!(
                 "'{encoding}' {verb}r returned '{actual}' instead of '{expected}'; use codecs.{verb}() to {verb} to arbitrary types"
