@@ -1,17 +1,19 @@
 //! `_warnings`: deciding whether to show a warning. The module `warnings` is imported only to show one, and once it is
 //! there its attributes are what counts.
 
+use std::cell::OnceCell;
+
 use crate::_contextvars::Variable;
 use tenure_runtime::builtins::tuple::sequence::items_of;
 use tenure_runtime::import::ModuleState;
-use tenure_runtime::object::{Exception, Module};
+use tenure_runtime::object::{Exception, Module, Name};
 use tenure_runtime::prelude::*;
 use tenure_runtime::vm::{CodeObject, FrameObject};
 
 pub static MODULE: NativeModule = NativeModule::new("_warnings", initialize).state::<State>();
 
-/// The attributes that both modules have, by their names in `warnings` and here.
-const FILTERS: [&str; 2] = ["filters", "filters"];
+const FILTERS: &str = "filters";
+/// The other attributes that both modules have, by their names in `warnings` and here.
 const ONCE: [&str; 2] = ["onceregistry", "_onceregistry"];
 const DEFAULT: [&str; 2] = ["defaultaction", "_defaultaction"];
 const CONTEXT: &str = "_warnings_context";
@@ -23,8 +25,30 @@ struct State;
 struct Settings<'h> {
     /// Each of the module's own attributes, as it was last seen.
     values: Option<Handle<'h, Dict<'h>>>,
+    names: OnceCell<Names<'h>>,
     /// A registry that has another is out of date.
     version: i64,
+}
+
+/// The names that every warning looks up, even one that is ignored.
+#[derive(Clone, Copy)]
+struct Names<'h> {
+    module: Name<'h>,
+    filters: Name<'h>,
+    context: Name<'h>,
+    registry: Name<'h>,
+    version: Name<'h>,
+}
+
+#[inline]
+fn names<'h>(vm: &Vm<'h>) -> Names<'h> {
+    *vm.state::<State>().names.get_or_init(|| Names {
+        module: vm.name("warnings"),
+        filters: vm.name(FILTERS),
+        context: vm.name(CONTEXT),
+        registry: vm.name("__warningregistry__"),
+        version: vm.name("version"),
+    })
 }
 
 impl ModuleState for State {
@@ -56,33 +80,34 @@ fn settings<'h>(vm: &mut Vm<'h>) -> Res<'h, Handle<'h, Dict<'h>>> {
     let context = vm.call_library("_contextvars", "ContextVar", &[vm.name(CONTEXT)])?;
     let (lock, values) = (vm.call_library("_thread", "RLock", &[])?, vm.new_dict()?);
     let (once, default) = (vm.new_dict()?.erase(), "default".into_obj(vm)?);
-    for (name, value) in
-        [(FILTERS[1], filters), (ONCE[1], once), (DEFAULT[1], default), (CONTEXT, context), (LOCK, lock)]
+    for (name, value) in [(FILTERS, filters), (ONCE[1], once), (DEFAULT[1], default), (CONTEXT, context), (LOCK, lock)]
     {
         values.get(vm).set_name(vm, vm.name(name).get(vm), value)?;
     }
     Ok(vm.state_mut::<State>().values.insert(values).clone())
 }
 
-fn own_setting<'h>(vm: &mut Vm<'h>, name: &str) -> Res<'h> {
-    settings(vm)?.get(vm).get_name(vm.name(name).get(vm)).into_obj(vm)
+fn own_setting<'h>(vm: &mut Vm<'h>, name: Name<'h>) -> Res<'h> {
+    settings(vm)?.get(vm).get_name(name.get(vm)).into_obj(vm)
 }
 
-fn public_attribute<'h>(vm: &Vm<'h>, name: &str) -> Option<Handle<'h>> {
-    let module = vm.modules.get(vm).get_name(vm.name("warnings").get(vm))?.view::<Module>()?;
-    module.attribute(vm, name).map(|value| value.root(vm))
+fn public_attribute<'h>(vm: &Vm<'h>, name: Name<'h>) -> Option<Handle<'h>> {
+    let module = vm.modules.get(vm).get_name(names(vm).module.get(vm))?.view::<Module>()?;
+    module.namespace().get_name(name.get(vm)).map(|value| value.root(vm))
 }
 
-fn setting<'h>(vm: &mut Vm<'h>, [public, own]: [&str; 2]) -> Res<'h> {
+fn setting<'h>(vm: &mut Vm<'h>, [public, own]: [Name<'h>; 2]) -> Res<'h> {
     let Some(value) = public_attribute(vm, public) else { return own_setting(vm, own) };
-    settings(vm)?.get(vm).set_name(vm, vm.name(own).get(vm), &value).map(|()| value)
+    settings(vm)?.get(vm).set_name(vm, own.get(vm), &value).map(|()| value)
 }
 
 /// Those of the innermost `catch_warnings` in this context, or else the global ones.
 fn filters<'h>(vm: &mut Vm<'h>) -> Res<'h> {
-    let variable = own_setting(vm, CONTEXT)?;
+    let names = names(vm);
+    let variable = own_setting(vm, names.context)?;
     let context = variable.view::<Variable>(vm).and_then(|variable| variable.value_here(vm)).into_obj(vm)?;
-    let filters = if context.is_none() { setting(vm, FILTERS)? } else { vm.get_attr(&context, vm.name("_filters"))? };
+    let filters =
+        if context.is_none() { setting(vm, [names.filters; 2])? } else { vm.get_attr(&context, vm.name("_filters"))? };
     if filters.is::<List>() { Ok(filters) } else { Err(vm.value_error("_warnings.filters must be a list")) }
 }
 
@@ -122,15 +147,16 @@ impl<'h> Origin<'h> {
         }
         let (name, line) =
             frame.as_ref().map_or(("<sys>".into(), 0), |frame| (filename(frame), frame.get(vm).line_number(vm)));
-        let globals = frame.map(|frame| vm.get_attr(&frame, vm.name("f_globals"))).transpose()?;
+        let globals = frame.map(|frame| frame.get(vm).f_globals(vm).root(vm));
         let globals = globals.and_then(|globals| globals.downcast::<Dict>().ok()).unwrap_or_else(|| vm.sys.clone());
-        let (globals, key) = (globals.get(vm), vm.name("__warningregistry__").get(vm));
-        if globals.get_name(key).is_none() {
-            globals.set_name(vm, key, vm.new_dict()?)?;
-        }
+        let (globals, key) = (globals.get(vm), names(vm).registry.get(vm));
+        let found = match globals.get_name(key) {
+            Some(found) => found.root(vm),
+            None => vm.new_dict().and_then(|new| globals.set_name(vm, key, &new).map(|()| new.erase()))?,
+        };
         let module = globals.get_name(vm.names.name.get(vm)).filter(|name| name.is::<Str>() || name.is_none());
         let module = module.map_or_else(|| "<string>".into_obj(vm), |name| name.into_obj(vm))?;
-        let registry = registry(vm, globals.get_name(key).into_obj(vm)?)?;
+        let registry = registry(vm, found)?;
         Ok(Self { filename: name.into_obj(vm)?, line: line.into_obj(vm)?, module, registry })
     }
 }
@@ -142,7 +168,7 @@ fn registry<'h>(vm: &Vm<'h>, value: Handle<'h>) -> Res<'h, Option<Handle<'h, Dic
 
 /// Whether `registry` has `key` since the filters last changed. If it `records`, it has afterwards.
 fn has_warned<'h>(vm: &mut Vm<'h>, registry: &Obj<'h, Dict<'h>>, key: &Obj<'h>, records: bool) -> Res<'h, bool> {
-    let (version, name) = (vm.state::<State>().version, vm.name("version").get(vm));
+    let (version, name) = (vm.state::<State>().version, names(vm).version.get(vm));
     if registry.get(vm).get_name(name).and_then(|known| known.as_int()) != Some(version) {
         registry.get(vm).clear(vm);
         registry.get(vm).set_name(vm, name, Ref::int(version))?;
@@ -154,7 +180,12 @@ fn has_warned<'h>(vm: &mut Vm<'h>, registry: &Obj<'h, Dict<'h>>, key: &Obj<'h>, 
     Ok(is_known)
 }
 
-fn action<'h>(vm: &mut Vm<'h>, text: &Obj<'h>, category: &Obj<'h>, origin: &Origin<'h>) -> Res<'h, String> {
+fn action<'h>(
+    vm: &mut Vm<'h>,
+    text: &Obj<'h>,
+    category: &Obj<'h>,
+    origin: &Origin<'h>,
+) -> Res<'h, Handle<'h, Str<'h>>> {
     let (filters, mut chosen) = (filters(vm)?, None);
     for index in 0.. {
         let Some(filter) = items_of(vm, &filters).get(index) else { break };
@@ -177,9 +208,8 @@ fn action<'h>(vm: &mut Vm<'h>, text: &Obj<'h>, category: &Obj<'h>, origin: &Orig
             break;
         }
     }
-    let action = chosen.map_or_else(|| setting(vm, DEFAULT), Ok)?;
-    let name = action.view::<Str>(vm).map(Str::to_string);
-    name.ok_or_else(|| vm.type_error(format!("action must be a string, not '{}'", vm.type_name(&action))))
+    let action = chosen.map_or_else(|| setting(vm, DEFAULT.map(|name| vm.name(name))), Ok)?;
+    action.downcast().map_err(|other| vm.type_error(format!("action must be a string, not '{}'", vm.type_name(&other))))
 }
 
 fn issue<'h>(
@@ -202,8 +232,11 @@ fn issue<'h>(
         return Ok(());
     }
     let action = action(vm, &text, &category, origin)?;
+    if action.get(vm).text() == "ignore" {
+        return Ok(());
+    }
+    let action = action.get(vm).to_string();
     let wider = match &*action {
-        "ignore" => return Ok(()),
         "error" => {
             let warning = warning.downcast::<Exception>();
             return Err(
@@ -213,7 +246,7 @@ fn issue<'h>(
         "always" | "all" | "default" => None,
         "module" => origin.registry.clone().zip(Some((&text, &category, 0).into_obj(vm)?)),
         "once" => {
-            let once = setting(vm, ONCE)?;
+            let once = setting(vm, ONCE.map(|name| vm.name(name)))?;
             registry(vm, once)?.zip(Some((&text, &category).into_obj(vm)?))
         }
         _ => {
@@ -242,7 +275,9 @@ fn show<'h>(
         let imported = vm.import("warnings");
         vm.catch(imported, Builtin::ImportError)?;
     }
-    let Some((show, class)) = public_attribute(vm, "_showwarnmsg").zip(public_attribute(vm, "WarningMessage")) else {
+    let Some((show, class)) =
+        public_attribute(vm, vm.name("_showwarnmsg")).zip(public_attribute(vm, vm.name("WarningMessage")))
+    else {
         let name = vm.get_attr(category, vm.names.name)?;
         let parts = [&*origin.filename, &origin.line, &name, warning].into_iter().map(|part| vm.to_string(part));
         let parts = parts.collect::<Res<'h, Vec<_>>>()?;
@@ -332,10 +367,10 @@ impl<'h> Warnings {
     }
 
     fn _acquire_lock(vm: &mut Vm<'h>) -> Res<'h, ()> {
-        own_setting(vm, LOCK).and_then(|lock| vm.call_method(&lock, "acquire", &[])).map(drop)
+        own_setting(vm, vm.name(LOCK)).and_then(|lock| vm.call_method(&lock, "acquire", &[])).map(drop)
     }
 
     fn _release_lock(vm: &mut Vm<'h>) -> Res<'h, ()> {
-        own_setting(vm, LOCK).and_then(|lock| vm.call_method(&lock, "release", &[])).map(drop)
+        own_setting(vm, vm.name(LOCK)).and_then(|lock| vm.call_method(&lock, "release", &[])).map(drop)
     }
 }

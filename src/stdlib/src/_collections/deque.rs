@@ -6,7 +6,7 @@ use tenure_runtime::builtins::slice::{Bound, position};
 use tenure_runtime::builtins::tuple::sequence::{
     GENERIC, comparisons, join_reprs, repetitions, repr_once, search_limit,
 };
-use tenure_runtime::object::quick_eq;
+use tenure_runtime::object::{Steps, quick_eq};
 use tenure_runtime::prelude::*;
 
 pub static DEQUE: TypeSpec = TypeSpec::new::<Deque>("collections.deque")
@@ -14,10 +14,12 @@ pub static DEQUE: TypeSpec = TypeSpec::new::<Deque>("collections.deque")
     .subclassable()
     .flags(TypeFlags::SEQUENCE.and(TypeFlags::UNHASHABLE).and(TypeFlags::WEAKREFABLE))
     .defs(&[&METHODS, &ORDER, &GENERIC]);
-pub static DEQUE_ITERATOR: TypeSpec =
-    TypeSpec::new::<TableCursor>("collections._deque_iterator").defs(&[&ITERATOR, &ITEMS, &TABLE_CURSOR]);
-pub static DEQUE_REVERSE_ITERATOR: TypeSpec =
-    TypeSpec::new::<TableCursor>("collections._deque_reverse_iterator").defs(&[&ITERATOR, &ITEMS, &TABLE_CURSOR]);
+pub static DEQUE_ITERATOR: TypeSpec = TypeSpec::new::<TableCursor>("collections._deque_iterator")
+    .steps(Steps::Source(|_, this| step(this.view()?, End::Left)))
+    .defs(&[&ITERATOR, &ITEMS, &TABLE_CURSOR]);
+pub static DEQUE_REVERSE_ITERATOR: TypeSpec = TypeSpec::new::<TableCursor>("collections._deque_reverse_iterator")
+    .steps(Steps::Source(|_, this| step(this.view()?, End::Right)))
+    .defs(&[&ITERATOR, &ITEMS, &TABLE_CURSOR]);
 
 const MUTATED: &str = "deque mutated during iteration";
 
@@ -103,24 +105,28 @@ impl<'h> Deque<'h> {
         vm: &mut Vm<'h>,
         this: &Obj<'h, Self>,
         value: &Obj<'h>,
-        start: usize,
+        mut start: usize,
         stop: usize,
     ) -> Res<'h, Option<usize>> {
         let changes = this.get(vm).changes.get();
-        for index in start..stop.min(this.get(vm).len()) {
-            let item = this.get(vm).at(index).get();
-            let is_equal = match quick_eq(vm, item, value.peek(vm)) {
-                Some(answer) => answer,
-                None => vm.equals(&item.root(vm), value)?,
+        let stop = stop.min(this.get(vm).len());
+        loop {
+            let wanted = value.peek(vm);
+            let mut verdicts =
+                this.get(vm).between(start, stop).map(|item| (item, quick_eq(vm, item, wanted))).enumerate();
+            let Some((offset, (item, verdict))) = verdicts.find(|(_, (_, verdict))| *verdict != Some(false)) else {
+                return Ok(None);
             };
+            drop(verdicts);
+            let is_equal = verdict.is_some() || vm.equals(&item.root(vm), value)?;
             if this.get(vm).changes.get() != changes {
                 return Err(vm.error(Builtin::RuntimeError, MUTATED));
             }
             if is_equal {
-                return Ok(Some(index));
+                return Ok(Some(start + offset));
             }
+            start += offset + 1;
         }
-        Ok(None)
     }
 
     fn cursor(&self, vm: &Vm<'h>, class: &'static TypeSpec) -> Res<'h> {
@@ -312,6 +318,10 @@ impl<'h> Deque<'h> {
 
     /// A new deque of the same items.
     fn copy(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Handle<'h, Self>> {
+        if !vm.type_of(this).is_heap_type() {
+            vm.reserve_in_heap(this.get(vm).len() * 16)?;
+            return this.get(vm).duplicate(vm);
+        }
         let limit = this.get(vm).maxlen(vm).into_obj(vm)?;
         let arguments: &[&Obj<'h>] = if limit.is_none() { &[this] } else { &[this, &limit] };
         vm.call(&vm.class_of(this), arguments)?.downcast().map_err(|other| {
@@ -339,10 +349,16 @@ impl<'h> Items {
     fn __next__(vm: &Vm<'h>, this: &TableCursor<'h>) -> Next<'h> {
         let Some(deque) = this.source().view::<Deque>() else { return Ok(None) };
         this.check(vm, deque.changes.get(), MUTATED)?;
-        let Some(after) = this.remaining.get().checked_sub(1) else { return this.finish(vm) };
-        this.remaining.set(after);
-        Ok(deque
-            .at(if vm.type_of(this).nearest_native() == &DEQUE_ITERATOR { deque.len() - 1 - after } else { after })
-            .load(vm))
+        let start = if vm.type_of(this).nearest_native() == &DEQUE_ITERATOR { End::Left } else { End::Right };
+        step(this, start).map_or_else(|| this.finish(vm), |item| Ok(Some(item.root(vm))))
     }
+}
+
+/// The next item for a `cursor` that began at `start`, unless the deque has changed or has no more.
+#[inline(always)]
+fn step<'a, 'h>(cursor: &'a TableCursor<'h>, start: End) -> Option<Ref<'a, 'h>> {
+    let deque = cursor.source().view::<Deque>().filter(|deque| deque.changes.get() == cursor.stamp.get())?;
+    let after = cursor.remaining.get().checked_sub(1)?;
+    cursor.remaining.set(after);
+    Some(deque.at(if start == End::Left { deque.len() - 1 - after } else { after }).get())
 }

@@ -78,10 +78,11 @@ impl<'h> DefaultDict {
         };
         // The factory, or another thread, may have given the key a value meanwhile.
         let hash = vm.hash_as(key, "dict key")?;
+        vm.make_room_for_key(this)?;
         if let Some(number) = vm.dict_find_hashed(this, hash, key)? {
             return Ok(this.get(vm).value_at(number).root(vm));
         }
-        vm.dict_set_hashed(this, hash, key, &value).map(|()| value)
+        this.get(vm).add(vm, hash, key.peek(vm), value.peek(vm)).map(|()| value)
     }
 
     #[slot]

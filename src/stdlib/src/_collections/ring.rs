@@ -61,8 +61,25 @@ impl<'h> Deque<'h> {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Ref<'_, 'h>> {
+        self.between(0, self.len())
+    }
+
+    /// The items from `start` and before `stop`, which is at most the length.
+    #[inline]
+    pub fn between(&self, start: usize, stop: usize) -> impl ExactSizeIterator<Item = Ref<'_, 'h>> {
         let (places, first) = (self.places(), self.first.get());
-        (first..first + self.len()).map(move |index| places.at(index & (places.len() - 1)).get())
+        (start..stop).map(move |index| places.at((first + index) & (places.len() - 1)).get())
+    }
+
+    /// Another of the same class, with the same items and limit.
+    pub fn duplicate(&self, vm: &Vm<'h>) -> Res<'h, Handle<'h, Self>> {
+        let (twin, places) = (vm.allocate::<Self>(vm.type_of(self), 0, 0)?, self.places());
+        let view = twin.get(vm);
+        view.array().set(vm, vm.allocate_copy::<DictEntries>(Ref::EMPTY, places.len(), places)?);
+        view.first.set(self.first.get());
+        view.length.set(self.len());
+        view.limit.set(self.limit.get());
+        Ok(twin)
     }
 
     /// The items, moved to the start of the array.

@@ -137,6 +137,8 @@ layout! {
         refs: {
             /// The root, until it has been entered.
             first,
+            /// The leaf that was given last. It is entered only if it has got children since.
+            leaf,
             /// The innermost element that has been entered and not left.
             current,
             /// The others, each with what `next` was.
@@ -194,6 +196,10 @@ impl<'h> Walk<'h> {
     /// The next step that may give an item. It passes by the leaves that plainly give none.
     #[inline(always)]
     fn step<'a>(&'a self, vm: &'a Vm<'h>) -> Res<'h, Option<(Step, &'a Element<'h>)>> {
+        if let Some(leaf) = self.leaf().view::<Element>().filter(|leaf| !leaf.items().is_empty()) {
+            self.enter(vm, leaf)?;
+            self.leaf().clear(vm);
+        }
         let Some(parent) = self.current().view::<Element>() else {
             let Some(root) = self.first().view::<Element>() else { return Ok(None) };
             self.first().clear(vm);
@@ -203,11 +209,16 @@ impl<'h> Walk<'h> {
         while let Some(child) = children.get(self.next.get()) {
             let child = as_element(vm, child)?;
             self.next.update(|next| next + 1);
-            let is_unwanted = || self.tag().filled().is_some_and(|tag| quick_has_tag(vm, child, tag) == Some(false));
-            if !child.items().is_empty() || !is_unwanted() {
+            if !child.items().is_empty() || self.is_for_text.get() {
+                self.leaf().clear(vm);
                 return self.enter(vm, child);
             }
+            if self.tag().filled().is_none_or(|tag| quick_has_tag(vm, child, tag) != Some(false)) {
+                self.leaf().set(vm, child);
+                return Ok(Some((Step::Enter, child)));
+            }
         }
+        self.leaf().clear(vm);
         Ok(self.leave(vm).then_some((Step::Leave, parent)))
     }
 }
@@ -230,8 +241,9 @@ impl<'h> Walk<'h> {
                     return Ok(Some(text));
                 }
             } else if step == Step::Enter {
+                let known = walk.tag().filled().map_or(Some(true), |tag| quick_has_tag(vm, element, tag));
                 let element = element.root(vm);
-                if walk.tag().load(vm).map_or(Ok(true), |tag| has_tag(vm, &element, &tag))? {
+                if known == Some(true) || known.is_none() && has_tag(vm, &element, &walk.tag().root(vm))? {
                     return Ok(Some(element.erase()));
                 }
             }

@@ -1,10 +1,13 @@
 //! `functools.cmp_to_key`.
 
+use tenure_runtime::builtins::iterators::Callback;
 use tenure_runtime::builtins::tuple::sequence::comparisons;
 use tenure_runtime::prelude::*;
 
-pub static KEY: TypeSpec =
-    TypeSpec::new::<Key>("functools.KeyWrapper").flags(TypeFlags::UNHASHABLE).defs(&[&METHODS, &ORDER]);
+pub static KEY: TypeSpec = TypeSpec::new::<Key>("functools.KeyWrapper")
+    .flags(TypeFlags::UNHASHABLE)
+    .applies(|vm, this, obj| this.peek(vm).expect::<Key>().__call__(vm, obj).map(Handle::erase))
+    .defs(&[&METHODS, &ORDER]);
 
 layout! {
     /// A comparison function, and once that has been called on a value, the value.
@@ -16,7 +19,8 @@ fn compare<'h>(vm: &mut Vm<'h>, op: Comparison, this: &Obj<'h>, other: &Obj<'h>)
     let (this, other) = keys.ok_or_else(|| vm.type_error("other argument must be K instance"))?;
     let values = this.wrapped().load(vm).zip(other.wrapped().load(vm));
     let (a, b) = values.ok_or_else(|| vm.error(Builtin::AttributeError, "object"))?;
-    let order = vm.call(&this.function().root(vm), &[&a, &b])?;
+    let function = this.function().root(vm);
+    let order = Callback::new(vm, &function).call_with_two(vm, &a, &b)?;
     if let Some(order) = order.as_int() {
         return Ok(Answer(Some(Handle::bool(op.holds(order.cmp(&0))))));
     }

@@ -3,17 +3,21 @@
 use smallvec::SmallVec;
 
 use crate::support::spread::call_spread;
+use tenure_runtime::builtins::iterators::Callback;
 use tenure_runtime::builtins::tuple::sequence::{items_of, join_reprs, push_repr, repr_once};
 use tenure_runtime::prelude::*;
 
 pub static ITEM_GETTER: TypeSpec = TypeSpec::new::<Getter>("operator.itemgetter")
     .doc("A function that gets one item of its argument, or a tuple of several.")
+    .applies(|vm, this, obj| Items::__call__(vm, own_kind(this), obj))
     .defs(&[&GETTER, &ITEMS]);
 pub static ATTRIBUTE_GETTER: TypeSpec = TypeSpec::new::<Getter>("operator.attrgetter")
     .doc("A function that gets one attribute of its argument, or a tuple of several.")
+    .applies(|vm, this, obj| Attributes::__call__(vm, own_kind(this), obj))
     .defs(&[&GETTER, &ATTRIBUTES]);
 pub static METHOD_CALLER: TypeSpec = TypeSpec::new::<MethodCaller>("operator.methodcaller")
     .doc("A function that calls a method of its argument.")
+    .applies(|vm, this, obj| MethodCaller::__call__(vm, own_kind(this), obj))
     .defs(&[&CALLER]);
 
 layout! {
@@ -25,6 +29,11 @@ layout! {
 layout! {
     /// The dict of keywords is absent if there are none.
     pub struct MethodCaller<'h> { refs: { name, args, keywords } }
+}
+
+#[inline(always)]
+fn own_kind<'a, 'h, T: Layout<'h>>(this: &'a Obj<'h>) -> &'a Obj<'h, T> {
+    this.cast().expect("a type applies only its own instances")
 }
 
 impl<'h> Getter<'h> {
@@ -42,14 +51,15 @@ impl<'h> Getter<'h> {
     /// What `fetch` gives for the only step, or a tuple of what it gives for each.
     #[inline(always)]
     fn gather(vm: &mut Vm<'h>, this: &Obj<'h, Self>, fetch: impl Fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>) -> Res<'h> {
-        let step = |vm: &Vm<'h>, index| this.get(vm).steps().expect::<Tuple>().items().at(index).root(vm);
-        let count = this.get(vm).steps().expect::<Tuple>().len();
-        if count == 1 {
-            return fetch(vm, &step(vm, 0));
-        }
+        let steps = this.get(vm).steps().expect::<Tuple>();
+        if steps.len() == 1 { fetch(vm, &steps.items().at(0).root(vm)) } else { Self::gather_all(vm, this, fetch) }
+    }
+
+    #[inline(never)]
+    fn gather_all(vm: &mut Vm<'h>, this: &Obj<'h, Self>, fetch: impl Fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>) -> Res<'h> {
         let mut values = SmallVec::<[_; 4]>::new();
-        for index in 0..count {
-            values.push(fetch(vm, &step(vm, index))?);
+        while let Some(step) = this.get(vm).steps().expect::<Tuple>().items().get(values.len()) {
+            values.push(fetch(vm, &step.root(vm))?);
         }
         vm.new_tuple(&values).map(Handle::erase)
     }
@@ -83,10 +93,15 @@ impl<'h> Items {
 
     #[slot]
     fn __call__(vm: &mut Vm<'h>, this: &Obj<'h, Getter<'h>>, obj: &Obj<'h>) -> Res<'h> {
-        Getter::gather(vm, this, |vm, key| match key.as_int().and_then(|at| vm.exact_items(obj)?.get(at as usize)) {
-            Some(item) => Ok(item.root(vm)),
-            None => vm.get_item(obj, key),
-        })
+        Getter::gather(
+            vm,
+            this,
+            #[inline(always)]
+            |vm, key| match key.as_int().and_then(|at| vm.exact_items(obj)?.get(at as usize)) {
+                Some(item) => Ok(item.root(vm)),
+                None => vm.get_item(obj, key),
+            },
+        )
     }
 }
 
@@ -127,10 +142,15 @@ impl<'h> Attributes {
 
     #[slot]
     fn __call__(vm: &mut Vm<'h>, this: &Obj<'h, Getter<'h>>, obj: &Obj<'h>) -> Res<'h> {
-        Getter::gather(vm, this, |vm, step| match step.cast() {
-            Some(name) => vm.get_attr(obj, name),
-            None => follow_path(vm, obj, step),
-        })
+        Getter::gather(
+            vm,
+            this,
+            #[inline(always)]
+            |vm, step| match step.cast() {
+                Some(name) => vm.get_attr(obj, name),
+                None => follow_path(vm, obj, step),
+            },
+        )
     }
 }
 
@@ -158,6 +178,7 @@ impl<'h> MethodCaller<'h> {
         if let Some(name) = vm.interned(name).filter(|_| args.len() <= 1 && view.keywords().filled().is_none()) {
             let argument = args.items().get(0).map(|argument| argument.root(vm));
             return match vm.get_method(obj, name)? {
+                (method, true) if argument.is_none() => Callback::new(vm, &method).call(vm, obj),
                 (method, true) => vm.call_on(&method, obj, argument.as_deref().as_slice()),
                 (method, false) => vm.call(&method, argument.as_deref().as_slice()),
             };

@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
-use super::{create, tool};
-use tenure_runtime::builtins::iterators::{Next, take_in_place};
+use super::{create, steps, tool};
+use tenure_runtime::builtins::iterators::{Callback, Next, next_in_place, step_of_source, take_in_place};
 use tenure_runtime::object::{Array, SHORT, quick_eq};
 use tenure_runtime::prelude::*;
 
@@ -14,10 +14,10 @@ tool!(PAIRWISE, Pairwise, "pairwise", "Each item but the last, with the one afte
 tool!(ZIP_LONGEST, ZipLongest, "zip_longest", "As zip, but it goes on until every iterable has ended.", ZIPPING);
 tool!(GROUP_BY, GroupBy, "groupby", "Pairs of a key and an iterator over a run of items that have it.", GROUPING);
 tool!(GROUP, Group, "_grouper", "One run of a groupby.", MEMBERS);
-tool!(TEE, Tee, "_tee", "One of several readers of an iterator.", TEEING; TypeFlags::WEAKREFABLE);
+tool!(TEE, Tee, "_tee", "One of several readers of an iterator.", TEEING; flags(TypeFlags::WEAKREFABLE); steps(steps!(Relay, Tee)));
 
 /// The items in each link of a `tee`.
-const LINK_ITEMS: usize = 12;
+const LINK_ITEMS: usize = 28;
 
 layout! {
     pub struct Batched<'h> {
@@ -108,6 +108,14 @@ impl<'h> Pairwise<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
+        let view = this.get(vm);
+        if let Some(previous) = view.previous().filled()
+            && let Some(item) = next_in_place(vm, view.iterator().get())
+        {
+            let pair = vm.new_tuple([previous, item]);
+            view.previous().set(vm, item);
+            return Ok(Some(pair?.erase()));
+        }
         while let Some(item) = vm.next_of(this, Self::iterator)? {
             let previous = this.get(vm).previous().take(vm);
             this.get(vm).previous().set(vm, &item);
@@ -155,7 +163,10 @@ impl<'h> ZipLongest<'h> {
             let item = vm.next_of(this, |this| this.sources().at(index))?;
             has_any |= item.is_some();
             row.push(item.unwrap_or_else(|| {
-                this.get(vm).sources().at(index).clear(vm);
+                let source = this.get(vm).sources().at(index);
+                if source.filled().is_some() {
+                    source.clear(vm);
+                }
                 this.get(vm).filler().root(vm)
             }));
         }
@@ -164,12 +175,31 @@ impl<'h> ZipLongest<'h> {
 }
 
 impl<'h> GroupBy<'h> {
+    /// Drops the items of a list or tuple for as long as they plainly belong to the current group, and reads one ahead.
+    fn skip_run(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
+        let function = this.get(vm).function().load(vm);
+        let function = function.as_ref().map(|function| Callback::new(vm, function));
+        while this.get(vm).next_item().filled().is_none()
+            && !vm.needs_safe_point()
+            && let Some(item) = next_in_place(vm, this.get(vm).iterator().get()).map(|item| item.root(vm))
+        {
+            let key = function.as_ref().map_or_else(|| Ok(item.clone()), |function| function.call(vm, &item))?;
+            let view = this.get(vm);
+            if view.group_key().filled().and_then(|known| quick_eq(vm, known, key.peek(vm))) != Some(true) {
+                view.next_key().set(vm, key);
+                view.next_item().set(vm, item);
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the next item belongs to the current group; `None` if there is no next item.
     fn continues(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, Option<bool>> {
         if this.get(vm).next_item().filled().is_none() {
             let Some(item) = vm.next_of(this, Self::iterator)? else { return Ok(None) };
             let function = this.get(vm).function().load(vm);
-            let key = function.map_or_else(|| Ok(item.clone()), |function| vm.call(&function, &[&item]))?;
+            let key =
+                function.map_or_else(|| Ok(item.clone()), |function| Callback::new(vm, &function).call(vm, &item))?;
             this.get(vm).next_key().set(vm, key);
             this.get(vm).next_item().set(vm, item);
         }
@@ -199,6 +229,7 @@ impl<'h> GroupBy<'h> {
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
         this.get(vm).serial.update(|serial| serial + 1);
         loop {
+            Self::skip_run(vm, this)?;
             match Self::continues(vm, this)? {
                 None => return Ok(None),
                 Some(true) => this.get(vm).next_item().clear(vm),
@@ -270,6 +301,18 @@ impl<'h> Tee<'h> {
     #[inline]
     fn places(&self) -> Fields<'_, 'h> {
         self.link().expect::<Array>().items()
+    }
+
+    /// The next item, unless it is the last of its link, or the source has it not ready.
+    #[inline(always)]
+    fn step<'a>(&'a self, vm: &'a Vm<'h>) -> Option<Ref<'a, 'h>> {
+        let (places, taken) = (self.places(), Some(self.taken.get() + 1).filter(|&taken| taken < LINK_ITEMS)?);
+        let item = places.get(taken)?.filled().or_else(|| {
+            let is_idle = places.at(0).filled().is_none();
+            is_idle.then(|| step_of_source(vm, self.iterator().get()))?.inspect(|&item| places.at(taken).set(vm, item))
+        })?;
+        self.taken.set(taken);
+        Some(item)
     }
 
     /// Adds the source's next item to the last link, which this reader has used up. Returns whether there is one.

@@ -46,15 +46,23 @@ fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> 
 
 /// Declares the spec of an iterator type.
 macro_rules! tool {
-    ($spec:ident, $layout:ident, $name:literal, $doc:literal, $($defs:ident),* $(; $flags:expr)?) => {
+    ($spec:ident, $layout:ident, $name:literal, $doc:literal, $($defs:ident),* $(; $setter:ident($value:expr))*) => {
         pub static $spec: TypeSpec = TypeSpec::new::<$layout>(concat!("itertools.", $name))
             .doc($doc)
             .subclassable()
-            $(.flags($flags))?
+            $(.$setter($value))*
             .defs(&[&tenure_runtime::builtins::iterators::ITERATOR, $(&$defs),*]);
     };
 }
 use tool;
+
+/// The steps of an iterator type, of this sort, from its layout's method `step`.
+macro_rules! steps {
+    ($sort:ident, $layout:ident) => {
+        tenure_runtime::object::Steps::$sort(|vm, this| this.view::<$layout>()?.step(vm))
+    };
+}
+use steps;
 
 /// An instance of `class` that `set_up` has filled in.
 fn create<'h, T: Layout<'h>>(vm: &Vm<'h>, class: &Obj<'h, Type<'h>>, set_up: impl FnOnce(&T)) -> Res<'h> {

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use super::{create, tool};
+use super::{create, steps, tool};
 use crate::support::spread::call_spread;
-use tenure_runtime::builtins::iterators::{Item, Next, step_in_place};
+use tenure_runtime::builtins::iterators::{Callback, Item, Next, step_in_place, step_of_source};
 use tenure_runtime::prelude::*;
 
 tool!(TAKE_WHILE, Applier, "takewhile", "The items before the first that a predicate rejects.", APPLYING, TAKING);
@@ -13,7 +13,7 @@ tool!(FILTER_FALSE, Applier, "filterfalse", "The items that a predicate rejects.
 tool!(STAR_MAP, Applier, "starmap", "What a function makes of each item's items.", APPLYING, SPREADING);
 tool!(COMPRESS, Compress, "compress", "The data whose selectors are true.", COMPRESSING);
 tool!(ACCUMULATE, Accumulate, "accumulate", "Running totals, by addition or by a function.", ACCUMULATING);
-tool!(ISLICE, ISlice, "islice", "The items that a slice would pick.", SLICING);
+tool!(ISLICE, ISlice, "islice", "The items that a slice would pick.", SLICING; steps(steps!(Relay, ISlice)));
 
 layout! {
     /// An iterator that calls a function on the items of another.
@@ -33,7 +33,7 @@ layout! {
 
 layout! {
     pub struct ISlice<'h> {
-        plain: { consumed: Cell<usize>, wanted: Cell<usize>, stop: Cell<usize>, step: Cell<usize> },
+        plain: { consumed: Cell<usize>, wanted: Cell<usize>, stop: Cell<usize>, stride: Cell<usize> },
         refs: { iterator },
     }
 }
@@ -103,7 +103,8 @@ impl<'h> StarMap {
         let ready = if vm.needs_safe_point() { None } else { step_in_place(vm, this.get(vm).iterator().get()) };
         let item = match ready {
             Some(Item::Pair(a, b)) => {
-                return vm.call(&this.get(vm).function().root(vm), &[&a.root(vm), &b.root(vm)]).map(Some);
+                let (function, a, b) = (this.get(vm).function().root(vm), a.root(vm), b.root(vm));
+                return Callback::new(vm, &function).call_with_two(vm, &a, &b).map(Some);
             }
             Some(Item::One(item)) => Some(item.root(vm)),
             None => vm.next_of(this, Applier::iterator)?,
@@ -167,7 +168,7 @@ impl<'h> Accumulate<'h> {
         let total = match (this.get(vm).total().load(vm), this.get(vm).function().load(vm)) {
             (None, _) => item,
             (Some(total), None) => vm.binary(BinaryOp::Add, &total, &item)?,
-            (Some(total), Some(function)) => vm.call(&function, &[&total, &item])?,
+            (Some(total), Some(function)) => Callback::new(vm, &function).call_with_two(vm, &total, &item)?,
         };
         this.get(vm).total().set(vm, &total);
         Ok(Some(total))
@@ -203,7 +204,7 @@ impl<'h> ISlice<'h> {
             this.iterator().set(vm, iterator);
             this.wanted.set(start.unwrap_or(0));
             this.stop.set(stop.unwrap_or(usize::MAX));
-            this.step.set(step.unwrap_or(1));
+            this.stride.set(step.unwrap_or(1));
         })
     }
 
@@ -212,14 +213,31 @@ impl<'h> ISlice<'h> {
         while this.get(vm).consumed.get() < this.get(vm).wanted.get().max(this.get(vm).stop.get())
             && let Some(item) = vm.next_of(this, Self::iterator)?
         {
-            let view = this.get(vm);
-            let index = view.consumed.replace(view.consumed.get() + 1);
-            if index >= view.wanted.get() {
-                view.wanted.set(index.saturating_add(view.step.get()).min(view.stop.get()));
+            if this.get(vm).count_item() {
                 return Ok(Some(item));
             }
         }
         this.get(vm).iterator().clear(vm);
         Ok(None)
+    }
+}
+
+impl<'h> ISlice<'h> {
+    /// Notes that the source has given an item, and tells whether that is wanted.
+    #[inline(always)]
+    fn count_item(&self) -> bool {
+        let index = self.consumed.replace(self.consumed.get() + 1);
+        let is_wanted = index >= self.wanted.get();
+        if is_wanted {
+            self.wanted.set(index.saturating_add(self.stride.get()).min(self.stop.get()));
+        }
+        is_wanted
+    }
+
+    /// The source's next item, if that is wanted.
+    #[inline(always)]
+    fn step<'a>(&'a self, vm: &'a Vm<'h>) -> Option<Ref<'a, 'h>> {
+        let is_due = (self.wanted.get()..self.stop.get()).contains(&self.consumed.get());
+        is_due.then(|| step_of_source(vm, self.iterator().get()))?.filter(|_| self.count_item())
     }
 }

@@ -2,19 +2,19 @@
 
 use std::cell::Cell;
 
-use super::{create, tool};
+use super::{create, steps, tool};
 use tenure_runtime::builtins::iterators::Next;
 use tenure_runtime::builtins::tuple::sequence::GENERIC;
 use tenure_runtime::object::sequence_items;
 use tenure_runtime::prelude::*;
 
-tool!(COUNT, Count, "count", "Numbers from a start on, a step apart, without end.", COUNTING);
-tool!(CYCLE, Cycle, "cycle", "The items of an iterable, over and over.", CYCLING);
-tool!(REPEAT, Repeat, "repeat", "One object, so many times or without end.", REPEATING);
-tool!(CHAIN, Chain, "chain", "The items of each iterable in turn.", CHAINING, GENERIC);
+tool!(COUNT, Count, "count", "Numbers from a start on, a step apart, without end.", COUNTING; steps(steps!(Source, Count)));
+tool!(CYCLE, Cycle, "cycle", "The items of an iterable, over and over.", CYCLING; steps(steps!(Source, Cycle)));
+tool!(REPEAT, Repeat, "repeat", "One object, so many times or without end.", REPEATING; steps(steps!(Source, Repeat)));
+tool!(CHAIN, Chain, "chain", "The items of each iterable in turn.", CHAINING, GENERIC; steps(steps!(Source, Chain)));
 
 layout! {
-    pub struct Count<'h> { refs: { next, step } }
+    pub struct Count<'h> { refs: { next, increment } }
 }
 
 layout! {
@@ -33,9 +33,16 @@ layout! {
 }
 
 impl<'h> Count<'h> {
+    #[inline(always)]
+    fn step(&self, vm: &Vm<'h>) -> Option<Ref<'_, 'h>> {
+        let current = self.next().get();
+        let next = current.as_int()? + self.increment().get().as_int()?;
+        (next.unsigned_abs() < 1 << 62).then(|| self.next().set(vm, Ref::int(next))).and(Some(current))
+    }
+
     #[inline(never)]
     fn advance(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h> {
-        let (current, step) = (this.get(vm).next().root(vm), this.get(vm).step().root(vm));
+        let (current, step) = (this.get(vm).next().root(vm), this.get(vm).increment().root(vm));
         vm.binary(BinaryOp::Add, &current, &step).map(|next| this.get(vm).next().set(vm, next)).map(|()| current)
     }
 }
@@ -53,26 +60,18 @@ impl<'h> Count<'h> {
         }
         create(vm, cls, |this: &Self| {
             this.next().set(vm, start.map_or(Ref::int(0), |start| start.peek(vm)));
-            this.step().set(vm, step.map_or(Ref::int(1), |step| step.peek(vm)));
+            this.increment().set(vm, step.map_or(Ref::int(1), |step| step.peek(vm)));
         })
     }
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        let view = this.get(vm);
-        let small = view.next().get().as_int().zip(view.step().get().as_int());
-        let Some(next) = small.map(|(current, step)| current + step).filter(|next| next.unsigned_abs() < 1 << 62)
-        else {
-            return Self::advance(vm, this).map(Some);
-        };
-        let current = view.next().root(vm);
-        view.next().set(vm, Ref::int(next));
-        Ok(Some(current))
+        this.get(vm).step(vm).map(|item| item.root(vm)).map_or_else(|| Self::advance(vm, this), Ok).map(Some)
     }
 
     #[slot]
     fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
-        let (next, step) = (this.get(vm).next().root(vm), this.get(vm).step().root(vm));
+        let (next, step) = (this.get(vm).next().root(vm), this.get(vm).increment().root(vm));
         let step = if step.as_int() == Some(1) { String::new() } else { format!(", {}", vm.repr_string(&step)?) };
         Ok(format!("{}({}{step})", vm.short_type_name(this), vm.repr_string(&next)?))
     }
@@ -99,9 +98,27 @@ impl<'h> Cycle<'h> {
         if this.iterator().filled().is_some() {
             this.iterator().clear(vm);
         }
-        let position = this.position.get();
-        this.position.set(if position + 1 < seen.len() { position + 1 } else { 0 });
-        Ok(seen.items().get(position).map(|item| item.root(vm)))
+        Ok(this.step(vm).map(|item| item.root(vm)))
+    }
+}
+
+impl<'h> Cycle<'h> {
+    /// An item of a later round than the first.
+    #[inline(always)]
+    fn step(&self, _vm: &Vm<'h>) -> Option<Ref<'_, 'h>> {
+        let seen = self.seen().view::<List>().filter(|_| self.iterator().filled().is_none())?;
+        let position = self.position.get();
+        self.position.set(if position + 1 < seen.len() { position + 1 } else { 0 });
+        seen.items().get(position)
+    }
+}
+
+impl<'h> Repeat<'h> {
+    #[inline(always)]
+    fn step(&self, _vm: &Vm<'h>) -> Option<Ref<'_, 'h>> {
+        let remaining = self.remaining.get();
+        self.remaining.set(remaining - i64::from(remaining > 0));
+        (remaining != 0).then(|| self.object().get())
     }
 }
 
@@ -117,9 +134,7 @@ impl<'h> Repeat<'h> {
 
     #[slot]
     fn __next__(&self, vm: &Vm<'h>) -> Next<'h> {
-        let remaining = self.remaining.get();
-        self.remaining.set(remaining - i64::from(remaining > 0));
-        Ok((remaining != 0).then(|| self.object().root(vm)))
+        Ok(self.step(vm).map(|item| item.root(vm)))
     }
 
     fn __length_hint__(&self, vm: &Vm<'h>) -> Res<'h, usize> {
@@ -150,19 +165,19 @@ impl<'h> Chain<'h> {
 
     #[slot]
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
-        match this.get(vm).next_in_sequence(vm) {
+        match this.get(vm).step(vm) {
+            Some(item) => Ok(Some(item.root(vm))),
             None => Self::next_by_iterating(vm, this),
-            item => Ok(item),
         }
     }
 }
 
 impl<'h> Chain<'h> {
     #[inline(always)]
-    fn next_in_sequence(&self, vm: &Vm<'h>) -> Option<Handle<'h>> {
+    fn step(&self, _vm: &Vm<'h>) -> Option<Ref<'_, 'h>> {
         let item = sequence_items(self.sequence().get())?.get(self.position.get())?;
         self.position.update(|position| position + 1);
-        Some(item.root(vm))
+        Some(item)
     }
 
     #[inline(never)]
@@ -178,8 +193,8 @@ impl<'h> Chain<'h> {
                 this.get(vm).iterables().clear(vm);
                 return opened.map(|_| None);
             }
-            if let Some(item) = this.get(vm).next_in_sequence(vm) {
-                return Ok(Some(item));
+            if let Some(item) = this.get(vm).step(vm) {
+                return Ok(Some(item.root(vm)));
             }
         }
     }

@@ -3,6 +3,8 @@
 mod epoll;
 mod poll;
 
+use smallvec::SmallVec;
+
 use crate::support::descriptor::Fd;
 use crate::support::system::{Constants, Deadline, SECOND, check, constants, nanoseconds, pointer_to};
 use tenure_runtime::object::Module;
@@ -55,11 +57,11 @@ impl FdSet {
 }
 
 /// The objects in `files`, each after its descriptor.
-fn numbered<'h>(vm: &mut Vm<'h>, files: &Obj<'h>) -> Res<'h, Vec<(usize, Handle<'h>)>> {
+fn numbered<'h>(vm: &mut Vm<'h>, files: &Obj<'h>) -> Res<'h, SmallVec<[(usize, Handle<'h>); 4]>> {
     if !vm.is_iterable(files) {
         return Err(vm.type_error("arguments 1-3 must be sequences"));
     }
-    let (mut found, mut files) = (Vec::new(), vm.iterate(files)?);
+    let (mut found, mut files) = (SmallVec::new(), vm.iterate(files)?);
     while let Some(file) = files.next(vm)? {
         match Fd::of_file(vm, &file)?.0 as usize {
             libc::FD_SETSIZE.. => return Err(vm.value_error("filedescriptor out of range in select()")),
@@ -97,9 +99,11 @@ impl<'h> Select {
             check(unsafe { libc::pselect(end, read, write, urgent, pointer_to(left.as_ref()), std::ptr::null()) })?;
             Ok(sets)
         })?;
-        let [read, write, urgent]: [Vec<_>; 3] =
-            [0, 1, 2].map(|kind| lists[kind].iter().filter(|(fd, _)| ready[kind].has(*fd)).map(|(_, it)| it).collect());
-        (read, write, urgent).into_obj(vm)
+        let list = |kind: usize| {
+            let files = lists[kind].iter().filter(|(fd, _)| ready[kind].has(*fd)).map(|(_, file)| file);
+            vm.new_list(files.collect::<SmallVec<[_; 4]>>())
+        };
+        (list(0), list(1), list(2)).into_obj(vm)
     }
 
     /// An object with which files are registered, and which then waits for events on them.
