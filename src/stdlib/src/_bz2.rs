@@ -44,6 +44,8 @@ struct Expansion {
     input: Vec<u8>,
     read: usize,
     needs_input: bool,
+    /// The library leaves a stream in no state to go on after an error.
+    has_failed: bool,
 }
 
 /// Empties `slot` once the stream has ended. The error is a message for the user.
@@ -103,12 +105,17 @@ impl<'h> Decompressor<'h> {
     /// Appends up to `room` bytes, and says whether more may follow without more input.
     fn step(&self, vm: &Vm<'h>, room: usize, out: &mut Vec<u8>) -> Res<'h, bool> {
         let (state, chunk) = (&mut *self.expansion(), &mut [0; CHUNK][..room]);
+        if state.has_failed {
+            return Err(vm.value_error("Decompressor is unusable after a previous error"));
+        }
         let Some(stream) = &mut state.stream else { return Ok(false) };
         let before = (stream.total_in(), stream.total_out());
         let status = stream.decompress(&state.input[state.read..], chunk);
         let written = (stream.total_out() - before.1) as usize;
         state.read += (stream.total_in() - before.0) as usize;
         out.extend_from_slice(&chunk[..written]);
+        state.has_failed = matches!(status, Err(_) | Ok(Status::MemNeeded));
+        state.needs_input &= !state.has_failed;
         match status.map_err(|_| vm.error(Builtin::OSError, "Invalid data stream"))? {
             Status::MemNeeded => return Err(tenure_gc::OutOfMemory.into()),
             Status::StreamEnd => state.stream = None,
@@ -125,7 +132,13 @@ impl<'h> Decompressor<'h> {
     #[slot]
     fn __new__(vm: &Vm<'h>, cls: &Obj<'h, Type<'h>>) -> Res<'h, Handle<'h, Self>> {
         let handle = vm.instantiate::<Self>(cls, 0)?;
-        let state = Expansion { stream: Some(Decompress::new(false)), input: Vec::new(), read: 0, needs_input: true };
+        let state = Expansion {
+            stream: Some(Decompress::new(false)),
+            input: Vec::new(),
+            read: 0,
+            needs_input: true,
+            has_failed: false,
+        };
         vm.attach(handle.get(vm), &handle.get(vm).state, state.into(), 64 << 10);
         Ok(handle)
     }

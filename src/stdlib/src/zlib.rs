@@ -8,6 +8,7 @@ use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Inflate, InflateError, Infla
 use crate::support::crunch::{Shared, crunch};
 use crate::support::{Failure, Output};
 use tenure_runtime::builtins::buffer::{BytesLike, contents};
+use tenure_runtime::import::ModuleState;
 use tenure_runtime::object::Module;
 use tenure_runtime::prelude::*;
 
@@ -32,7 +33,14 @@ const CONSTANTS: [(&str, i32); 20] = [
 ];
 
 pub static MODULE: NativeModule =
-    NativeModule::new("zlib", initialize).types(&[&COMPRESSOR, &DECOMPRESSOR, &BUFFERED_DECOMPRESSOR]);
+    NativeModule::new("zlib", initialize).types(&[&COMPRESSOR, &DECOMPRESSOR, &BUFFERED_DECOMPRESSOR]).state::<Spare>();
+
+/// The stream that last compressed a short input whole, after its level and window. To make one takes longer than that.
+struct Spare;
+
+impl ModuleState for Spare {
+    type Data<'h> = Option<((Option<i32>, Option<i32>), Deflate)>;
+}
 
 fn initialize<'h>(vm: &mut Vm<'h>, module: &Obj<'h, Module<'h>>) -> Res<'h, ()> {
     ERROR.define(vm, module, Builtin::Exception, "zlib")?;
@@ -57,10 +65,10 @@ layout! {
 }
 
 struct Inflation {
-    inflate: Inflate,
+    /// Nothing after the end, so that its window does not wait for a collection.
+    inflate: Option<Inflate>,
     /// Input that is yet to be read; after the end, input that was no part of the stream.
     rest: Vec<u8>,
-    has_ended: bool,
     /// The last call stopped at its limit.
     has_more: bool,
 }
@@ -136,7 +144,7 @@ impl<'h> Decompressor<'h> {
         vm.attach(
             view,
             &view.stream,
-            Inflation { inflate, rest: Vec::new(), has_ended: false, has_more: false }.into(),
+            Inflation { inflate: Some(inflate), rest: Vec::new(), has_more: false }.into(),
             INFLATE_BYTES,
         );
         Ok(handle)
@@ -149,29 +157,26 @@ impl<'h> Decompressor<'h> {
     /// Appends up to `room` bytes, and gives how many of `input` that took.
     fn step(&self, input: &[u8], room: usize, out: &mut Vec<u8>) -> Result<usize, String> {
         let (state, chunk) = (&mut *self.state(), &mut [0; CHUNK][..room]);
-        let before = (state.inflate.total_in(), state.inflate.total_out());
-        let result = state.inflate.decompress(input, chunk, InflateFlush::SyncFlush);
-        let written = (state.inflate.total_out() - before.1) as usize;
+        let Some(inflate) = &mut state.inflate else { return Ok(0) };
+        let before = (inflate.total_in(), inflate.total_out());
+        let result = inflate.decompress(input, chunk, InflateFlush::SyncFlush);
+        let (taken, written) = ((inflate.total_in() - before.0) as usize, (inflate.total_out() - before.1) as usize);
         out.extend_from_slice(&chunk[..written]);
         state.has_more = written == room;
         match (result, contents(self.dictionary().get())) {
-            (Ok(status), _) => state.has_ended = status == Status::StreamEnd,
+            (Ok(Status::StreamEnd), _) => state.inflate = None,
+            (Ok(_), _) => {}
             (Err(InflateError::NeedDict { .. }), Some(dictionary)) => {
-                state
-                    .inflate
-                    .set_dictionary(dictionary)
-                    .map_err(|_| "Error -3 while setting zdict: invalid input data")?;
+                inflate.set_dictionary(dictionary).map_err(|_| "Error -3 while setting zdict: invalid input data")?;
                 state.has_more = true;
             }
             (Err(InflateError::NeedDict { .. }), None) => return Err("Error 2 while decompressing data".into()),
             (Err(error), _) => {
-                return Err(format!(
-                    "Error -3 while decompressing data: {}",
-                    state.inflate.error_message().unwrap_or(error.as_str())
-                ));
+                let reason = inflate.error_message().unwrap_or(error.as_str());
+                return Err(format!("Error -3 while decompressing data: {reason}"));
             }
         }
-        Ok((state.inflate.total_in() - before.0) as usize)
+        Ok(taken)
     }
 
     /// Decompresses `data` after what is left of the last input, if that `is_kept`.
@@ -198,7 +203,7 @@ impl<'h> Decompressor<'h> {
         }
         input.drain(..taken);
         input.shrink_to(2 * input.len());
-        vm.recharge(&this.get(vm).stream, INFLATE_BYTES + input.capacity());
+        vm.recharge(&this.get(vm).stream, input.capacity() + if this.get(vm).eof(vm) { 0 } else { INFLATE_BYTES });
         this.get(vm).state().rest = input;
         Ok(Output(out))
     }
@@ -208,7 +213,7 @@ impl<'h> Decompressor<'h> {
 impl<'h> Decompressor<'h> {
     #[getter]
     fn eof(&self, _vm: &Vm<'h>) -> bool {
-        self.state().has_ended
+        self.state().inflate.is_none()
     }
 
     #[getter]
@@ -275,7 +280,7 @@ impl<'h> Decompressor<'h> {
     #[getter]
     fn needs_input(&self, _vm: &Vm<'h>) -> bool {
         let state = self.state();
-        !state.has_ended && !state.has_more && state.rest.is_empty()
+        state.inflate.is_some() && !state.has_more && state.rest.is_empty()
     }
 }
 
@@ -305,8 +310,17 @@ impl<'h> Zlib {
         #[default = "15"] wbits: Option<i32>,
     ) -> Res<'h, Output> {
         vm.reserve(data.get(vm).len())?;
-        let out =
-            crunch(vm, &data, |data| deflate(&mut deflater(level, wbits, None, None)?, data, DeflateFlush::Finish))?;
+        let (options, mut stream) = ((level, wbits), None);
+        if let Some((_, mut used)) = vm.state_mut::<Spare>().take().filter(|(known, _)| *known == options) {
+            used.reset();
+            stream = Some(used);
+        }
+        let stream = stream.or_else(|| deflater(level, wbits, None, None));
+        let mut stream = stream.ok_or_else(|| ERROR.raise(vm, "Bad compression level"))?;
+        let out = crunch(vm, &data, |data| deflate(&mut stream, data, DeflateFlush::Finish))?;
+        if data.get(vm).len() < CHUNK {
+            *vm.state_mut::<Spare>() = Some((options, stream));
+        }
         out.ok_or_else(|| ERROR.raise(vm, "Bad compression level"))
     }
 

@@ -36,6 +36,13 @@ for misuse in [
     except (EOFError, OSError, ValueError) as error:
         print(type(error).__name__, error)
 
+spoilt = bz2.BZ2Decompressor()
+for data in b"BZh9" + bytes(20), b"", bz2.compress(b""):
+    try:
+        spoilt.decompress(data)
+    except (OSError, ValueError) as error:
+        print(error, spoilt.needs_input, spoilt.eof)
+
 with tempfile.TemporaryDirectory() as folder:
     pathlib.Path(folder, "source").mkdir()
     pathlib.Path(folder, "source", "file").write_text("kept")
