@@ -149,6 +149,16 @@ impl<'a, 'h> Fields<'a, 'h> {
         Some(self.slots.get(start..)?.first_chunk()?.each_ref().map(|slot| unsafe { Ref::new(slot.get()) }))
     }
 
+    /// The first `count` of the [`chunks`](Self::chunks), which must be there. It takes no division.
+    #[inline(always)]
+    pub fn rows<const N: usize>(self, count: usize) -> impl Iterator<Item = [Ref<'a, 'h>; N]> {
+        let slots = &self.slots[..count.saturating_mul(N)];
+        // SAFETY: those are `count` arrays.
+        let rows: &[[Cell<Value>; N]] = unsafe { std::slice::from_raw_parts(slots.as_ptr().cast(), count) };
+        // SAFETY: as in `Field::get`.
+        rows.iter().map(|row| row.each_ref().map(|slot| unsafe { Ref::new(slot.get()) }))
+    }
+
     /// The contents, `N` at a time, less any left over.
     #[inline(always)]
     pub fn chunks<const N: usize>(self) -> impl Iterator<Item = [Ref<'a, 'h>; N]> {

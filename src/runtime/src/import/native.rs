@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 
+use rustc_hash::FxHashMap;
 use rustix::fs::Stat;
 
 use crate::object::Module;
@@ -74,18 +75,15 @@ pub trait ModuleState: 'static {
 trait Erased {}
 impl<T> Erased for T {}
 
-/// The states of one interpreter. There are so few that a search beats hashing.
+/// The states of one interpreter.
 #[derive(Default)]
-pub(crate) struct ModuleStates<'h>(Vec<(TypeId, Box<dyn Erased + 'h>)>, std::marker::PhantomData<Handle<'h>>);
+pub(crate) struct ModuleStates<'h>(FxHashMap<TypeId, Box<dyn Erased + 'h>>, std::marker::PhantomData<Handle<'h>>);
+
+const UNDECLARED: &str = "a module of the library declares this state";
 
 impl<'h> ModuleStates<'h> {
     fn add<S: ModuleState>(&mut self) {
-        self.0.push((TypeId::of::<S>(), Box::<S::Data<'h>>::default()));
-    }
-
-    #[inline]
-    fn position<S: ModuleState>(&self) -> usize {
-        self.0.iter().position(|(id, _)| *id == TypeId::of::<S>()).expect("a module of the library declares this state")
+        self.0.insert(TypeId::of::<S>(), Box::<S::Data<'h>>::default());
     }
 }
 
@@ -96,15 +94,15 @@ impl<'h> Vm<'h> {
     #[inline]
     pub fn state<S: ModuleState>(&self) -> &S::Data<'h> {
         // SAFETY: `add` stores only an `S::Data<'h>` under this key, and `'h` is invariant.
-        unsafe { &*std::ptr::from_ref(&*self.states.0[self.states.position::<S>()].1).cast() }
+        unsafe { &*std::ptr::from_ref(&**self.states.0.get(&TypeId::of::<S>()).expect(UNDECLARED)).cast() }
     }
 
     /// # Panics
     /// As [`state`](Self::state).
     #[inline]
     pub fn state_mut<S: ModuleState>(&mut self) -> &mut S::Data<'h> {
-        let position = self.states.position::<S>();
+        let state = self.states.0.get_mut(&TypeId::of::<S>()).expect(UNDECLARED);
         // SAFETY: as in `state`.
-        unsafe { &mut *std::ptr::from_mut(&mut *self.states.0[position].1).cast() }
+        unsafe { &mut *std::ptr::from_mut(&mut **state).cast() }
     }
 }

@@ -56,8 +56,21 @@ impl<'h> Vm<'h> {
         self.ask_both(slot, reflected, a, b, None)?.map_or_else(|| self.sequence_arithmetic(op, in_place, a, b), Ok)
     }
 
+    /// Finishes `a op b`, where `a` was the first to be asked and has declined.
+    #[inline(never)]
+    pub(crate) fn ask_reflected(&mut self, op: BinaryOp, in_place: bool, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+        let reflected = if self.type_of(a).same(self.type_of(b)) {
+            None
+        } else {
+            self.try_binary(TypeSlot::of_operator(op)[1], b, a)?
+        };
+        reflected
+            .filter(|answer| !self.is_not_implemented(answer))
+            .map_or_else(|| self.sequence_arithmetic(op, in_place, a, b), Ok)
+    }
+
     /// The last resort of `a op b`, once the number slots have declined.
-    pub(crate) fn sequence_arithmetic(&mut self, op: BinaryOp, in_place: bool, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
+    fn sequence_arithmetic(&mut self, op: BinaryOp, in_place: bool, a: &Obj<'h>, b: &Obj<'h>) -> Res<'h> {
         let fallbacks: &[_] = match op {
             BinaryOp::Add => &[(TypeSlot::InPlaceConcat, a, b), (TypeSlot::Concat, a, b)],
             BinaryOp::Mul => &[(TypeSlot::InPlaceRepeat, a, b), (TypeSlot::Repeat, a, b), (TypeSlot::Repeat, b, a)],

@@ -42,7 +42,9 @@ fn eq_by_word<'h>(a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
 
 /// As [`quick_eq`], for two values that are not the same.
 fn quick_eq_within<'h>(vm: &Vm<'h>, a: Ref<'_, 'h>, b: Ref<'_, 'h>, tuples_left: &mut u32) -> Option<bool> {
-    let (text_a, text_b) = (vm.exact::<Str>(a), vm.exact::<Str>(b));
+    let text =
+        |value| Ref::view::<Str>(value).filter(|_| vm.inherits_slot(vm.type_of(value), TypeSlot::Eq, Builtin::Str));
+    let (text_a, text_b) = (text(a), text(b));
     if let (Some(a), Some(b)) = (text_a, text_b) {
         return Some(a.has_text_of(b));
     }
@@ -157,7 +159,8 @@ impl<'h> Vm<'h> {
     /// The comparison of two plain lists or sets, if their lengths or simple items decide it.
     #[inline(never)]
     fn compare_containers(&self, op: Comparison, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> Option<bool> {
-        if let (Some(a), Some(b)) = (self.exact::<Set>(a), self.exact::<Set>(b)) {
+        let plain_set = |value| Ref::view::<Set>(value).filter(|_| !self.type_of(value).is_heap_type());
+        if let (Some(a), Some(b)) = (plain_set(a), plain_set(b)) {
             return set::compare_quickly(self, op, a, b);
         }
         let (a, b) = (self.exact::<List>(a)?.items(), self.exact::<List>(b)?.items());

@@ -215,14 +215,12 @@ impl<'h> Dict<'h> {
     fn search<R>(&self, hash: i64, mut visit: impl FnMut(usize, Ref<'_, 'h>) -> Option<R>) -> Option<R> {
         let (words, hash) = (self.words(), Ref::int(hash));
         let Some(index) = self.index().view::<Index>().map(Index::cells) else {
-            let (words, mut number) = (words.slice(..self.end() * 3), 0);
-            while let Some(stored) = words.get(number * 3) {
+            for (number, [stored, key, _]) in words.rows(self.end()).enumerate() {
                 if stored.same(hash)
-                    && let Some(answer) = visit(number, words.get(number * 3 + 1)?)
+                    && let Some(answer) = visit(number, key)
                 {
                     return Some(answer);
                 }
-                number += 1;
             }
             return None;
         };

@@ -139,6 +139,9 @@ impl<'h> Vm<'h> {
         if let Some(set) = value.view::<Set>().filter(|_| self.is_exact(value, Builtin::FrozenSet)) {
             return Some(set.hash.get()).filter(|&hash| hash != 0);
         }
+        if let Some(text) = value.view::<Str>() {
+            return self.inherits_slot(self.type_of(value), TypeSlot::Hash, Builtin::Str).then(|| text.hash().into());
+        }
         if let Some(bytes) = self.exact::<Bytes>(value) {
             return Some(bytes.hash().into());
         }

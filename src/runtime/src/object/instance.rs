@@ -99,8 +99,9 @@ impl<'h> Vm<'h> {
         let Some(field) = self.dict_field(object).filter(|field| !field.get().is::<Dict>()) else { return false };
         let order = match Order::of(field.get()) {
             Order::Ascending { end } if end <= word => Some(Order::Ascending { end: word + 1 }),
-            Order::Ascending { .. } => {
-                self.orders.of_words(self.inline_attributes(object).map(|(word, ..)| word).chain([word]))
+            Order::Ascending { end } => {
+                let is_filled = |&word: &u16| field_at(object, word).is_some_and(|field| field.filled().is_some());
+                self.orders.of_words((self.type_of(object).basic_words.get()..end).filter(is_filled).chain([word]))
             }
             Order::Listed(index) => self.orders.extended(index, word),
         };
@@ -116,10 +117,9 @@ impl<'h> Vm<'h> {
             dict.remove_name(self, name);
             return Ok(true);
         }
-        let rest = || self.inline_attributes(object).map(|(word, ..)| word).filter(|&word| word != lookup.word());
         let order = match Order::of(dict_field.get()) {
             Order::Ascending { end } => Some(Order::Ascending { end: end - u16::from(end == lookup.word() + 1) }),
-            Order::Listed(_) => self.orders.of_words(rest()),
+            listed => self.orders.without(listed, lookup.word()),
         };
         match order {
             Some(order) => {

@@ -57,7 +57,7 @@ pub use names::{Interner, Name, Names};
 pub use orders::Orders;
 pub use protocols::escape_code_point;
 pub use slots::{SlotTables, TypeSlot};
-pub use spec::{ApplyFn, Body, Def, NativeFn, NativeType, NextFn, Steps, TypeSpec};
+pub use spec::{ApplyFn, BinaryFn, Body, Def, NativeFn, NativeType, NextFn, Steps, TypeSpec};
 pub(crate) use str::are_equal;
 pub use str::{Str, Text, fill_with_copies};
 pub use subtype::Python;

@@ -1,6 +1,7 @@
 //! The order in which an instance's inline attributes were set, which `__dict__` must show.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -47,19 +48,41 @@ pub struct Orders(RefCell<Trie>);
 
 #[derive(Default)]
 struct Trie {
-    /// For each sequence: that of all its words but the last, unless there are none, and the last.
-    nodes: Vec<(Option<u16>, u16)>,
+    nodes: Vec<Node>,
     indices: FxHashMap<(Option<u16>, u16), u16>,
 }
 
+/// A sequence.
+#[derive(Clone, Copy)]
+struct Node {
+    /// That of all its words but the last, unless there are none.
+    parent: Option<u16>,
+    word: u16,
+    /// The word and index of the child that was asked for last, which is mostly the next too.
+    recent: Option<(u16, u16)>,
+}
+
 impl Trie {
+    #[inline]
     fn child(&mut self, parent: Option<u16>, word: u16) -> Option<u16> {
-        if let Some(&known) = self.indices.get(&(parent, word)) {
-            return Some(known);
+        match parent.and_then(|parent| self.nodes[usize::from(parent)].recent) {
+            Some((recent, index)) if recent == word => Some(index),
+            _ => self.find_or_add(parent, word),
         }
-        let index = Some(self.nodes.len()).filter(|&index| index < MAX_ORDERS)? as u16;
-        self.nodes.push((parent, word));
-        self.indices.insert((parent, word), index);
+    }
+
+    fn find_or_add(&mut self, parent: Option<u16>, word: u16) -> Option<u16> {
+        let index = match self.indices.entry((parent, word)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(_) if self.nodes.len() == MAX_ORDERS => return None,
+            Entry::Vacant(place) => {
+                self.nodes.push(Node { parent, word, recent: None });
+                *place.insert(self.nodes.len() as u16 - 1)
+            }
+        };
+        if let Some(parent) = parent {
+            self.nodes[usize::from(parent)].recent = Some((word, index));
+        }
         Some(index)
     }
 }
@@ -80,6 +103,11 @@ impl Orders {
         self.0.borrow_mut().child(Some(index), word).map(Order::Listed)
     }
 
+    /// The `listed` order less `word`, if there is room for that.
+    pub(super) fn without(&self, listed: Order, word: u16) -> Option<Order> {
+        self.of_words(self.words(listed, 0).into_iter().filter(|&other| other != word))
+    }
+
     /// The words of `order`, from `first` up. Those of an ascending one may be empty.
     pub(super) fn words(&self, order: Order, first: u16) -> SmallVec<[u16; MAX_INLINE]> {
         match order {
@@ -87,8 +115,8 @@ impl Orders {
             Order::Listed(index) => {
                 let nodes = &self.0.borrow().nodes;
                 let node = |index: u16| nodes[usize::from(index)];
-                let path = std::iter::successors(Some(node(index)), |&(parent, _)| parent.map(node));
-                let mut words: SmallVec<_> = path.map(|(_, word)| word).collect();
+                let path = std::iter::successors(Some(node(index)), |child| child.parent.map(node));
+                let mut words: SmallVec<_> = path.map(|node| node.word).collect();
                 words.reverse();
                 words
             }

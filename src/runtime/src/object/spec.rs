@@ -9,6 +9,8 @@ use crate::vm::Resumed;
 /// Takes the parts of an [`Args`](super::Args), which so travel in machine registers.
 pub type NativeFn = for<'h> fn(&mut Vm<'h>, &[Obj<'h>], Option<&Obj<'h, Tuple<'h>>>) -> Res<'h>;
 
+pub type BinaryFn = for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h>;
+
 /// Gives an iterator's next item, or `None` at its end.
 pub type NextFn = for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h, Option<Handle<'h>>>;
 
@@ -41,7 +43,7 @@ pub enum Body {
     Getter(for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>),
     Setter(for<'h> fn(&mut Vm<'h>, &Obj<'h>, Option<&Obj<'h>>) -> Res<'h>),
     Unary(for<'h> fn(&mut Vm<'h>, &Obj<'h>) -> Res<'h>),
-    Binary(for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h>),
+    Binary(BinaryFn),
     Ternary(for<'h> fn(&mut Vm<'h>, &Obj<'h>, &Obj<'h>, &Obj<'h>) -> Res<'h>),
     Next(NextFn),
     /// In a slot table: look up the special method, and call that.

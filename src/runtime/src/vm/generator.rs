@@ -88,16 +88,17 @@ impl<'h> Generator<'h> {
         }
     }
 
-    fn op(&self, index: u32) -> Op {
-        self.code().expect::<CodeObject>().source().ops[index as usize]
-    }
-
     /// The iterator that it is suspended in, through `yield from` or `await`.
+    #[inline]
     pub fn delegate(&self) -> Option<Ref<'_, 'h>> {
-        match (self.current_state() == GeneratorState::Suspended)
-            .then(|| (self.op(self.index.get() - 1), self.op(self.index.get())))?
-        {
-            (Op::Yield { delegated: true, .. }, Op::Send { iter, .. }) => self.items().get(iter.index()),
+        let code = (self.current_state() == GeneratorState::Suspended).then(|| self.code().expect::<CodeObject>())?;
+        match code.if_linked()?.ops.get(self.index.get() as usize - 1..)? {
+            [first, second, ..]
+                if let (Op::Yield { delegated: true, .. }, Op::Send { iter, .. }) =
+                    (first.op.get(), second.op.get()) =>
+            {
+                self.items().get(iter.index())
+            }
             _ => None,
         }
     }

@@ -75,14 +75,7 @@ impl<'h> Vm<'h> {
             Op::Binary { op, in_place, .. } => (op, in_place),
             other => unreachable!("{other:?} is no operator"),
         };
-        let reflected = if self.type_of(a).same(self.type_of(b)) {
-            None
-        } else {
-            self.try_binary(TypeSlot::of_operator(op)[1], b, a)?
-        };
-        reflected
-            .filter(|answer| !self.is_not_implemented(answer))
-            .map_or_else(|| self.sequence_arithmetic(op, in_place, a, b), Ok)
+        self.ask_reflected(op, in_place, a, b)
     }
 
     /// Goes to the handler for `thrown`. An error means that it has reached native code.

@@ -191,16 +191,19 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     pub unsafe fn intrinsic(&mut self, which: Intrinsic, dst: Reg, operands: [Src; 3]) -> Step {
         self.stay_warm()?;
         self.save_pc();
-        let [a, b, c] = operands;
-        let operands = [self.handle_or_none(a), self.handle_or_none(b), self.handle_or_none(c)];
-        let result = intrinsics::execute(self.vm, which, operands);
-        self.deliver_result(dst, result, [])
+        let ([a, b, c], none) = (operands, Handle::none());
+        let lent = [self.lent_or(a, &none), self.lent_or(b, &none), self.lent_or(c, &none)];
+        let result = intrinsics::execute(self.vm, which, lent);
+        let value = self.outcome(result)?;
+        self.consume_if_present(a);
+        self.consume_if_present(b);
+        self.consume_if_present(c);
+        self.deliver(dst, value, [])
     }
 
     #[inline(always)]
-    unsafe fn handle_or_none(&self, src: Src) -> Handle<'h> {
-        let value = if src == Src::ABSENT { Value::EMPTY } else { self.own(src) };
-        if value == Value::EMPTY { Handle::none() } else { self.vm.adopt(value) }
+    unsafe fn lent_or<'a>(&self, src: Src, absent: &'a Obj<'h>) -> &'a Obj<'h> {
+        if src == Src::ABSENT || self.read(src) == Value::EMPTY { absent } else { self.rooted(src.reg()) }
     }
 
     /// The function behind `slot` of the type of `value`.

@@ -425,6 +425,13 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
         }
     }
 
+    #[inline(always)]
+    pub unsafe fn consume_if_present(&mut self, src: Src) {
+        if src != Src::ABSENT {
+            self.consume(src);
+        }
+    }
+
     /// Consumes each of `operands`, in order.
     #[inline(always)]
     pub unsafe fn consume_all<const N: usize>(&mut self, operands: [Src; N]) {

@@ -5,7 +5,7 @@ use tenure_gc::{Collector, Flags, Value};
 
 use super::Form;
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, require};
-use crate::object::Function;
+use crate::object::{BinaryFn, Body, Function};
 use crate::prelude::*;
 use crate::vm::stack::Exit;
 
@@ -64,7 +64,7 @@ fn real(op: BinaryOp, a: f64, b: f64) -> Option<Value> {
     })
 }
 
-impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
+impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
     #[inline(always)]
     pub unsafe fn arithmetic(&mut self, op: BinaryOp, dst: Reg, a: Value, b: Value) -> Step {
         let result =
@@ -75,12 +75,37 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
     #[inline(always)]
     pub unsafe fn binary(&mut self, op: BinaryOp, in_place: bool, dst: Reg, a: Src, b: Src) -> Step {
         let step = self.plain_binary(op, in_place, dst, a, b);
-        if !self.is_for_library(&step) {
+        if !Self::does(Form::Native) || !matches!(step, Err(Stop::Slow)) {
             return step;
         }
+        self.save_pc();
         let (left, right) = (self.rooted(a.reg()), self.rooted(b.reg()));
+        let [slot, _, updating] = TypeSlot::of_operator(op);
+        if let Some(function) = self.native_operator(slot, left, right)
+            && (!in_place || self.vm.slot(left, updating).is_none())
+        {
+            self.expect(Form::Native);
+            let result = match function(self.vm, left, right) {
+                Ok(answer) if self.vm.is_not_implemented(&answer) => self.vm.ask_reflected(op, in_place, left, right),
+                result => result,
+            };
+            return self.deliver_result(dst, result, [b, a]);
+        }
+        self.warm()?;
         let result = if in_place { self.vm.in_place(op, left, right) } else { self.vm.binary(op, left, right) };
         self.deliver_result(dst, result, [b, a])
+    }
+
+    /// What is in `slot` of the object `left`, if that is written in Rust and is the first to be asked.
+    #[inline(always)]
+    unsafe fn native_operator(&self, slot: TypeSlot, left: &Obj<'h>, right: &Obj<'h>) -> Option<BinaryFn> {
+        let class = self.class_of(left.value().object()?);
+        let is_first = right.value().object().is_none_or(|right| self.class_of(right).same(class));
+        if let (Body::Binary(function), true) = (self.vm.slot_of(class, slot)?.body, is_first) {
+            Some(function)
+        } else {
+            None
+        }
     }
 
     /// As [`arithmetic`](Self::arithmetic), and also for a special method that alone has a say.
@@ -230,19 +255,21 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
         Ok(holds)
     }
 
+    /// As [`jump_on_comparison`](Self::jump_on_comparison), where the right operand is part of the instruction.
     #[inline(always)]
-    pub unsafe fn compare_int(&mut self, op: Comparison, a: Src, b: i32) -> Step<bool> {
-        let left = self.read(a);
-        match left.as_int() {
-            Some(n) => Ok(satisfies(op, n, b.into())),
-            None => Ok(satisfies(op, left.as_float().or_slow()?, b.into())),
-        }
-    }
-
-    #[inline(always)]
-    pub unsafe fn jump_unless_int(&mut self, op: Comparison, a: Src, b: i32, to: i32) -> Step {
-        let holds = self.compare_int(op, a, b)?;
-        self.jump_if(!holds, to)
+    pub unsafe fn jump_on_int(&mut self, when: bool, op: Comparison, a: Src, b: i32, to: i32) -> Step {
+        let holds = match self.read(a) {
+            left if let Some(n) = left.as_int() => satisfies(op, n, b.into()),
+            left if let Some(x) = left.as_float() => satisfies(op, x, b.into()),
+            _ => {
+                self.warm()?;
+                self.save_pc();
+                let left = self.rooted(a.reg());
+                let verdict = self.vm.compare_bool(op, left, &Handle::small(b));
+                return self.branch(verdict, when, to, [a]);
+            }
+        };
+        self.jump_if(holds == when, to)
     }
 
     #[inline(always)]

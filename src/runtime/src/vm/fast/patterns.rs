@@ -32,9 +32,7 @@ impl<C: Collector, const TIER: u8> Machine<'_, '_, C, TIER> {
                 return self.intrinsic(Intrinsic::MatchClass, dst, [subject, class, shape]);
             }
         };
-        if shape != Src::ABSENT {
-            self.consume(shape);
-        }
+        self.consume_if_present(shape);
         self.consume_all([class, subject]);
         self.finish(dst, values)
     }

@@ -157,7 +157,8 @@ pub(super) fn execute<'h>(vm: &mut Vm<'h>, op: Op) -> Result<Flow<'h>, Thrown<'h
         }
         Op::MakeFunction { dst, child } => (dst, make_function(vm, regs, child as usize)?),
         Op::Intrinsic { which, dst, a, b, c } => {
-            (dst, intrinsics::execute(vm, which, [or_none(vm, regs, a), or_none(vm, regs, b), or_none(vm, regs, c)])?)
+            let [a, b, c] = [a, b, c].map(|src| or_none(vm, regs, src));
+            (dst, intrinsics::execute(vm, which, [&a, &b, &c])?)
         }
         _ => return execute_effect(vm, regs, op),
     };
