@@ -3,7 +3,7 @@
 import functools
 import itertools as it
 import operator
-from collections import deque
+from collections import OrderedDict, deque
 from xml.etree import ElementTree
 
 
@@ -141,3 +141,14 @@ for element in tree.iter():
     elif element.tag == "c":
         ElementTree.SubElement(tree[0], "late")
 print(seen, [len(element) for element in tree.iter("a")])
+
+# A full ring has no gap for an item to cross, and an ordered dict is compacted as its keys move.
+for size in (7, 8):
+    ring = deque(map(str, range(size)))
+    print([(ring.rotate(steps), "".join(ring))[1] for steps in (3, -2, 7)], (ring + ring).count("1"))
+for size in (3, 20):
+    recent = OrderedDict.fromkeys(range(size + 1))
+    del recent[1]
+    for turn in range(200):
+        recent.move_to_end(list(recent)[turn * turn % size], last=turn % 17 > 0)
+    print(list(recent), all(key in recent for key in list(recent)))

@@ -234,10 +234,13 @@ impl<'h> ByteArray<'h> {
 
     /// Makes `parts` the contents. An array that is small, or grows by little, gets room to go on doing so.
     fn move_to_new_storage(&self, vm: &Vm<'h>, parts: [&[u8]; 3]) -> Res<'h, ()> {
-        const SMALL: usize = 128;
+        const SMALL: usize = 32 << 10;
         let size = parts.iter().map(|part| part.len()).sum::<usize>();
-        let is_leap = size > self.size() + self.size() / 2;
-        let spare = if is_leap && !(1..SMALL).contains(&self.size()) { 0 } else { (size / 4 + 8).max(size.min(SMALL)) };
+        let spare = match self.size() {
+            old @ 1.. if old < size && size < SMALL => size / 2 + 32,
+            old if size > old + old / 2 => 0,
+            _ => size / 4 + 8,
+        };
         self.storage().set(vm, vm.new_joined::<Bytes, _>(Builtin::Bytes, size + spare, parts)?);
         self.cover(size);
         Ok(())

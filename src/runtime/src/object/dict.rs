@@ -13,6 +13,7 @@ use crate::prelude::*;
 const LINEAR: usize = 8;
 const _: () = assert!(tenure_compile::Op::MAX_RECORD <= LINEAR, "a record is built with no index");
 const SPARE_IN_COPY: usize = 4;
+const SPARE_FOR_MOVES: usize = 16;
 const MAX_ENTRIES: usize = 1 << 30;
 /// In the index: a place whose entry has been deleted. A search goes past it, and a new key may take it.
 const VACATED: u32 = u32::MAX;
@@ -166,8 +167,11 @@ impl<'h> Dict<'h> {
     pub fn move_to_end(&self, vm: &Vm<'h>, number: usize) -> Res<'h, ()> {
         let Some(entry) = self.entry(number).filter(|_| number + 1 < self.end()) else { return Ok(()) };
         if !self.has_room() {
-            let (key, value) = (entry.key.root(vm), self.remove_at(vm, number));
-            return self.put(vm, None, entry.hash, key.peek(vm), value.peek(vm));
+            // Each move uses up an entry, and a dict that is reordered once will be again.
+            let number =
+                if self.len() == self.end() { number } else { (0..number).filter_map(|at| self.entry(at)).count() };
+            self.rebuild(vm, 0, self.len() * 2 + SPARE_FOR_MOVES)?;
+            return self.move_to_end(vm, number);
         }
         let (words, end) = (self.words(), self.end());
         if let Some(index) = self.index().view::<Index>() {

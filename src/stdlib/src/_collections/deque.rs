@@ -295,8 +295,12 @@ impl<'h> Deque<'h> {
     }
 
     /// How many items equal the value.
-    fn count(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: &Obj<'h>) -> Res<'h> {
-        vm.call_method(&*vm.new_list(this.get(vm).iter())?, "count", &[value])
+    fn count(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: &Obj<'h>) -> Res<'h, usize> {
+        let (mut count, mut start) = (0, 0);
+        while let Some(at) = Self::find(vm, this, value, start, usize::MAX)? {
+            (count, start) = (count + 1, at + 1);
+        }
+        Ok(count)
     }
 
     /// Moves so many items from the right end to the left, or if that is negative the other way.

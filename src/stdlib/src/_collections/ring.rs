@@ -169,7 +169,11 @@ impl<'h> Deque<'h> {
             // An item crosses the gap between the ends, in one direction or the other.
             let before = self.first.get().wrapping_sub(usize::from(is_rightward)) & mask;
             let after = (before + length) & mask;
-            places.slice(before..=before).swap_with(vm, places.slice(after..=after));
+            let (from, to) = if is_rightward { (after, before) } else { (before, after) };
+            if from != to {
+                places.at(to).set(vm, places.at(from).get());
+                places.at(from).clear(vm);
+            }
             self.first.set((before + usize::from(!is_rightward)) & mask);
         }
         self.changes.update(|changes| changes + count);

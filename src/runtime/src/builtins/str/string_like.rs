@@ -46,6 +46,7 @@ impl<'a> Room<'a> {
             2..4 => copy_ends::<2>(place, bytes),
             4..8 => copy_ends::<4>(place, bytes),
             8..=16 => copy_ends::<8>(place, bytes),
+            17..=32 => copy_ends::<16>(place, bytes),
             _ => place.copy_from_slice(bytes),
         }
     }
@@ -441,7 +442,7 @@ pub fn rfind(haystack: &[u8], needle: &[u8]) -> Option<usize> {
 #[inline]
 pub fn occurrences<'a>(haystack: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item = usize> {
     // A finder is large, and would make every search slow to set up if it were not boxed.
-    let is_long = needle.len() > 1 && haystack.len() > SHORT && !is_wide_letter(needle);
+    let is_long = needle.len() > 1 && haystack.len() > SHORT;
     let (finder, mut from) = (is_long.then(|| Box::new(memmem::Finder::new(needle))), 0);
     std::iter::from_fn(
         #[inline(always)]

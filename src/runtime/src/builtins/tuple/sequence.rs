@@ -313,7 +313,9 @@ impl<'h> Sequence {
         let count = |vm: &Vm<'h>| items_of(vm, this).len().saturating_mul(times);
         build(vm, this, count, |vm, places| {
             let items = items_of(vm, this);
-            if !places.is_empty() {
+            if items.len() == 1 {
+                places.fill(vm, items.at(0).get());
+            } else if !places.is_empty() {
                 places.slice(..items.len()).copy_from(vm, items);
                 tile(vm, places, items.len());
             }

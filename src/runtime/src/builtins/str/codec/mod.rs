@@ -309,6 +309,9 @@ pub fn encode_object<'h>(
             return bytes;
         }
     }
+    if let Some(encoding) = encoding.filter(|_| Codec::of_argument(vm, encoding).is_none()) {
+        return vm.run_codec(text, encoding, errors, "encode");
+    }
     let [encoding, errors] = names(vm, encoding, errors);
     vm.encode(text, &encoding, &errors)
 }
@@ -330,7 +333,13 @@ pub fn decode_object<'h>(
             return text;
         }
     }
-    Codec::of_argument(vm, encoding).and_then(|codec| codec.decode_verbatim(vm, bytes.get(vm))).unwrap_or_else(|| {
+    let codec = Codec::of_argument(vm, encoding);
+    if let (None, Some(encoding)) = (codec, encoding)
+        && vm.exact::<Bytes>(object).is_some_and(|bytes| !bytes.bytes().is_empty())
+    {
+        return vm.run_codec(object, encoding, errors, "decode");
+    }
+    codec.and_then(|codec| codec.decode_verbatim(vm, bytes.get(vm))).unwrap_or_else(|| {
         let (copy, [encoding, errors]) = (bytes.get(vm).to_vec(), names(vm, encoding, errors));
         vm.decode(&copy, &encoding, &errors)
     })
@@ -341,7 +350,7 @@ impl<'h> Vm<'h> {
     pub fn encode(&mut self, text: &Obj<'h, Str<'h>>, encoding: &str, errors: &str) -> Res<'h, Handle<'h, Bytes<'h>>> {
         match Codec::named(encoding.as_bytes()) {
             Some(codec) => codec.encode(self, text, errors),
-            None => self.run_codec(text, encoding, errors, "encode"),
+            None => self.run_codec(text, &*self.new_str(encoding)?, Some(&*self.new_str(errors)?), "encode"),
         }
     }
 
@@ -350,20 +359,23 @@ impl<'h> Vm<'h> {
         match Codec::named(encoding.as_bytes()) {
             Some(codec) => Ok(codec.decode(self, bytes, errors, true)?.0),
             None if bytes.is_empty() => self.new_str(""),
-            None => self.run_codec(&*self.new_bytes(bytes)?, encoding, errors, "decode"),
+            None => {
+                let (encoding, errors) = (self.new_str(encoding)?, self.new_str(errors)?);
+                self.run_codec(&*self.new_bytes(bytes)?, &encoding, Some(&errors), "decode")
+            }
         }
     }
 
     fn run_codec<T: Layout<'h>>(
         &mut self,
         input: &Obj<'h>,
-        encoding: &str,
-        errors: &str,
+        encoding: &Obj<'h, Str<'h>>,
+        errors: Option<&Obj<'h, Str<'h>>>,
         verb: &str,
     ) -> Res<'h, Handle<'h, T>> {
-        let errors = if errors == "strict" { self.name("strict").own(self) } else { self.new_str(errors)? };
-        let (name, direction) = (self.new_str(encoding)?, self.name(verb));
-        self.call_library("_codecs", "_convert", &[input, &name, &errors, direction, &Handle::bool(true)])?.downcast().map_err(|other| {
+        let (errors, direction) = (errors.unwrap_or_else(|| self.name("strict")), self.name(verb));
+        self.call_library("_codecs", "_convert", &[input, encoding, errors, direction, &Handle::bool(true)])?.downcast().map_err(|other| {
+            let encoding = encoding.get(self);
             let (actual, expected) = (self.type_name(&other), if verb == "encode" { "bytes" } else { "str" });
             self.type_error(format!(
                 "'{encoding}' {verb}r returned '{actual}' instead of '{expected}'; use codecs.{verb}() to {verb} to arbitrary types"
