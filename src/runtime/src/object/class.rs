@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use tenure_gc::{Descriptor, Immortal, Items, Kind};
 
+use super::instance::SPARE_INLINE;
 use super::{Array, WeakRef};
 use crate::prelude::*;
 
@@ -82,6 +83,8 @@ layout! {
             pub(super) inline_capacity: Cell<u16>,
             /// The word that holds an instance's `__dict__`; zero if it has none.
             pub(crate) dict_word: Cell<u16>,
+            /// Its instances may yet be given attributes of new names, so the next gets spare room.
+            pub(super) is_learning_names: Cell<bool>,
             /// The nearest type that is written in Rust: this one, or an ancestor.
             pub(super) native: Cell<Option<&'static TypeSpec>>,
             /// The one that gave instances their layout.
@@ -382,7 +385,8 @@ impl<'h> Vm<'h> {
         if class.layout_owner().layout.is_none_or(|(_, kind)| kind.id() != T::KIND.id()) {
             return Err(self.type_error(format!("cannot create '{}' instances here", class.display_name())));
         }
-        Ok(class.instance_words() - T::DESCRIPTOR.fixed_words())
+        let spare = if class.is_learning_names.take() { SPARE_INLINE } else { 0 };
+        Ok((class.instance_words() + spare).min(Descriptor::MAX_FIXED_WORDS) - T::DESCRIPTOR.fixed_words())
     }
 
     /// Whether calling `class` means `type.__call__`.

@@ -15,6 +15,9 @@ use crate::prelude::*;
 
 /// The most inline attributes that a class keeps names for.
 pub(super) const MAX_INLINE: usize = 40;
+/// The room for attributes that the first instance of a class has besides those that are expected. A logger, a parser or
+/// an application is often the only one, and the busiest object of all.
+pub(super) const SPARE_INLINE: usize = 8;
 
 layout! {
     /// An instance of `object`, before its class adds anything.
@@ -149,6 +152,7 @@ impl<'h> Vm<'h> {
         }
         class.keys().expect::<Array>().items().at(count).set(self, name);
         class.inline_capacity.update(|capacity| capacity.max(count as u16 + 1));
+        class.is_learning_names.set(true);
         self.type_modified(class);
         Ok(Some(word))
     }

@@ -265,6 +265,7 @@ fn estimate_inline_capacity<'h>(vm: &Vm<'h>, class: &Type<'h>) {
         let names = assigned.flat_map(|names| names.items().iter()).filter_map(Ref::view::<Str>);
         let names = names.filter(|name| !vm.find_in_mro(class, name).is_some_and(|found| vm.is_data_descriptor(found)));
         let count = names.map(Str::value).collect::<rustc_hash::FxHashSet<_>>().len();
+        class.is_learning_names.set(true);
         class
             .inline_capacity
             .set(count.min(MAX_INLINE).min(Descriptor::MAX_FIXED_WORDS - usize::from(class.basic_words.get())) as u16);
