@@ -24,7 +24,11 @@ class Pair:
         return self.first == other
 
     def swapped(self) -> object:
-        return type(self)(self.second, self.first)
+        return self.of(self.second, self.first)
+
+    @classmethod
+    def of(cls, first: object, second: object) -> object:
+        return cls(first, second)
 
 
 class Triple(Pair):
@@ -73,6 +77,16 @@ class Exposed(Pair):
         vars(self).update(first=first, second=second, swapped=lambda: second)
 
 
+class Labelled(str):
+    """Its slots lie past its text, and one is a callee."""
+
+    __slots__ = ("first", "swapped")
+
+    def __init__(self, text: str) -> None:
+        self.first: object = len(text)
+        self.swapped = lambda: text[::-1]
+
+
 def pack(first: object, second: object = "second", third: object = "third") -> object:
     return first, second, third
 
@@ -90,8 +104,20 @@ def bounded(items: Iterable[object]) -> Iterable[object]:
     return items[:8] if isinstance(items, list) else items
 
 
-def relay(items: Iterable[object]) -> Iterator[object]:
-    def numbered() -> Iterator[object]:
-        yield from enumerate(items)
+def relay(items: Iterable[object], depth: int = 3) -> Iterator[object]:
+    own = [depth]
+    yield from relay(items, depth - 1) if depth else ([number, item] for number, item in enumerate(items))
+    yield own
 
-    yield from numbered()
+
+def classify(subject: object) -> object:
+    match subject:
+        case str() | None:
+            return "plain"
+        case [first, *rest]:
+            return rest, first
+        case {"k": value}:
+            return value
+        case Pair(first=int(number), second=second):
+            return number, second
+    return None

@@ -52,6 +52,7 @@ const OTHERS: &[&str] = &[
     "Slotted(5, 6)",
     "Defaulted(7, 8)",
     "Exposed(9, 0)",
+    "Labelled('label')",
     "{1, 2}",
     "b'k2'",
 ];
@@ -111,6 +112,8 @@ const EXPRESSIONS: &[&str] = &[
     "(lambda n=$: (n, a))()",
     "[n for n in bounded($)]",
     "list(relay($))",
+    "classify($)",
+    "$.of(@, c)",
 ];
 const STATEMENTS: &[&str] = &[
     "a = $",
