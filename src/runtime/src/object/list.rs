@@ -421,7 +421,7 @@ impl<'h> Vm<'h> {
     }
 
     fn extend_from_iterator(&mut self, list: &Obj<'h, List<'h>>, iterator: &Obj<'h>) -> Res<'h, ()> {
-        // An iterator that twice in a row has nothing ready is most likely of a sort that never has.
+        // An iterator that twice in a row has next to nothing ready is most likely of a sort that never has.
         let mut misses = 0;
         // A native type's slots never change, so one is looked up for all the items.
         self.check_stack("")?;
@@ -434,7 +434,7 @@ impl<'h> Vm<'h> {
             let mut room = view.capacity() - view.len();
             if misses < 2 && room > 0 {
                 let count = view.append_ready(self, iterator.peek(self))?;
-                (misses, room) = (if count == 0 { misses + 1 } else { 0 }, room - count);
+                (misses, room) = (if count < room.min(4) { misses + 1 } else { 0 }, room - count);
             }
             for _ in 0..if misses < 2 { 1 } else { room + 1 } {
                 let item = match native {

@@ -48,13 +48,17 @@ fn any_is<'h>(vm: &mut Vm<'h>, iterable: &Obj<'h>, truth: bool) -> Res<'h, bool>
 fn extreme_item<'h>(vm: &mut Vm<'h>, op: Comparison, iterable: &Obj<'h>) -> Res<'h, Option<Handle<'h>>> {
     let mut items = vm.iterate(iterable)?;
     let Some(mut best) = items.next(vm)? else { return Ok(None) };
-    while let Some(item) = items.next_unabsorbed(vm, |vm, item| {
-        let verdict = vm.quick_order(item, best.peek(vm)).map(|order| op.holds(order));
-        if verdict == Some(true) {
-            best = item.root(vm);
-        }
-        verdict.is_some()
-    })? {
+    while let Some(item) = items.next_unabsorbed(
+        vm,
+        #[inline(always)]
+        |vm, item| {
+            let verdict = vm.quick_order(item, best.peek(vm)).map(|order| op.holds(order));
+            if verdict == Some(true) {
+                best = item.root(vm);
+            }
+            verdict.is_some()
+        },
+    )? {
         if vm.compare_bool(op, &item, &best)? {
             best = item;
         }

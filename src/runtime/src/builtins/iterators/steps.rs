@@ -95,7 +95,7 @@ pub fn steps_in_place<'a, 'h, R>(
     } else if let Some(zip) = iterator.view::<Zip>().filter(|_| is_a(Builtin::Zip)) {
         let iterators = zip.iterators().view::<Tuple>().filter(|iterators| iterators.len() == 2)?;
         let [a, b] = iterators.items().chunk(0).filter(|[a, b]| !a.same(b))?;
-        each!(match peek_in_place(vm, a).and_then(|first| Some((first, peek_in_place(vm, b)?))) {
+        each!(match peek_in_place(vm, a).zip(peek_in_place(vm, b)) {
             Some((first, second)) => {
                 [first.1, second.1].into_iter().for_each(|position| position.update(|position| position + 1));
                 Item::Pair(first.0, second.0)

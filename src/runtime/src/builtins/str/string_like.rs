@@ -40,14 +40,22 @@ impl<'a> Room<'a> {
             to[last..last + N].copy_from_slice(&from[last..last + N]);
         }
         let place = self.take(bytes.len());
-        match bytes.len() {
-            0 => {}
-            1 => place[0] = bytes[0],
-            2..4 => copy_ends::<2>(place, bytes),
-            4..8 => copy_ends::<4>(place, bytes),
-            8..=16 => copy_ends::<8>(place, bytes),
-            17..=32 => copy_ends::<16>(place, bytes),
-            _ => place.copy_from_slice(bytes),
+        // A `match` would try the ranges one after another.
+        let length = bytes.len();
+        if length < 8 {
+            if length >= 4 {
+                copy_ends::<4>(place, bytes);
+            } else if length >= 2 {
+                copy_ends::<2>(place, bytes);
+            } else if length == 1 {
+                place[0] = bytes[0];
+            }
+        } else if length > 32 {
+            place.copy_from_slice(bytes);
+        } else if length <= 16 {
+            copy_ends::<8>(place, bytes);
+        } else {
+            copy_ends::<16>(place, bytes);
         }
     }
 }
