@@ -155,7 +155,7 @@ impl<L: Language> PromptSpace<L> {
     #[inline(never)]
     fn dealloc_large(&mut self, cx: &mut Context, object: Object) -> Option<Object> {
         let (words, start) = (object.field_words(), LargeSpace::slices_done(object) * SLICE_WORDS);
-        if words.len() <= start + SLICE_WORDS {
+        if words.len() <= start + SLICE_WORDS || start == 0 && !object.has_children() {
             return self.dealloc(cx, object, true, &mut 0);
         }
         LargeSpace::finish_slice(object);
