@@ -152,3 +152,17 @@ for size in (3, 20):
     for turn in range(200):
         recent.move_to_end(list(recent)[turn * turn % size], last=turn % 17 > 0)
     print(list(recent), all(key in recent for key in list(recent)))
+
+
+class Clears:
+    def __eq__(self, other):
+        ring.clear()
+        return False
+
+
+for search in deque.remove, deque.index, deque.count, deque.__contains__:
+    ring = deque([Clears(), 1])
+    try:
+        search(ring, 1)
+    except (IndexError, RuntimeError) as error:
+        print(search.__name__, repr(error))

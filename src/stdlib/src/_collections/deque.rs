@@ -107,6 +107,7 @@ impl<'h> Deque<'h> {
         value: &Obj<'h>,
         mut start: usize,
         stop: usize,
+        if_mutated: Builtin,
     ) -> Res<'h, Option<usize>> {
         let changes = this.get(vm).changes.get();
         let stop = stop.min(this.get(vm).len());
@@ -120,7 +121,7 @@ impl<'h> Deque<'h> {
             drop(verdicts);
             let is_equal = verdict.is_some() || vm.equals(&item.root(vm), value)?;
             if this.get(vm).changes.get() != changes {
-                return Err(vm.error(Builtin::RuntimeError, MUTATED));
+                return Err(vm.error(if_mutated, MUTATED));
             }
             if is_equal {
                 return Ok(Some(start + offset));
@@ -191,7 +192,7 @@ impl<'h> Deque<'h> {
 
     #[slot]
     fn __contains__(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: &Obj<'h>) -> Res<'h, bool> {
-        Ok(Self::find(vm, this, value, 0, usize::MAX)?.is_some())
+        Ok(Self::find(vm, this, value, 0, usize::MAX, Builtin::RuntimeError)?.is_some())
     }
 
     #[slot]
@@ -275,7 +276,7 @@ impl<'h> Deque<'h> {
 
     /// Takes out the first item that equals the value.
     fn remove(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: &Obj<'h>) -> Res<'h, ()> {
-        let index = Self::find(vm, this, value, 0, usize::MAX)?;
+        let index = Self::find(vm, this, value, 0, usize::MAX, Builtin::IndexError)?;
         index
             .map(|index| this.get(vm).remove_at(vm, index))
             .ok_or_else(|| vm.value_error("deque.remove(x): x not in deque"))
@@ -291,13 +292,14 @@ impl<'h> Deque<'h> {
     ) -> Res<'h, usize> {
         let limit = |Bound(bound)| search_limit(bound, this.get(vm).len());
         let (start, stop) = (start.map_or(0, limit), stop.map_or(usize::MAX, limit));
-        Self::find(vm, this, value, start, stop)?.ok_or_else(|| vm.value_error("deque.index(x): x not in deque"))
+        Self::find(vm, this, value, start, stop, Builtin::RuntimeError)?
+            .ok_or_else(|| vm.value_error("deque.index(x): x not in deque"))
     }
 
     /// How many items equal the value.
     fn count(vm: &mut Vm<'h>, this: &Obj<'h, Self>, value: &Obj<'h>) -> Res<'h, usize> {
         let (mut count, mut start) = (0, 0);
-        while let Some(at) = Self::find(vm, this, value, start, usize::MAX)? {
+        while let Some(at) = Self::find(vm, this, value, start, usize::MAX, Builtin::RuntimeError)? {
             (count, start) = (count + 1, at + 1);
         }
         Ok(count)
