@@ -6,15 +6,23 @@ use super::{patterns, variables};
 use crate::builtins::async_generator::AsyncStep;
 use crate::builtins::range::Range;
 use crate::builtins::{dict, exception_group, set};
-use crate::object::{CellObject, Exception, Function};
+use crate::object::{CellObject, Exception, Function, SHORT};
 use crate::prelude::*;
+
+/// A display such as `(*path, name)` goes on after its starred part.
+const LIKELY_AFTER_STAR: usize = 1;
 
 pub(in crate::vm) fn execute<'h>(vm: &mut Vm<'h>, which: Intrinsic, [a, b, c]: [&Obj<'h>; 3]) -> Res<'h> {
     match which {
         Intrinsic::ListExtend if !vm.is_iterable(b) => {
             Err(vm.type_error(format!("Value after * must be an iterable, not {}", vm.type_name(b))))
         }
-        Intrinsic::ListExtend => vm.list_extend(typed(a), b).into_obj(vm),
+        Intrinsic::ListExtend => {
+            if let Some(count) = vm.exact_items(b).map(Fields::len).filter(|&count| count <= SHORT) {
+                typed::<List>(a).get(vm).reserve(vm, count + LIKELY_AFTER_STAR)?;
+            }
+            vm.list_extend(typed(a), b).into_obj(vm)
+        }
         Intrinsic::ListToTuple => vm.to_tuple(a).into_obj(vm),
         Intrinsic::SetUpdate => set::update(vm, a, b).into_obj(vm),
         Intrinsic::DictUpdate => match dict::merge(vm, typed(a), b)? {
