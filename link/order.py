@@ -31,8 +31,8 @@ PROFILED = ["rc", "drc", "gen", "incgen", "marksweep"]
 SECONDS = 20
 # A program that uses a package counts as so many cases.
 PACKAGE_WEIGHT = 10
-# The rest are run by one or two cases, and stay with their modules.
-LISTED = 6000
+# The rest are large and seldom run, and stay with their modules.
+LISTED = 7000
 # A function comes first if it takes this share of the mean program's instructions, and so many cases run it.
 BUSY, COMMON = 2e-5, 40
 # A run of fewer instructions is mostly start-up, and counts for less.
@@ -73,8 +73,10 @@ def instructions(binary: str, program: Path, collector: str) -> Counter[str]:
 
 
 def main(binary: str) -> None:
-    listing = subprocess.run(["nm", binary], capture_output=True, text=True, check=True).stdout
-    symbols = re.findall(r"^(\w+) [tT] (\S+)$", listing, re.MULTILINE)
+    listing = subprocess.run(["nm", "--print-size", binary], capture_output=True, text=True, check=True).stdout
+    entries = re.findall(r"^(\w+) (\w+) [tT] (\S+)$", listing, re.MULTILINE)
+    symbols = [(address, symbol) for address, _, symbol in entries]
+    lengths = {symbol: int(length, 16) for _, length, symbol in entries}
     # The compiler merges identical functions into the one whose name sorts first.
     survivors = dict(sorted(symbols, reverse=True))
     functions = {symbol: tokens(survivors[address]) for address, symbol in symbols}
@@ -86,7 +88,7 @@ def main(binary: str) -> None:
         return "".join(name[:end]) + ("*" if len(name) > 1 else "")
 
     programs = [output.with_suffix(".py") for output in sorted(TESTS.rglob("*.out"))]
-    users, shares = Counter[str](), dict[str, float]()
+    users, shares, sizes = Counter[str](), dict[str, float](), dict[str, int]()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         profiles = pool.map(instructions, itertools.repeat(binary), programs, itertools.cycle(PROFILED))
         for program, counts in zip(programs, profiles, strict=True):
@@ -94,12 +96,14 @@ def main(binary: str) -> None:
             for symbol in counts.keys() & functions.keys():
                 if not any(mark in symbol for mark in COLLECTORS.values()):
                     line = pattern(functions[symbol])
+                    sizes[line] = lengths[symbol]
                     users[line] += PACKAGE_WEIGHT if program.parent.name == "programs" else 1
                     shares[line] = shares.get(line, 0) + counts[symbol] / total / len(programs)
 
     by_share = sorted(users, key=lambda line: (-shares[line], line))
     busy = [line for line in by_share if shares[line] >= BUSY and users[line] >= COMMON]
-    common = sorted(users.keys() - busy, key=lambda line: (-users[line], line))
+    # A small function costs the others little room, and on its own would bring in as many pages as a large one.
+    common = sorted(users.keys() - busy, key=lambda line: (-users[line] / sizes[line], line))
     modules = sorted(set(re.findall(r"13tenure_stdlib\d+_?[a-z_]{3}", listing)))
     groups = [f"_R*{mark}*" for mark in [*COLLECTORS.values(), *modules]]
     print(*(busy + common)[:LISTED], *groups, sep="\n")
