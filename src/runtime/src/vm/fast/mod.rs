@@ -87,6 +87,12 @@ pub(super) fn run<'h, C: Collector>(vm: &mut Vm<'h>) -> Res<'h> {
             // SAFETY: the frame gave up its count of the value.
             Stop::Exit(value) => return Ok(unsafe { vm.adopt(value) }),
             Stop::Next => {}
+            // What a signal raises must go to the innermost of a chain of generators, so it waits for the next unit.
+            Stop::Refuel if matches!(vm.current_op(), Op::Send { .. }) => {
+                vm.activation().jump(vm, -1);
+                fuel = 2;
+                continue;
+            }
             stop if let Some(result) = recover(vm, stop) => return result,
             _ => {}
         }
