@@ -1,3 +1,4 @@
+import time
 import collections
 import dataclasses
 import functools
@@ -51,3 +52,4 @@ for holder in function, types.SimpleNamespace(), types.ModuleType("module"), Exc
     holder.size = 2
     print(inspect.getattr_static(holder, "size"), end=" ")
 print()
+print(hasattr(time.gmtime(0), "__slots__"))

@@ -189,7 +189,9 @@ impl RecordSpec {
             }
         }
         let bases = vm.new_tuple([vm.class(Builtin::Record)])?;
-        vm.call(vm.class(Builtin::Type), &[vm.name(self.name), &bases, &namespace])
+        let class = vm.call(vm.class(Builtin::Type), &[vm.name(self.name), &bases, &namespace])?;
+        // It has made the slots. Code that walks an object's `__slots__` expects none here.
+        vm.delete_attr(&class, vm.names.slots_attribute).map(|()| class)
     }
 }
 
