@@ -10,6 +10,7 @@ import argparse
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -87,6 +88,8 @@ def main() -> None:
     if not benchmarks or options.runs < 1:
         parser.error("nothing to run")
     packages, commands = options.packages.resolve(), [options.yardstick, *options.commands]
+    if missing := [command for command in commands if not shutil.which(next(iter(shlex.split(command)), ""))]:
+        parser.error(f"no such interpreter: {', '.join(missing)}")
     install(packages)
 
     columns: list[list[Ratios]] = [[] for _ in options.commands]
