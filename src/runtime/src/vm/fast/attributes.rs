@@ -5,7 +5,7 @@ use tenure_gc::{Collector, Items, Object, Value};
 
 use super::machine::{InFrame, Machine, OrSlow, Step, Stop, WARM, class_attribute, require};
 use super::search::{
-    Found, find, find_method, find_replaceable, find_settable, find_super_method, settable_dict, unwrap,
+    Found, find, find_method, find_replaceable, find_settable, find_super_method, got_from_class, settable_dict, unwrap,
 };
 use super::{Form, Instruction};
 use crate::object::{Access, Array, Body, DictEntries, Function, Lookup, Method, NativeDescriptor, Probe, Property};
@@ -123,9 +123,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let class = self.view::<Type>(self.read(obj)).filter(|class| class.version.get() == version)?;
         let metaclass = self.class_of(self.object(class.value()));
         let value = self.peek(class_attribute(class, Lookup::unpack(place))).filled()?;
-        let found = self.vm.unbound(value).map(|value| Found::Value(value.value()));
-        found
-            .or_else(|| unwrap(self.vm, value, class))
+        got_from_class(self.vm, value, class)
             .filter(|_| metaclass.version.get() == self.instruction().second.version.get())
     }
 

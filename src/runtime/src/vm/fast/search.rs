@@ -58,6 +58,16 @@ fn bind<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>, instance: Option<Ref<'_, 'h>>, clas
     unwrap(vm, found, class)
 }
 
+/// As [`bind`] with no instance, if `found` binds to nothing or is a class method.
+#[inline(always)]
+pub(super) fn got_from_class<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>, class: &Type<'h>) -> Option<Found<'h>> {
+    // A closure here may not be inlined, and would then borrow a handler's stack.
+    match vm.unbound(found) {
+        Some(value) => Some(Found::Value(value.value())),
+        None => unwrap(vm, found, class),
+    }
+}
+
 /// As [`bind`], if `found` is a static or class method.
 #[inline(always)]
 pub(super) fn unwrap<'h>(vm: &Vm<'h>, found: Ref<'_, 'h>, class: &Type<'h>) -> Option<Found<'h>> {
@@ -126,8 +136,7 @@ pub(super) fn find<'h>(
             let target = object.view::<Type>()?;
             let lookup = vm.resolve(target, name);
             let value = class_ref(target, lookup)?;
-            let found = vm.unbound(value).map(|value| Found::Value(value.value()));
-            let Some(found) = found.or_else(|| unwrap(vm, value, target)) else { return bind(vm, value, None, target) };
+            let Some(found) = got_from_class(vm, value, target) else { return bind(vm, value, None, target) };
             if let (Some(site), Some(place)) = (site, lookup.place()) {
                 site.hold(vm, Form::OfClass, place, [target.version.get(), class.version.get()]);
             }
