@@ -178,9 +178,14 @@ impl<'h> Heap<'h> {
         count: usize,
     ) -> Option<Handle<'h, T>> {
         let added = descriptor.fixed_words() - T::DESCRIPTOR.fixed_words();
-        let size = (T::DESCRIPTOR.items() == Items::None || count <= MAX_INLINE_BYTES)
-            .then(|| T::DESCRIPTOR.size(count) + added * 8)?;
-        let ticked = self.meter.ticked(size).filter(|_| size <= MAX_INLINE_BYTES)?;
+        let room = MAX_INLINE_BYTES.checked_sub(descriptor.fixed_words() * 8)?;
+        let fits = match T::DESCRIPTOR.items() {
+            Items::None => true,
+            Items::Bytes => count <= room,
+            Items::Values => count <= room / 8,
+        };
+        let size = fits.then(|| T::DESCRIPTOR.size(count) + added * 8)?;
+        let ticked = self.meter.ticked(size)?;
         let complete = |object| {
             self.meter.commit(ticked);
             blank(object, T::DESCRIPTOR, class, count, size, fill);

@@ -117,6 +117,16 @@ impl Descriptor {
         self.0 & flags.0 != 0
     }
 
+    /// Whether this has the kind and layout of `shape`, and none of the flags `without`. If `shape` has a
+    /// [mortal class](Flags::MORTAL_CLASS), this may have any number of added fields.
+    #[inline(always)]
+    pub(crate) const fn has_shape(self, shape: Self, without: Flags) -> bool {
+        let size = if shape.has(Flags::MORTAL_CLASS) { 0 } else { u32::MAX << Self::FIXED_SHIFT };
+        let layout = Items::Bytes as u32 | Items::Values as u32 | 7 << Self::RAW_SHIFT | size;
+        let mask = u8::MAX as u32 | Flags::MORTAL_CLASS.0 | layout | without.0;
+        self.0 & mask == shape.0 & mask
+    }
+
     /// The language's number for this layout.
     #[inline(always)]
     pub const fn kind(self) -> u8 {

@@ -240,7 +240,7 @@ impl<L: Language> PromptSpace<L> {
         }
         cx.lifetimes.order_queue(floor);
         let bytes = garbage.iter().map(|object| object.size()).sum();
-        garbage.iter().for_each(|&object| self.free(cx, object, LargeSpace::holds(object)));
+        garbage.iter().for_each(|&object| self.free(cx, object, object.descriptor(), LargeSpace::holds(object)));
         bytes
     }
 }

@@ -1,20 +1,22 @@
 //! Objects that are freed when their last count goes.
 //!
-//! Freeing goes depth first from an explicit stack, in the order in which CPython's recursion would go.
-//! It pauses at each finalizer.
+//! Freeing goes depth first, in CPython's order. It recurses for a short way, and where it must stop, as it must at a
+//! finalizer, what is left of each object on the way goes into the queue.
 
 use std::marker::PhantomData;
 
 use super::Group;
-use crate::space::{FreeListSpace, LargeSpace};
+use crate::space::{FreeListSpace, LargeSpace, MAX_CELL_BYTES};
 use crate::{Context, Descriptor, Flags, Floor, Language, Lifetimes, Object, Value};
 
 /// With any of these, an object's death takes more than releasing its fields and its cell.
 const NEEDS_SLOW_FREE: Flags = Lifetimes::NEEDS_PREPARING.and(Flags::IMMORTAL);
 
-/// A cascade is timed once it has released this many references, or comes to a large object. Timing
-/// shorter ones would cost more than they do.
-const LONG_CASCADE: usize = 1024;
+/// What an object counts for besides its size in words. It bounds the depth of the recursion.
+const OBJECT_WORDS: isize = 8;
+/// Recursion stops after so many words, which is enough for any small object and for no large one. The rest of the
+/// cascade is timed. Timing shorter ones would cost more than they do.
+const RECURSION_WORDS: isize = MAX_CELL_BYTES as isize / 8 + OBJECT_WORDS;
 /// How many fields of a large object are released at a time.
 const SLICE_WORDS: usize = 4096;
 
@@ -61,17 +63,36 @@ pub struct PromptSpace<L> {
     pub(super) held: Vec<Object>,
     /// A finalizer may cause a nested collection. For each: where its garbage starts in `held`.
     pub(super) nested_starts: Vec<usize>,
+    /// What is left of [`RECURSION_WORDS`].
+    budget: isize,
     language: PhantomData<L>,
 }
 
 impl<L> Default for PromptSpace<L> {
     fn default() -> Self {
         let (cells, containers, held, nested_starts) = Default::default();
-        Self { cells, containers, held, nested_starts, language: PhantomData }
+        Self { cells, containers, held, nested_starts, budget: 0, language: PhantomData }
     }
 }
 
+/// [`PromptSpace::free_or_queue`], for objects of one kind.
+type Deallocator<L> = fn(&mut PromptSpace<L>, &mut Context, Object) -> bool;
+
 impl<L: Language> PromptSpace<L> {
+    /// By kind. Each of [`Language::COMMON_SHAPES`] has code of its own, in which its layout is constant.
+    const DEALLOCATORS: &'static [Deallocator<L>; 256] = &{
+        macro_rules! shapes {
+            ($($index:literal)*) => { [$(Self::dealloc_common::<$index> as Deallocator<L>),*] };
+        }
+        let (common, mut table) = (shapes!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15), [Self::dealloc_any as Deallocator<L>; 256]);
+        let mut index = 0;
+        while index < L::COMMON_SHAPES.len() {
+            table[L::COMMON_SHAPES[index].kind() as usize] = common[index];
+            index += 1;
+        }
+        table
+    };
+
     /// A new object with one count. If it is a container, and makes more than `threshold` net new ones, this asks
     /// for a young collection.
     #[inline(always)]
@@ -97,16 +118,14 @@ impl<L: Language> PromptSpace<L> {
     #[inline(always)]
     pub fn reclaim(&mut self, cx: &mut Context, object: Object) {
         let floor = cx.lifetimes.floor();
-        if is_small_leaf(object) && !cx.has_slow_frees() {
-            self.cells.pools.free(&mut cx.arena, object);
-        } else if let Some(next) = self.cascade(cx, object, floor, false) {
-            self.long_cascade(cx, next, floor);
+        self.budget = RECURSION_WORDS;
+        if !self.free_or_queue(cx, object) {
+            self.resume_cascade(cx, floor);
         }
     }
 
     #[inline(always)]
-    pub(super) fn free(&mut self, cx: &mut Context, object: Object, is_large: bool) {
-        let descriptor = object.descriptor();
+    pub(super) fn free(&mut self, cx: &mut Context, object: Object, descriptor: Descriptor, is_large: bool) {
         let is_left_out =
             || L::is_immutable(descriptor) && self.containers.skips_untracked && Group::of(object) == Group::UNTRACKED;
         if L::is_container(descriptor) && !is_left_out() {
@@ -115,107 +134,130 @@ impl<L: Language> PromptSpace<L> {
         self.cells.free(cx, object, is_large);
     }
 
-    /// Frees `object`. Returns the first of its referents to die; the releases that are to come
-    /// after that death are queued. It adds the references that `object` held to `released`.
+    /// Frees the dead `object` and what only it held. Returns false if it has queued any of that instead, in the
+    /// order in which it is to be released.
     #[inline(always)]
-    fn dealloc(&mut self, cx: &mut Context, object: Object, is_large: bool, released: &mut usize) -> Option<Object> {
-        let (mut dying, floor) = (None, cx.lifetimes.floor());
+    fn free_or_queue(&mut self, cx: &mut Context, object: Object) -> bool {
+        Self::DEALLOCATORS[usize::from(object.descriptor().kind())](self, cx, object)
+    }
+
+    fn dealloc_common<const INDEX: usize>(&mut self, cx: &mut Context, object: Object) -> bool {
+        match L::COMMON_SHAPES.get(INDEX) {
+            Some(&shape) if object.descriptor().has_shape(shape, NEEDS_SLOW_FREE) => self.dealloc_if_short(cx, object),
+            _ => self.dealloc_any(cx, object),
+        }
+    }
+
+    #[inline(never)]
+    fn dealloc_any(&mut self, cx: &mut Context, object: Object) -> bool {
+        if object.has(NEEDS_SLOW_FREE) { queue(cx, object) } else { self.dealloc_if_short(cx, object) }
+    }
+
+    #[inline(always)]
+    fn dealloc_if_short(&mut self, cx: &mut Context, object: Object) -> bool {
+        self.budget -= OBJECT_WORDS + object.field_words().end as isize;
+        if self.budget < 0 { queue(cx, object) } else { self.dealloc(cx, object, false) }
+    }
+
+    /// As [`free_or_queue`](Self::free_or_queue), for an object that is ready to be freed.
+    #[inline(always)]
+    fn dealloc(&mut self, cx: &mut Context, object: Object, is_large: bool) -> bool {
+        let (descriptor, mut is_done) = (object.descriptor(), true);
         L::dealloc(
             object,
             #[inline(always)]
-            |child| {
-                *released += 1;
-                self.release_in_order(cx, child, &mut dying);
-            },
+            |child| self.release_in_order(cx, child, &mut is_done),
         );
-        if dying.is_some() {
-            cx.lifetimes.order_queue(floor);
-        }
-        self.free(cx, object, is_large);
-        dying
+        self.free(cx, object, descriptor, is_large);
+        is_done
     }
 
-    /// Gives up a dead object's count of `child`, or queues that if it must wait for `dying` to be freed.
+    /// Gives up a dead object's count of `child` if all before it `is_done`, and otherwise queues that.
     #[inline(always)]
-    fn release_in_order(&mut self, cx: &mut Context, child: Object, dying: &mut Option<Object>) {
-        if dying.is_some() && !is_release_unobservable(child) {
-            cx.lifetimes.queue_release(child);
-        } else if child.release_unless_last() {
-        } else if is_small_leaf(child) {
-            self.cells.free(cx, child, false);
-        } else if dying.is_none() {
-            *dying = Some(child);
-        } else {
-            cx.lifetimes.queue_release(child);
+    fn release_in_order(&mut self, cx: &mut Context, child: Object, is_done: &mut bool) {
+        if !*is_done {
+            queue(cx, child);
+        } else if !child.release_unless_last() {
+            *is_done = self.free_or_queue(cx, child);
         }
     }
 
-    /// As [`dealloc`](Self::dealloc), a slice at a time, so that the queue stays short however long
-    /// an array is. Until its last slice, `object` goes back into the queue.
-    #[inline(never)]
-    fn dealloc_large(&mut self, cx: &mut Context, object: Object) -> Option<Object> {
-        let (words, start) = (object.field_words(), LargeSpace::slices_done(object) * SLICE_WORDS);
-        if words.len() <= start + SLICE_WORDS || start == 0 && !object.has_children() {
-            return self.dealloc(cx, object, true, &mut 0);
-        }
-        LargeSpace::finish_slice(object);
-        cx.lifetimes.queue_release(object);
-        let (mut dying, floor, is_backwards) = (None, cx.lifetimes.floor(), L::releases_backwards(object.descriptor()));
-        for index in start..start + SLICE_WORDS {
+    /// Releases the next slice of the fields of a large `object`, so that the queue stays short however long
+    /// an array is. `object` is to be released again after them.
+    fn release_slice(&mut self, cx: &mut Context, object: Object, start: usize) {
+        let (words, is_backwards) = (object.field_words(), L::releases_backwards(object.descriptor()));
+        let mut is_done = true;
+        for index in start..words.len().min(start + SLICE_WORDS) {
             let slot = object.word(if is_backwards { words.end - 1 - index } else { words.start + index });
             if let Some(child) = slot.object() {
                 slot.set(Value::EMPTY);
-                self.release_in_order(cx, child, &mut dying);
+                self.budget = RECURSION_WORDS;
+                self.release_in_order(cx, child, &mut is_done);
             }
         }
-        cx.lifetimes.order_queue(floor);
-        dying
+        LargeSpace::finish_slice(object);
+        queue(cx, object);
     }
 
-    /// Frees `object` and what only it held, up to the first finalizer. Unless it `is_timed`, it
-    /// stops where the cascade turns out to be long, and returns the next to be freed.
-    #[inline(always)]
-    fn cascade(&mut self, cx: &mut Context, mut object: Object, floor: Floor, is_timed: bool) -> Option<Object> {
-        let mut released = 0;
+    /// Goes on with what the recursion has queued above `floor`.
+    #[inline(never)]
+    fn resume_cascade(&mut self, cx: &mut Context, floor: Floor) {
+        cx.lifetimes.order_queue(floor);
+        if self.cascade(cx, floor, false) == Some(Long) {
+            cx.time_cascade(|cx| {
+                self.cascade(cx, floor, true);
+                cx.lifetimes.trim_queue();
+            });
+        }
+    }
+
+    /// Releases what is queued above `floor`, up to the first finalizer. Unless it `is_timed`, it
+    /// stops where the cascade turns out to be long.
+    fn cascade(&mut self, cx: &mut Context, floor: Floor, is_timed: bool) -> Option<Long> {
         loop {
-            let mut next = None;
-            if object.has(NEEDS_SLOW_FREE) && object.has(Flags::IMMORTAL) {
+            let object = cx.lifetimes.next_release(floor)?;
+            if object.release_unless_last() {
+                continue;
+            }
+            if object.has(Flags::IMMORTAL) {
                 // An immortal's count has drifted down to its last. Let it wrap, and free nothing.
                 object.set_state(0);
-            } else if !is_timed && (released >= LONG_CASCADE || LargeSpace::holds(object)) {
-                return Some(object);
-            } else if !object.has(NEEDS_SLOW_FREE) || cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
-                next = match is_timed && LargeSpace::holds(object) {
-                    true => self.dealloc_large(cx, object),
-                    false => self.dealloc(cx, object, false, &mut released),
-                };
-            } else {
+                continue;
+            }
+            let is_large = LargeSpace::holds(object);
+            if is_timed {
+                self.budget = RECURSION_WORDS;
+            } else if is_large || self.budget < 0 {
+                queue(cx, object);
+                return Some(Long);
+            }
+            if object.has(NEEDS_SLOW_FREE) && !cx.lifetimes.prepare_to_free(&mut cx.arena, object) {
                 return None;
             }
-            while next.is_none() {
-                next = Some(cx.lifetimes.next_release(floor)?).filter(|queued| !queued.release_unless_last());
+            let height = cx.lifetimes.floor();
+            match is_large.then(|| next_slice(object)).flatten() {
+                Some(start) => self.release_slice(cx, object, start),
+                None => _ = self.dealloc(cx, object, is_large),
             }
-            object = next?;
+            cx.lifetimes.order_queue(height);
         }
     }
-
-    #[inline(never)]
-    fn long_cascade(&mut self, cx: &mut Context, object: Object, floor: Floor) {
-        cx.time_cascade(|cx| {
-            self.cascade(cx, object, floor, true);
-            cx.lifetimes.trim_queue();
-        });
-    }
 }
 
-/// Whether freeing `object` is no more than taking back its cell.
-#[inline(always)]
-fn is_small_leaf(object: Object) -> bool {
-    !object.has(NEEDS_SLOW_FREE) && !object.descriptor().holds_references() && !LargeSpace::holds(object)
+/// A cascade that is worth timing.
+#[derive(PartialEq)]
+struct Long;
+
+/// Puts off the release of `object`. Returns false, for not done.
+#[cold]
+#[inline(never)]
+fn queue(cx: &mut Context, object: Object) -> bool {
+    cx.lifetimes.queue_release(object);
+    false
 }
 
-/// Whether no program can tell when `object` is released, so that it may be released out of order.
-#[inline(always)]
-fn is_release_unobservable(object: Object) -> bool {
-    object.has(Flags::IMMORTAL) || !object.has(NEEDS_SLOW_FREE) && !object.descriptor().holds_references()
+/// Where the fields of the dead, large `object` that are yet to be released start, if there are any.
+fn next_slice(object: Object) -> Option<usize> {
+    let start = LargeSpace::slices_done(object) * SLICE_WORDS;
+    (start < object.field_words().len() && (start > 0 || object.has_children())).then_some(start)
 }

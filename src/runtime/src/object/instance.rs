@@ -49,8 +49,9 @@ impl<'h> Vm<'h> {
 
     /// A member that a built-in ancestor of the type of `object` declares in its spec.
     pub fn builtin_member<'a>(&self, object: Ref<'a, 'h>, name: &str) -> Field<'a, 'h> {
+        let is_named = |member: &&str| super::str::are_equal(member.as_bytes(), name.as_bytes());
         let word = self.type_of(object).base_chain().filter(|class| !class.is_heap_type()).find_map(|class| {
-            let from_end = class.nearest_native().members.iter().rev().position(|member| *member == name)?;
+            let from_end = class.nearest_native().members.iter().rev().position(is_named)?;
             Some(class.basic_words.get() - 1 - from_end as u16)
         });
         word.and_then(|word| field_at(object, word)).expect("the type declares that member")

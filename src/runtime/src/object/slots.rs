@@ -103,8 +103,6 @@ pub struct SlotTables<'h> {
     pub(super) tables: Vec<Table>,
     /// The index of each, by its content.
     indices: HashTable<u32>,
-    /// The table that another becomes when one slot is given this content.
-    changes: FxHashMap<(u32, u8, usize), u32>,
     /// How many tables the last sweep left.
     survivors: usize,
     charge: Charge<'h>,
@@ -116,12 +114,15 @@ fn address(def: Option<&Def>) -> usize {
 
 impl<'h> SlotTables<'h> {
     pub(crate) fn new(heap: &Heap<'h>) -> Self {
-        let (tables, indices, changes) = Default::default();
-        Self { tables, indices, changes, survivors: 0, charge: heap.charge(0) }
+        let (tables, indices) = Default::default();
+        Self { tables, indices, survivors: 0, charge: heap.charge(0) }
     }
 
     pub(super) fn intern(&mut self, table: &Table) -> u32 {
-        let (tables, hash) = (&mut self.tables, |table: &Table| FxBuildHasher.hash_one(table.map(address)));
+        // A sum of products, unlike a hasher's chain of them, is taken several slots at a time.
+        let weigh = |(def, slot): (&Option<&Def>, u32)| (address(*def) as u32).wrapping_mul(2 * slot + 1);
+        let hash = |table: &Table| FxBuildHasher.hash_one(table.iter().zip(0..).map(weigh).fold(0, u32::wrapping_add));
+        let tables = &mut self.tables;
         let is_equal = |&index: &u32| tables[index as usize].map(address) == table.map(address);
         let entry = self.indices.entry(hash(table), is_equal, |&index| hash(&tables[index as usize]));
         let index = *entry.or_insert(tables.len() as u32).get();
@@ -130,21 +131,6 @@ impl<'h> SlotTables<'h> {
             self.charge.set(size_of_val(&**tables));
         }
         index
-    }
-
-    /// The table that is like that of `index`, but has `def` in `slot`.
-    fn change(&mut self, index: u32, slot: TypeSlot, def: Option<&'static Def>) -> u32 {
-        if address(self.tables[index as usize][slot as usize]) == address(def) {
-            return index;
-        }
-        let key = (index, slot as u8, address(def));
-        self.changes.get(&key).copied().unwrap_or_else(|| {
-            let mut table = self.tables[index as usize];
-            table[slot as usize] = def;
-            let changed = self.intern(&table);
-            self.changes.insert(key, changed);
-            changed
-        })
     }
 }
 
@@ -175,11 +161,9 @@ impl<'h> Vm<'h> {
         if surplus > SWEEP_FROM_TABLES && surplus > self.totals().heap_bytes / HEAP_BYTES_PER_TABLE {
             self.sweep_slot_tables();
         }
-        let mut index = class.get(self).table.get();
-        for &slot in slots {
-            let def = self.resolve_slot(class.get(self), slot);
-            index = self.slot_tables.change(index, slot, def);
-        }
+        let mut table = self.slot_tables.tables[class.get(self).table.get() as usize];
+        slots.iter().for_each(|&slot| table[slot as usize] = self.resolve_slot(class.get(self), slot));
+        let index = self.slot_tables.intern(&table);
         self.set_table(class.get(self), index);
     }
 

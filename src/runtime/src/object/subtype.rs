@@ -1,9 +1,12 @@
 //! What collectors need to know of Python's objects: whom each refers to, and in which order it
 //! lets go.
 
-use tenure_gc::{Descriptor, Flags, Language, Object, Slot};
+use tenure_gc::{Descriptor, Flags, Items, Language, Layout, Object, Slot};
 
-use super::Builtin;
+use super::{Array, Builtin, CellObject, Cursor, Dict, DictEntries, Function, Instance, Int, List, Method, Str, Tuple};
+use crate::builtins::bytes::Bytes;
+use crate::builtins::iterators::TableCursor;
+use crate::vm::Generator;
 
 /// Python, as a [`Language`].
 pub struct Python;
@@ -28,33 +31,29 @@ fn subtype_traverse(object: Object, mut visit: impl FnMut(Slot)) {
 /// So many fields are likely to be a list of numbers, which is quicker to rule out than to go through.
 const LONG_WORDS: usize = 64;
 
-/// Releases what an object holds, its class aside.
+/// Ends an object whose finalizer and weak references the heap has already seen to.
+/// The class can go first: it is on its own MRO, so no count frees it.
 #[inline(always)]
-fn subtype_clear(object: Object, mut release: impl FnMut(Object)) {
-    let (words, is_backwards) = (object.field_words(), Python::releases_backwards(object.descriptor()));
-    if words.len() >= LONG_WORDS && !object.has_children() {
+fn subtype_dealloc(object: Object, mut release: impl FnMut(Object)) {
+    let (words, descriptor) = (object.field_words(), object.descriptor());
+    if descriptor.has(Flags::MORTAL_CLASS)
+        && let Some(class) = object.class().object()
+    {
+        release(class);
+    }
+    if descriptor.items() == Items::Values && words.len() >= LONG_WORDS && !object.has_children() {
         return;
     }
-    let (mut word, end, step) =
-        if is_backwards { (words.end - 1, words.start - 1, usize::MAX) } else { (words.start, words.end, 1) };
+    let (mut word, end, step) = match Python::releases_backwards(descriptor) {
+        true => (words.end - 1, words.start - 1, usize::MAX),
+        false => (words.start, words.end, 1),
+    };
     while word != end {
         if let Some(child) = object.word(word).object() {
             release(child);
         }
         word = word.wrapping_add(step);
     }
-}
-
-/// Ends an object whose finalizer and weak references the heap has already seen to.
-/// The class can go first: it is on its own MRO, so no count frees it.
-#[inline(always)]
-fn subtype_dealloc(object: Object, mut release: impl FnMut(Object)) {
-    if object.has(Flags::MORTAL_CLASS)
-        && let Some(class) = object.class().object()
-    {
-        release(class);
-    }
-    subtype_clear(object, release);
 }
 
 /// By kind: the layouts whose references can lead to no cycle, or that are only parts of objects.
@@ -71,6 +70,23 @@ const IS_UNTRACKED: [bool; 256] = {
 #[expect(unsafe_code, reason = "collectors rely on this being complete")]
 unsafe impl Language for Python {
     const ATOMS: &'static [bool; 256] = &IS_UNTRACKED;
+    const COMMON_SHAPES: &'static [Descriptor] = &[
+        Instance::DESCRIPTOR.with(Flags::MORTAL_CLASS),
+        Str::DESCRIPTOR,
+        Bytes::DESCRIPTOR,
+        Int::DESCRIPTOR,
+        Tuple::DESCRIPTOR,
+        List::DESCRIPTOR,
+        Array::DESCRIPTOR,
+        Dict::DESCRIPTOR,
+        DictEntries::DESCRIPTOR,
+        Cursor::DESCRIPTOR,
+        TableCursor::DESCRIPTOR,
+        Method::DESCRIPTOR,
+        Function::DESCRIPTOR,
+        CellObject::DESCRIPTOR,
+        Generator::DESCRIPTOR,
+    ];
 
     #[inline(always)]
     fn traverse(object: Object, visit: impl FnMut(Slot)) {

@@ -180,7 +180,7 @@ unsafe fn free_and_go_on<C: Collector>(vm: &mut Vm<'_>, pc: *const Instruction, 
     // SAFETY: the caller's promise.
     unsafe {
         (*vm.thread.stack.memory.frame).pc = pc;
-        free_dying::<C>(vm);
+        reclaim_dying::<C>(vm);
         go_on(vm, pc, base, fuel)
     }
 }
@@ -199,6 +199,13 @@ unsafe fn free_and_stop<C: Collector>(vm: &mut Vm<'_>, stop: Stop) -> Stop {
 /// `C` is the collector of `vm`, and no handler is in progress.
 #[inline(never)]
 pub(super) unsafe fn free_dying<C: Collector>(vm: &mut Vm<'_>) {
+    reclaim_dying::<C>(vm);
+}
+
+/// # Safety
+/// As for [`free_dying`].
+#[inline(always)]
+unsafe fn reclaim_dying<C: Collector>(vm: &mut Vm<'_>) {
     let count = std::mem::take(&mut vm.dying.count);
     // SAFETY: so many have been written, each with its last count, and no handler is in progress.
     let paused = unsafe {

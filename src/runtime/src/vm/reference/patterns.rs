@@ -25,36 +25,26 @@ pub(super) fn match_mapping<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, keys: &Obj<'
         return Ok(Handle::none());
     }
     let (dict, mut values) = (subject.cast::<Dict>().filter(|_| vm.is_exact(subject, Builtin::Dict)), Values::new());
+    let absent = if dict.is_some() { Handle::none() } else { vm.alloc::<Instance>(0)?.erase() };
+    let mut hashes = SmallVec::<[i64; 8]>::new();
     for index in 0..count {
         let key = item(vm, keys, index);
-        if is_repeated(vm, keys, index)? {
-            let key = vm.repr_string(&key)?;
-            return Err(vm.value_error(format!("mapping pattern checks duplicate key ({key})")));
+        let hash = vm.hash_as(&key, "set element")?;
+        for earlier in (0..index).filter(|&earlier| hashes[earlier] == hash) {
+            if vm.equals(&item(vm, keys, earlier), &key)? {
+                let key = vm.repr_string(&key)?;
+                return Err(vm.value_error(format!("mapping pattern checks duplicate key ({key})")));
+            }
         }
+        hashes.push(hash);
         let value = match dict {
             Some(dict) => vm.dict_get(dict, &key)?,
-            None => {
-                let absent = vm.alloc::<Instance>(0)?;
-                Some(vm.call_method(subject, "get", &[&key, &absent])?).filter(|value| !value.same(&absent))
-            }
+            None => Some(vm.call_method(subject, "get", &[&key, &absent])?).filter(|value| !value.same(&absent)),
         };
         let Some(value) = value else { return Ok(Handle::none()) };
         values.push(value);
     }
     vm.new_tuple(values).into_obj(vm)
-}
-
-/// Whether the key at `index` of the tuple `keys` would find an earlier one in a set.
-fn is_repeated<'h>(vm: &mut Vm<'h>, keys: &Obj<'h>, index: usize) -> Res<'h, bool> {
-    let key = item(vm, keys, index);
-    let hash = vm.hash_as(&key, "set element")?;
-    for earlier in 0..index {
-        let earlier = item(vm, keys, earlier);
-        if vm.hash(&earlier)? == hash && vm.equals(&earlier, &key)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 pub(super) fn mapping_rest<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, keys: &Obj<'h>) -> Res<'h> {
@@ -95,17 +85,21 @@ pub(super) fn match_class<'h>(vm: &mut Vm<'h>, subject: &Obj<'h>, class: &Obj<'h
         }
     }
     let by_position = positional - values.len();
-    let place =
-        |index: usize| index.checked_sub(by_position).map_or((&*declared, index), |keyword| (shape, keyword + 1));
+    let mut names = SmallVec::<[Handle<'h, Str<'h>>; 8]>::new();
     for index in 0..by_position + keywords {
-        let name_at = |index| place(index).0.peek(vm).expect::<Tuple>().items().at(place(index).1).get();
-        let name = name_at(index).view::<Str>().ok_or_else(|| {
-            vm.type_error(format!("__match_args__ elements must be strings (got {})", vm.type_name(name_at(index))))
+        let name = match index.checked_sub(by_position) {
+            None => item(vm, &declared, index),
+            Some(keyword) => item(vm, shape, keyword + 1),
+        };
+        let name = name.view::<Str>(vm).ok_or_else(|| {
+            vm.type_error(format!("__match_args__ elements must be strings (got {})", vm.type_name(&name)))
         })?;
-        if (0..index).any(|earlier| name_at(earlier).expect::<Str>().has_text_of(name)) {
+        if names.iter().any(|earlier| earlier.get(vm).has_text_of(name)) {
             return Err(vm.type_error(format!("{}() got multiple sub-patterns for attribute '{name}'", class_name(vm))));
         }
-        let Some(value) = vm.get_optional_attr(subject, &name.root(vm))? else { return Ok(Handle::none()) };
+        let name = name.root(vm);
+        let Some(value) = vm.get_optional_attr(subject, &name)? else { return Ok(Handle::none()) };
+        names.push(name);
         values.push(value);
     }
     vm.new_tuple(values).into_obj(vm)
