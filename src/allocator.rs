@@ -13,6 +13,12 @@ static SMALL_BYTES: LazyLock<usize> = LazyLock::new(|| if address_space_limit().
 /// system's allocator, which keeps less resident and gives a collector's work lists back at once.
 pub struct Allocator;
 
+/// glibc gives the top of its heap back once that is twice the largest mapping yet freed. Left at the size of one file's
+/// buffer, that has a loop which opens files move the top down and up for each.
+pub fn raise_trim_threshold() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(384 << 10)));
+}
+
 /// Whether mimalloc serves `layout`. Its blocks are aligned to a word, and to ask it for more is slow.
 #[inline]
 fn is_small(layout: Layout) -> bool {

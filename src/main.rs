@@ -4,5 +4,6 @@ mod allocator;
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 fn main() -> std::process::ExitCode {
+    allocator::raise_trim_threshold();
     tenure::cli::main(&tenure::Collectors::built_in())
 }

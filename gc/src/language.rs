@@ -10,7 +10,7 @@ pub unsafe trait Language: 'static {
     /// By kind: whether such objects are only parts of others, or have references that can lead to no cycle.
     const ATOMS: &'static [bool; 256] = &[false; 256];
 
-    /// The shapes that die most often, at most 16 and each of another kind. Counting has code for each.
+    /// The shapes that die most often, at most 20 and each of another kind. Counting has code for each.
     const COMMON_SHAPES: &'static [Descriptor] = &[];
 
     /// Visits the slots of `object` that may hold a reference.

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use super::Group;
 use crate::space::{FreeListSpace, LargeSpace, MAX_CELL_BYTES};
-use crate::{Context, Descriptor, Flags, Floor, Language, Lifetimes, Object, Value};
+use crate::{Context, Descriptor, Flags, Floor, Items, Language, Lifetimes, Object, Value};
 
 /// With any of these, an object's death takes more than releasing its fields and its cell.
 const NEEDS_SLOW_FREE: Flags = Lifetimes::NEEDS_PREPARING.and(Flags::IMMORTAL);
@@ -17,6 +17,8 @@ const OBJECT_WORDS: isize = 8;
 /// Recursion stops after so many words, which is enough for any small object and for no large one. The rest of the
 /// cascade is timed. Timing shorter ones would cost more than they do.
 const RECURSION_WORDS: isize = MAX_CELL_BYTES as isize / 8 + OBJECT_WORDS;
+/// An object with so many items would use that up, and have the rest queued. So it starts a timed cascade.
+const WIDE_ITEMS: usize = 128;
 /// How many fields of a large object are released at a time.
 const SLICE_WORDS: usize = 4096;
 
@@ -84,7 +86,8 @@ impl<L: Language> PromptSpace<L> {
         macro_rules! shapes {
             ($($index:literal)*) => { [$(Self::dealloc_common::<$index> as Deallocator<L>),*] };
         }
-        let (common, mut table) = (shapes!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15), [Self::dealloc_any as Deallocator<L>; 256]);
+        let (common, mut table) =
+            (shapes!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19), [Self::dealloc_any as Deallocator<L>; 256]);
         let mut index = 0;
         while index < L::COMMON_SHAPES.len() {
             table[L::COMMON_SHAPES[index].kind() as usize] = common[index];
@@ -155,44 +158,48 @@ impl<L: Language> PromptSpace<L> {
 
     #[inline(always)]
     fn dealloc_if_short(&mut self, cx: &mut Context, object: Object) -> bool {
-        self.budget -= OBJECT_WORDS + object.field_words().end as isize;
-        if self.budget < 0 { queue(cx, object) } else { self.dealloc(cx, object, false) }
+        let is_wide = object.descriptor().items() == Items::Values && object.item_count() >= WIDE_ITEMS;
+        self.budget -= OBJECT_WORDS + if is_wide { RECURSION_WORDS } else { object.field_words().end as isize };
+        if self.budget < 0 { queue(cx, object) } else { self.dealloc::<false>(cx, object, false) }
     }
 
     /// As [`free_or_queue`](Self::free_or_queue), for an object that is ready to be freed.
     #[inline(always)]
-    fn dealloc(&mut self, cx: &mut Context, object: Object, is_large: bool) -> bool {
+    fn dealloc<const IS_TIMED: bool>(&mut self, cx: &mut Context, object: Object, is_large: bool) -> bool {
         let (descriptor, mut is_done) = (object.descriptor(), true);
         L::dealloc(
             object,
             #[inline(always)]
-            |child| self.release_in_order(cx, child, &mut is_done),
+            |child| self.release_in_order::<IS_TIMED>(cx, child, &mut is_done),
         );
         self.free(cx, object, descriptor, is_large);
         is_done
     }
 
-    /// Gives up a dead object's count of `child` if all before it `is_done`, and otherwise queues that.
+    /// Gives up a dead object's count of `child` if all before it `is_done`, and otherwise queues that. In a cascade
+    /// that `IS_TIMED`, each child starts a recursion of its own.
     #[inline(always)]
-    fn release_in_order(&mut self, cx: &mut Context, child: Object, is_done: &mut bool) {
+    fn release_in_order<const IS_TIMED: bool>(&mut self, cx: &mut Context, child: Object, is_done: &mut bool) {
         if !*is_done {
             queue(cx, child);
         } else if !child.release_unless_last() {
+            if IS_TIMED {
+                self.budget = RECURSION_WORDS;
+            }
             *is_done = self.free_or_queue(cx, child);
         }
     }
 
-    /// Releases the next slice of the fields of a large `object`, so that the queue stays short however long
+    /// Releases a slice of the fields of a large `object`, so that the queue stays short however long
     /// an array is. `object` is to be released again after them.
     fn release_slice(&mut self, cx: &mut Context, object: Object, start: usize) {
         let (words, is_backwards) = (object.field_words(), L::releases_backwards(object.descriptor()));
         let mut is_done = true;
-        for index in start..words.len().min(start + SLICE_WORDS) {
+        for index in start..start + SLICE_WORDS {
             let slot = object.word(if is_backwards { words.end - 1 - index } else { words.start + index });
             if let Some(child) = slot.object() {
                 slot.set(Value::EMPTY);
-                self.budget = RECURSION_WORDS;
-                self.release_in_order(cx, child, &mut is_done);
+                self.release_in_order::<true>(cx, child, &mut is_done);
             }
         }
         LargeSpace::finish_slice(object);
@@ -225,9 +232,7 @@ impl<L: Language> PromptSpace<L> {
                 continue;
             }
             let is_large = LargeSpace::holds(object);
-            if is_timed {
-                self.budget = RECURSION_WORDS;
-            } else if is_large || self.budget < 0 {
+            if !is_timed && (is_large || self.budget < 0) {
                 queue(cx, object);
                 return Some(Long);
             }
@@ -235,9 +240,12 @@ impl<L: Language> PromptSpace<L> {
                 return None;
             }
             let height = cx.lifetimes.floor();
-            match is_large.then(|| next_slice(object)).flatten() {
-                Some(start) => self.release_slice(cx, object, start),
-                None => _ = self.dealloc(cx, object, is_large),
+            if !is_timed {
+                self.dealloc::<false>(cx, object, false);
+            } else if is_large && let Some(start) = next_slice(object) {
+                self.release_slice(cx, object, start);
+            } else {
+                self.dealloc::<true>(cx, object, is_large);
             }
             cx.lifetimes.order_queue(height);
         }
@@ -256,8 +264,8 @@ fn queue(cx: &mut Context, object: Object) -> bool {
     false
 }
 
-/// Where the fields of the dead, large `object` that are yet to be released start, if there are any.
+/// Where the next slice of the dead, large `object` starts, unless that is its last or there is nothing to release.
 fn next_slice(object: Object) -> Option<usize> {
     let start = LargeSpace::slices_done(object) * SLICE_WORDS;
-    (start < object.field_words().len() && (start > 0 || object.has_children())).then_some(start)
+    (start + SLICE_WORDS < object.field_words().len() && (start > 0 || object.has_children())).then_some(start)
 }

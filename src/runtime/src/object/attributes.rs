@@ -259,9 +259,10 @@ impl<'h> Vm<'h> {
             }
             (_, Some(Some(module))) => format!("module '{module}'"),
             (_, Some(None)) => "module".into(),
-            _ => format!("'{}' object", self.type_name(object)),
+            _ => ["'", &self.type_name(object), "' object"].concat(),
         };
-        self.attribute_error(object, name, format!("{owner} has no attribute '{}'", name.get(self)))
+        let message = [&owner, " has no attribute '", &name.get(self).text().to_string_lossy(), "'"].concat();
+        self.attribute_error(object, name, message)
     }
 
     #[cold]

@@ -339,7 +339,10 @@ impl<'h> Str<'h> {
 /// Shows a surrogate as U+FFFD.
 impl fmt::Display for Str<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.text().to_string_lossy().fmt(f)
+        match self.as_str() {
+            Some(text) => f.pad(text),
+            None => self.text().to_string_lossy().fmt(f),
+        }
     }
 }
 

@@ -3,10 +3,13 @@
 
 use tenure_gc::{Descriptor, Flags, Items, Language, Layout, Object, Slot};
 
-use super::{Array, Builtin, CellObject, Cursor, Dict, DictEntries, Function, Instance, Int, List, Method, Str, Tuple};
+use super::{
+    Array, Builtin, CellObject, Cursor, Dict, DictEntries, Exception, Function, Instance, Int, List, Method, Str, Tuple,
+};
 use crate::builtins::bytes::Bytes;
 use crate::builtins::iterators::TableCursor;
-use crate::vm::Generator;
+use crate::builtins::set::Set;
+use crate::vm::{FrameObject, Generator, Traceback};
 
 /// Python, as a [`Language`].
 pub struct Python;
@@ -29,7 +32,7 @@ fn subtype_traverse(object: Object, mut visit: impl FnMut(Slot)) {
 }
 
 /// So many fields are likely to be a list of numbers, which is quicker to rule out than to go through.
-const LONG_WORDS: usize = 64;
+const LONG_WORDS: usize = 32;
 
 /// Ends an object whose finalizer and weak references the heap has already seen to.
 /// The class can go first: it is on its own MRO, so no count frees it.
@@ -86,6 +89,10 @@ unsafe impl Language for Python {
         Function::DESCRIPTOR,
         CellObject::DESCRIPTOR,
         Generator::DESCRIPTOR,
+        Set::DESCRIPTOR,
+        Exception::DESCRIPTOR,
+        Traceback::DESCRIPTOR,
+        FrameObject::DESCRIPTOR,
     ];
 
     #[inline(always)]

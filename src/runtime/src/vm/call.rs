@@ -345,6 +345,9 @@ impl<'h> Vm<'h> {
                 self.to_list(items).map(Handle::erase)
             }
             [class, items] if class.same(self.class(Builtin::Tuple)) => self.to_tuple(items).map(Handle::erase),
+            [class, target] if class.same(self.class(Builtin::WeakRef)) => {
+                crate::builtins::weakref::refer(self, self.class(Builtin::WeakRef), target, None).map(Handle::erase)
+            }
             _ => self
                 .type_call(args[0].cast().expect("the caller has seen that it is a type"), Args::positional_only(args)),
         }

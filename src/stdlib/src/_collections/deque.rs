@@ -313,7 +313,10 @@ impl<'h> Deque<'h> {
 
     /// Turns the order of the items round.
     fn reverse(&self, vm: &Vm<'h>) {
+        // As in CPython, its iterators go on.
+        let changes = self.changes.get();
         self.straightened(vm).reverse(vm);
+        self.changes.set(changes);
     }
 
     /// Takes out every item.

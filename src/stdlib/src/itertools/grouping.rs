@@ -160,7 +160,9 @@ impl<'h> ZipLongest<'h> {
     fn __next__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Next<'h> {
         let (mut row, mut has_any) = (SmallVec::<[_; 4]>::new(), false);
         for index in 0..this.get(vm).sources().len() {
-            let item = vm.next_of(this, |this| this.sources().at(index))?;
+            let end_all =
+                |vm: &Vm<'h>| (0..this.get(vm).sources().len()).for_each(|at| this.get(vm).sources().at(at).clear(vm));
+            let item = vm.next_of(this, |this| this.sources().at(index)).inspect_err(|_| end_all(vm))?;
             has_any |= item.is_some();
             row.push(item.unwrap_or_else(|| {
                 let source = this.get(vm).sources().at(index);

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::{create, steps, tool};
 use tenure_runtime::builtins::iterators::Next;
 use tenure_runtime::builtins::tuple::sequence::GENERIC;
+use tenure_runtime::object::as_i64;
 use tenure_runtime::object::sequence_items;
 use tenure_runtime::prelude::*;
 
@@ -58,8 +59,12 @@ impl<'h> Count<'h> {
         if !start.into_iter().chain(step).all(is_number) {
             return Err(vm.type_error("a number is required"));
         }
+        // A count by ones is of plain integers.
+        let is_by_ones = step.is_none_or(|step| as_i64(step.peek(vm)) == Some(1));
+        let first = start.map_or(Ref::int(0), |start| start.peek(vm));
+        let first = as_i64(first).filter(|_| is_by_ones).map_or_else(|| Ok(first.root(vm)), |n| vm.new_int(n))?;
         create(vm, cls, |this: &Self| {
-            this.next().set(vm, start.map_or(Ref::int(0), |start| start.peek(vm)));
+            this.next().set(vm, first);
             this.increment().set(vm, step.map_or(Ref::int(1), |step| step.peek(vm)));
         })
     }
@@ -72,7 +77,8 @@ impl<'h> Count<'h> {
     #[slot]
     fn __repr__(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, String> {
         let (next, step) = (this.get(vm).next().root(vm), this.get(vm).increment().root(vm));
-        let step = if step.as_int() == Some(1) { String::new() } else { format!(", {}", vm.repr_string(&step)?) };
+        let step =
+            if as_i64(step.peek(vm)) == Some(1) { String::new() } else { format!(", {}", vm.repr_string(&step)?) };
         Ok(format!("{}({}{step})", vm.short_type_name(this), vm.repr_string(&next)?))
     }
 }

@@ -80,10 +80,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         }
         self.save_pc();
         let (left, right) = (self.rooted(a.reg()), self.rooted(b.reg()));
-        let [slot, _, updating] = TypeSlot::of_operator(op);
-        if let Some(function) = self.native_operator(slot, left, right)
-            && (!in_place || self.vm.slot(left, updating).is_none())
-        {
+        if let Some(function) = self.native_operator(op, in_place, left, right) {
             self.expect(Form::Native);
             let result = match function(self.vm, left, right) {
                 Ok(answer) if self.vm.is_not_implemented(&answer) => self.vm.ask_reflected(op, in_place, left, right),
@@ -96,16 +93,27 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.deliver_result(dst, result, [b, a])
     }
 
-    /// What is in `slot` of the object `left`, if that is written in Rust and is the first to be asked.
+    /// The slot of the object `left` that is the first to be asked, if that is written in Rust.
     #[inline(always)]
-    unsafe fn native_operator(&self, slot: TypeSlot, left: &Obj<'h>, right: &Obj<'h>) -> Option<BinaryFn> {
-        let class = self.class_of(left.value().object()?);
-        let is_first = right.value().object().is_none_or(|right| self.class_of(right).same(class));
-        if let (Body::Binary(function), true) = (self.vm.slot_of(class, slot)?.body, is_first) {
-            Some(function)
-        } else {
-            None
-        }
+    unsafe fn native_operator(
+        &self,
+        op: BinaryOp,
+        in_place: bool,
+        left: &Obj<'h>,
+        right: &Obj<'h>,
+    ) -> Option<BinaryFn> {
+        let (class, [slot, _, updating]) = (self.class_of(left.value().object()?), TypeSlot::of_operator(op));
+        let is_alike = right.value().is_object() && self.class_of(self.object(right.value())).same(class);
+        let fills = |slot| self.vm.slot_of(class, slot).is_some();
+        let slot = match op {
+            _ if right.value().is_object() && !is_alike || in_place && fills(updating) => return None,
+            _ if fills(slot) => slot,
+            BinaryOp::Add if is_alike && in_place && fills(TypeSlot::InPlaceConcat) => TypeSlot::InPlaceConcat,
+            BinaryOp::Add if is_alike => TypeSlot::Concat,
+            BinaryOp::Mul if right.as_int().is_some() && !in_place => TypeSlot::Repeat,
+            _ => return None,
+        };
+        if let Body::Binary(function) = self.vm.slot_of(class, slot)?.body { Some(function) } else { None }
     }
 
     /// As [`arithmetic`](Self::arithmetic), and also for a special method that alone has a say.
