@@ -3,7 +3,10 @@
 import random
 import sys
 import zlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
+request: Callable[[], AbstractContextManager[object]]
 try:
     from tenure import request
 except ImportError:
