@@ -342,7 +342,7 @@ unsafe fn fill_bytes<'h, T: ByteItems<'h>>(new: &T, fill: impl FnOnce(&mut [u8])
 
 /// Writes everything but the first word of a new object.
 #[inline(always)]
-fn blank(
+pub(crate) fn blank(
     object: Object,
     descriptor: Descriptor,
     class: Value,

@@ -59,6 +59,7 @@ pub struct Arena {
     /// The use above which a full collection is due.
     trigger: usize,
     pub(crate) observer: Option<ObserverState>,
+    pub(crate) activity: Option<&'static crate::ActivityFlag>,
     copy_reserve: usize,
     /// The part of the headroom that the heap's tables call for.
     pub(crate) table_reserve: usize,
@@ -92,6 +93,7 @@ impl Arena {
             limit,
             trigger: 0,
             observer: None,
+            activity: None,
             copy_reserve: 0,
             table_reserve: 0,
             unchecked: 0,

@@ -5,7 +5,10 @@ use std::time::Instant;
 use crate::immortal::Immortals;
 use crate::journal::Record;
 use crate::meter::SHORTEST_CASCADE;
-use crate::{Arena, CASCADE, Cause, Depth, Event, Flags, Lifetimes, Outcome, Roots, Scope, Slot, Volume};
+use crate::{Arena, CASCADE, Cause, Depth, Event, Flags, Lifetimes, Outcome, Roots, Scope, Slot, Volume, Work};
+
+/// While collections are held off, a barrier may record this many times as much as usual.
+const BARRIER_OVERFLOW: usize = 64;
 
 /// The services that the heap gives its collector.
 ///
@@ -17,12 +20,22 @@ pub struct Context {
     pub lifetimes: Lifetimes,
     /// Whether freed memory is to be poisoned.
     pub poison: bool,
+    /// What `tenure compare --explain` shows. The heap and the toolkit add to it, and a collector may.
+    pub work: Work,
+    pub(crate) counts_work: bool,
+    pub(crate) counts_releases: bool,
+    /// Whether work is counted or activity shown.
+    pub(crate) is_probed: bool,
     pub(crate) immortals: Immortals,
     pub(crate) phase_starts: Vec<(&'static str, Instant)>,
     pub(crate) journal: Option<Vec<Record>>,
     pub(crate) has_slow_frees: bool,
     pub(crate) runtime_roots: Option<*const dyn Roots>,
     pub(crate) due: Option<Depth>,
+    /// How many [holds](crate::Heap::hold_collections) there are.
+    pub(crate) holds: usize,
+    /// Whether the collection that is due runs in spite of them.
+    pub(crate) is_urgent: bool,
     /// All that has been allocated, as of this collection.
     pub(crate) allocated: Volume,
     /// The part of that which the last collection had made old, or found dead.
@@ -45,10 +58,20 @@ pub struct Context {
 unsafe impl Send for Context {}
 
 impl Context {
-    /// Asks for a collection at the next safe point.
+    /// Asks for a collection at the next safe point at which the program is not holding collections off.
     pub fn request(&mut self, depth: Depth) {
         self.due = self.due.max(Some(depth));
-        self.arena.shared().request_safe_point();
+        if self.holds == 0 || self.is_urgent {
+            self.arena.shared().request_safe_point();
+        }
+    }
+
+    /// For a barrier whose record has grown to `entries`, and is full at `most`: asks for a young collection. The
+    /// record is outside the heap's limit, so a hold puts that off only so far.
+    #[cold]
+    pub fn request_for_barrier(&mut self, entries: usize, most: usize) {
+        self.is_urgent |= entries / BARRIER_OVERFLOW >= most;
+        self.request(Depth::Young);
     }
 
     /// Marks the start of a phase of this collection, for whoever is measuring.

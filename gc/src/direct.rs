@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::safepoint::MANY_RELEASES;
-use crate::{Collector, Context, Descriptor, Flags, Floor, Handle, Heap, Kind, Object, Slot, Value};
+use crate::{Activity, Collector, Context, Descriptor, Flags, Floor, Handle, Heap, Kind, Object, Slot, Value};
 
 /// Direct calls to the collector `C`. Tracing pays here for no count, and counting for no barrier.
 ///
@@ -51,12 +51,12 @@ impl<C: Collector> Direct<C> {
         value
     }
 
-    /// Gives up a count of `value`, unless it is the last: then the caller gets the object, and
+    /// Gives up a count of `value`, unless it may be the last: then the caller gets the object, and
     /// must pass it to [`reclaim`](Self::reclaim).
     #[inline(always)]
-    pub unsafe fn release(value: Value) -> Option<Object> {
+    pub unsafe fn release(heap: &Heap<'_>, value: Value) -> Option<Object> {
         // SAFETY: the type's contract.
-        if C::COUNTS { unsafe { value.object() }.filter(|object| !object.release_unless_last()) } else { None }
+        C::COUNTS.then(|| unsafe { value.object() })?.filter(|object| !object.release_above(heap.release_bound))
     }
 
     /// As [`Heap::surrender`].
@@ -77,10 +77,13 @@ impl<C: Collector> Direct<C> {
         let mut rest = if has_pending { unsafe { heap.shared.pending_followed_by(objects) } } else { objects };
         let mut paused = None;
         while let Some(&object) = rest.split_off_first() {
-            if !object.release_unless_last() {
+            if u64::from(object.state()) == heap.last_count {
                 collector.reclaim(cx, object);
+            } else {
+                Self::release_probed(collector, cx, object);
             }
             if cx.lifetimes.floor() > floor {
+                cx.work.releases += rest.len() as u64;
                 cx.lifetimes.queue_below(floor, rest);
                 paused = Some(floor);
                 break;
@@ -92,14 +95,22 @@ impl<C: Collector> Direct<C> {
         paused
     }
 
+    /// Gives up a count of `object` that is not its last after all, or any while a probe is on.
+    #[cold]
+    #[inline(never)]
+    fn release_probed(collector: &mut C, cx: &mut Context, object: Object) {
+        cx.work.releases += 1;
+        if !object.release_unless_last() {
+            let _showing = cx.arena.show(Activity::Freeing);
+            collector.reclaim(cx, object);
+        }
+    }
+
     /// Whether the barrier needs to hear of `new` being stored over `old` in a watched object.
     #[inline(always)]
     pub unsafe fn is_notable(heap: &Heap<'_>, old: Value, new: Value) -> bool {
         // SAFETY: the type's contract.
-        unsafe {
-            C::is_notable(new.object()) && !old.object().is_some_and(C::is_remembered)
-                || Self::parts(heap).0.watches_deletions() && old.is_object()
-        }
+        unsafe { is_notable(Self::parts(heap).0, old, new) }
     }
 
     /// Whether the barrier needs to hear of a watched object's fields being emptied.
@@ -114,8 +125,10 @@ impl<C: Collector> Direct<C> {
     pub unsafe fn barrier(heap: &Heap<'_>, holder: Object, slot: Slot, new: Value) {
         if C::WATCHES && holder.has(Flags::WATCHED) {
             // SAFETY: the type's contract.
-            let (collector, cx) = unsafe { Self::parts(heap) };
-            collector.barrier(cx, holder, slot, new);
+            unsafe {
+                let (collector, cx) = Self::parts(heap);
+                run_barrier(collector, cx, holder, slot, new);
+            }
         }
     }
 
@@ -124,6 +137,57 @@ impl<C: Collector> Direct<C> {
     pub unsafe fn bulk_barrier(heap: &Heap<'_>, holder: Object, words: Range<usize>) {
         // SAFETY: the type's contract.
         let (collector, cx) = unsafe { Self::parts(heap) };
+        run_bulk_barrier(collector, cx, holder, words);
+    }
+}
+
+/// # Safety
+/// Both values are live.
+#[inline(always)]
+unsafe fn is_notable<C: Collector>(collector: &C, old: Value, new: Value) -> bool {
+    // SAFETY: the caller's promise.
+    let (old, new) = unsafe { (old.object(), new.object()) };
+    C::is_notable(new) && !old.is_some_and(C::is_remembered) || collector.watches_deletions() && old.is_some()
+}
+
+/// Calls the barrier, if the store is notable.
+///
+/// # Safety
+/// `new` is live, and so is the watched `holder`.
+#[inline(always)]
+pub(crate) unsafe fn run_barrier<C: Collector>(
+    collector: &mut C,
+    cx: &mut Context,
+    holder: Object,
+    slot: Slot,
+    new: Value,
+) {
+    #[cold]
+    #[inline(never)]
+    fn probed<C: Collector>(collector: &mut C, cx: &mut Context, holder: Object, slot: Slot, new: Value) {
+        let _showing = cx.arena.show(Activity::Barrier);
+        cx.work.barrier_hits += 1;
+        collector.barrier(cx, holder, slot, new);
+    }
+
+    // SAFETY: the caller's promise.
+    if !C::WATCHES || !unsafe { is_notable(collector, slot.get(), new) } {
+    } else if cx.is_probed {
+        probed(collector, cx, holder, slot, new);
+    } else {
+        collector.barrier(cx, holder, slot, new);
+    }
+}
+
+#[inline(always)]
+pub(crate) fn run_bulk_barrier<C: Collector>(collector: &mut C, cx: &mut Context, holder: Object, words: Range<usize>) {
+    #[cold]
+    #[inline(never)]
+    fn probed<C: Collector>(collector: &mut C, cx: &mut Context, holder: Object, words: Range<usize>) {
+        let _showing = cx.arena.show(Activity::Barrier);
+        cx.work.barrier_hits += 1;
         collector.bulk_barrier(cx, holder, words);
     }
+
+    if cx.is_probed { probed(collector, cx, holder, words) } else { collector.bulk_barrier(cx, holder, words) }
 }

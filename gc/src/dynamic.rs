@@ -14,6 +14,8 @@ macro_rules! dyn_collector {
             $(fn $name(&mut self, $($argument: $type),*) $(-> $result)?;)*
             $(fn $query(&self, $($operand: $operand_type),*) $(-> $answer)?;)*
             fn traverse(&self, object: Object, visit: &mut dyn FnMut(Slot));
+            fn barrier(&mut self, cx: &mut Context, holder: Object, slot: Slot, new: Value);
+            fn bulk_barrier(&mut self, cx: &mut Context, holder: Object, words: Range<usize>);
         }
 
         impl<C: Collector> DynCollector for C {
@@ -23,6 +25,15 @@ macro_rules! dyn_collector {
             fn traverse(&self, object: Object, visit: &mut dyn FnMut(Slot)) {
                 C::Language::traverse(object, visit);
             }
+
+            fn barrier(&mut self, cx: &mut Context, holder: Object, slot: Slot, new: Value) {
+                // SAFETY: the heap stores only live values, in live objects.
+                unsafe { crate::direct::run_barrier(self, cx, holder, slot, new) }
+            }
+
+            fn bulk_barrier(&mut self, cx: &mut Context, holder: Object, words: Range<usize>) {
+                crate::direct::run_bulk_barrier(self, cx, holder, words);
+            }
         }
     };
 }
@@ -30,8 +41,6 @@ macro_rules! dyn_collector {
 dyn_collector! {
     exclusive {
         fn allocate(cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object>;
-        fn barrier(cx: &mut Context, holder: Object, slot: Slot, new: Value);
-        fn bulk_barrier(cx: &mut Context, holder: Object, words: Range<usize>);
         fn weak_barrier(object: Object);
         fn reclaim(cx: &mut Context, object: Object);
         fn note_external(cx: &mut Context, bytes: usize);

@@ -459,10 +459,10 @@ impl<T> Drop for Handle<'_, T> {
 fn release_word(word: Value) {
     // SAFETY: the dropped handle's count kept the cell until now.
     let counter = unsafe { Object::at((word.bits() & !7) as *mut u8) };
-    if counter.release_unless_last() {
+    if counter.release_above(crate::probe::HANDLES_RELEASE_BOUND.load(std::sync::atomic::Ordering::Relaxed)) {
     } else if word.is_object() {
         Shared::of(counter).defer_release(counter);
-    } else {
+    } else if !counter.release_unless_last() {
         Shared::of(counter).free_root(counter);
     }
 }

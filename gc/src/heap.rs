@@ -50,12 +50,18 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         arena: Arena::new(&raw const shared, limit),
         lifetimes: Lifetimes::new(C::COUNTS),
         poison: config.verify,
+        work: Default::default(),
+        counts_work: false,
+        counts_releases: false,
+        is_probed: false,
         immortals: Default::default(),
         phase_starts: Vec::new(),
         journal: None,
         has_slow_frees: config.verify,
         runtime_roots: None,
         due: None,
+        holds: 0,
+        is_urgent: false,
         allocated: Volume::default(),
         past_youth: Volume::default(),
         found_dead: Volume::default(),
@@ -78,6 +84,9 @@ pub fn with_heap<C: Collector, R>(config: Config, body: impl for<'h> FnOnce(Heap
         watches: C::WATCHES,
         slow_stores: if C::COUNTS { Flags::ANY_OBJECT } else { Flags::WATCHED },
         watches_weak_loads: C::WATCHES_WEAK_LOADS,
+        release_bound: 1,
+        last_count: 1,
+        time_fast_paths: crate::probe::time_fast_paths::<C>,
         period_start: Cell::new(0),
         meter: Meter::default(),
         name: C::NAME,
@@ -106,6 +115,11 @@ pub struct Heap<'h> {
     pub(crate) only_counts: bool,
     slow_stores: Flags,
     watches_weak_loads: bool,
+    /// A release that finds no more than this count leaves it to a safe point. It is 1, but for a [probe](crate::probe).
+    pub(crate) release_bound: u32,
+    /// The count with which an object goes straight to [`Collector::reclaim`]. Likewise.
+    pub(crate) last_count: u64,
+    pub(crate) time_fast_paths: unsafe fn(&Heap<'_>, crate::Descriptor, crate::Kind) -> crate::UnitCosts,
     /// The gross bytes allocated when the present [`Collector::period_bytes`] began.
     pub(crate) period_start: Cell<u64>,
     pub(crate) meter: Meter,
@@ -316,7 +330,7 @@ impl<'h> Heap<'h> {
     pub(crate) fn release_count(&self, value: Value) {
         // SAFETY: callers pass a value whose count they own.
         if let Some(object) = unsafe { value.object() }
-            && !object.release_unless_last()
+            && !object.release_above(self.release_bound)
         {
             self.shared.defer_release(object);
         }

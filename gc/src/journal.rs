@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::{Context, Heap, Kind, Object, Ref};
+use crate::{Context, Flags, Heap, Kind, Object, Ref};
 
 /// An entry as it is stored. Its object may have been freed since.
 #[derive(Clone, Copy)]
@@ -46,9 +46,13 @@ impl Context {
         self.has_slow_frees
     }
 
-    /// Notes in the journal, if there is one, that `object` is being freed.
+    /// Tells whoever is measuring that `object`, whose fields are still as it left them, is being freed.
     #[inline]
     pub fn record_death(&mut self, object: Object) {
+        if self.counts_releases {
+            let references = object.fields().filter(|slot| slot.get().is_object()).count();
+            self.count_releases_by_dead(references + usize::from(object.has(Flags::MORTAL_CLASS)));
+        }
         if let Some(journal) = &mut self.journal {
             journal.push(Record::Died(object));
         }
@@ -69,7 +73,7 @@ impl<'h> Heap<'h> {
     /// Stops the journal, and drops what has not been read.
     pub fn stop_journal(&mut self) {
         let cx = self.parts().1;
-        (cx.journal, cx.has_slow_frees) = (None, cx.poison);
+        (cx.journal, cx.has_slow_frees) = (None, cx.poison || cx.counts_releases);
     }
 
     /// Visits, in order, what has happened since the last call.

@@ -30,6 +30,7 @@ mod layout;
 mod lifetimes;
 mod meter;
 mod object;
+mod probe;
 #[cfg(feature = "properties")]
 pub mod properties;
 mod range_set;
@@ -62,6 +63,7 @@ pub use layout::{ByteItems, FixedKinds, Head, Kind, Layout, Plain, PlainItems, R
 pub use lifetimes::{External, Floor, Lifetimes, ParkedWork, Scope, Tracer, WeakKind, WeakLink};
 pub use meter::{CASCADE, Event, Observer, Totals};
 pub use object::{Descriptor, Flags, Items, Object, Slot};
+pub use probe::{Activity, ActivityFlag, Showing, UnitCosts, Work};
 pub use request::{Cause, Depth, Outcome, Request, Volume};
 pub use safepoint::Notice;
 pub use settings::{Choices, Setting, Settings, Unit, parse_size};

@@ -305,6 +305,17 @@ impl Object {
         count != 1
     }
 
+    /// Takes a count away if there are more than `bound`, which is at least one. Returns whether it did.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn release_above(self, bound: u32) -> bool {
+        let count = self.state();
+        if count > bound {
+            self.set_state(count - 1);
+        }
+        count > bound
+    }
+
     /// Whether any of `flags` is set.
     #[inline(always)]
     pub fn has(self, flags: Flags) -> bool {

@@ -13,8 +13,8 @@ use crate::dynamic::DynCollector;
 use crate::lifetimes::Task;
 use crate::meter::ObserverState;
 use crate::{
-    Cause, Context, Depth, Floor, Handle, Heap, Observer, OutOfMemory, Outcome, Overdraft, Request, Roots, Settings,
-    Volume,
+    Activity, Cause, Context, Depth, Floor, Handle, Heap, Observer, OutOfMemory, Outcome, Overdraft, Request, Roots,
+    Settings, Volume,
 };
 
 /// A run of at least this many queued releases, as after `del items[:]`, is timed as one cascade.
@@ -55,7 +55,9 @@ impl<'h> Heap<'h> {
             let (collector, cx) = self.parts();
             let (task, object) = match self.shared.take_pending() {
                 Some(mut oldest) => {
+                    cx.work.releases += 1;
                     while let Some(older) = self.shared.take_pending() {
+                        cx.work.releases += 1;
                         cx.lifetimes.queue_release(std::mem::replace(&mut oldest, older));
                         count(cx);
                     }
@@ -65,7 +67,10 @@ impl<'h> Heap<'h> {
             };
             match task {
                 Task::Release if object.release_unless_last() => {}
-                Task::Release => collector.reclaim(cx, object),
+                Task::Release => {
+                    let _showing = cx.arena.show(Activity::Freeing);
+                    collector.reclaim(cx, object);
+                }
                 // SAFETY: the task held a count of the object, which is live.
                 Task::Finalize => return Some(Notice::Finalize(unsafe { self.adopt(object.value()) })),
                 // SAFETY: likewise.
@@ -79,11 +84,33 @@ impl<'h> Heap<'h> {
     pub fn due(&mut self) -> Option<Request> {
         self.shared.safe_point_requested.store(false, Ordering::Relaxed);
         let cx = self.parts().1;
+        let may_wait = cx.holds > 0 && !cx.is_urgent && !cx.arena.needs_full_collection();
+        if may_wait { None } else { self.take_due() }
+    }
+
+    /// The collection that is due, if any, even while collections are held off.
+    #[inline]
+    pub fn take_due(&mut self) -> Option<Request> {
+        let cx = self.parts().1;
+        cx.is_urgent = false;
         match (cx.due.take(), self.stress_due.take()) {
             _ if cx.arena.needs_full_collection() => Some(Request { depth: Depth::Full, cause: Cause::Limit }),
             (policy, Some(depth)) if Some(depth) > policy => Some(Request { depth, cause: Cause::Stress }),
             (policy, _) => policy.map(|depth| Request { depth, cause: Cause::Policy }),
         }
+    }
+
+    /// Puts off the collections that the collector asks for, until each such hold has been
+    /// [released](Self::release_collections). Those for the heap's limit still run.
+    pub fn hold_collections(&self) {
+        self.parts().1.holds += 1;
+    }
+
+    /// Ends a hold, if there is one.
+    pub fn release_collections(&self) {
+        let cx = self.parts().1;
+        cx.holds = cx.holds.saturating_sub(1);
+        self.request_safe_point();
     }
 
     /// The collection that the collector wants to run for `request`, if any.
@@ -94,7 +121,10 @@ impl<'h> Heap<'h> {
 
     /// Runs a collection. Returns what it did, unless the collector declined.
     pub fn collect(&mut self, request: Request, roots: &dyn Roots) -> Option<Outcome> {
-        self.parts().1.lifetimes.trim_queue();
+        let cx = self.parts().1;
+        cx.lifetimes.trim_queue();
+        // This one serves for a collection that was being held off.
+        cx.due.take_if(|due| cx.holds > 0 && *due <= request.depth);
         self.pause(request, roots, |collector, cx| collector.collect(cx, request))
     }
 
@@ -133,7 +163,7 @@ impl<'h> Heap<'h> {
         self.verify_if_asked(roots, "before");
         let (collector, cx) = self.parts();
         cx.journal.iter_mut().filter(|_| !self.counts()).for_each(Vec::clear);
-        let pause = cx.begin_pause();
+        let (_showing, pause) = (cx.arena.show(Activity::Collection), cx.begin_pause());
         if request.depth == Depth::Full {
             self.shared.shrink_roots();
         }

@@ -39,10 +39,10 @@ enum Command {
     /// Show a file's bytecode
     Dis { file: PathBuf },
     /// Run programs under several collectors, and show what each costs
-    Compare(lab::compare::Options),
+    Compare(Box<lab::compare::Options>),
     /// Find the smallest heap limit under which a program runs
     Minheap(lab::minheap::Options),
-    /// Explain what a program allocates, how long that lives, and what keeps it
+    /// Find what grows and what holds it, what is allocated where, and how long that lives
     Lifetimes(lab::lifetimes::Options),
     /// Show stored results, statistics or lifetimes; results files are merged
     Report(lab::report::Options),
@@ -55,6 +55,7 @@ pub fn main(collectors: &Collectors) -> ExitCode {
     let collectors = &*collectors.0;
     let mut arguments: Vec<_> = std::env::args_os().collect();
     let program_arguments = run::split_off_program_arguments(&mut arguments);
+    lab::mark_program_arguments(&mut arguments);
     let outcome = match CommandLine::try_parse_from(arguments) {
         Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => {
             print(&error.to_string())
@@ -69,7 +70,7 @@ pub fn main(collectors: &Collectors) -> ExitCode {
         Ok(CommandLine { command: Some(command), .. }) => match command {
             Command::Collectors => print(&describe(collectors)),
             Command::Dis { file } => disassemble(&file),
-            Command::Compare(options) => lab::compare::run(collectors, &options),
+            Command::Compare(options) => lab::compare::run(collectors, *options),
             Command::Minheap(options) => lab::minheap::run(collectors, &options),
             Command::Lifetimes(options) => lab::lifetimes::run(collectors, &options),
             Command::Report(options) => lab::report::run(&options),

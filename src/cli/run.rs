@@ -9,9 +9,7 @@ use clap::{Args, CommandFactory};
 use tenure_gc::{Config, MAX_HEAP_BYTES, parse_size};
 
 use crate::session::{self, Ending, Program};
-use tenure_lab::lifetimes::Profiling;
-use tenure_lab::output::Claims;
-use tenure_lab::stats::Recorder;
+use tenure_lab::measurement::{self, Measurement};
 use tenure_runtime::vm::Dispatch;
 use tenure_runtime::vm::signals::{self, Disposition, Listener};
 use tenure_runtime::{Engine, MIN_HEAP_BYTES};
@@ -40,15 +38,8 @@ pub(super) struct Options {
     /// Run on the reference interpreter alone, with no fast path or cache
     #[arg(long)]
     reference: bool,
-    /// Write statistics as JSON at exit; `-` prints a table to standard error
-    #[arg(long, value_name = "FILE")]
-    gc_stats: Option<PathBuf>,
-    /// Write a timeline of pauses in Chrome's trace format, for Perfetto
-    #[arg(long, value_name = "FILE")]
-    gc_trace: Option<PathBuf>,
-    /// Where a run for `tenure lifetimes` leaves what it found
-    #[arg(long, hide = true)]
-    gc_profile: Option<PathBuf>,
+    #[command(flatten)]
+    measurement: measurement::Options,
     /// Run CODE
     #[arg(short = 'c', value_name = "CODE", allow_hyphen_values = true)]
     code: Option<OsString>,
@@ -147,11 +138,9 @@ pub(super) fn run(collectors: &[Engine], options: &Options, arguments: Vec<OsStr
     let mut python = options.python.config(arguments)?;
     let (program, name) = options.program(python.flag("interactive") > 0)?;
     python.argv.insert(0, name);
-    let mut recorder =
-        Recorder::new(options.gc_stats.as_deref(), options.gc_trace.as_deref(), options.file.as_deref())?;
-    let profile = options.gc_profile.as_deref().map(|name| Claims::new(None).output(name, "json")).transpose()?;
+    let measurement = Measurement::new(&options.measurement, options.file.as_deref())?;
 
-    let observer = recorder.as_ref().map(Recorder::observer);
+    let observer = measurement.heap_observer();
     let config =
         Config { settings: Some(settings), limit, stress: options.gc_stress, verify: options.gc_verify, observer };
     let dispatch = if options.reference { Dispatch::Reference } else { Dispatch::Fast };
@@ -159,21 +148,10 @@ pub(super) fn run(collectors: &[Engine], options: &Options, arguments: Vec<OsStr
     let launched = (collector.launch)(config, crate::LIBRARY, dispatch, &mut |vm| {
         outcome =
             Listener::new(vm).map_err(|error| format!("cannot listen for signals: {error}")).and_then(|_listener| {
-                recorder.iter().for_each(|recorder| tenure_lab::attach_log(vm, recorder.log()));
-                let profile = profile.as_ref().map(|output| (output, Profiling::start(vm)));
-                let mut written = Ok(());
-                // A forked child leaves the figures to its parent.
-                let process = std::process::id();
-                let ending = session::run(vm, &program, &python, |vm| {
-                    written = profile
-                        .filter(|_| std::process::id() == process)
-                        .map_or(Ok(()), |(output, profiling)| output.write_json(&profiling.finish(vm)));
-                });
-                written?;
-                recorder
-                    .take_if(|_| std::process::id() == process)
-                    .map_or(Ok(()), |recorder| recorder.finish(vm))
-                    .map(|()| ending)
+                measurement.start(vm);
+                let mut inspected = Ok(());
+                let ending = session::run(vm, &program, &python, |vm| inspected = measurement.inspect(vm));
+                inspected.and(measurement.finish(vm)).map(|()| ending)
             });
     });
     launched.map_err(|_| "there is not enough memory to start")?;

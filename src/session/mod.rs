@@ -11,6 +11,7 @@ use tenure_compile::Mode;
 
 use tenure_runtime::object::{Exception, Module};
 use tenure_runtime::prelude::*;
+use tenure_runtime::vm::Event;
 use tenure_stdlib::Config;
 
 /// What to run.
@@ -48,7 +49,12 @@ pub fn run<'h>(vm: &mut Vm<'h>, program: &Program, config: &Config, inspect: imp
     vm.report_progress();
     let baseline = shutdown::Baseline::take(vm);
     let ending = started.and_then(|()| run_and_prompt(vm, program, config));
-    let ending = ending.unwrap_or_else(|error| end_with(vm, error));
+    let ending = ending.unwrap_or_else(|error| {
+        vm.notify(Event::Reporting(true));
+        let ending = end_with(vm, error);
+        vm.notify(Event::Reporting(false));
+        ending
+    });
     tenure_stdlib::await_threads(vm);
     inspect(vm);
     shutdown::shut_down(vm, &baseline, ending)

@@ -51,3 +51,16 @@ for _ in range(400_000): bytes(1000)
 print('end')";
     assert_eq!(tenure(&["--gc", "gen", "-c", source]).printed(), "dead\nend\n");
 }
+
+#[test]
+fn reading_a_socket_by_lines_allocates_no_buffer_for_each() {
+    let bench = Bench::with(
+        r"import socket, tenure
+ours, theirs = socket.socketpair()
+lines = theirs.makefile('rb')
+with tenure.measure():
+    for _ in range(1000): ours.sendall(b'x\n'); assert lines.readline() == b'x\n'
+assert tenure.stats()['allocated_bytes'] < 1 << 20",
+    );
+    bench.run("program.py").printed();
+}

@@ -51,7 +51,7 @@ fn allocation<C: Collector>(criterion: &mut Criterion) {
         unsafe {
             let object = Direct::<C>::allocate(heap, Node::DESCRIPTOR, 40).unwrap();
             (1..5).for_each(|word| object.word(word).set(Value::EMPTY));
-            Direct::<C>::release(black_box(object).value()).map(|last| Direct::<C>::reclaim(heap, &[last]));
+            Direct::<C>::release(heap, black_box(object).value()).map(|last| Direct::<C>::reclaim(heap, &[last]));
         }
     });
     time_batches::<C>(criterion, &format!("{}, by a handle", C::NAME), |heap| {
@@ -118,7 +118,7 @@ fn barrier<C: Collector>(criterion: &mut Criterion) {
                     black_box((AsValue::value(&old).object().unwrap_unchecked(), AsValue::value(&young)));
                 let slot = holder.word(4);
                 Direct::<C>::barrier(&heap, holder, slot, Direct::<C>::retain(new));
-                Direct::<C>::release(slot.get());
+                Direct::<C>::release(&heap, slot.get());
                 slot.set(new);
             });
         });

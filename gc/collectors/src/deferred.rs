@@ -46,6 +46,7 @@ impl<L: Language> Deferred<L> {
     /// Makes all of a collection's increments, which promotes the young objects that get one.
     fn increment(&mut self, cx: &mut Context, full_follows: bool) -> Volume {
         let (roots, floor, mut deleted) = (cx.roots(), cx.lifetimes.floor(), Vec::new());
+        cx.work.remembered_slots += self.log.slots() as u64;
         let mut scavenger = Scavenger::<L, _>::new(cx, &mut self.nursery, &mut self.old, 0);
         roots.iter().for_each(|&root| scavenger.visit(root));
         // The queue of finalizers has roots too, which move when it grows.

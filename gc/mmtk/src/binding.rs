@@ -129,12 +129,14 @@ impl ObjectModel<Self> for Tenure {
         let size = object(from).size();
         let to = Self::get_reference_when_copied_to(from, context.alloc_copy(from, size, 8, 0, semantics));
         object(from).copy_to(object(to), size);
+        crate::pause::note_copy(size);
         context.post_copy(to, size, semantics);
         to
     }
 
     fn copy_to(from: ObjectReference, to: ObjectReference, _region: Address) -> Address {
         let size = object(from).size();
+        crate::pause::note_copy(if from == to { 0 } else { size });
         // SAFETY: compaction slides an object to a place that has room, and may overlap it.
         unsafe { object(to).address().copy_from(object(from).address(), size) };
         to.to_raw_address() + size

@@ -101,6 +101,7 @@ impl<L> Mmtk<L> {
     #[cold]
     #[inline(never)]
     fn allocate_slow(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
+        let _showing = cx.arena.show(tenure_gc::Activity::Allocation);
         // MMTk aborts if the system refuses it.
         cx.arena.system_has(size).then_some(())?;
         let object = self.allocator.allocate_slow(descriptor, size)?;
@@ -144,14 +145,16 @@ impl<L> Mmtk<L> {
         if holder.has(Flags::IMMORTAL) {
             // Its fields are roots.
         } else if holder.size() <= MAX_CELL_BYTES || words.len() * 64 > holder.size() {
+            cx.work.remembered_slots += holder.field_words().len() as u64;
             holder.change_flags(Flags::WATCHED, Flags::NONE);
             memory_manager::object_reference_write_post(mutator, reference(holder), Edge(holder.class()), None);
         } else {
+            cx.work.remembered_slots += words.len() as u64;
             self.remembered_words += words.len();
             let words = Words { holder, words };
             memory_manager::memory_region_copy_post(mutator, words.clone(), words);
             if self.remembered_words > MAX_REMEMBERED_WORDS {
-                cx.request(Depth::Young);
+                cx.request_for_barrier(self.remembered_words, MAX_REMEMBERED_WORDS);
             }
         }
     }

@@ -51,6 +51,8 @@ static PAUSE_OVER: Condvar = Condvar::new();
 /// What scanning needs to know of the pause, with no lock.
 static IS_GENERATIONAL: AtomicBool = AtomicBool::new(false);
 static IS_FULL: AtomicBool = AtomicBool::new(false);
+static COUNTS_COPIES: AtomicBool = AtomicBool::new(false);
+static COPIED_BYTES: AtomicUsize = AtomicUsize::new(0);
 static TALLIES: Mutex<Vec<Arc<Tally>>> = Mutex::new(Vec::new());
 static WORKERS: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
@@ -69,6 +71,14 @@ fn take_tallies() -> Volume {
     lock(&TALLIES).iter().map(take).fold(Volume::default(), std::ops::Add::add)
 }
 
+/// Hears that a worker has moved an object of `size` bytes.
+#[inline(always)]
+pub(crate) fn note_copy(size: usize) {
+    if COUNTS_COPIES.load(Relaxed) {
+        COPIED_BYTES.fetch_add(size, Relaxed);
+    }
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("no worker has panicked")
 }
@@ -82,11 +92,14 @@ pub(crate) fn collect(instance: &Instance, cx: &mut Context, depth: Depth, is_th
     // SAFETY: the pause is taken back before this returns.
     let cx = unsafe { &mut *std::ptr::from_mut(cx) };
     cx.phase("trace");
+    COUNTS_COPIES.store(cx.counts_work(), Relaxed);
     *lock(&PAUSE) =
         Some(Pause { mmtk: instance.mmtk, cx, is_thorough, kept: None, found: Found::default(), is_over: false });
     instance.mmtk.handle_user_collection_request(PROGRAM, true, depth == Depth::Full);
     take_tallies();
-    lock(&PAUSE).take().expect("it was put there").found
+    let Pause { cx, found, .. } = lock(&PAUSE).take().expect("it was put there");
+    cx.work.copied_bytes += COPIED_BYTES.swap(0, Relaxed) as u64;
+    found
 }
 
 /// Ends the workers, and waits until they have gone.

@@ -46,6 +46,11 @@ impl ModifiedLog {
         }
     }
 
+    /// How many slots it has copied.
+    pub fn slots(&self) -> usize {
+        self.before.len()
+    }
+
     /// Visits, once, each slot whose content has changed, with the object that it led to before. Then forgets
     /// them, and watches the objects again.
     #[inline]

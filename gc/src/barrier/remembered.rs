@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use crate::space::{LargeSpace, Nursery};
-use crate::{Context, Depth, Flags, Object, Slot};
+use crate::{Context, Flags, Object, Slot};
 
 /// This many entries call for a young collection, even if the program allocates nothing.
 const MAX_ENTRIES: usize = 1 << 17;
@@ -30,7 +30,7 @@ impl RememberedSet {
         if !holder.has(Flags::IMMORTAL) {
             self.push(holder, slot);
             if self.slots.len() >= MAX_ENTRIES {
-                cx.request(Depth::Young);
+                cx.request_for_barrier(self.slots.len(), MAX_ENTRIES);
             }
         }
     }
@@ -44,8 +44,8 @@ impl RememberedSet {
             *last = last.start.min(words.start)..last.end.max(words.end);
         } else {
             self.ranges.push((holder, words));
-            if self.ranges.len() == MAX_ENTRIES / 16 {
-                cx.request(Depth::Young);
+            if self.ranges.len() >= MAX_ENTRIES / 16 {
+                cx.request_for_barrier(self.ranges.len(), MAX_ENTRIES / 16);
             }
         }
     }

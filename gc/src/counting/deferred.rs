@@ -22,20 +22,24 @@ pub struct DeferredSpace<L> {
     decrements: Vec<Object>,
     /// The objects that this collection has counted for the roots. The next takes those counts away.
     held: Vec<Object>,
+    /// Those that the heap has yet to be told of.
+    increments: u64,
     language: PhantomData<L>,
 }
 
 impl<L> Default for DeferredSpace<L> {
     fn default() -> Self {
-        Self { cells: FreeListSpace::default(), decrements: Vec::new(), held: Vec::new(), language: PhantomData }
+        let (cells, decrements, held, increments) = Default::default();
+        Self { cells, decrements, held, increments, language: PhantomData }
     }
 }
 
 impl<L: Language> DeferredSpace<L> {
     /// Adds a count to `object`, unless it is immortal.
     #[inline(always)]
-    pub fn increment(object: Object) {
+    pub fn increment(&mut self, object: Object) {
         if !object.has(Flags::IMMORTAL) {
+            self.increments += 1;
             object.retain();
         }
     }
@@ -49,7 +53,7 @@ impl<L: Language> DeferredSpace<L> {
     /// Counts a root's reference to `object`, until the next collection.
     #[inline]
     pub fn hold(&mut self, object: Object) {
-        Self::increment(object);
+        self.increment(object);
         self.hold_counted(object);
     }
 
@@ -67,6 +71,7 @@ impl<L: Language> DeferredSpace<L> {
         let (mut freed, mut noticed) = (Volume::default(), Vec::new());
         loop {
             while let Some(object) = self.decrements.pop() {
+                cx.work.releases += u64::from(!object.has(Flags::IMMORTAL));
                 if object.has(Flags::IMMORTAL) || object.release_unless_last() {
                 } else if object.has(Lifetimes::NEEDS_ANNOUNCING) {
                     // A weak reference that dies in the same cascade as its target is to get no callback.
@@ -89,6 +94,7 @@ impl<L: Language> DeferredSpace<L> {
                 }
             }
         }
+        cx.work.retains += std::mem::take(&mut self.increments);
         self.next_epoch();
         freed
     }
@@ -130,6 +136,7 @@ impl<L: Language> DeferredSpace<L> {
         cx.lifetimes.queued_above(floor).for_each(|root| self.hold(root));
         self.next_epoch();
 
+        cx.work.retains += std::mem::take(&mut self.increments);
         cx.phase("sweep");
         self.cells.retain(cx, |object| {
             let is_marked = object.has(MARKED);
@@ -199,7 +206,7 @@ unsafe impl<L: Language> OldSpace for DeferredSpace<L> {
 
     #[inline(always)]
     fn note_reference(&mut self, object: Object) {
-        Self::increment(object);
+        self.increment(object);
     }
 }
 

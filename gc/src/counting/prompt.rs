@@ -194,14 +194,16 @@ impl<L: Language> PromptSpace<L> {
     /// an array is. `object` is to be released again after them.
     fn release_slice(&mut self, cx: &mut Context, object: Object, start: usize) {
         let (words, is_backwards) = (object.field_words(), L::releases_backwards(object.descriptor()));
-        let mut is_done = true;
+        let (mut is_done, mut released) = (true, 0);
         for index in start..start + SLICE_WORDS {
             let slot = object.word(if is_backwards { words.end - 1 - index } else { words.start + index });
             if let Some(child) = slot.object() {
+                released += 1;
                 slot.set(Value::EMPTY);
                 self.release_in_order::<true>(cx, child, &mut is_done);
             }
         }
+        cx.count_releases_by_dead(released);
         LargeSpace::finish_slice(object);
         queue(cx, object);
     }

@@ -21,6 +21,7 @@ impl LargeSpace {
     /// A cell of `size` bytes, with clean cards.
     #[cold]
     pub fn allocate(&mut self, arena: &mut Arena, size: usize) -> Option<Object> {
+        let _showing = arena.show(crate::Activity::Allocation);
         let cards = (size / 8).div_ceil(CARD_WORDS);
         let block = Block::acquire(arena, size + cards)?;
         Self::clean(block.first_cell(), 0..size / 8);

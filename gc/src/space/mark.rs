@@ -97,6 +97,7 @@ impl MarkSpace {
     /// A cell for `size` bytes. The caller gives it the current [`epoch`](Self::epoch).
     #[inline(never)]
     pub fn cell(&mut self, arena: &mut Arena, size: usize) -> Option<Object> {
+        let _showing = arena.show(crate::Activity::Allocation);
         if size <= MAX_CELL_BYTES {
             self.small.refill(arena, size, self.live_epoch, self.is_marking())
         } else {

@@ -75,6 +75,7 @@ impl Nursery {
     #[cold]
     #[inline(never)]
     fn allocate_slow(&mut self, cx: &mut Context, descriptor: Descriptor, size: usize) -> Option<Object> {
+        let _showing = cx.arena.show(crate::Activity::Allocation);
         if size > MAX_CELL_BYTES {
             let object = self.large.allocate(&mut cx.arena, size)?;
             object.initialize(descriptor.with(HAS_OLD_CELL), NEWBORN);

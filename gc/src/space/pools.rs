@@ -46,6 +46,7 @@ impl Pools {
 
     #[cold]
     fn refill(&mut self, arena: &mut Arena, class: usize) -> Option<Object> {
+        let _showing = arena.show(crate::Activity::Allocation);
         let mut block = self.current[class];
         let is_real = block != Block::from_header(&mut self.placeholder);
         if !is_real || !block.carve() {

@@ -65,9 +65,10 @@ impl<'a, L: Language, S: OldSpace> Scavenger<'a, L, S> {
     /// Up to `ageing_bytes` of the objects that survive for the first time stay young. The rest go to `old`.
     pub fn new(cx: &'a mut Context, nursery: &'a mut Nursery, old: &'a mut S, ageing_bytes: usize) -> Self {
         cx.phase("promote");
-        let (to_space, survivors, long_arrays) = Default::default();
+        let (to_space, survivors, large_bytes, long_arrays, holder) = Default::default();
         let to_state = nursery.next_survivor_state();
-        let heaps = Heaps { nursery, old, to_space, to_state, ageing_bytes, survivors, long_arrays, holder: None };
+        let heaps =
+            Heaps { nursery, old, to_space, to_state, ageing_bytes, survivors, large_bytes, long_arrays, holder };
         Self { cx, copier: Copier { heaps, trace: Trace::default(), language: PhantomData } }
     }
 
@@ -80,6 +81,7 @@ impl<'a, L: Language, S: OldSpace> Scavenger<'a, L, S> {
     /// Updates the slots in `remembered`.
     pub fn visit_remembered(&mut self, remembered: RememberedSet) {
         let (slots, ranges) = remembered.into_parts();
+        self.cx.work.remembered_slots += slots.len() as u64;
         for slot in slots {
             // A slot may be listed twice, and is to be listed again only once.
             let before = slot.get();
@@ -90,6 +92,7 @@ impl<'a, L: Language, S: OldSpace> Scavenger<'a, L, S> {
         }
         let is_young = self.copier.heaps.nursery.filter();
         for (holder, words) in ranges {
+            self.cx.work.remembered_slots += (words.end.min(holder.size() / 8).saturating_sub(words.start)) as u64;
             self.copier.scan_words(&mut self.cx.arena, holder, words, &is_young);
         }
     }
@@ -105,7 +108,8 @@ impl<'a, L: Language, S: OldSpace> Scavenger<'a, L, S> {
         } else {
             cx.lifetimes.settle(&mut cx.arena, &mut copier, Scope::Young, false);
         }
-        let Heaps { nursery, old, to_space, survivors, .. } = copier.heaps;
+        let Heaps { nursery, old, to_space, survivors, large_bytes, .. } = copier.heaps;
+        cx.work.copied_bytes += (survivors.promoted.bytes + survivors.aged.bytes - large_bytes) as u64;
         let unclaimed = nursery.shadows.iter().filter(|(object, _)| !object.has(FORWARDED));
         unclaimed.for_each(|(_, &cell)| old.unreserve(&mut cx.arena, cell));
         nursery.reset(cx, to_space);
@@ -197,6 +201,8 @@ struct Heaps<'a, S> {
     to_state: u32,
     ageing_bytes: usize,
     survivors: Survivors,
+    /// The part of the survivors that was promoted in place.
+    large_bytes: usize,
     /// Promoted large objects that are yet to be scanned.
     long_arrays: Vec<Object>,
     /// The object being scanned, if any.
@@ -237,6 +243,7 @@ impl<S: OldSpace> Heaps<'_, S> {
                 self.nursery.large.transfer(object, self.old.large());
                 self.old.admit(object, object.descriptor());
                 self.survivors.promoted += Volume::of(object);
+                self.large_bytes += size;
                 self.long_arrays.push(object);
                 return None;
             };

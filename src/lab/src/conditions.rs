@@ -8,7 +8,8 @@ use std::sync::Once;
 use clap::Args;
 use tempfile::NamedTempFile;
 
-use super::child::{Child, Invocation};
+use super::child::Child;
+use super::invocation::Invocation;
 use super::output::Claims;
 use crate::console;
 
@@ -27,7 +28,7 @@ pub struct Options {
 impl Options {
     /// The files that runs of `programs` start from.
     pub fn claims(&self, programs: &[Invocation]) -> Claims {
-        Claims::new(programs.iter().map(|program| program.file.as_path()).chain(self.input.as_deref()))
+        Claims::new(programs.iter().filter_map(Invocation::file).chain(self.input.as_deref()))
     }
 }
 
@@ -55,10 +56,7 @@ impl Conditions {
                 console::complain("the runs do not get this standard input; with `--input -` each would")
             });
         }
-        child
-            .program(&program.file, &program.arguments)
-            .hash_seed(self.hash_seed)
-            .input(self.input.as_ref().map(NamedTempFile::path))
+        child.program(program).hash_seed(self.hash_seed).input(self.input.as_ref().map(NamedTempFile::path))
     }
 }
 

@@ -1,11 +1,14 @@
 //! Measuring, comparing and stressing collectors.
 #![deny(unsafe_code)]
 
+mod agreement;
 mod child;
 pub mod compare;
 mod conditions;
 pub mod console;
+mod invocation;
 pub mod lifetimes;
+pub mod measurement;
 pub mod minheap;
 mod module;
 pub mod output;
@@ -20,7 +23,7 @@ pub mod stress;
 use indicatif::{ProgressBar, ProgressStyle};
 use tenure_runtime::import::Package;
 
-pub use module::attach_log;
+pub use invocation::mark_program_arguments;
 
 /// The module `tenure`, with which a program measures itself.
 pub static PACKAGE: Package = Package { modules: &[&module::MODULE], files: &tenure_compile::include_pack!() };
@@ -50,8 +53,28 @@ pub fn format_bytes(bytes: u64) -> String {
     unit.map_or(format!("{bytes} B"), |(shift, unit)| format!("{:.1} {unit}", bytes as f64 / (1_u64 << shift) as f64))
 }
 
+/// `text` in at most `most` characters, with its middle left out if need be.
+fn elide(text: &str, most: usize) -> String {
+    let characters: Vec<_> = text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+    if characters.len() <= most {
+        return characters.into_iter().collect();
+    }
+    let (head, tail) = (most / 3, most.saturating_sub(most / 3 + 1));
+    characters[..head].iter().chain(&['…']).chain(&characters[characters.len() - tail..]).collect()
+}
+
+/// A table whose first row is `heading`.
+fn with_heading(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Vec<Vec<String>> {
+    std::iter::once(heading.iter().map(|&title| title.into()).collect()).chain(rows).collect()
+}
+
+/// For fields that are left out of a file.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 fn is_figure(cell: &str) -> bool {
-    cell.starts_with(|c: char| c.is_ascii_digit() || "<>".contains(c)) || [NO_FIGURE, NOISE].contains(&cell)
+    cell.starts_with(|c: char| c.is_ascii_digit() || "<>+".contains(c)) || [NO_FIGURE, NOISE].contains(&cell)
 }
 
 /// Lays `rows` out in columns: those of figures to the right, the others to the left. A cell that

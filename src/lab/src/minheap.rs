@@ -6,8 +6,10 @@ use std::time::Duration;
 use clap::Args;
 use tenure_gc::MAX_HEAP_BYTES;
 
-use super::child::{Child, Invocation};
+use super::agreement::Agreement;
+use super::child::Child;
 use super::conditions::{self, Conditions};
+use super::invocation::{self, Invocation};
 use super::{format_bytes, format_table, progress_bar, stop};
 use crate::console;
 use tenure_runtime::Engine;
@@ -17,19 +19,21 @@ use tenure_runtime::MIN_HEAP_BYTES;
 const PRECISION: u64 = 50;
 /// A run this many times slower than with no limit does little but collect, and counts as failed.
 const THRASHING: f64 = 20.0;
+/// The most runs with no limit that are made to learn which lines of the output vary.
+const FREE_RUNS: usize = 5;
 
 #[derive(Args)]
 pub struct Options {
     /// The program
-    file: String,
+    #[arg(group = "program")]
+    file: Option<String>,
     /// The collectors, each as NAME or NAME:KEY=VALUE
     #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "rc,gen")]
     gc: Vec<String>,
     #[command(flatten)]
     conditions: conditions::Options,
-    /// Arguments for the program
-    #[arg(last = true)]
-    arguments: Vec<String>,
+    #[command(flatten)]
+    invocation: invocation::Options,
 }
 
 /// The nearest limit that `--heap-limit` takes.
@@ -37,8 +41,8 @@ pub fn clamp(bytes: f64) -> u64 {
     (bytes as u64).clamp(MIN_HEAP_BYTES as u64, MAX_HEAP_BYTES as u64)
 }
 
-/// The smallest limit under which `program` ends well and prints what it does with none. The inner
-/// error says why it cannot run at all.
+/// The smallest limit under which `program` ends well and prints what it does with none, but for the lines that
+/// vary anyway. The inner error says why it cannot run at all.
 pub fn search(
     program: &Invocation,
     conditions: &Conditions,
@@ -55,15 +59,21 @@ pub fn search(
         Ok(free) => free,
         Err(fault) => return Ok(Err(fault)),
     };
-    let timeout = timeout.min(Duration::from_secs_f64(free.seconds * THRASHING + 2.0));
-    let fits = |limit: u64| {
-        Ok::<_, String>(run(Some(limit), timeout)?.is_ok_and(|limited| limited.output.digest == free.output.digest))
+    let peak = free.statistics.as_ref().map_or(0, |statistics| statistics.peak_heap_bytes);
+    let (short_timeout, mut agreement) =
+        (timeout.min(Duration::from_secs_f64(free.seconds * THRASHING + 2.0)), Agreement::default());
+    agreement.note(0, free.output)?;
+    let mut fits = |limit: u64| {
+        let Ok(limited) = run(Some(limit), short_timeout)? else { return Ok::<_, String>(false) };
+        while agreement.difference(0, &limited.output)?.is_some() {
+            let again = if agreement.runs(0) < FREE_RUNS { run(None, timeout)?.ok() } else { None };
+            let Some(again) = again else { return Ok(false) };
+            agreement.note(0, again.output)?;
+        }
+        Ok(true)
     };
 
-    let (mut too_small, mut enough) = (
-        MIN_HEAP_BYTES as u64 - 1,
-        clamp(free.statistics.as_ref().map_or(0, |statistics| statistics.peak_heap_bytes) as f64 * 1.1),
-    );
+    let (mut too_small, mut enough) = (MIN_HEAP_BYTES as u64 - 1, clamp(peak as f64 * 1.1));
     for attempt in 0.. {
         if fits(enough)? {
             break;
@@ -82,7 +92,7 @@ pub fn search(
 
 pub fn run(collectors: &[Engine], options: &Options) -> Result<ExitCode, String> {
     options.gc.iter().try_for_each(|name| Engine::configure(collectors, name, &[]).map(drop))?;
-    let program = Invocation::parse(&options.file, &options.arguments)?;
+    let program = options.invocation.invocation(&options.file)?;
     let conditions = Conditions::new(&options.conditions)?;
     stop::listen()?;
     let (mut found, bar) = (Vec::new(), progress_bar(options.gc.len() as u64, "collectors"));

@@ -21,6 +21,25 @@ pub trait Document: Serialize {
     }
 }
 
+/// A table, with what its reader must also know.
+pub struct Section {
+    /// Empty if what comes before says enough.
+    pub title: String,
+    /// The first is the heading.
+    pub rows: Vec<Vec<String>>,
+    pub remarks: Vec<String>,
+}
+
+impl Section {
+    /// It ends with an empty line.
+    pub fn text(&self) -> String {
+        let title = (!self.title.is_empty()).then(|| format!("{}\n", self.title));
+        let table = if self.rows.len() > 1 { crate::format_table(&self.rows) } else { "none\n".into() };
+        let remarks = self.remarks.iter().map(|remark| format!("{remark}\n"));
+        title.into_iter().chain([table]).chain(remarks).chain(["\n".into()]).collect()
+    }
+}
+
 /// The files to write.
 #[derive(Args)]
 pub struct Outputs {
@@ -40,6 +59,14 @@ pub struct Destinations {
     /// Write every run as a row of CSV
     #[arg(long, value_name = "OUT")]
     pub csv: Option<PathBuf>,
+}
+
+impl Destinations {
+    /// These, with the page and the spreadsheet of `others` where they have none.
+    pub fn or_views_of(self, others: Self) -> Self {
+        let outputs = Outputs { json: self.outputs.json, html: self.outputs.html.or(others.outputs.html) };
+        Self { outputs, csv: self.csv.or(others.csv) }
+    }
 }
 
 pub struct Publisher {

@@ -21,12 +21,14 @@ pub struct Options {
     files: Vec<PathBuf>,
     #[command(flatten)]
     destinations: Destinations,
+    #[command(flatten)]
+    lifetimes: lifetimes::ViewOptions,
 }
 
 enum Stored {
     Results(Results),
     Statistics(Box<Statistics>),
-    Lifetimes(Findings),
+    Lifetimes(Box<Findings>),
 }
 
 /// What tells a file's kind and version.
@@ -61,8 +63,15 @@ impl Stored {
     }
 }
 
+pub(crate) fn read_results(path: &Path) -> Result<Results, String> {
+    match Stored::read(path)? {
+        Stored::Results(results) => Ok(results),
+        _ => Err(format!("'{}' is not from `tenure compare`", path.display())),
+    }
+}
+
 pub fn run(options: &Options) -> Result<ExitCode, String> {
-    let Options { files, destinations: Destinations { outputs, csv } } = options;
+    let Options { files, destinations: Destinations { outputs, csv }, lifetimes: view } = options;
     // The JSON holds all that was read, so it alone may take the place of an input.
     let json = outputs.json.as_ref().and_then(|json| json.canonicalize().ok());
     let inputs = files.iter().map(PathBuf::as_path).filter(|file| file.canonicalize().ok() != json);
@@ -79,7 +88,10 @@ pub fn run(options: &Options) -> Result<ExitCode, String> {
                 ));
             }
             Stored::Statistics(statistics) => return publisher.publish(&*statistics).map(|()| ExitCode::SUCCESS),
-            Stored::Lifetimes(findings) => return publisher.publish(&findings).map(|()| ExitCode::SUCCESS),
+            Stored::Lifetimes(findings) => {
+                let view = view.view(&findings);
+                return publisher.publish(&view).map(|()| view.status());
+            }
         }
     }
     publisher.publish(&all).map(|()| all.status())

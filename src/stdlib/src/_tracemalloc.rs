@@ -50,7 +50,8 @@ impl Traces {
                 *self.numbers.entry(file.clone()).or_insert(self.files.len() - 1)
             })
         };
-        let frames = vm.allocation_places().take(limit).map(|(source, line)| (number(&source.filename), line));
+        let frames =
+            vm.allocation_places().take(limit).map(|(code, index)| (number(&code.source.filename), code.line(index)));
         let traceback = Traceback { frames: frames.collect(), depth: vm.depth() };
         self.tracebacks.get(&traceback).cloned().unwrap_or_else(|| {
             let traceback = Rc::new(traceback);

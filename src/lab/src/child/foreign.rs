@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use crate::stats::{PauseFigures, PauseLog};
+use crate::stats::{Latency, PauseFigures, PauseLog, RequestLog};
 
 /// The environment variable that says where to report.
 pub(super) const REPORT_VARIABLE: &str = "TENURE_REPORT";
@@ -43,12 +43,24 @@ pub struct Report {
     pub peak_rss_bytes: u64,
     /// The generation, start and length of each collection, in nanoseconds; `None` if not all were seen.
     pauses: Option<Vec<(usize, u64, u64)>>,
+    /// The start and end of each, in the order of ending.
+    requests: Vec<(u64, u64)>,
 }
 
 impl Report {
     /// The wall and processor time.
     pub fn seconds(&self) -> (f64, f64) {
         (Duration::from_nanos(self.wall_ns).as_secs_f64(), Duration::from_nanos(self.cpu_ns).as_secs_f64())
+    }
+
+    pub fn latency(mut self) -> Option<Latency> {
+        let (mut log, seconds) = (RequestLog::default(), |ns| Duration::from_nanos(ns).as_secs_f64());
+        self.requests.sort_unstable();
+        for (start, end) in self.requests {
+            let number = log.begin(seconds(start));
+            log.end(number, seconds(end));
+        }
+        log.summarize()
     }
 
     pub fn pauses(&self) -> Option<PauseFigures> {

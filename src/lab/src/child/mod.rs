@@ -16,6 +16,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
+use super::invocation::Invocation;
 use super::stats::{Statistics, usage};
 use super::{join_command, stop};
 pub use foreign::Shim;
@@ -63,6 +64,11 @@ impl Printed {
         Ok(Self { digest: hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect(), file })
     }
 
+    /// Reads it from the start. There can be only one reader at a time.
+    pub fn reader(&self) -> io::Result<BufReader<&File>> {
+        (&self.file).rewind().map(|()| BufReader::new(&self.file))
+    }
+
     pub fn text(&self) -> Result<String, String> {
         read_end(&self.file, u64::MAX).map_err(|error| format!("its output cannot be read: {error}"))
     }
@@ -74,6 +80,7 @@ pub struct Child {
     words: Vec<String>,
     is_tenure: bool,
     timeout: Option<Duration>,
+    is_interruptible: bool,
     hash_seed: Option<u32>,
     input: Option<PathBuf>,
     /// The `PYTHONPATH` that leads another interpreter to the [`Shim`].
@@ -85,38 +92,6 @@ pub fn split_command(text: &str) -> Result<Vec<String>, String> {
     shlex::split(text)
         .filter(|words| !words.is_empty())
         .ok_or_else(|| format!("'{text}' is not a command: it is empty, or a quote is open"))
-}
-
-/// A program and its arguments.
-pub struct Invocation {
-    pub file: PathBuf,
-    pub arguments: Vec<String>,
-}
-
-impl Invocation {
-    /// `text` is a file or, if there is none of that name, a file and its first arguments.
-    pub fn parse(text: &str, more: &[String]) -> Result<Self, String> {
-        let mut words = split_command(text)
-            .ok()
-            .filter(|words| !Path::new(text).exists() && Path::new(&words[0]).exists())
-            .unwrap_or(vec![text.into()]);
-        let file = PathBuf::from(words.remove(0));
-        crate::console::read(&file)?;
-        Ok(Self { file, arguments: [&words, more].concat() })
-    }
-}
-
-impl Display for Invocation {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.file.display())?;
-        // This names the program in results, where `a.py "1 2"` must not pass for `a.py 1 2`.
-        self.arguments.iter().try_for_each(|argument| {
-            match argument.is_empty() || argument.contains(char::is_whitespace) {
-                true => write!(f, " {}", join_command(std::slice::from_ref(argument))),
-                false => write!(f, " {argument}"),
-            }
-        })
-    }
 }
 
 impl Child {
@@ -132,11 +107,14 @@ impl Child {
         Self { words: command.to_vec(), ..Self::default() }
     }
 
-    pub fn program(mut self, file: &Path, arguments: &[String]) -> Self {
-        // With a directory in front, no file's name can pass for an option or a command.
-        self.words.push(Path::new(".").join(file).to_string_lossy().into_owned());
-        self.words.extend_from_slice(arguments);
+    pub fn program(mut self, program: &Invocation) -> Self {
+        self.words.extend(program.words());
         self
+    }
+
+    /// When we are asked to stop, it gets Ctrl-C and time to end, and is not just killed.
+    pub fn interruptible(self) -> Self {
+        Self { is_interruptible: true, ..self }
     }
 
     pub fn timeout(self, timeout: Option<Duration>) -> Self {
@@ -159,7 +137,7 @@ impl Child {
     /// Has this other interpreter compile `shim`, so that no timed run must, even if it writes no bytecode itself.
     pub fn compile(mut self, shim: &Shim) -> Result<(), String> {
         self.words.extend(["-m", "py_compile"].map(String::from));
-        self.program(&shim.file, &[]).run().map(drop)
+        self.program(&Invocation::of_file(&shim.file, &[])).run().map(drop)
     }
 
     /// The outer error is ours, or a request to stop. The inner one says what went wrong with the program.
@@ -203,7 +181,8 @@ impl Child {
         let (folder, output, errors) = (tempfile::tempdir()?, tempfile::tempfile()?, tempfile::tempfile()?);
         let figures = folder.path().join("figures.json");
         let mut command = self.command(&figures)?;
-        let ended = process::run(command.stdout(output.try_clone()?).stderr(errors.try_clone()?), self.timeout)?;
+        command.stdout(output.try_clone()?).stderr(errors.try_clone()?);
+        let ended = process::run(&mut command, self.timeout, self.is_interruptible)?;
         ended.status.signal().into_iter().for_each(stop::expect_after);
 
         let complaints = read_end(&errors, MAX_COMPLAINT_BYTES)?;

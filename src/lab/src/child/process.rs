@@ -15,6 +15,10 @@ use crate::stop;
 
 /// How often the watchdog looks for a reason to kill.
 const PATROL: Duration = Duration::from_millis(100);
+/// A terminal sends Ctrl-C to the child too. One that is still there after so long is sent it by us,
+const FORWARDING_DELAY: Duration = Duration::from_millis(500);
+/// and is killed after so long.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Ended {
     pub status: ExitStatus,
@@ -28,16 +32,21 @@ pub struct Ended {
     pub max_rss_bytes: u64,
 }
 
-/// Runs `command` to its end, or until `timeout` or a request to stop.
-pub fn run(command: &mut Command, timeout: Option<Duration>) -> io::Result<Ended> {
+/// Runs `command` to its end, or until `timeout` or a request to stop. That kills it at once, unless it `is_interruptible`.
+pub fn run(command: &mut Command, timeout: Option<Duration>, is_interruptible: bool) -> io::Result<Ended> {
     let start = Instant::now();
     let child = Pid::from_child(&command.spawn()?);
     let (alive, ended) = mpsc::channel::<()>();
     let watchdog = std::thread::spawn(move || {
+        let (mut stopped, mut is_forwarded) = (None, false);
         while ended.recv_timeout(PATROL) == Err(RecvTimeoutError::Timeout) {
             let is_late = timeout.is_some_and(|timeout| start.elapsed() >= timeout);
-            if is_late || stop::requested().is_some() {
+            let waited = stop::requested().map(|_| stopped.get_or_insert_with(Instant::now).elapsed());
+            if is_late || waited.is_some_and(|waited| !is_interruptible || waited > PATIENCE) {
                 return kill_process(child, Signal::KILL).is_ok() && is_late;
+            }
+            if waited > Some(FORWARDING_DELAY) && !std::mem::replace(&mut is_forwarded, true) {
+                _ = kill_process(child, Signal::INT);
             }
         }
         false

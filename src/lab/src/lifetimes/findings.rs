@@ -1,232 +1,204 @@
-//! What `tenure lifetimes` has found: its file, its tables and its page.
+//! What `tenure lifetimes` has found, as its file holds it. Time is counted in bytes allocated.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::profiler::Site;
-use crate::page::{Axis, Page, Series};
-use crate::publish::Document;
-use crate::{MIB, format_bytes, format_table};
+use crate::is_default;
 
 /// The version of the file. Fields may be added without changing it.
 pub const FORMAT: u32 = 1;
-/// The rows that a table shows; the JSON has all.
-const ROWS: usize = 10;
-const CURVES: usize = 6;
+/// One of the keys of [`Site::prompt`].
+pub const UNCLOSED_FILE: &str = "unclosed file";
 
-/// The garbage that waits for one collector.
+#[derive(Serialize, Deserialize)]
+pub struct Findings {
+    format: u32,
+    pub(super) program: String,
+    /// The `PYTHONHASHSEED` of every run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hash_seed: Option<u32>,
+    /// The run that followed the objects was stopped before its end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) is_interrupted: bool,
+    #[serde(flatten)]
+    pub(super) objects: Objects,
+    pub(super) waiting: Vec<Waiting>,
+}
+
+impl Findings {
+    pub(super) fn new(program: String, hash_seed: u32) -> Self {
+        let (is_interrupted, objects, waiting) = Default::default();
+        Self { format: FORMAT, program, hash_seed: Some(hash_seed), is_interrupted, objects, waiting }
+    }
+}
+
+/// What one run leaves for the command.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Profile {
+    pub objects: Objects,
+    pub collections: Collections,
+}
+
+/// What a run under counting learns by following every object.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Objects {
+    /// The largest first, here and below.
+    pub sites: Vec<Site>,
+    /// Files from before there were surveys have none, nor any of what follows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak: Option<Peak>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leaks: Vec<Leak>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cycles: Vec<Cycle>,
+    /// A tree of calls, in the order of a walk from its top.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stacks: Vec<Call>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
+}
+
+/// Where objects of one type come from.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Origin {
+    #[serde(flatten)]
+    pub place: Place,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Whether that line is a library's, and if so the nearest of the user's own among its callers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_library: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Place>,
+    /// They were made while a library was being imported, by that line if it is the user's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_import: bool,
+}
+
+/// The objects of one origin.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Site {
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub objects: u64,
+    pub bytes: u64,
+    /// Entry `n` has the bytes of those that died within 2^n bytes of allocation, and no earlier entry.
+    pub died_within: Vec<u64>,
+    /// Those that died in a collection: in a cycle, or held by one.
+    pub cyclic_objects: u64,
+    pub cyclic_bytes: u64,
+    pub sample_cycle: Option<String>,
+    /// Those that were reachable when the program ended, and what held most of them.
+    pub surviving_objects: u64,
+    pub surviving_bytes: u64,
+    pub held_by: Option<String>,
+    /// How often each sort of clean-up ran because a count ran out.
+    pub prompt: BTreeMap<String, u64>,
+}
+
+/// A variable, attribute or container, with the objects that it is the nearest way to.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Holding {
+    pub path: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub bytes: u64,
+    /// The part of that which no other holder leads to.
+    pub retained_bytes: u64,
+    /// Where most of the bytes come from.
+    pub origin: Option<Origin>,
+}
+
+/// The moment at which most had been allocated and not freed.
+#[derive(Serialize, Deserialize)]
+pub struct Peak {
+    pub bytes: u64,
+    pub holdings: Vec<Holding>,
+}
+
+/// A holder that was still growing at the end of the run.
+#[derive(Serialize, Deserialize)]
+pub struct Leak {
+    /// At the last survey that found it or, if it was at its largest then, at the peak.
+    pub holding: Holding,
+    /// Bytes allocated outside imports, each with what it then held.
+    pub series: Vec<(u64, u64)>,
+    /// The part that it kept of all that was allocated in the second half of its time.
+    pub kept_share: f64,
+}
+
+/// The dead cycles whose oldest instances have one origin.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Cycle {
+    pub origin: Origin,
+    /// The way round one of them.
+    pub sample: Option<String>,
+    pub count: u64,
+    /// With what they held.
+    pub objects: u64,
+    pub bytes: u64,
+}
+
+/// A line that is reached by way of the nearest call before it with less `depth`.
+#[derive(Serialize, Deserialize)]
+pub struct Call {
+    pub depth: usize,
+    pub function: String,
+    pub place: Place,
+    pub is_library: bool,
+    /// What it and its callees allocated, from samples.
+    pub bytes: u64,
+}
+
+/// What a run under any collector learns from its collections. Each figure is paired with the bytes allocated by then.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Collections {
+    /// The garbage that each found.
+    pub garbage: Vec<(u64, u64)>,
+    /// The reachable bytes, after some of them.
+    pub live: Vec<(u64, u64)>,
+}
+
+/// How the program fares under one collector.
 #[derive(Serialize, Deserialize)]
 pub struct Waiting {
-    collector: String,
-    /// Bytes allocated, each with the garbage that a collection then found.
-    series: Vec<(u64, u64)>,
-    peak_bytes: u64,
-    is_growing: bool,
+    pub collector: String,
+    /// See [`Collections::garbage`].
+    pub series: Vec<(u64, u64)>,
+    pub peak_bytes: u64,
+    /// Whether the garbage that waits for a collection does.
+    pub is_growing: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub live: Vec<(u64, u64)>,
+    /// How the run failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
 }
 
 impl Waiting {
     /// Garbage grows if the second half of the run sees a peak half again as high as the first half's,
     /// and one that a nursery or a threshold would not explain.
-    pub(super) fn new(collector: &str, series: Vec<(u64, u64)>) -> Self {
-        let end = series.last().map_or(0, |&(allocated, _)| allocated);
-        let peak = |late: bool| {
-            series
-                .iter()
-                .filter(|(allocated, _)| (*allocated > end / 2) == late)
-                .map(|&(_, garbage)| garbage)
-                .max()
-                .unwrap_or(0)
-        };
-        let (early, late) = (peak(false), peak(true));
-        Self {
-            collector: collector.into(),
-            peak_bytes: early.max(late),
-            is_growing: late > early + early / 2 && late > 16 << 20,
-            series,
-        }
+    pub(super) fn new(collector: &str, Collections { garbage, live }: Collections, fault: Option<String>) -> Self {
+        let (early, late) = peaks_of_halves(&garbage);
+        let is_growing = late > early + early / 2 && late > 16 << 20;
+        Self { collector: collector.into(), peak_bytes: early.max(late), is_growing, series: garbage, live, fault }
+    }
+
+    /// Whether more was reachable in the second half of the run than ever in the first.
+    pub(super) fn has_live_growth(&self) -> bool {
+        let (early, late) = peaks_of_halves(&self.live);
+        late > early
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Findings {
-    pub(super) format: u32,
-    pub(super) program: String,
-    /// The `PYTHONHASHSEED` of every run.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) hash_seed: Option<u32>,
-    pub(super) sites: Vec<Site>,
-    pub(super) waiting: Vec<Waiting>,
-}
-
-impl Site {
-    fn place(&self) -> String {
-        let here = std::env::current_dir().unwrap_or_default();
-        let file = std::path::Path::new(&self.file);
-        format!("{}:{}", file.strip_prefix(here).unwrap_or(file).display(), self.line)
-    }
-
-    /// The share of the bytes that is still alive at each age.
-    fn survival(&self) -> impl Iterator<Item = (u64, f64)> {
-        self.died_within.iter().zip(0..u64::BITS).scan(self.bytes, |left, (died, bucket)| {
-            *left = left.saturating_sub(*died);
-            Some((1 << bucket, *left as f64 / self.bytes as f64))
-        })
-    }
-
-    fn half_life(&self) -> String {
-        self.survival()
-            .find(|&(_, share)| share <= 0.5)
-            .map_or("outlives the run".into(), |(age, _)| format!("< {}", format_bytes(age)))
-    }
-
-    fn absorb(&mut self, other: &Self) {
-        (self.objects, self.bytes) = (self.objects + other.objects, self.bytes + other.bytes);
-        self.died_within.resize(self.died_within.len().max(other.died_within.len()), 0);
-        self.died_within.iter_mut().zip(&other.died_within).for_each(|(sum, died)| *sum += died);
-    }
-}
-
-type Section = (&'static str, Vec<Vec<String>>);
-
-impl Findings {
-    fn summary(&self) -> String {
-        let sum = |figure: fn(&Site) -> u64| self.sites.iter().map(figure).sum::<u64>();
-        let (bytes, cyclic) = (sum(|site| site.bytes), sum(|site| site.cyclic_bytes));
-        let (objects, surviving, percent) =
-            (sum(|site| site.objects), format_bytes(sum(|site| site.surviving_bytes)), cyclic * 100 / bytes.max(1));
-        format!(
-            "{} allocates {} in {objects} objects; {percent}% of that ends as cyclic garbage, and {surviving} survives.",
-            self.program,
-            format_bytes(bytes)
-        )
-    }
-
-    fn types(&self) -> Vec<Site> {
-        let mut types = BTreeMap::<&str, Site>::new();
-        self.sites.iter().for_each(|site| {
-            types
-                .entry(&site.type_name)
-                .or_insert_with(|| Site { type_name: site.type_name.clone(), ..Site::default() })
-                .absorb(site)
-        });
-        let mut types: Vec<_> = types.into_values().collect();
-        types.sort_by_key(|site| std::cmp::Reverse(site.bytes));
-        types
-    }
-
-    /// The sites that weigh most, as rows of the place, the type, and what `cells` gives.
-    fn ranking<const N: usize>(
-        &self,
-        heading: [&str; N],
-        weight: fn(&Site) -> u64,
-        cells: fn(&Site) -> [String; N],
-    ) -> Vec<Vec<String>> {
-        let mut sites: Vec<_> = self.sites.iter().filter(|site| weight(site) > 0).collect();
-        sites.sort_by_key(|site| std::cmp::Reverse(weight(site)));
-        let rows = sites
-            .into_iter()
-            .take(ROWS)
-            .map(|site| [site.place(), site.type_name.clone()].into_iter().chain(cells(site)).collect());
-        std::iter::once(["line", "type"].into_iter().chain(heading).map(String::from).collect()).chain(rows).collect()
-    }
-
-    fn sections(&self) -> [Section; 6] {
-        let table = |heading: &[&str], rows: Vec<Vec<String>>| {
-            std::iter::once(heading.iter().map(|&title| title.into()).collect()).chain(rows).collect()
-        };
-        let amounts = |site: &Site| [site.objects.to_string(), format_bytes(site.bytes), site.half_life()];
-        let types = self
-            .types()
-            .iter()
-            .take(ROWS)
-            .map(|site| [&[site.type_name.clone()][..], &amounts(site)].concat())
-            .collect();
-        let waiting = self.waiting.iter().map(|each| {
-            vec![
-                each.collector.clone(),
-                format_bytes(each.peak_bytes),
-                if each.is_growing { "growing" } else { "bounded" }.into(),
-            ]
-        });
-        let cyclic = |site: &Site| {
-            [
-                site.cyclic_objects.to_string(),
-                format_bytes(site.cyclic_bytes),
-                site.sample_cycle.clone().unwrap_or("held by a cycle".into()),
-            ]
-        };
-        let surviving = |site: &Site| {
-            [
-                site.surviving_objects.to_string(),
-                format_bytes(site.surviving_bytes),
-                site.held_by.clone().unwrap_or("the interpreter".into()),
-            ]
-        };
-        let prompt = |site: &Site| {
-            [site.prompt.iter().map(|(what, count)| format!("{count} x {what}")).collect::<Vec<_>>().join(", ")]
-        };
-        [
-            ("Allocation by type", table(&["type", "objects", "bytes", "half-life"], types)),
-            ("Allocation by line", self.ranking(["objects", "bytes", "half-life"], |site| site.bytes, amounts)),
-            ("Cyclic garbage", self.ranking(["objects", "bytes", "sample cycle"], |site| site.cyclic_bytes, cyclic)),
-            ("Garbage waiting for a collection", table(&["collector", "peak", "verdict"], waiting.collect())),
-            (
-                "Largest survivors",
-                self.ranking(["objects", "bytes", "held by"], |site| site.surviving_bytes, surviving),
-            ),
-            (
-                "Clean-up that is prompt under counting, and late under tracing",
-                self.ranking(["what"], |site| site.prompt.values().sum(), prompt),
-            ),
-        ]
-    }
-}
-
-impl Document for Findings {
-    fn text(&self) -> String {
-        let sections = self.sections().map(|(title, rows)| {
-            format!("\n{title}\n{}", if rows.len() > 1 { format_table(&rows) } else { "none\n".into() })
-        });
-        format!("{}\n{}", self.summary(), sections.concat())
-    }
-
-    fn page(&self) -> Page {
-        let mut page = Page::new("Lifetimes", &self.summary());
-        let curve = |name: String, site: &Site| -> Series {
-            (name, site.survival().map(|(age, share)| (age as f64 / 1024.0, share * 100.0)).skip(4).collect())
-        };
-        let by_type: Vec<_> =
-            self.types().iter().take(CURVES).map(|site| curve(site.type_name.clone(), site)).collect();
-        let by_line: Vec<_> = self
-            .sites
-            .iter()
-            .take(CURVES)
-            .map(|site| curve(format!("{} {}", site.place(), site.type_name), site))
-            .collect();
-        for (title, curves) in [("Survival by type", by_type), ("Survival by line", by_line)] {
-            page.chart(
-                title,
-                Axis::logarithmic("age (KiB allocated since birth)"),
-                Axis::linear("still alive (% of bytes)"),
-                &curves,
-            );
-        }
-        let in_mib = |series: &[(u64, u64)]| {
-            series.iter().map(|&(allocated, garbage)| (allocated as f64 / MIB, garbage as f64 / MIB)).collect()
-        };
-        let waiting: Vec<Series> =
-            self.waiting.iter().map(|each| (each.collector.clone(), in_mib(&each.series))).collect();
-        page.chart(
-            "Garbage waiting",
-            Axis::linear("allocated (MiB)"),
-            Axis::linear("found by a collection (MiB)"),
-            &waiting,
-        );
-        for (title, rows) in &self.sections() {
-            page.heading(title);
-            if rows.len() > 1 { page.table(rows, true) } else { page.paragraph("None.") }
-        }
-        page
-    }
+fn peaks_of_halves(series: &[(u64, u64)]) -> (u64, u64) {
+    let half = series.last().map_or(0, |&(allocated, _)| allocated / 2);
+    let peak = |points: &[(u64, u64)]| points.iter().map(|&(_, bytes)| bytes).max().unwrap_or(0);
+    let (early, late) = series.split_at(series.partition_point(|&(allocated, _)| allocated <= half));
+    (peak(early), peak(late))
 }

@@ -1,50 +1,153 @@
-//! Feeds the interpreter's events to a [`Profiler`].
+//! The half of `tenure lifetimes` that runs inside the program: it hears the interpreter's events, and leaves a profile.
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
-use tenure_gc::{Depth, Notice};
+use tenure_gc::{Depth, Notice, Outcome};
 use tenure_runtime::prelude::*;
 use tenure_runtime::vm::{Event, Generator, GeneratorState, Observer};
 
-use super::profiler::{Profile, Profiler};
+use super::findings::{Collections, Profile, UNCLOSED_FILE};
+use super::profiler::Profiler;
+use crate::output::Output;
 
-/// A profile of lifetimes that is being taken.
-pub struct Profiling(RefCell<Option<Profiler>>);
+/// The series of garbage is thinned to stay under this length.
+const MAX_POINTS: usize = 512;
+/// The reachable bytes are counted after a collection if half as much again has been allocated.
+const CENSUS_PARTS: u64 = 2;
+/// In case the run is killed, the profile is also written as it goes: this often at most, and for one part in so many
+/// of the time.
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
+const CHECKPOINT_PARTS: u32 = 30;
+
+pub struct Profiling {
+    output: Output,
+    /// A forked child leaves the file to this, its parent.
+    process: u32,
+    /// Until the program has ended.
+    state: RefCell<Option<State>>,
+}
+
+struct State {
+    /// Under a collector that counts.
+    profiler: Option<Profiler>,
+    collections: Collections,
+    next_checkpoint: Instant,
+    /// The collection in progress is ours, after the program's end.
+    is_ending: bool,
+}
 
 impl Profiling {
-    pub fn start(vm: &mut Vm<'_>) -> Rc<Self> {
-        let profiling = Rc::new(Self(RefCell::new(Some(Profiler::default()))));
+    pub fn new(output: Output) -> Self {
+        Self { output, process: std::process::id(), state: None.into() }
+    }
+
+    pub fn start(self: &Rc<Self>, vm: &mut Vm<'_>) {
+        let (profiler, next_checkpoint) = (vm.counts().then(Profiler::default), Instant::now() + CHECKPOINT_INTERVAL);
+        let mut state = State { profiler, collections: Collections::default(), next_checkpoint, is_ending: false };
+        state.take_census(vm);
+        self.state.replace(Some(state));
         vm.follow_objects(vm.counts());
-        vm.add_observer(profiling.clone());
-        profiling
+        vm.add_observer(self.clone());
     }
 
-    pub fn finish(&self, vm: &mut Vm<'_>) -> Profile {
+    pub fn finish(&self, vm: &mut Vm<'_>) -> Result<(), String> {
+        self.update(|state| state.is_ending = true);
         vm.collect_garbage(Depth::Full);
-        self.0.take().map(|profiler| profiler.finish(vm)).unwrap_or_default()
+        let Some(mut state) = self.state.take() else { return Ok(()) };
+        if let Some(profiler) = &mut state.profiler {
+            profiler.catch_up(vm, false);
+            profiler.survey(vm);
+            vm.follow_objects(false);
+        }
+        state.take_census(vm);
+        self.output.write_json(&state.profile())
     }
 
-    fn update(&self, work: impl FnOnce(&mut Profiler)) {
-        if let Some(profiler) = &mut *self.0.borrow_mut() {
-            work(profiler);
+    fn update(&self, work: impl FnOnce(&mut State)) {
+        _ = self.state.borrow_mut().as_mut().map(work);
+    }
+
+    fn profile(&self, work: impl FnOnce(&mut Profiler)) {
+        self.update(|state| _ = state.profiler.as_mut().map(work));
+    }
+
+    /// A failure will show when the profile is finished.
+    fn checkpoint(&self, state: &mut State) {
+        let start = Instant::now();
+        if start >= state.next_checkpoint && std::process::id() == self.process {
+            _ = self.output.write_json(&state.profile());
+            state.next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL.max(start.elapsed() * CHECKPOINT_PARTS);
         }
+    }
+}
+
+impl State {
+    fn profile(&self) -> Profile {
+        let objects = self.profiler.as_ref().map(Profiler::summarize).unwrap_or_default();
+        Profile { objects, collections: self.collections.clone() }
+    }
+
+    fn take_census(&mut self, vm: &Vm<'_>) {
+        let live =
+            vm.reachable_objects().map(|objects| objects.iter().flatten().map(|object| object.size() as u64).sum());
+        self.collections.live.extend(live.map(|live| (vm.totals().allocated_bytes, live)));
+    }
+
+    fn take_census_if_due(&mut self, vm: &Vm<'_>) {
+        let last = self.collections.live.last().map_or(0, |&(allocated, _)| allocated);
+        if vm.totals().allocated_bytes > last + last / CENSUS_PARTS && !vm.is_importing() {
+            self.take_census(vm);
+        }
+    }
+
+    fn end_collection(&mut self, vm: &Vm<'_>, outcome: Option<Outcome>) {
+        let died = self.profiler.as_mut().map(|profiler| profiler.catch_up(vm, true));
+        // What ours finds is all that the program dropped as it ended, and has not waited.
+        let Some(outcome) = outcome.filter(|_| !self.is_ending) else { return };
+        let (allocated, garbage) = (vm.totals().allocated_bytes, &mut self.collections.garbage);
+        garbage.push((allocated, died.unwrap_or(outcome.freed_bytes as u64)));
+        if garbage.len() >= MAX_POINTS {
+            // Of the points close together, the highest stays.
+            let spacing = allocated / (MAX_POINTS as u64 / 4) + 1;
+            *garbage = garbage
+                .chunk_by(|a, b| a.0 / spacing == b.0 / spacing)
+                .filter_map(|close| close.iter().copied().max_by_key(|point| point.1))
+                .collect();
+        }
+        self.take_census_if_due(vm);
     }
 }
 
 impl Observer for Profiling {
     fn on_event<'h>(&self, vm: &mut Vm<'h>, event: Event<'_, 'h>) {
         match event {
-            Event::Progress { in_collection } => self.update(|profiler| _ = profiler.catch_up(vm, in_collection)),
-            Event::GarbageFound => self.update(|profiler| profiler.sample_cycles(vm)),
-            Event::CollectionEnded(outcome) => self.update(|profiler| profiler.end_collection(vm, outcome)),
-            Event::PromptNotice(notice) if self.0.borrow().is_some() => {
+            Event::Progress { in_collection } => self.update(|state| {
+                let Some(profiler) = &mut state.profiler else { return };
+                profiler.catch_up(vm, in_collection);
+                if !in_collection && profiler.wants_survey() {
+                    profiler.survey(vm);
+                    state.take_census_if_due(vm);
+                    self.checkpoint(state);
+                }
+            }),
+            Event::GarbageFound => self.profile(|profiler| profiler.note_garbage(vm)),
+            Event::CollectionEnded(outcome) => self.update(|state| {
+                state.end_collection(vm, outcome);
+                self.checkpoint(state);
+            }),
+            Event::PromptNotice(notice) if self.state.borrow().is_some() => {
                 let (Notice::Callback(object) | Notice::Finalize(object)) = notice;
                 if let Some(what) = clean_up(vm, notice) {
-                    self.update(|profiler| profiler.note_prompt(vm, object, what));
+                    self.profile(|profiler| profiler.note_prompt(vm, object, what));
                 }
             }
-            Event::PromptNotice(_) | Event::ModuleCached => {}
+            Event::Reporting(is_reporting) => self.profile(|profiler| {
+                profiler.catch_up(vm, false);
+                profiler.ignores_births = is_reporting;
+            }),
+            Event::PromptNotice(_) | Event::Exiting | Event::ModuleCached => {}
         }
     }
 }
@@ -59,7 +162,9 @@ fn clean_up<'h>(vm: &mut Vm<'h>, notice: &Notice<'h>) -> Option<&'static str> {
         }
         Notice::Finalize(file) => {
             let closed = vm.get_optional_attr(file, vm.name("closed")).ok().flatten();
-            (closed.and_then(|closed| closed.as_bool()) == Some(false)).then_some("unclosed file")
+            let is_native = vm.immortal(file.peek(vm).class_word()).is_some();
+            let what = if is_native { UNCLOSED_FILE } else { "unclosed stream" };
+            (closed.and_then(|closed| closed.as_bool()) == Some(false)).then_some(what)
         }
     }
 }

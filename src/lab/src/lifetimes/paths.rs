@@ -1,96 +1,36 @@
-//! Chains of references, in the program's own words.
+//! References, in the program's own words.
 
-use std::collections::VecDeque;
-
-use rustc_hash::FxHashMap;
-use tenure_gc::Value;
-
+use tenure_compile::Code;
 use tenure_runtime::object::{CellObject, Exception, Function, Member, Method, Module, sequence_items};
 use tenure_runtime::prelude::*;
-use tenure_runtime::vm::{FrameObject, Traceback};
+use tenure_runtime::vm::{CodeObject, FrameObject, Generator, Traceback};
 
-/// A longer chain is shown by its two ends.
-const MAX_LINKS: usize = 8;
+use crate::elide;
 
-/// A breadth-first search over the objects that programs can see.
-pub struct Search<'a, 'h> {
-    vm: &'a Vm<'h>,
-    /// What each object was first reached from.
-    parents: FxHashMap<Value, Ref<'a, 'h>>,
-    waiting: VecDeque<Ref<'a, 'h>>,
+/// The most characters of a key that are shown.
+const MAX_KEY: usize = 32;
+
+/// Whether `object` is only the storage of another, such as a list's array.
+pub fn is_part(object: Ref<'_, '_>) -> bool {
+    object.class_word().filled().is_none()
 }
 
-impl<'a, 'h> Search<'a, 'h> {
-    pub fn from(vm: &'a Vm<'h>, start: Ref<'a, 'h>) -> Self {
-        Self { vm, parents: FxHashMap::default(), waiting: VecDeque::from([start]) }
-    }
-
-    /// Goes on, through the objects that `admits` lets in, until `is_goal` accepts one.
-    pub fn find(
-        &mut self,
-        admits: impl Fn(Ref<'a, 'h>) -> bool,
-        mut is_goal: impl FnMut(Ref<'a, 'h>) -> bool,
-        budget: usize,
-    ) -> Option<Ref<'a, 'h>> {
-        while self.parents.len() < budget
-            && let Some(holder) = self.waiting.pop_front()
-        {
-            let mut goal = None;
-            for child in
-                self.vm.referents(holder).into_iter().filter(|&child| child.value().is_object() && admits(child))
-            {
-                if let std::collections::hash_map::Entry::Vacant(entry) = self.parents.entry(child.value()) {
-                    entry.insert(holder);
-                    self.waiting.push_back(child);
-                    goal = Some(child).filter(|&child| is_goal(child)).or(goal);
-                }
-            }
-            if goal.is_some() {
-                return goal;
-            }
-        }
-        None
-    }
-
-    /// The links from `start` to `goal`, which may be `start` again.
-    pub fn describe(&self, start: Ref<'a, 'h>, goal: Ref<'a, 'h>) -> String {
-        let mut chain = vec![goal];
-        while let Some(&parent) = chain.last().and_then(|last| self.parents.get(&last.value())) {
-            chain.push(parent);
-            if parent.same(start) {
-                break;
-            }
-        }
-        chain.retain(|object| object.class_word().filled().is_some());
-        chain.reverse();
-        let mut links = Vec::new();
-        let mut rest = &chain[..];
-        while let [holder, child, later @ ..] = rest {
-            // An instance's `__dict__` is only where its attributes are.
-            let is_own_dict =
-                self.vm.dict_field(*holder).is_some_and(|field| field.get().same(child)) && !later.is_empty();
-            let attribute = is_own_dict.then(|| key_of(child.view()?, later[0])?.view::<Str>()).flatten();
-            links.push(
-                attribute.map_or_else(
-                    || link(self.vm, *holder, *child),
-                    |name| format!("{}.{name}", title(self.vm, *holder)),
-                ),
-            );
-            rest = &rest[1 + usize::from(attribute.is_some())..];
-        }
-        if links.len() > MAX_LINKS {
-            let omitted = links.len() - MAX_LINKS;
-            links.splice(MAX_LINKS / 2..MAX_LINKS / 2 + omitted, [format!("({omitted} more)")]);
-        }
-        links.join(" -> ")
-    }
+/// Whether `child` is the dict that holds the attributes of `holder`.
+pub fn is_namespace<'h>(vm: &Vm<'h>, holder: Ref<'_, 'h>, child: Ref<'_, 'h>) -> bool {
+    child.is::<Dict>()
+        && !is_part(holder)
+        && (holder.is::<Module>()
+            || holder.view::<Type>().is_some_and(|class| child.same(class.namespace()))
+            || vm.dict_field(holder).is_some_and(|field| field.get().same(child)))
 }
 
-fn key_of<'a, 'h>(dict: &'a Dict<'h>, value: Ref<'_, 'h>) -> Option<Ref<'a, 'h>> {
-    dict.iter().find(|entry| entry.value.same(value)).map(|entry| entry.key)
+/// The objects that `object` refers to.
+pub fn children<'a, 'h>(object: Ref<'a, 'h>) -> impl Iterator<Item = Ref<'a, 'h>> {
+    let fields = object.fields().unwrap_or(Fields::NONE).iter();
+    fields.chain([object.class_word()]).filter(|child| child.value().is_object())
 }
 
-fn title<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>) -> String {
+pub fn title<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>) -> String {
     let named = object
         .view::<Module>()
         .and_then(|module| module.name(vm))
@@ -99,8 +39,65 @@ fn title<'h>(vm: &Vm<'h>, object: Ref<'_, 'h>) -> String {
     named.or(object.view::<Function>().map(|function| function.qualname(vm))).unwrap_or_else(|| vm.type_name(object))
 }
 
-/// How `holder` refers to `child`, as in `Request.response` or `list[3]`.
-fn link<'h>(vm: &Vm<'h>, holder: Ref<'_, 'h>, child: Ref<'_, 'h>) -> String {
+/// The variable in `register` of a frame of `code`, as in `main(): server`; `None` for a temporary.
+pub fn variable(code: &Code, register: usize) -> Option<String> {
+    code.locals.get(register).map(|local| format!("{}(): {}", code.qualname, local.name))
+}
+
+/// The code of a frame that has ended, and its variables.
+pub fn variables_of<'a, 'h>(frame: &'a FrameObject<'h>) -> (&'a Code, Fields<'a, 'h>) {
+    (frame.code().expect::<CodeObject>().source(), frame.variables().get().fields().unwrap_or(Fields::NONE))
+}
+
+/// How an object leads to another.
+pub enum Step {
+    /// What follows its name, as in `.response` or `[3]`. It is empty if there is no way to write it.
+    Suffix(String),
+    /// A [`variable`] of the frame or closure that it is.
+    Variable(String),
+}
+
+impl Step {
+    /// The path that goes on from `path`.
+    pub fn after(&self, path: &str) -> String {
+        match self {
+            Self::Suffix(suffix) => format!("{path}{suffix}"),
+            Self::Variable(variable) => format!("{path} -> {variable}"),
+        }
+    }
+}
+
+/// How `holder` refers to `child`: directly or through its parts, or else through `namespace`.
+pub fn step<'h>(vm: &Vm<'h>, holder: Ref<'_, 'h>, namespace: Option<&Dict<'h>>, child: Ref<'_, 'h>) -> Step {
+    let leads = |value: Ref<'_, 'h>| {
+        value.same(child) || value.view::<CellObject>().is_some_and(|cell| cell.contents().get().same(child))
+    };
+    let position = |fields: Fields<'_, 'h>| fields.iter().position(leads);
+    let in_frame = holder.view::<FrameObject>().map(variables_of);
+    let in_generator = holder
+        .view::<Generator>()
+        .and_then(|generator| Some((&**generator.code().view::<CodeObject>()?.source(), generator.items())));
+    let local = in_frame.or(in_generator).and_then(|(code, registers)| variable(code, position(registers)?));
+    let captured = holder.view::<Function>().and_then(|function| {
+        let code = function.code_object().source();
+        Some(format!("{}(): {}", code.qualname, code.free.get(position(function.items())?)?.0))
+    });
+    if let Some(variable) = local.or(captured) {
+        return Step::Variable(variable);
+    }
+    let key_in = |dict: &Dict<'h>| dict.iter().find(|entry| entry.value.same(child)).map(|entry| vm.peek(entry.key));
+    let in_namespace = namespace.and_then(key_in).and_then(Ref::view::<Str>).map(Str::to_string);
+    let key = holder.view::<Dict>().and_then(key_in).map(|key| {
+        let text = key.view::<Str>().map(|key| format!("'{}'", elide(&key.to_string(), MAX_KEY)));
+        text.or(key.as_int().map(|key| key.to_string())).unwrap_or("...".into())
+    });
+    let index = || sequence_items(holder)?.iter().position(|item| item.same(child)).map(|index| index.to_string());
+    let name = in_namespace.or_else(|| attribute(vm, holder, child)).map(|name| format!(".{name}"));
+    Step::Suffix(name.or_else(|| key.or_else(index).map(|key| format!("[{key}]"))).unwrap_or_default())
+}
+
+/// The name of the field of `holder` that has `child`.
+fn attribute<'h>(vm: &Vm<'h>, holder: Ref<'_, 'h>, child: Ref<'_, 'h>) -> Option<String> {
     let class = vm.type_of(holder);
     let inline = vm.inline_attributes(holder).find(|(_, _, field)| field.get().same(child)).map(|(_, name, _)| name);
     let mut members =
@@ -120,23 +117,9 @@ fn link<'h>(vm: &Vm<'h>, holder: Ref<'_, 'h>, child: Ref<'_, 'h>) -> String {
         (holder.view::<Traceback>().map(|holder| holder.frame().get()), "tb_frame"),
         (holder.view::<Traceback>().map(|holder| holder.next().get()), "tb_next"),
         (holder.view::<FrameObject>().map(|holder| holder.back().get()), "f_back"),
+        (holder.view::<Function>().map(|holder| holder.keyword_defaults().get()), "__kwdefaults__"),
+        (Some(class.as_any()), "__class__"),
     ];
     let known = known.into_iter().find(|(value, _)| value.is_some_and(|value| value.same(child))).map(|(_, name)| name);
-    let step = match (inline.or(member), known, holder.view::<Dict>().and_then(|dict| key_of(dict, child))) {
-        (Some(name), ..) => format!(".{name}"),
-        (_, Some(name), _) => format!(".{name}"),
-        (.., Some(key)) => key
-            .view::<Str>()
-            .map(|key| format!("['{key}']"))
-            .or(key.as_int().map(|key| format!("[{key}]")))
-            .unwrap_or("[...]".into()),
-        _ if child.same(class) => ".__class__".into(),
-        _ if holder.is::<Function>() => ".__closure__".into(),
-        _ if holder.is::<FrameObject>() => ".f_locals".into(),
-        _ => sequence_items(holder)
-            .and_then(|items| items.iter().position(|item| item.same(child)))
-            .map(|index| format!("[{index}]"))
-            .unwrap_or_default(),
-    };
-    title(vm, holder) + &step
+    inline.or(member).map(Str::to_string).or(known.map(String::from))
 }

@@ -1,75 +1,108 @@
-//! The half of `tenure lifetimes` that runs inside the program.
+//! Following each object from its line to its death, under a collector that counts.
 //!
-//! Under counting it follows each object from its allocation line to its death, which is exact for
-//! acyclic garbage; a cycle dies when the detector finds it. Under any collector it notes how much
-//! garbage each collection finds waiting. Time is counted in bytes allocated.
+//! That is exact for acyclic garbage; a cycle dies when the detector finds it. Time is counted in bytes allocated.
 
-use std::rc::Rc;
+use std::cmp::Reverse;
+use std::time::{Duration, Instant};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
-use tenure_compile::Source;
-use tenure_gc::{JournalEntry, Kind, Outcome};
-
-use super::paths::Search;
+use rustc_hash::FxHashMap;
+use tenure_gc::{JournalEntry, Kind};
 use tenure_runtime::prelude::*;
 
-/// A search for a sample cycle looks at so many objects, and is tried so many times for a site.
-const CYCLE_BUDGET: usize = 5000;
-const CYCLE_ATTEMPTS: u8 = 8;
-/// The series of waiting garbage is thinned to stay under this length.
-const MAX_POINTS: usize = 512;
+use super::cycles::{self, Cycles};
+use super::findings::{Cycle, Holding, Leak, Objects, Origin, Site};
+use super::growth::{Histories, History};
+use super::holders::{self, Holder};
+use super::peak::PeakFinder;
+use super::places::{Charge, Places};
+use super::stacks::Stacks;
+use crate::stats::usage;
 
-/// The objects of one type from one line.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Site {
-    pub file: String,
-    pub line: u32,
-    #[serde(rename = "type")]
-    pub type_name: String,
-    pub objects: u64,
-    pub bytes: u64,
-    /// Entry `n` has the bytes of those that died within 2^n bytes of allocation, and no earlier entry.
-    pub died_within: Vec<u64>,
-    /// Those that died in a collection: in a cycle, or held by one.
-    pub cyclic_objects: u64,
-    pub cyclic_bytes: u64,
-    pub sample_cycle: Option<String>,
-    /// Those that were reachable when the program ended.
-    pub surviving_objects: u64,
-    pub surviving_bytes: u64,
-    pub held_by: Option<String>,
-    /// How often each sort of clean-up ran because a count ran out.
-    pub prompt: std::collections::BTreeMap<String, u64>,
-    #[serde(skip)]
-    pub attempts: u8,
+/// A survey is due when the work has grown by one part in so many, and by so many bytes.
+const SURVEY_PARTS: u64 = 6;
+const LEAST_SURVEY_WORK: u64 = 16 << 10;
+/// It then waits until it has been paid for: by one allocation for so many live objects, or by so many times its length.
+const OBJECTS_PER_ALLOCATION: u64 = 2;
+const REST_PER_SURVEY: u32 = 8;
+/// The processor time is noted when the work has grown by one part in so many.
+const MARK_PARTS: u64 = 64;
+
+pub struct Birth {
+    pub site: u32,
+    /// Whether it has been the head of a holder.
+    is_head: bool,
+    pub size: u64,
+    /// The bytes that had been allocated, itself included: all of them, and those outside imports.
+    pub clock: u64,
+    pub work: u64,
 }
 
-/// What one run found.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Profile {
-    pub sites: Vec<Site>,
-    /// Bytes allocated, each with the garbage that a collection then found.
-    pub waiting: Vec<(u64, u64)>,
-}
-
-struct Birth {
-    site: u32,
-    size: u32,
-    clock: u64,
-}
+/// The objects that are alive, by identity.
+pub type Births = FxHashMap<u64, Birth>;
 
 #[derive(Default)]
 pub struct Profiler {
-    profile: Profile,
-    /// By source file, line, and the address of the class or else the layout. A class may die and
-    /// another take its address, so the name is checked too.
-    sites: FxHashMap<(*const Source, u32, u64), u32>,
-    named_sites: FxHashMap<(String, u32, String), u32>,
-    /// Held, so that no other takes the address of one.
-    sources: Vec<Rc<Source>>,
-    alive: FxHashMap<u64, Birth>,
+    /// Printing a traceback imports much, and would pass for the end of the program's work.
+    pub ignores_births: bool,
+    sites: Vec<Site>,
+    /// By the address of the class, or else the layout. A class may die and another take its address, so the name is
+    /// checked too.
+    by_class: FxHashMap<(Charge, u64), u32>,
+    by_name: FxHashMap<(Charge, String), u32>,
+    places: Places,
+    births: Births,
     clock: u64,
+    work: u64,
+    peak: PeakFinder,
+    histories: Histories,
+    cycles: Cycles,
+    stacks: Stacks,
+    schedule: Schedule,
+    /// By site, what the last survey found: the objects, their bytes, and the holder of most with its share.
+    survivors: FxHashMap<u32, (u64, u64, (u64, usize))>,
+    survivors_paths: Vec<String>,
+}
+
+/// When to survey the heap.
+#[derive(Default)]
+struct Schedule {
+    due_work: u64,
+    allocations_since: u64,
+    rested: Option<Instant>,
+    /// Work, each with the processor's seconds by then, less those of the surveys.
+    marks: Vec<(u64, f64)>,
+    surveying: Duration,
+}
+
+impl Schedule {
+    #[inline]
+    fn is_due(&mut self, work: u64, objects: usize) -> bool {
+        if self.marks.last().is_none_or(|&(last, _)| work > last + last / MARK_PARTS) {
+            self.marks.push((work, self.seconds()));
+        }
+        work >= self.due_work
+            && (self.allocations_since >= objects as u64 / OBJECTS_PER_ALLOCATION
+                || self.rested.is_none_or(|rested| Instant::now() >= rested))
+    }
+
+    fn note_survey(&mut self, work: u64, length: Duration) {
+        self.due_work = work + (work / SURVEY_PARTS).max(LEAST_SURVEY_WORK);
+        (self.allocations_since, self.rested) = (0, Some(Instant::now() + length * REST_PER_SURVEY));
+        self.surveying += length;
+    }
+
+    fn seconds(&self) -> f64 {
+        usage::own_cpu_seconds() - self.surveying.as_secs_f64()
+    }
+
+    /// Whether the program has computed for longer since it had done `work` than before. It may have allocated nothing
+    /// meanwhile, and so by the other clock no time would have passed.
+    fn is_long_ago(&self, work: u64) -> bool {
+        self.marks
+            .iter()
+            .rfind(|&&(marked, _)| marked <= work)
+            .is_some_and(|&(_, seconds)| seconds * 2.0 < self.seconds())
+    }
 }
 
 fn type_name<'a, 'h>(vm: &'a Vm<'h>, kind: Kind, object: Option<Ref<'a, 'h>>) -> &'a [u8] {
@@ -86,24 +119,32 @@ fn type_name<'a, 'h>(vm: &'a Vm<'h>, kind: Kind, object: Option<Ref<'a, 'h>>) ->
 impl Profiler {
     /// Catches up with the heap's journal. Returns the bytes that have died.
     pub fn catch_up(&mut self, vm: &Vm<'_>, in_collection: bool) -> u64 {
-        let (mut place, mut died) = (None, 0);
+        let (mut charge, mut died) = (None, 0);
         vm.read_journal(|entry| match entry {
+            JournalEntry::Born { .. } if self.ignores_births => {}
             JournalEntry::Born { identity, kind, size, object } => {
-                let Some((source, line)) = *place.get_or_insert_with(|| vm.allocation_place()) else { return };
+                let Some(charge) = *charge.get_or_insert_with(|| self.places.charge(vm)) else { return };
                 let class = object
                     .and_then(|object| object.class_word().filled())
                     .map_or(kind.id() as u64, |class| class.value().bits());
-                let site = self.site(source, line, class, type_name(vm, kind, object));
-                let counts = &mut self.profile.sites[site as usize];
-                (counts.objects, counts.bytes, self.clock) =
-                    (counts.objects + 1, counts.bytes + size as u64, self.clock + size as u64);
-                self.alive
-                    .insert(identity, Birth { site, size: size.try_into().unwrap_or(u32::MAX), clock: self.clock });
+                let (site, size) = (self.site(charge, class, type_name(vm, kind, object)), size as u64);
+                self.sites[site as usize].objects += 1;
+                self.sites[site as usize].bytes += size;
+                self.clock += size;
+                self.work += if charge.is_import { 0 } else { size };
+                self.schedule.allocations_since += 1;
+                self.births.insert(identity, Birth { site, is_head: false, size, clock: self.clock, work: self.work });
+                self.peak.note_birth(site, size);
+                self.stacks.note(vm, &mut self.places, self.clock, charge.is_import);
             }
             JournalEntry::Died { identity } => {
-                let Some(birth) = self.alive.remove(&identity) else { return };
-                let (site, size) = (&mut self.profile.sites[birth.site as usize], u64::from(birth.size));
-                let bucket = (self.clock - birth.clock).next_power_of_two().ilog2() as usize;
+                let Some(Birth { site, is_head, size, clock, .. }) = self.births.remove(&identity) else { return };
+                self.peak.note_death(site, size, clock);
+                if is_head {
+                    self.histories.note_death(identity, self.work);
+                }
+                let (site, bucket) =
+                    (&mut self.sites[site as usize], (self.clock - clock).next_power_of_two().ilog2() as usize);
                 site.died_within.resize(site.died_within.len().max(bucket + 1), 0);
                 site.died_within[bucket] += size;
                 site.cyclic_objects += u64::from(in_collection);
@@ -114,92 +155,94 @@ impl Profiler {
         died
     }
 
-    fn site(&mut self, source: &Rc<Source>, line: u32, class: u64, name: &[u8]) -> u32 {
-        let key = (Rc::as_ptr(source), line, class);
-        if let Some(&site) =
-            self.sites.get(&key).filter(|&&site| self.profile.sites[site as usize].type_name.as_bytes() == name)
-        {
+    fn site(&mut self, charge: Charge, class: u64, name: &[u8]) -> u32 {
+        let known = self.by_class.get(&(charge, class));
+        if let Some(&site) = known.filter(|&&site| self.sites[site as usize].origin.type_name.as_bytes() == name) {
             return site;
         }
-        let (file, type_name, sites) =
-            (source.filename.clone(), String::from_utf8_lossy(name).into_owned(), &mut self.profile.sites);
-        let site = *self.named_sites.entry((file.clone(), line, type_name.clone())).or_insert_with(|| {
-            sites.push(Site { file, line, type_name, ..Site::default() });
-            sites.len() as u32 - 1
+        let type_name = String::from_utf8_lossy(name).into_owned();
+        let site = *self.by_name.entry((charge, type_name.clone())).or_insert_with(|| {
+            let (place, caller) = (self.places.place(charge.line), charge.caller.map(|line| self.places.place(line)));
+            let origin =
+                Origin { place, type_name, is_library: charge.line.is_library, caller, is_import: charge.is_import };
+            self.sites.push(Site { origin, ..Site::default() });
+            self.sites.len() as u32 - 1
         });
-        if self.sites.len() >= 1 << 16 {
-            (self.sites, self.sources) = Default::default();
+        // A program may make any number of classes with one name.
+        if self.by_class.len() > 2 * self.sites.len() + (1 << 16) {
+            self.by_class.clear();
         }
-        self.sites.insert(key, site);
-        self.sources.push(Rc::clone(source));
+        self.by_class.insert((charge, class), site);
         site
     }
 
-    fn site_of<'h>(&mut self, object: impl AsValue<'h>) -> Option<&mut Site> {
-        Some(&mut self.profile.sites[self.alive.get(&object.value().bits())?.site as usize])
-    }
-
-    /// Looks among the garbage that a collection has found for the sites that have no sample yet.
-    pub fn sample_cycles<'h>(&mut self, vm: &Vm<'h>) {
-        let garbage = vm.garbage();
-        let members = std::cell::LazyCell::new(|| garbage.iter().map(Ref::value).collect::<FxHashSet<_>>());
-        for &object in garbage.iter().filter(|object| object.class_word().filled().is_some()) {
-            if let Some(site) =
-                self.site_of(object).filter(|site| site.sample_cycle.is_none() && site.attempts < CYCLE_ATTEMPTS)
-            {
-                let mut search = Search::from(vm, object);
-                site.attempts += 1;
-                site.sample_cycle = search
-                    .find(|next| members.contains(&next.value()), |next| next.same(object), CYCLE_BUDGET)
-                    .map(|_| search.describe(object, object));
-            }
-        }
-    }
-
-    pub fn end_collection(&mut self, vm: &Vm<'_>, outcome: Option<Outcome>) {
-        let died = self.catch_up(vm, true);
-        let waiting = &mut self.profile.waiting;
-        waiting.extend(
-            outcome.map(|outcome| {
-                (vm.totals().allocated_bytes, if vm.counts() { died } else { outcome.freed_bytes as u64 })
-            }),
-        );
-        if waiting.len() >= MAX_POINTS {
-            // Of the points close together, the highest stays.
-            let spacing = vm.totals().allocated_bytes / (MAX_POINTS as u64 / 4) + 1;
-            *waiting = waiting
-                .chunk_by(|a, b| a.0 / spacing == b.0 / spacing)
-                .filter_map(|close| close.iter().copied().max_by_key(|point| point.1))
-                .collect();
-        }
+    /// Hears that a collection has found garbage.
+    pub fn note_garbage(&mut self, vm: &Vm<'_>) {
+        cycles::add_garbage(vm, &self.births, &mut self.cycles);
     }
 
     /// Notes clean-up that runs for `object` because a count ran out.
     pub fn note_prompt<'h>(&mut self, vm: &Vm<'h>, object: &Obj<'h>, what: &str) {
         self.catch_up(vm, false);
-        self.site_of(object).into_iter().for_each(|site| *site.prompt.entry(what.into()).or_default() += 1);
+        if let Some(birth) = self.births.get(&object.value().bits()) {
+            *self.sites[birth.site as usize].prompt.entry(what.into()).or_default() += 1;
+        }
     }
 
-    /// Counts what is left after a full collection, and finds a path to each site's nearest object.
-    pub fn finish<'h>(mut self, vm: &Vm<'h>) -> Profile {
-        for birth in self.alive.values() {
-            let site = &mut self.profile.sites[birth.site as usize];
-            (site.surviving_objects, site.surviving_bytes) =
-                (site.surviving_objects + 1, site.surviving_bytes + u64::from(birth.size));
+    #[inline]
+    pub fn wants_survey(&mut self) -> bool {
+        self.schedule.is_due(self.work, self.births.len()) || self.peak.wants_survey()
+    }
+
+    /// With no memory for the work, the survey finds nothing.
+    pub fn survey(&mut self, vm: &Vm<'_>) {
+        let start = Instant::now();
+        let holders = holders::survey(vm, &self.births).unwrap_or_default();
+        for (identity, _) in holders.iter().filter_map(|holder| holder.head) {
+            self.births.entry(identity).and_modify(|birth| birth.is_head = true);
         }
-        let main = vm.modules.get(vm).get_name(vm.name("__main__").get(vm));
-        for root in main.into_iter().chain([vm.modules.peek(vm)]).filter(|_| vm.counts()) {
-            let (mut search, mut nearest) = (Search::from(vm, root), FxHashMap::default());
-            let note = |object: Ref<'_, 'h>| self.alive.get(&object.value().bits()).map(|birth| birth.site);
-            let remember = |next| {
-                note(next).map(|site| nearest.entry(site).or_insert(next));
-                false
-            };
-            search.find(|next| vm.immortal(next).is_none(), remember, usize::MAX);
-            for (site, object) in nearest {
-                self.profile.sites[site as usize].held_by.get_or_insert_with(|| search.describe(root, object));
+        self.peak.offer(self.clock, &holders);
+        self.note_survivors(&holders);
+        self.histories.add(self.work, holders);
+        self.schedule.note_survey(self.work, start.elapsed());
+    }
+
+    fn note_survivors(&mut self, holders: &[Holder]) {
+        self.survivors.clear();
+        self.survivors_paths = holders.iter().map(|holder| holder.path.clone()).collect();
+        for (index, holder) in holders.iter().enumerate() {
+            for (&site, &(objects, bytes)) in &holder.sites {
+                let sums = self.survivors.entry(site).or_default();
+                *sums = (sums.0 + objects, sums.1 + bytes, sums.2.max((bytes, index)));
             }
         }
-        self.profile
+    }
+
+    /// What has been found, as of the last survey.
+    pub fn summarize(&self) -> Objects {
+        let origin = |site: u32| self.sites[site as usize].origin.clone();
+        let mut sites = self.sites.clone();
+        for (&site, &(objects, bytes, (_, holder))) in &self.survivors {
+            let site = &mut sites[site as usize];
+            (site.surviving_objects, site.surviving_bytes) = (objects, bytes);
+            site.held_by = Some(self.survivors_paths[holder].clone());
+        }
+        self.cycles.iter().for_each(|(&site, cycle)| sites[site as usize].sample_cycle.clone_from(&cycle.sample));
+        sites.sort_by_key(|site| Reverse(site.bytes));
+        let mut cycles: Vec<_> =
+            self.cycles.iter().map(|(&site, cycle)| Cycle { origin: origin(site), ..cycle.clone() }).collect();
+        cycles.sort_by_key(|cycle| Reverse(cycle.bytes));
+
+        let peak = self.peak.peak(origin);
+        let current = self.histories.leaks().filter(|(history, _)| !self.schedule.is_long_ago(history.latest.newest));
+        let leak = |(history, kept_share): (&History, f64)| {
+            let surveyed = Holding { origin: history.latest.main_site().map(origin), ..history.latest.holding() };
+            let at_peak = peak.holdings.iter().find(|each| each.path == surveyed.path && each.bytes > surveyed.bytes);
+            let holding = Holding { path: history.path.clone(), ..at_peak.cloned().unwrap_or(surveyed) };
+            Leak { holding, series: history.series.clone(), kept_share }
+        };
+        let mut leaks: Vec<_> = current.map(leak).collect();
+        leaks.sort_by(|a, b| b.kept_share.total_cmp(&a.kept_share));
+        Objects { sites, peak: Some(peak), leaks, cycles, stacks: self.stacks.calls(&self.places) }
     }
 }

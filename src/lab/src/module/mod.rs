@@ -106,4 +106,25 @@ impl<'h> Functions {
     fn end_region(vm: &mut Vm<'h>) {
         log(vm).borrow_mut().end_region(vm);
     }
+
+    fn begin_request(vm: &mut Vm<'h>) -> Option<usize> {
+        log(vm).borrow_mut().begin_request().map(|number| number as usize)
+    }
+
+    fn end_request(vm: &mut Vm<'h>, number: usize) {
+        log(vm).borrow_mut().end_request(number as u64);
+    }
+
+    fn begin_hold(vm: &Vm<'h>) {
+        vm.hold_collections();
+    }
+
+    fn end_hold(vm: &Vm<'h>) {
+        vm.release_collections();
+    }
+
+    /// Runs the collection that `hold_collections` has put off, and returns whether there was one.
+    fn collect_if_due(vm: &mut Vm<'h>) -> Res<'h, bool> {
+        vm.collect_if_due()
+    }
 }

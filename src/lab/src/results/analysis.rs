@@ -2,6 +2,7 @@
 
 use super::estimate::{Estimate, Ratio};
 use super::{Cell, Results, Run};
+use crate::page::Key;
 
 /// How a row stands to its program's first sound one.
 #[derive(Clone, Copy)]
@@ -14,6 +15,8 @@ pub enum Standing {
 
 pub struct Figures<'r> {
     pub time: Estimate,
+    /// The peak of resident bytes, unless it is only an upper bound.
+    pub memory: Option<Estimate>,
     pub standing: Standing,
     /// The run whose time is the median, which the other figures come from.
     pub typical: &'r Run,
@@ -79,17 +82,28 @@ fn label(cell: &Cell, cells: &[&Cell]) -> String {
     cell.configuration.label() + &size.unwrap_or_default()
 }
 
+impl Row<'_> {
+    /// How charts show it.
+    pub fn key(&self) -> Key {
+        Key { name: self.label.clone(), family: self.cell.configuration.name.clone() }
+    }
+}
+
 impl<'r> Program<'r> {
     fn new(name: &'r str, cells: &[&'r Cell]) -> Self {
         let first = cells
             .iter()
             .filter(|cell| cell.fault.is_none())
             .find_map(|cell| Some((label(cell, cells), &cell.runs.first()?.output)));
+        let varies = cells.iter().any(|cell| cell.fault.is_none() && cell.varies());
         let fault = |cell: &Cell| match (&cell.fault, &first) {
             (Some(fault), _) => Some(fault.clone()),
             _ if cell.runs.is_empty() => Some("did not get to run".into()),
-            (_, Some((label, output))) if cell.runs.iter().any(|run| run.output != **output) => {
-                Some(format!("printed something else than {label} first did"))
+            (_, Some((label, _))) if let Some(line) = &cell.differing_line => {
+                Some(format!("printed something else than {label}: {line}"))
+            }
+            (_, Some((label, output))) if !varies && cell.runs[0].output != **output => {
+                Some(format!("printed something else than {label}"))
             }
             _ => None,
         };
@@ -118,7 +132,9 @@ impl<'r> Figures<'r> {
             first if first.is_region() != cell.is_region() => Standing::Incomparable,
             first => Standing::Ratio(Ratio::of(time(cell).over(time(first)))),
         };
-        Self { time: time(cell), standing, typical: runs[runs.len() / 2], cost: cost(cell, &peers) }
+        let peaks = cell.runs.iter().map(|run| run.peak_rss_bytes as f64);
+        let memory = cell.runs.iter().all(|run| !run.is_peak_upper_bound).then(|| Estimate::of(peaks));
+        Self { time: time(cell), memory, standing, typical: runs[runs.len() / 2], cost: cost(cell, &peers) }
     }
 
     pub fn is_comparable(&self) -> bool {

@@ -3,6 +3,8 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
+use crate::page::Span;
+
 /// The chance that an interval misses the truth.
 const ALPHA: f64 = 0.05;
 /// An interval must clear 1 by this much before a difference is called one. Below it, the
@@ -30,6 +32,11 @@ impl Estimate {
         self.mean.exp()
     }
 
+    /// The same, with its interval.
+    pub fn span(self) -> Span {
+        Span { value: self.value(), interval: self.interval(ALPHA) }
+    }
+
     /// The ratio to an independent estimate.
     pub fn over(self, other: Self) -> Self {
         Self::combine(&[(1.0, self), (-1.0, other)])
@@ -53,12 +60,23 @@ impl Estimate {
 
     /// The interval that misses with the chance `alpha`. Degrees of freedom are rounded down, which widens it.
     fn interval(self, alpha: f64) -> Option<(f64, f64)> {
-        // Equal variances give a whole number, which an error in the last digit must not lower by one.
-        let freedom = (self.freedom + 1e-9).floor().max(1.0);
-        let student = StudentsT::new(0.0, 1.0, freedom).ok()?;
-        let reach = student.inverse_cdf(1.0 - alpha / 2.0) * self.variance.sqrt();
-        reach.is_finite().then(|| ((self.mean - reach).exp(), (self.mean + reach).exp()))
+        reach(self.variance, self.freedom, alpha).map(|reach| ((self.mean - reach).exp(), (self.mean + reach).exp()))
     }
+}
+
+/// Half of Student's interval for an estimate with this `variance`.
+fn reach(variance: f64, freedom: f64, alpha: f64) -> Option<f64> {
+    // Equal variances give a whole number, which an error in the last digit must not lower by one.
+    let student = StudentsT::new(0.0, 1.0, (freedom + 1e-9).floor().max(1.0)).ok()?;
+    Some(student.inverse_cdf(1.0 - alpha / 2.0) * variance.sqrt()).filter(|reach| reach.is_finite())
+}
+
+/// The arithmetic mean of `samples` with its interval, for figures that must add up.
+pub fn mean(samples: impl Iterator<Item = f64>) -> Span {
+    let samples: Vec<_> = samples.collect();
+    let (value, count) = (samples.iter().mean(), samples.len() as f64);
+    let reach = reach(samples.iter().variance() / count, count - 1.0, ALPHA);
+    Span { value, interval: reach.map(|reach| (value - reach, value + reach)) }
 }
 
 /// A ratio of times.
@@ -83,6 +101,10 @@ impl Ratio {
             value: ratios.iter().map(|ratio| ratio.value()).reduce(f64::max)?,
             interval: intervals.and_then(|all| all.into_iter().reduce(|a, b| (f64::max(a.0, b.0), f64::max(a.1, b.1)))),
         })
+    }
+
+    pub fn span(self) -> Span {
+        Span { value: self.value, interval: self.interval }
     }
 
     pub fn is_significant(self) -> bool {

@@ -2,7 +2,10 @@
 
 mod analysis;
 mod estimate;
+mod explanation;
 mod html;
+mod latency;
+mod overall;
 mod spreadsheet;
 mod text;
 
@@ -11,10 +14,10 @@ use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 
-use super::format_table;
+use super::is_default;
 use super::page::Page;
-use super::publish::Document;
-use super::stats::{PauseFigures, Statistics};
+use super::publish::{Document, Section};
+use super::stats::{Latency, PauseFigures, Statistics};
 
 /// The version of the file. Fields may be added without changing it.
 pub const FORMAT: u32 = 1;
@@ -50,14 +53,14 @@ pub struct Configuration {
     /// The heap limit, as a multiple of the program's smallest heap.
     pub heap_multiple: Option<f64>,
     /// Whether that limit was a size to fill, as by `--heap-size`. If not, it was only a cap.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_heap_fixed: bool,
     /// How many times the same configuration has been asked for before.
     pub repetition: usize,
 }
 
 /// One program in one configuration.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Cell {
     /// With its arguments.
     pub program: String,
@@ -66,6 +69,19 @@ pub struct Cell {
     pub runs: Vec<Run>,
     /// What went wrong with the run that ended the series.
     pub fault: Option<String>,
+    /// The first line that differed between two of its runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub varying_line: Option<String>,
+    /// The first line that is not what the first sound cell printed, of those that never varied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub differing_line: Option<String>,
+    /// The runs for `--explain`, and what went wrong with one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sampled_runs: Vec<Run>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counted_run: Option<Run>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probe_fault: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,7 +90,7 @@ pub struct Run {
     pub cpu_seconds: f64,
     pub peak_rss_bytes: u64,
     /// The true peak may be lower, since that one may have been inherited from the lab's process.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_peak_upper_bound: bool,
     /// The share of the process's time in which it was ready to run and had no processor.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,15 +108,17 @@ pub struct Run {
 pub struct ForeignStatistics {
     pub is_region: bool,
     pub pauses: Option<PauseFigures>,
-}
-
-fn is_false(flag: &bool) -> bool {
-    !flag
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<Latency>,
 }
 
 impl Run {
     fn pauses(&self) -> Option<&PauseFigures> {
         self.statistics.as_ref().map(|ours| &ours.pauses).or_else(|| self.foreign_statistics.as_ref()?.pauses.as_ref())
+    }
+
+    fn latency(&self) -> Option<Latency> {
+        self.statistics.as_ref().and_then(|ours| ours.latency).or_else(|| self.foreign_statistics.as_ref()?.latency)
     }
 
     fn is_region(&self) -> bool {
@@ -128,10 +146,21 @@ impl Cell {
             == (&other.program, &other.configuration, other.heap_limit_bytes)
     }
 
-    fn merge(&mut self, mut other: Self) {
-        other.runs.retain(|run| self.runs.iter().all(|known| known.fingerprint() != run.fingerprint()));
-        self.runs.append(&mut other.runs);
+    /// Whether its runs did not all print the same.
+    fn varies(&self) -> bool {
+        self.runs.iter().any(|run| run.output != self.runs[0].output)
+    }
+
+    fn merge(&mut self, other: Self) {
+        for (known, mut more) in [(&mut self.runs, other.runs), (&mut self.sampled_runs, other.sampled_runs)] {
+            more.retain(|run| known.iter().all(|known| known.fingerprint() != run.fingerprint()));
+            known.append(&mut more);
+        }
+        self.counted_run = self.counted_run.take().or(other.counted_run);
         self.fault = self.fault.take().or(other.fault);
+        self.probe_fault = self.probe_fault.take().or(other.probe_fault);
+        self.varying_line = self.varying_line.take().or(other.varying_line);
+        self.differing_line = self.differing_line.take().or(other.differing_line);
     }
 }
 
@@ -199,6 +228,15 @@ impl Results {
         self.origins.append(&mut other.origins);
     }
 
+    /// The heap, in bytes, that those of `program` are multiples of, if it has been found.
+    pub fn smallest_heap(&self, program: &str) -> Option<f64> {
+        let cells = self.cells.iter().filter(|cell| cell.program == program && cell.configuration.is_heap_fixed);
+        // The least is the one that was not raised to the smallest limit that there can be.
+        cells
+            .filter_map(|cell| Some(cell.heap_limit_bytes? as f64 / cell.configuration.heap_multiple?))
+            .reduce(f64::min)
+    }
+
     /// Failure, if any cell is marked.
     pub fn status(&self) -> ExitCode {
         let is_whole = analysis::programs(self).iter().flat_map(|program| &program.rows).all(|row| row.figures.is_ok());
@@ -209,11 +247,14 @@ impl Results {
 impl Document for Results {
     fn text(&self) -> String {
         let programs = analysis::programs(self);
-        let sections = programs.iter().map(|program| {
-            let remarks: String = text::remarks(program).into_iter().map(|remark| remark + "\n").collect();
-            format!("{}\n{}{remarks}\n", program.name, format_table(&text::table(program)))
+        let overall = overall::Overall::of(&programs);
+        let each = programs.iter().map(|program| {
+            let sections: String = text::sections(program).iter().map(Section::text).collect();
+            format!("{}\n{sections}", program.name)
         });
-        sections.chain([text::verdict(&programs) + "\n"]).collect()
+        each.chain(overall.section().filter(|_| programs.len() > 1).map(|section| section.text()))
+            .chain([overall.verdict() + "\n"])
+            .collect()
     }
 
     fn page(&self) -> Page {

@@ -1,8 +1,9 @@
-//! Figures in words: each program's table and remarks, and the verdict on them all.
+//! Figures in words: each program's tables and remarks.
 
-use super::Run;
 use super::analysis::{Figures, Program, Standing};
-use super::estimate::{Estimate, Ratio};
+use super::estimate::Ratio;
+use super::{Run, explanation, latency};
+use crate::publish::Section;
 use crate::{NO_FIGURE, NOISE, format_bytes};
 
 const HEADING: [&str; 10] =
@@ -13,8 +14,13 @@ const CONTENDED_SHARE: f64 = 0.05;
 /// and for longer than it takes to be woken on an idle machine.
 const CONTENDED_SECONDS: f64 = 1e-3;
 
+pub fn sections(program: &Program<'_>) -> Vec<Section> {
+    let main = Section { title: String::new(), rows: table(program), remarks: remarks(program) };
+    std::iter::once(main).chain(latency::section(program)).chain(explanation::sections(program)).collect()
+}
+
 /// A heading, then a row for each configuration. That of a fault has only two cells.
-pub fn table(program: &Program<'_>) -> Vec<Vec<String>> {
+fn table(program: &Program<'_>) -> Vec<Vec<String>> {
     let rows = program.rows.iter().map(|row| {
         let cells = row.figures.as_ref().map_or_else(|fault| vec![format!("! {fault}")], cells);
         std::iter::once(row.label.clone()).chain(cells).collect()
@@ -37,7 +43,7 @@ fn cells(figures: &Figures<'_>) -> Vec<String> {
     process.into_iter().chain(pauses).chain([describe_cost(figures.cost)]).collect()
 }
 
-fn describe_standing(standing: Standing) -> String {
+pub fn describe_standing(standing: Standing) -> String {
     match standing {
         Standing::First => "1".into(),
         Standing::Incomparable => NO_FIGURE.into(),
@@ -61,14 +67,24 @@ fn describe_cost(cost: Option<Ratio>) -> String {
 }
 
 /// What a reader of the table must also know.
-pub fn remarks(program: &Program<'_>) -> Vec<String> {
+fn remarks(program: &Program<'_>) -> Vec<String> {
     let incomparable = program.sound_rows().filter(|(_, figures)| !figures.is_comparable()).map(|(row, _)| {
         let scope = if row.cell.is_region() { "in the program's regions" } else { "as a whole process" };
         format!("{} has no ratio: unlike the first row, it was timed {scope}.", row.label)
     });
     incomparable
+        .chain(variation(program))
         .chain(contention(&program.sound_rows().flat_map(|(row, _)| &row.cell.runs).collect::<Vec<_>>()))
         .collect()
+}
+
+fn variation(program: &Program<'_>) -> Option<String> {
+    let (row, _) = program.sound_rows().find(|(row, _)| row.cell.varies())?;
+    let steady: Vec<_> =
+        program.sound_rows().filter(|(row, _)| row.cell.runs.len() > 1 && !row.cell.varies()).collect();
+    let example = row.cell.varying_line.as_ref().map(|line| format!(": under {}, {line}", row.label));
+    let exception = steady.first().map(|(row, _)| format!(" Under {} it did not vary.", row.label));
+    Some(format!("The output varies from run to run{}.{}", example.unwrap_or_default(), exception.unwrap_or_default()))
 }
 
 fn contention(runs: &[&Run]) -> Option<String> {
@@ -84,59 +100,4 @@ fn contention(runs: &[&Run]) -> Option<String> {
         shares.len(),
         runs.len()
     ))
-}
-
-/// The outcome in a sentence: the configuration that is fastest over the programs that all have
-/// run, against the next.
-pub fn verdict(programs: &[Program<'_>]) -> String {
-    let faults = programs.iter().flat_map(|program| &program.rows).filter(|row| row.figures.is_err()).count();
-    let marked = match faults {
-        0 => "Every run printed the same.".into(),
-        _ => format!("{faults} marked cell{} left out.", if faults == 1 { " is" } else { "s are" }),
-    };
-    let ranking = ranking(programs);
-    let [(best, best_time), (next, next_time), rest @ ..] = &ranking[..] else {
-        return format!("Fewer than two configurations can be compared on every program. {marked}");
-    };
-
-    let ratio = Ratio::of(next_time.over(*best_time));
-    let scope = if programs.len() > 1 { format!(" over {} programs", programs.len()) } else { String::new() };
-    let outcome = match ratio.interval {
-        Some((low, high)) if ratio.is_significant() => {
-            format!(
-                "{best} is fastest{scope}: {:.2} times as fast as {next} (95% interval {low:.2} to {high:.2}).",
-                ratio.value
-            )
-        }
-        Some(_) => {
-            let loses = |time: &Estimate| {
-                [best_time, next_time].iter().all(|&&ahead| Ratio::of(time.over(ahead)).is_significant())
-            };
-            let losers: Vec<_> = rest.iter().filter(|(_, time)| loses(time)).map(|(label, _)| *label).collect();
-            let behind =
-                if losers.is_empty() { String::new() } else { format!(" Both are faster than {}.", losers.join(", ")) };
-            format!("No winner{scope}: the difference between {best} and {next} is inside the noise.{behind}")
-        }
-        None => format!("No winner{scope}: one run cannot tell {best} from {next}."),
-    };
-    format!("{outcome} {marked}")
-}
-
-/// The configurations that have a time for every program, with the geometric mean of those; the fastest first.
-fn ranking<'p>(programs: &'p [Program<'_>]) -> Vec<(&'p str, Estimate)> {
-    let time = |program: &Program<'_>, label: &str| {
-        program
-            .sound_rows()
-            .find(|(row, figures)| row.label == label && figures.is_comparable())
-            .map(|(_, figures)| figures.time)
-    };
-    let labels = programs.iter().take(1).flat_map(|program| &program.rows).map(|row| row.label.as_str());
-    let mut ranking: Vec<_> = labels
-        .filter_map(|label| {
-            let times: Option<Vec<_>> = programs.iter().map(|program| time(program, label)).collect();
-            Some((label, Estimate::mean_of(&times?)))
-        })
-        .collect();
-    ranking.sort_by(|a, b| a.1.value().total_cmp(&b.1.value()));
-    ranking
 }

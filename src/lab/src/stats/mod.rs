@@ -1,9 +1,12 @@
 //! What one run cost: `--gc-stats`, `--gc-trace`, and the figures of the module `tenure`.
 
 pub(super) mod charts;
+mod latency;
 mod log;
 mod pauses;
+mod probe;
 mod recorder;
+mod sampler;
 mod timeline;
 mod trace;
 pub mod usage;
@@ -13,12 +16,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::page::Page;
+use super::page::{Key, Page};
 use super::publish::Document;
 use super::{format_bytes, format_table};
+pub use latency::{Latency, Percentiles, RequestLog};
 pub use log::Log;
 use pauses::Pauses;
 pub use pauses::{PauseFigures, PauseLog};
+pub use probe::{Counters, ProbeKind, counter};
 pub use recorder::Recorder;
 
 /// The version of the file. Fields may be added without changing it.
@@ -54,6 +59,12 @@ pub struct Statistics {
     /// Imports that were compiled and written to the cache, as a later run's will not be.
     #[serde(default)]
     pub modules_cached: u64,
+    /// If the program marked any requests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<Latency>,
+    /// From a run for `compare --explain`.
+    #[serde(default, skip_serializing_if = "Counters::is_empty")]
+    pub counters: Counters,
 }
 
 impl Statistics {
@@ -77,7 +88,15 @@ impl Statistics {
             ("total pause", format!("{total:.3} ms")),
             ("pause p50, p99, max", format!("{p50:.3}, {p99:.3}, {max:.3} ms")),
         ];
-        rows.map(|(label, value)| vec![label.into(), value]).into()
+        let tail = |Percentiles { p50, p99, p999, .. }| format!("{p50:.3}, {p99:.3}, {p999:.3} ms");
+        let latency = self.latency.into_iter().flat_map(|latency| {
+            [
+                ("requests", latency.requests.to_string()),
+                ("latency p50, p99, p99.9", tail(latency.plain_ms)),
+                ("metered p50, p99, p99.9", tail(latency.metered_ms)),
+            ]
+        });
+        rows.into_iter().chain(latency).map(|(label, value)| vec![label.into(), value]).collect()
     }
 }
 
@@ -89,9 +108,10 @@ impl Document for Statistics {
     fn page(&self) -> Page {
         let scope = if self.is_region { "The marked regions of one run" } else { "One run" };
         let mut page = Page::new("Statistics", &format!("{scope} under {}.", self.configuration()));
-        page.table(&self.table(), true);
-        charts::heap(&mut page, &[(&self.collector, self)]);
-        charts::pauses(&mut page, &[(&self.collector, &self.pauses)]);
+        page.table(&self.table());
+        let key = Key { name: self.configuration(), family: self.collector.clone() };
+        charts::heap(&mut page, &[(key.clone(), self)]);
+        charts::pauses(&mut page, &[(key, &self.pauses)]);
         page
     }
 }

@@ -8,9 +8,11 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use tenure_gc::{Event, Heap, Observer};
+use tenure_runtime::prelude::Vm;
 
-use super::Log;
+use super::probe::Probe;
 use super::trace::Trace;
+use super::{Log, ProbeKind};
 use crate::output::{Claims, Output};
 use crate::publish::{Document, all_of};
 
@@ -46,6 +48,8 @@ pub struct Recorder {
     sinks: Sinks,
     /// A descriptor to write them with, though the program takes all the others.
     spare: File,
+    /// Until there is a heap to attach it to.
+    probe: Option<Probe>,
 }
 
 impl Recorder {
@@ -53,6 +57,7 @@ impl Recorder {
     pub fn new(
         statistics: Option<&Path>,
         trace: Option<&Path>,
+        probe: Option<ProbeKind>,
         program: Option<&Path>,
     ) -> Result<Option<Self>, String> {
         if statistics.is_none() && trace.is_none() {
@@ -67,7 +72,8 @@ impl Recorder {
         let trace = trace.map(|name| claims.output(name, "json").and_then(Trace::new)).transpose()?;
         let sinks = Sinks { log: Rc::default(), trace: trace.map(|trace| Rc::new(RefCell::new(trace))) };
         let spare = File::open("/dev/null").map_err(|error| format!("cannot open '/dev/null': {error}"))?;
-        Ok(Some(Self { destination, sinks, spare }))
+        let probe = probe.map(Probe::new).transpose().map_err(|error| format!("cannot start a sampler: {error}"))?;
+        Ok(Some(Self { destination, sinks, spare, probe }))
     }
 
     pub fn observer(&self) -> Box<dyn Observer> {
@@ -80,15 +86,22 @@ impl Recorder {
         (Box::new(Sinks { log: Rc::clone(&log), trace: None }), log)
     }
 
-    pub fn log(&self) -> Rc<RefCell<Log>> {
-        Rc::clone(&self.sinks.log)
+    /// Makes its figures those that the program sees.
+    pub fn attach(&mut self, vm: &mut Vm<'_>) {
+        crate::module::attach_log(vm, Rc::clone(&self.sinks.log));
+        if let Some(probe) = self.probe.take() {
+            probe.attach(vm);
+            self.sinks.log.borrow_mut().add_probe(probe, vm);
+        }
     }
 
     pub fn finish(self, heap: &Heap<'_>) -> Result<(), String> {
         drop(self.spare);
         let failed = |error| format!("cannot write the statistics: {error}");
         let statistics = self.destination.map(|destination| {
-            let statistics = self.sinks.log.borrow().summarize(heap).map_err(failed)?;
+            let mut statistics = self.sinks.log.borrow().summarize(heap).map_err(failed)?;
+            let probe = self.sinks.log.borrow_mut().take_probe();
+            statistics.counters.extend(probe.into_iter().flat_map(|probe| probe.calibrate(heap)));
             match destination {
                 Destination::File(output) => output.write_json(&statistics),
                 Destination::StandardError => std::io::stderr().write_all(statistics.text().as_bytes()).map_err(failed),

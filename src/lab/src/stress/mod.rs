@@ -151,7 +151,10 @@ impl Trial<'_> {
             }
             Launch::Other(command) => Child::other(command),
         };
-        Ok(child.program(file, &[]).hash_seed(self.hash_seed).timeout(Some(self.timeout)))
+        Ok(child
+            .program(&crate::invocation::Invocation::of_file(file, &[]))
+            .hash_seed(self.hash_seed)
+            .timeout(Some(self.timeout)))
     }
 
     fn source(cases: &[Case]) -> String {

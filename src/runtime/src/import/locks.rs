@@ -22,6 +22,12 @@ impl Vm<'_> {
         self.has_other_threads() && !self.module_locks.held.is_empty()
     }
 
+    /// Whether this thread is inside an import.
+    #[inline]
+    pub fn is_importing(&self) -> bool {
+        self.module_locks.held.iter().any(|(_, owner)| *owner == self.thread.id())
+    }
+
     fn module_owner(&self, name: &str) -> Option<ThreadId> {
         self.module_locks
             .held

@@ -72,6 +72,20 @@ impl<'h> Vm<'h> {
         self.run_collection(Request { depth, cause: Cause::Explicit })
     }
 
+    /// Runs the collection that has come due while collections were held off. Returns whether there was one.
+    pub fn collect_if_due(&mut self) -> Res<'h, bool> {
+        self.release_pending();
+        let Some(request) = self.heap.take_due() else { return Ok(false) };
+        let count = |vm: &Self| vm.collections.tallies.iter().map(|tally| tally.collections).sum::<usize>();
+        let before = count(self);
+        self.run_due_collection(request).map(|()| count(self) > before)
+    }
+
+    pub(super) fn run_due_collection(&mut self, request: Request) -> Res<'h, ()> {
+        self.run_collection(request);
+        if request.cause == Cause::Limit { Ok(self.heap.check_room(0)?) } else { Ok(()) }
+    }
+
     /// Whether this thread is inside a collection.
     pub fn is_collecting(&self) -> bool {
         self.thread.collecting_since.is_some()

@@ -122,18 +122,11 @@ impl<'h> Vm<'h> {
         self.activations().next().map_or(0, |activation| activation.linked(self).source.flags)
     }
 
-    /// The file and line that what has just been allocated is charged to. A frame that has yet to
-    /// start is charged to its caller, which made its instance and its arguments.
-    pub fn allocation_place(&self) -> Option<(&std::rc::Rc<tenure_compile::Source>, u32)> {
-        self.allocation_places().next()
-    }
-
-    /// The same, and then each call that has led there.
-    pub fn allocation_places(&self) -> impl Iterator<Item = (&std::rc::Rc<tenure_compile::Source>, u32)> {
-        self.activations().filter(|activation| activation.next_index(self) > 0).map(|activation| {
-            let code = &activation.linked(self).source;
-            (&code.source, code.line(activation.index(self)))
-        })
+    /// The code and instruction that what has just been allocated is charged to, and then each call that has led there.
+    /// A frame that has yet to start is charged to its caller, which made its instance and its arguments.
+    pub fn allocation_places(&self) -> impl Iterator<Item = (&std::rc::Rc<tenure_compile::Code>, usize)> {
+        let started = self.activations().filter(|activation| activation.next_index(self) > 0);
+        started.map(|activation| (&activation.linked(self).source, activation.index(self)))
     }
 
     /// What `super()` with no arguments stands for: `__class__`, and the first argument.

@@ -49,6 +49,22 @@ impl<'h> Vm<'h> {
         self.heap.survey(&self.threads.roots(&self.thread), Depth::Full, |_, found| found != Reachability::Dead)
     }
 
+    /// The mortal objects and parts that can be reached: those that only handles hold, and the rest.
+    pub fn reachable_objects(&self) -> Result<[Vec<Ref<'_, 'h>>; 2], OutOfMemory> {
+        let mut handled = Vec::new();
+        let stored = self.heap.survey(&self.threads.roots(&self.thread), Depth::Full, |object, found| {
+            handled.extend((found == Reachability::Handled).then_some(object));
+            found == Reachability::Stored
+        })?;
+        Ok([handled, stored])
+    }
+
+    /// The running frames of every thread, the innermost first: the function, and its registers, which start with
+    /// the local variables.
+    pub fn running_frames(&self) -> impl Iterator<Item = (&Function<'h>, impl Iterator<Item = Ref<'_, 'h>>)> {
+        self.all_activations().map(|activation| (activation.function(self), activation.registers(self).iter(self)))
+    }
+
     /// Takes out of `objects` those that a short search finds from the variables of the running frames.
     pub fn remove_evidently_live(&self, objects: &mut FxHashSet<Value>) {
         let mut waiting = VecDeque::new();

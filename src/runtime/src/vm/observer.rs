@@ -6,17 +6,21 @@ use tenure_gc::{Notice, Outcome};
 
 use crate::prelude::*;
 
-/// Something that has happened. All but `ModuleCached` are told only to those who follow objects.
+/// Something that has happened. The first three are told only to those who follow objects.
 #[derive(Clone, Copy)]
 pub enum Event<'a, 'h> {
     /// What has been allocated or freed since the last event belongs to the line that is running.
     Progress { in_collection: bool },
     /// A collection has found garbage, and has yet to finalize it.
     GarbageFound,
-    /// A collection is over, finalizers and all.
-    CollectionEnded(Option<Outcome>),
     /// A finalizer or callback is about to run because a count ran out.
     PromptNotice(&'a Notice<'h>),
+    /// A collection is over, finalizers and all.
+    CollectionEnded(Option<Outcome>),
+    /// The report of an exception that ended the main program starts, or is over.
+    Reporting(bool),
+    /// The process is about to end with no shutdown, as by `os._exit`.
+    Exiting,
     /// A module was compiled, and kept for the next run.
     ModuleCached,
 }
@@ -42,6 +46,16 @@ impl<'h> Vm<'h> {
         self.heap.observe(observer);
     }
 
+    /// See [`Heap::count_work`](tenure_gc::Heap::count_work).
+    pub fn count_work(&mut self) {
+        self.heap.count_work();
+    }
+
+    /// See [`Heap::show_activity`](tenure_gc::Heap::show_activity).
+    pub fn show_activity(&mut self, flag: &'static tenure_gc::ActivityFlag) {
+        self.heap.show_activity(flag);
+    }
+
     /// Starts or ends the heap's journal, and the events that go with it. Each allocation then costs a safe point.
     /// The journal can have only one reader.
     pub fn follow_objects(&mut self, follows: bool) {
@@ -58,8 +72,10 @@ impl<'h> Vm<'h> {
     }
 
     #[inline]
-    pub(crate) fn notify(&mut self, event: Event<'_, 'h>) {
-        if self.observers.follow_objects || matches!(event, Event::ModuleCached) {
+    pub fn notify(&mut self, event: Event<'_, 'h>) {
+        if self.observers.follow_objects
+            || !matches!(event, Event::Progress { .. } | Event::GarbageFound | Event::PromptNotice(_))
+        {
             self.notify_all(event);
         }
     }

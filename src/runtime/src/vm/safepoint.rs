@@ -61,10 +61,7 @@ impl<'h> Vm<'h> {
             self.request_safe_point();
         }
         if let Some(request) = due {
-            self.run_collection(request);
-            if request.cause == Cause::Limit {
-                self.heap.check_room(0)?;
-            }
+            self.run_due_collection(request)?;
         }
         self.handle_signals()
     }

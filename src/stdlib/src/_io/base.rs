@@ -103,16 +103,27 @@ pub fn call_reader<'h>(vm: &mut Vm<'h>, stream: &Obj<'h>, method: &str, count: u
     returned_bytes(vm, &returned)
 }
 
-/// Up to `count` bytes through the `readinto` of `raw`; `None` if that would block.
-pub fn read_raw<'h>(vm: &mut Vm<'h>, raw: &Obj<'h>, count: usize) -> Res<'h, Option<Vec<u8>>> {
+/// Up to `count` bytes through the `readinto` of `raw`; `None` if that would block. A raw stream that is written in Python
+/// gets `room`, which is replaced unless it is a bytearray of that size.
+pub fn read_raw<'h>(
+    vm: &mut Vm<'h>,
+    raw: &Obj<'h>,
+    count: usize,
+    room: &mut Option<Handle<'h>>,
+) -> Res<'h, Option<Vec<u8>>> {
     if let Some(file) = super::plain::<FileIo>(vm, raw) {
         return FileIo::fetch(vm, file, count);
     }
-    vm.reserve_in_heap(count)?;
-    let room = vm.new_padded_bytearray(&[], count)?;
-    let filled = vm.call_method(raw, "readinto", &[&room])?;
+    let room = match room.take() {
+        Some(used) if vm.with_buffer(&used, |_, bytes| bytes.len())? == count => room.insert(used),
+        _ => {
+            vm.reserve_in_heap(count)?;
+            room.insert(vm.new_padded_bytearray(&[], count)?.erase())
+        }
+    };
+    let filled = vm.call_method(raw, "readinto", &[room])?;
     let Some(filled) = (!filled.is_none()).then(|| vm.to_i64(&filled)).transpose()? else { return Ok(None) };
-    let bytes = vm.with_buffer(&room, |_, bytes| bytes.get(..filled as usize).map(<[u8]>::to_vec))?;
+    let bytes = vm.with_buffer(room, |_, bytes| bytes.get(..filled as usize).map(<[u8]>::to_vec))?;
     bytes.map(Some).ok_or_else(|| vm.value_error(format!("readinto returned {filled} outside buffer size {count}")))
 }
 
@@ -312,7 +323,7 @@ impl<'h> Raw {
     fn read(vm: &mut Vm<'h>, this: &Obj<'h>, size: Nullable<i64>) -> Res<'h> {
         match limit(&size) {
             usize::MAX => vm.call_method(this, "readall", &[]),
-            size => read_raw(vm, this, size).and_then(|bytes| bytes_or_none(vm, bytes)),
+            size => read_raw(vm, this, size, &mut None).and_then(|bytes| bytes_or_none(vm, bytes)),
         }
     }
 

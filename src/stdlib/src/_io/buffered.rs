@@ -114,7 +114,12 @@ layout! {
             /// Its last read of the raw stream would have blocked.
             pub is_starved: Cell<bool>,
         },
-        refs: { dict, raw },
+        refs: {
+            dict,
+            raw,
+            /// The bytearray that a raw stream in Python was last given to read into.
+            room,
+        },
     }
 }
 
@@ -358,8 +363,10 @@ impl<'h> Buffered<'h> {
             return Ok(Some(()));
         }
         Self::write_out(vm, this, raw)?;
-        let more = read_raw(vm, raw, wanted.max(this.get(vm).capacity.get()))?;
+        let (capacity, mut room) = (this.get(vm).capacity.get(), this.get(vm).room().take(vm));
+        let more = read_raw(vm, raw, wanted.max(capacity), &mut room)?;
         let view = this.get(vm);
+        room.into_iter().filter(|_| wanted <= capacity).for_each(|room| view.room().set(vm, room));
         view.is_starved.set(more.is_none());
         let Some(mut bytes) = more else { return Ok(None) };
         // Most files are far smaller than the buffer.
@@ -445,6 +452,7 @@ impl<'h> Buffered<'h> {
     fn close(vm: &mut Vm<'h>, this: &Obj<'h, Self>) -> Res<'h, ()> {
         let closed = vm.exclusively(this, |vm| close_wrapper(vm, this, &*raw_of(vm, this)?));
         *this.get(vm).buffers() = Buffers::default();
+        this.get(vm).room().clear(vm);
         this.get(vm).charge(vm);
         closed
     }

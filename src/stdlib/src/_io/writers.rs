@@ -183,7 +183,7 @@ pub impl<'h> Vm<'h> {
             let by_file = &mut self.writers_mut().by_file;
             by_file.reserve(by_file.len());
         }
-        let place = self.allocation_place().map(|(source, line)| (&source.filename, line));
+        let place = self.allocation_places().next().map(|(code, index)| (&code.source.filename, code.line(index)));
         let site = FxBuildHasher.hash_one(place);
         self.writers_mut().by_file.entry(file).or_default().push(Writer { outlet, site });
     }

@@ -84,6 +84,7 @@ impl<'h> Process {
     #[expect(unsafe_code, reason = "a forked child must not run its parent's exit handlers")]
     fn _exit(vm: &mut Vm<'h>, #[kw] status: i32) {
         vm.flush_all_dropped();
+        vm.notify(tenure_runtime::vm::Event::Exiting);
         // SAFETY: it is given no pointer.
         unsafe { libc::_exit(status) }
     }

@@ -457,7 +457,7 @@ impl<'v, 'h, C: Collector, const TIER: u8> Machine<'v, 'h, C, TIER> {
 
     #[inline(always)]
     pub unsafe fn release(&mut self, value: Value) {
-        if let Some(object) = Direct::<C>::release(value) {
+        if let Some(object) = Direct::<C>::release(self.vm, value) {
             self.vm.dying.push(object);
             self.has_dying = true;
         }
