@@ -205,6 +205,7 @@ unsafe impl<L: Language> Collector for Semispace<L> {
 
         std::mem::replace(&mut self.space, copier.to).release(&mut cx.arena, cx.poison);
         self.growth.restart(cx.arena.used());
+        cx.work.copied_bytes += copier.bytes as u64;
         Some(Outcome { kind: "full", ..cx.survived(reachable, copier.objects, copier.bytes) })
     }
 

@@ -1,5 +1,5 @@
 //! Runs each `X.py` under `tests/cases` and `tests/programs`, and compares what it prints with `X.out`, which CPython 3.14 printed.
-//! It also runs the benchmarks of `benches/pyperformance.txt`, which must finish.
+//! It also runs the benchmarks of `benches/pyperformance.txt`, which must finish, and those of `benches/applications`.
 
 #[path = "common/binary.rs"]
 mod binary;
@@ -55,8 +55,24 @@ fn pyperformance() -> impl Iterator<Item = Trial> {
     })
 }
 
+/// They find the packages that `benches/applications/setup` has installed. A development build would take minutes.
+fn applications() -> impl Iterator<Item = Trial> {
+    let all = programs(&Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/applications"));
+    let all = all.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "py"));
+    let mut others = COLLECTORS[1..].iter().copied().chain(["mmtk"]).cycle();
+    all.flat_map(move |program| {
+        ["rc", others.next().unwrap()].map(|collector| {
+            let (name, program) =
+                (format!("applications/{} --gc {collector}", program.file_stem().unwrap().display()), program.clone());
+            let expected = std::fs::read_to_string(program.with_extension("out")).unwrap();
+            Trial::test(name, move || check(&["--gc", collector], &program, &["quick"], &expected))
+                .with_ignored_flag(true)
+        })
+    })
+}
+
 fn main() -> ExitCode {
-    let mut trials: Vec<_> = pyperformance().collect();
+    let mut trials: Vec<_> = pyperformance().chain(applications()).collect();
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     // Each program also runs under one of these, in turn, and a concurrent one under all.
     let (mut detectors, mut plans) = (variants::DETECTORS.into_iter().cycle(), variants::plans().cycle());
@@ -83,7 +99,9 @@ fn main() -> ExitCode {
             let fast = collectors.iter().copied().chain(sampled);
             let fast = fast.flat_map(|gc| variants.iter().map(move |variant| [&["--gc", gc], *variant].concat()));
             let reference = [&["--gc", "rc", "--reference"], variants[0]].concat();
-            for options in fast.chain([reference]) {
+            // Counting work changes the way of every release, and must not change when anything dies.
+            let counted = (group == "prompt").then(|| vec!["--gc-probe=counts", "--gc-stats=/dev/null"]);
+            for options in fast.chain([reference]).chain(counted) {
                 let program = program.clone();
                 let name = format!("{group}/{} {}", program.file_stem().unwrap().display(), options.join(" "));
                 let is_ignored = group == "programs" && packages().is_none();

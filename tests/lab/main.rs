@@ -1,13 +1,17 @@
 //! The lab's figures, on programs whose answers are known by construction.
 
 mod against;
+mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod compare;
+mod explain;
 mod heap_size;
+mod latency;
 mod lifetimes;
 mod memory;
 mod outputs;
+mod page;
 mod report;
 mod statistics;
 
@@ -69,4 +73,11 @@ impl Bench {
 fn row<'t>(tables: &'t str, label: &str) -> Vec<&'t str> {
     let rest = tables.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix("  ")).expect(tables);
     rest.split("  ").map(str::trim).filter(|cell| !cell.is_empty()).collect()
+}
+
+/// What follows the line `title` in `tables`.
+#[track_caller]
+fn section<'t>(tables: &'t str, title: &str) -> &'t str {
+    let rest = &tables[tables.find(title).expect(tables)..];
+    rest.split_once("\n\n").map_or(rest, |(section, _)| section)
 }

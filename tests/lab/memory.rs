@@ -1,5 +1,6 @@
 //! How the collectors use memory, as a program sees it.
 
+use crate::Bench;
 use crate::common::{COLLECTORS, tenure};
 
 #[test]

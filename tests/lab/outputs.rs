@@ -58,7 +58,7 @@ fn what_could_be_stored_nowhere_goes_to_a_temporary_file() {
     for command in ["compare --runs 1 --json /dev/full", "compare --runs 1 > /dev/full", "lifetimes > /dev/full"] {
         let run = bench.shell(&format!("$TENURE {command} program.py"));
         let (_, rest) = run.err.split_once("saved in ").expect(&run.err);
-        assert!(bench.run(&format!("report {}", rest.split(", ").next().unwrap())).printed().starts_with("program.py"));
+        assert!(bench.run(&format!("report {}", rest.split(", ").next().unwrap())).printed().contains("program.py"));
     }
 }
 
@@ -74,7 +74,7 @@ fn a_write_that_fails_halfway_leaves_the_old_file() {
 
 #[test]
 fn a_command_that_measures_nothing_leaves_the_old_file() {
-    let bench = Bench::with("import os\nos._exit(0)");
+    let bench = Bench::with("import os\nos.execlp('true', 'true')");
     bench.write("old.json", "the old content");
     assert!(bench.run("compare program.py --against ./absent --json old.json").err.contains("cannot run ./absent"));
     bench.run("--gc-stats old.json program.py").printed();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Bench, row};
+use crate::{Bench, row, section};
 
 /// Files as the first version wrote them.
 const FORMAT_1: [(&str, &str); 3] = [
@@ -18,7 +18,7 @@ fn with_format_1() -> Bench {
 }
 
 /// A cell with a run for each of `times`, of which `paused` seconds went to one collection.
-fn cell(name: &str, times: &[f64], paused: f64) -> Value {
+pub fn cell(name: &str, times: &[f64], paused: f64) -> Value {
     let mut statistics: Value = serde_json::from_str(FORMAT_1[1].1).unwrap();
     statistics["collections"] = json!({"full": u8::from(paused > 0.0)});
     statistics["pause_ms"]["total"] = json!(paused * 1e3);
@@ -31,12 +31,12 @@ fn cell(name: &str, times: &[f64], paused: f64) -> Value {
 }
 
 impl Bench {
-    fn store(&self, name: &str, cells: &[Value]) {
+    pub fn store(&self, name: &str, cells: &[Value]) {
         self.write(name, &json!({"format": 1, "origins": [], "cells": cells}).to_string());
     }
 }
 
-fn report(cells: &[Value]) -> String {
+pub fn report(cells: &[Value]) -> String {
     let bench = Bench::with("");
     bench.store("results.json", cells);
     bench.run("report results.json").printed()
@@ -174,4 +174,25 @@ fn damaged_and_newer_results_are_refused() {
         let run = bench.run("report results.json");
         assert!(run.status == Some(2) && run.err.contains(cause) && run.err.contains("results.json"), "{run:?}");
     }
+}
+
+#[test]
+fn means_over_programs_are_geometric() {
+    let of = |program: &str, name: &str, time: f64, bytes: u64| {
+        let mut cell = cell(name, &SPREAD.map(|factor| factor * time), 0.0);
+        cell["program"] = json!(program);
+        (0..3).for_each(|run| cell["runs"][run]["peak_rss_bytes"] = json!(bytes));
+        cell
+    };
+    let tables = report(&[
+        of("p", "a", 1.0, 100),
+        of("p", "b", 8.0, 900),
+        of("p", "c", 1.0, 1),
+        of("q", "a", 4.0, 100),
+        of("q", "b", 2.0, 100),
+    ]);
+    // Four means with two degrees of freedom each: a standard error of 0.0577 with eight, for which t = 2.306.
+    let means = section(&tables, "Geometric means over 2 programs");
+    assert_eq!([0, 1, 3].map(|column| row(means, "b")[column]), ["4.000 s", "2.00 [1.75, 2.28]", "3.00 [3.00, 3.00]"]);
+    assert!(means.ends_with("some program: c."), "{means}");
 }

@@ -119,12 +119,12 @@ fn full_collections(events: &Value) -> usize {
 
 #[test]
 fn a_trace_that_is_cut_short_opens_and_has_every_pause() {
-    for ending in ["os._exit(0)", "os.kill(os.getpid(), 9)"] {
+    for (ending, closing) in [("os._exit(0)", ""), ("os.kill(os.getpid(), 9)", "]")] {
         let bench = Bench::with(&format!("import gc, os\nfor _ in range(300): gc.collect()\n{ending}"));
         bench.run("--gc-trace trace.json program.py");
         assert_eq!(full_collections(&bench.json("trace.json")["traceEvents"]), 300);
         // Viewers supply the bracket that closes a bare array.
-        let piped = bench.run("--gc-trace /dev/stdout program.py").out + "]";
+        let piped = bench.run("--gc-trace /dev/stdout program.py").out + closing;
         assert_eq!(full_collections(&serde_json::from_str(&piped).unwrap()), 300);
     }
 }

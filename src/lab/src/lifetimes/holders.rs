@@ -22,7 +22,7 @@ const MOST_HOLDERS: u64 = 4096;
 const MAX_STEPS: usize = 12;
 const NO_PARENT: u32 = u32::MAX;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Holder {
     pub path: String,
     pub type_name: String,

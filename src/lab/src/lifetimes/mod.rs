@@ -12,6 +12,7 @@ mod paths;
 mod peak;
 mod places;
 mod profiler;
+mod schedule;
 mod stacks;
 mod tables;
 mod view;

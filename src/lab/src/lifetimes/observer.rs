@@ -54,6 +54,7 @@ impl Profiling {
 
     pub fn finish(&self, vm: &mut Vm<'_>) -> Result<(), String> {
         self.update(|state| state.is_ending = true);
+        self.profile(|profiler| profiler.schedule.stop());
         vm.collect_garbage(Depth::Full);
         let Some(mut state) = self.state.take() else { return Ok(()) };
         if let Some(profiler) = &mut state.profiler {
@@ -145,6 +146,7 @@ impl Observer for Profiling {
             }
             Event::Reporting(is_reporting) => self.profile(|profiler| {
                 profiler.catch_up(vm, false);
+                profiler.schedule.stop();
                 profiler.ignores_births = is_reporting;
             }),
             Event::PromptNotice(_) | Event::Exiting | Event::ModuleCached => {}

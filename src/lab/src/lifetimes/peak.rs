@@ -28,8 +28,7 @@ struct Survey {
     live: u64,
     /// By site.
     levels: Vec<u64>,
-    /// Each with its main site, and its bytes by site.
-    holdings: Vec<(Holding, Option<u32>, Vec<(u32, u64)>)>,
+    holders: Vec<Holder>,
 }
 
 #[derive(Default)]
@@ -91,34 +90,39 @@ impl PeakFinder {
         let levels: Vec<_> = self.levels.iter().map(|level| level.live).collect();
         let seen = |levels: &[u64]| self.at_peak().zip(levels).map(|(at_peak, &level)| at_peak.min(level)).sum::<u64>();
         if self.survey.as_ref().is_none_or(|survey| seen(&levels) >= seen(&survey.levels)) {
-            let copy = |holder: &Holder| {
-                let sites = holder.sites.iter().map(|(&site, &(_, bytes))| (site, bytes)).collect();
-                (holder.holding(), holder.main_site(), sites)
-            };
-            let holdings = holders.iter().map(copy).collect();
-            (self.survey, self.unseen) = (Some(Survey { clock, live: self.live, levels, holdings }), 0);
+            (self.survey, self.unseen) = (Some(Survey { clock, live: self.live, levels, holders: holders.into() }), 0);
         }
     }
 
     pub fn peak(&self, origin: impl Fn(u32) -> Origin) -> Peak {
         let (at_peak, survey): (Vec<_>, _) = (self.at_peak().collect(), self.survey.as_ref());
         let surveyed = |site: usize| survey.and_then(|survey| survey.levels.get(site)).copied().unwrap_or(0);
-        let mut unheld = at_peak.clone();
+        let scale = |site: usize, bytes: u64| {
+            (u128::from(bytes) * u128::from(at_peak[site]) / u128::from(surveyed(site).max(1))) as u64
+        };
+        let mut unheld: Vec<_> = (0..at_peak.len()).map(surveyed).collect();
         let mut holdings = Vec::new();
-        for (holding, main_site, sites) in survey.iter().flat_map(|survey| &survey.holdings) {
+        for holder in survey.iter().flat_map(|survey| &survey.holders) {
             let mut bytes = 0;
-            for &(site, held) in sites {
-                let site = site as usize;
-                let share = (u128::from(held) * u128::from(at_peak[site]) / u128::from(surveyed(site).max(1))) as u64;
-                (bytes, unheld[site]) = (bytes + share, unheld[site].saturating_sub(share));
+            for (&site, &(_, held)) in &holder.sites {
+                bytes += scale(site as usize, held);
+                unheld[site as usize] -= held;
             }
-            let retained_bytes = (holding.retained_bytes as f64 / holding.bytes as f64 * bytes as f64) as u64;
-            holdings.push(Holding { bytes, retained_bytes, origin: main_site.map(&origin), ..holding.clone() });
+            let retained_bytes = (holder.retained_bytes as f64 / holder.bytes as f64 * bytes as f64) as u64;
+            holdings.push(Holding {
+                bytes,
+                retained_bytes,
+                origin: holder.main_site().map(&origin),
+                ..holder.holding()
+            });
         }
-        for (path, was_surveyed) in
-            [("(dead cycles, waiting for a collection)", true), ("(too new for any survey)", false)]
+        let garbage: Vec<_> = unheld.into_iter().enumerate().map(|(site, bytes)| scale(site, bytes)).collect();
+        let unseen =
+            at_peak.iter().enumerate().map(|(site, &bytes)| if surveyed(site) == 0 { bytes } else { 0 }).collect();
+        for (path, by_site) in
+            [("(dead cycles, waiting for a collection)", garbage), ("(too new for any survey)", unseen)]
         {
-            let sites = || unheld.iter().copied().enumerate().filter(|&(site, _)| (surveyed(site) > 0) == was_surveyed);
+            let sites = || by_site.iter().copied().enumerate();
             let bytes = sites().map(|(_, bytes)| bytes).sum();
             let origin = sites().max_by_key(|&(_, bytes)| bytes).map(|(site, _)| origin(site as u32));
             holdings.push(Holding { path: path.into(), bytes, retained_bytes: bytes, origin, ..Holding::default() });

@@ -3,7 +3,6 @@
 //! That is exact for acyclic garbage; a cycle dies when the detector finds it. Time is counted in bytes allocated.
 
 use std::cmp::Reverse;
-use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 use tenure_gc::{JournalEntry, Kind};
@@ -15,17 +14,9 @@ use super::growth::{Histories, History};
 use super::holders::{self, Holder};
 use super::peak::PeakFinder;
 use super::places::{Charge, Places};
+use super::schedule::Schedule;
 use super::stacks::Stacks;
-use crate::stats::usage;
-
-/// A survey is due when the work has grown by one part in so many, and by so many bytes.
-const SURVEY_PARTS: u64 = 6;
-const LEAST_SURVEY_WORK: u64 = 16 << 10;
-/// It then waits until it has been paid for: by one allocation for so many live objects, or by so many times its length.
-const OBJECTS_PER_ALLOCATION: u64 = 2;
-const REST_PER_SURVEY: u32 = 8;
-/// The processor time is noted when the work has grown by one part in so many.
-const MARK_PARTS: u64 = 64;
+use crate::stats::usage::own_cpu_seconds;
 
 pub struct Birth {
     pub site: u32,
@@ -57,52 +48,10 @@ pub struct Profiler {
     histories: Histories,
     cycles: Cycles,
     stacks: Stacks,
-    schedule: Schedule,
+    pub schedule: Schedule,
     /// By site, what the last survey found: the objects, their bytes, and the holder of most with its share.
     survivors: FxHashMap<u32, (u64, u64, (u64, usize))>,
     survivors_paths: Vec<String>,
-}
-
-/// When to survey the heap.
-#[derive(Default)]
-struct Schedule {
-    due_work: u64,
-    allocations_since: u64,
-    rested: Option<Instant>,
-    /// Work, each with the processor's seconds by then, less those of the surveys.
-    marks: Vec<(u64, f64)>,
-    surveying: Duration,
-}
-
-impl Schedule {
-    #[inline]
-    fn is_due(&mut self, work: u64, objects: usize) -> bool {
-        if self.marks.last().is_none_or(|&(last, _)| work > last + last / MARK_PARTS) {
-            self.marks.push((work, self.seconds()));
-        }
-        work >= self.due_work
-            && (self.allocations_since >= objects as u64 / OBJECTS_PER_ALLOCATION
-                || self.rested.is_none_or(|rested| Instant::now() >= rested))
-    }
-
-    fn note_survey(&mut self, work: u64, length: Duration) {
-        self.due_work = work + (work / SURVEY_PARTS).max(LEAST_SURVEY_WORK);
-        (self.allocations_since, self.rested) = (0, Some(Instant::now() + length * REST_PER_SURVEY));
-        self.surveying += length;
-    }
-
-    fn seconds(&self) -> f64 {
-        usage::own_cpu_seconds() - self.surveying.as_secs_f64()
-    }
-
-    /// Whether the program has computed for longer since it had done `work` than before. It may have allocated nothing
-    /// meanwhile, and so by the other clock no time would have passed.
-    fn is_long_ago(&self, work: u64) -> bool {
-        self.marks
-            .iter()
-            .rfind(|&&(marked, _)| marked <= work)
-            .is_some_and(|&(_, seconds)| seconds * 2.0 < self.seconds())
-    }
 }
 
 fn type_name<'a, 'h>(vm: &'a Vm<'h>, kind: Kind, object: Option<Ref<'a, 'h>>) -> &'a [u8] {
@@ -196,7 +145,7 @@ impl Profiler {
 
     /// With no memory for the work, the survey finds nothing.
     pub fn survey(&mut self, vm: &Vm<'_>) {
-        let start = Instant::now();
+        let start = own_cpu_seconds();
         let holders = holders::survey(vm, &self.births).unwrap_or_default();
         for (identity, _) in holders.iter().filter_map(|holder| holder.head) {
             self.births.entry(identity).and_modify(|birth| birth.is_head = true);
@@ -204,7 +153,7 @@ impl Profiler {
         self.peak.offer(self.clock, &holders);
         self.note_survivors(&holders);
         self.histories.add(self.work, holders);
-        self.schedule.note_survey(self.work, start.elapsed());
+        self.schedule.note_survey(self.work, own_cpu_seconds() - start);
     }
 
     fn note_survivors(&mut self, holders: &[Holder]) {

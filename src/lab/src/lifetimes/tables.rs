@@ -97,13 +97,14 @@ impl Findings {
         self.merge(|site| (site.origin.line(), &site.origin.type_name), weight)
     }
 
-    /// How a run ended, or else whether its memory grows.
-    fn verdict(&self, run: &Waiting) -> String {
-        match &run.fault {
-            Some(fault) => format!("! {fault}"),
-            None if !self.objects.leaks.is_empty() && run.has_live_growth() => "growing".into(),
-            None if run.is_growing => "growing garbage".into(),
-            None => "bounded".into(),
+    /// Whether memory grows in `run`.
+    fn verdict(&self, run: &Waiting) -> &'static str {
+        if !self.objects.leaks.is_empty() && run.has_live_growth() {
+            "growing"
+        } else if run.is_growing {
+            "growing garbage"
+        } else {
+            "bounded"
         }
     }
 
@@ -157,8 +158,11 @@ impl Findings {
         );
         let runs = self.waiting.iter().map(|run| {
             let live = run.live.iter().map(|&(_, bytes)| bytes).max().map_or(NO_FIGURE.into(), format_bytes);
-            let live = run.fault.is_none().then_some(live);
-            [run.collector.clone(), format_bytes(run.peak_bytes), self.verdict(run)].into_iter().chain(live).collect()
+            let fault = run.fault.as_ref().map(|fault| format!("! {fault}"));
+            [run.collector.clone(), format_bytes(run.peak_bytes), self.verdict(run).into(), live]
+                .into_iter()
+                .chain(fault)
+                .collect()
         });
         let runs = section(
             "Under each collector",

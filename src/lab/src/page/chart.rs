@@ -12,12 +12,14 @@ use crate::elide;
 
 const WIDTH: i32 = 560;
 const PLOT_HEIGHT: i32 = 290;
+/// A plot is taller by this for each series past so many.
+const CROWD: (usize, i32) = (6, 24);
 /// Of a line of a legend, or a bar.
 const ROW_HEIGHT: i32 = 19;
 const FONT: (&str, u32) = ("sans-serif", 15);
 /// About the width of a character in that font, in which a name is cut to so many.
 const CHARACTER_WIDTH: f64 = 6.8;
-const MAX_NAME: usize = 36;
+pub const MAX_NAME: usize = 36;
 /// A line has at most so many markers.
 const MARKERS: usize = 8;
 
@@ -48,7 +50,7 @@ pub struct Point {
 }
 
 /// What a line or a bar stands for. Those of one `family` have one colour, and differ in their markers.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Key {
     pub name: String,
     pub family: String,
@@ -246,12 +248,13 @@ pub(super) fn plot(
     all: &[Series],
     shown: &[&Series],
 ) -> Drawn<String> {
+    let plot_height = (PLOT_HEIGHT + shown.len().saturating_sub(CROWD.0) as i32 * CROWD.1).min(WIDTH);
     let (legend, height) =
-        lay_out_legend(&Vec::from_iter(shown.iter().map(|each| each.key.name.as_str())), PLOT_HEIGHT);
+        lay_out_legend(&Vec::from_iter(shown.iter().map(|each| each.key.name.as_str())), plot_height);
     let points = || all.iter().flat_map(|each| &each.points);
     let (across, up) = (x.range(points().map(|point| point.x)), y.range(points().map(|point| point.y)));
     render(height, |area| {
-        let to_pixel = draw_axes(area, (62, PLOT_HEIGHT), (x, across), Some((y, up)))?;
+        let to_pixel = draw_axes(area, (62, plot_height), (x, across), Some((y, up)))?;
         let pixel = |across: f64, up: f64| to_pixel(x.place(across), y.place(up));
         for (index, (Series { key, points }, entry)) in shown.iter().zip(legend).enumerate() {
             let variant = shown[..index].iter().filter(|earlier| earlier.key.family == key.family).count();

@@ -40,7 +40,13 @@ pub(super) fn draw(frames: &[Frame]) -> String {
             encode_text(&tip)
         );
         if let room @ 5.. = ((width - 6.0) / CHARACTER_WIDTH) as usize {
-            _ = write!(boxes, r#"<text x="{:.1}" y="{}">{}</text>"#, x + 3.0, y + 12, encode_text(&elide(label, room)));
+            _ = write!(
+                boxes,
+                r#"<text x="{:.1}" y="{}">{}</text>"#,
+                x + 3.0,
+                y + 12,
+                encode_text(&shorten(label, room))
+            );
         }
         boxes += "</g>\n";
     }
@@ -48,4 +54,10 @@ pub(super) fn draw(frames: &[Frame]) -> String {
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="11">{boxes}</svg>"#
     )
+}
+
+/// The function's name comes first, and says most.
+fn shorten(label: &str, room: usize) -> String {
+    let is_cut = label.chars().count() > room;
+    elide(&label.chars().take(room - usize::from(is_cut)).chain(is_cut.then_some('…')).collect::<String>(), room)
 }

@@ -11,7 +11,7 @@ use html_escape::encode_text;
 
 use crate::publish::Section;
 use crate::{elide, is_figure};
-pub use chart::{Axis, Bar, Key, Point, Series, Span};
+pub use chart::{Axis, Bar, Key, MAX_NAME, Point, Series, Span};
 pub use flame::Frame;
 use palette::Palette;
 
@@ -21,7 +21,7 @@ const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#222;backgrou
     th,td{padding:.25em .5em;border-bottom:1px solid #ddd;text-align:left;vertical-align:baseline}th{vertical-align:bottom}\
     .figure{text-align:right}td.figure{white-space:nowrap}.long{overflow-wrap:anywhere;min-width:11em}\
     .short{white-space:nowrap}td[colspan]{color:#b00}\
-    figure{display:inline-block;margin:.5em 10px .5em 0;max-width:100%;vertical-align:top}figcaption{font-weight:600}\
+    figure{display:inline-block;margin:.5em 0;max-width:100%;vertical-align:top}figcaption{font-weight:600}\
     figcaption a{font-weight:400;font-size:.85em;margin-left:.6em}svg{display:block;max-width:100%;height:auto}\
     @media print{figcaption a{display:none}figure{break-inside:avoid}}";
 

@@ -2,7 +2,7 @@
 
 use super::estimate::{Estimate, Ratio};
 use super::{Cell, Results, Run};
-use crate::page::Key;
+use crate::page::{Key, MAX_NAME};
 
 /// How a row stands to its program's first sound one.
 #[derive(Clone, Copy)]
@@ -85,7 +85,14 @@ fn label(cell: &Cell, cells: &[&Cell]) -> String {
 impl Row<'_> {
     /// How charts show it.
     pub fn key(&self) -> Key {
-        Key { name: self.label.clone(), family: self.cell.configuration.name.clone() }
+        self.key_named(&self.label)
+    }
+
+    /// A long command loses the folder of its executable, and not its name.
+    pub fn key_named(&self, name: &str) -> Key {
+        let folder = name.split(' ').next().and_then(|word| word.rfind('/')).filter(|_| name.len() > MAX_NAME);
+        let name = folder.map_or(name.into(), |slash| format!("…{}", &name[slash..]));
+        Key { name, family: self.cell.configuration.name.clone() }
     }
 }
 

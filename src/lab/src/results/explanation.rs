@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Cell;
 use super::analysis::{Program, Row};
-use super::estimate::mean;
+use super::estimate::{Estimate, Ratio, mean};
 use crate::page::{Axis, Bar, Page, Span};
 use crate::publish::Section;
 use crate::stats::{Statistics, counter};
@@ -12,13 +11,15 @@ use crate::{NO_FIGURE, format_bytes, with_heading};
 
 pub const PARTS: [&str; 5] = ["program", "allocation", "counts or barriers", "freeing", "collection"];
 
-/// Parts that are further than this from the timed runs' time get a remark.
+/// Sampled runs that are further than this from the timed ones' time get a remark.
 const TOLERANCE: f64 = 0.1;
 
 pub struct Explanation<'r> {
-    /// Seconds, in the order of [`PARTS`], and their sum.
+    /// In the order of [`PARTS`]: its share of the sampled runs, times the seconds of the timed ones.
     pub parts: [Span; PARTS.len()],
-    sum: Span,
+    timed: Span,
+    /// The sum of the parts as they were measured, over the time of the timed runs.
+    fit: Ratio,
     /// The seconds of each phase of collection, the longest first.
     phases: Vec<(&'r str, f64)>,
     pub counted: &'r Statistics,
@@ -44,21 +45,26 @@ fn split(seconds: f64, sampled: &Statistics, counted: &Statistics) -> [f64; PART
 }
 
 impl<'r> Explanation<'r> {
-    pub fn of(cell: &'r Cell) -> Option<Self> {
+    pub fn of(row: &Row<'r>) -> Option<Self> {
+        let (cell, timed) = (row.cell, row.figures.as_ref().ok()?.time);
         let counted = cell.counted_run.as_ref()?.statistics.as_ref()?;
         let runs = cell.sampled_runs.iter().filter_map(|run| Some((run.wall_seconds, run.statistics.as_ref()?)));
-        let (splits, sampled): (Vec<_>, Vec<_>) =
-            runs.map(|(seconds, run)| (split(seconds, run, counted), run)).unzip();
-        let names: BTreeSet<_> = sampled.iter().flat_map(|run| run.phase_ms.keys()).collect();
-        let seconds = |name| mean(sampled.iter().map(|run| run.phase_ms.get(name).map_or(0.0, |ms| ms / 1e3))).value;
-        let mut phases: Vec<_> = names.into_iter().map(|name| (name.as_str(), seconds(name))).collect();
+        let runs: Vec<_> = runs.map(|(seconds, run)| (split(seconds, run, counted), run)).collect();
+        // Shares do not follow the machine's speed from one run to the next, as seconds would.
+        let scaled = |seconds: &dyn Fn(&[f64], &Statistics) -> f64| {
+            mean(runs.iter().map(|(split, run)| seconds(split, run) / split.iter().sum::<f64>())).scaled(timed.value())
+        };
+        let names: BTreeSet<_> = runs.iter().flat_map(|(_, run)| run.phase_ms.keys()).collect();
+        let phase = |name| scaled(&|_, run| run.phase_ms.get(name).map_or(0.0, |ms| ms / 1e3)).value;
+        let mut phases: Vec<_> = names.into_iter().map(|name| (name.as_str(), phase(name))).collect();
         phases.sort_by(|a, b| b.1.total_cmp(&a.1));
-        (!splits.is_empty()).then(|| Self {
-            parts: std::array::from_fn(|part| mean(splits.iter().map(|split| split[part]))),
-            sum: mean(splits.iter().map(|split| split.iter().sum())),
+        (!runs.is_empty()).then(|| Self {
+            parts: std::array::from_fn(|part| scaled(&|split, _| split[part])),
+            timed: timed.span(),
+            fit: Ratio::of(Estimate::of(runs.iter().map(|(split, _)| split.iter().sum())).over(timed)),
             phases,
             counted,
-            sampled,
+            sampled: runs.iter().map(|&(_, run)| run).collect(),
         })
     }
 
@@ -69,14 +75,10 @@ impl<'r> Explanation<'r> {
     }
 }
 
-/// A row, its explanation, and the time of its timed runs.
-type Explained<'p> = (&'p Row<'p>, Explanation<'p>, f64);
+type Explained<'p> = (&'p Row<'p>, Explanation<'p>);
 
 fn explained<'p>(program: &'p Program<'p>) -> Vec<Explained<'p>> {
-    program
-        .sound_rows()
-        .filter_map(|(row, figures)| Some((row, Explanation::of(row.cell)?, figures.time.value())))
-        .collect()
+    program.rows.iter().filter_map(|row| Some((row, Explanation::of(row)?))).collect()
 }
 
 pub fn sections(program: &Program<'_>) -> Vec<Section> {
@@ -100,13 +102,13 @@ fn with_reach(Span { value, interval }: Span, scale: f64, decimals: usize) -> St
 }
 
 fn times(rows: &[Explained<'_>]) -> Section {
-    let table = rows.iter().map(|(row, explanation, timed)| {
-        let spans = explanation.parts.into_iter().chain([explanation.sum]).map(|span| with_reach(span, 1e3, 1));
+    let table = rows.iter().map(|(row, explanation)| {
+        let parts = explanation.parts.map(|span| with_reach(span, 1e3, 1));
         let phases = explanation.phases.iter().map(|(name, seconds)| format!("{name} {:.1}", seconds * 1e3));
-        let rest = [format!("{:.0}%", explanation.sum.value / timed * 100.0), Vec::from_iter(phases).join(", ")];
-        std::iter::once(row.label.clone()).chain(spans).chain(rest).collect()
+        let rest = [format!("{:.0}%", explanation.fit.value * 100.0), Vec::from_iter(phases).join(", ")];
+        std::iter::once(row.label.clone()).chain(parts).chain(rest).collect()
     });
-    let heading = [&[""][..], &PARTS, &["sum", "of timed", "phases of collection"]].concat();
+    let heading = [&[""][..], &PARTS, &["sampled / timed", "phases of collection"]].concat();
     Section {
         title: "Where the time goes, in ms (±95%)".into(),
         rows: with_heading(&heading, table),
@@ -115,9 +117,9 @@ fn times(rows: &[Explained<'_>]) -> Section {
 }
 
 fn work(rows: &[Explained<'_>]) -> Section {
-    let is_counted = |name: &&str| rows.iter().any(|(_, explanation, _)| explanation.events(name).is_some());
+    let is_counted = |name: &&str| rows.iter().any(|(_, explanation)| explanation.events(name).is_some());
     let events: Vec<_> = counter::EVENTS.into_iter().filter(is_counted).collect();
-    let table = rows.iter().map(|(row, explanation, _)| {
+    let table = rows.iter().map(|(row, explanation)| {
         let counted = explanation.counted;
         let counts = [counter::RETAINS, counter::RELEASES, counter::BARRIER_HITS, counter::REMEMBERED_SLOTS];
         let visits = match counted.collected_objects {
@@ -145,8 +147,8 @@ fn work(rows: &[Explained<'_>]) -> Section {
 
 /// What sets the first row apart from the fastest of the others.
 fn difference(rows: &[Explained<'_>]) -> Option<String> {
-    let ((first_row, first, _), others) = rows.split_first()?;
-    let (row, other, _) = others.iter().min_by(|a, b| a.2.total_cmp(&b.2))?;
+    let ((first_row, first), others) = rows.split_first()?;
+    let (row, other) = others.iter().min_by(|a, b| a.1.timed.value.total_cmp(&b.1.timed.value))?;
     let mut changes: Vec<_> =
         (0..PARTS.len()).map(|part| (PARTS[part], (other.parts[part].value - first.parts[part].value) * 1e3)).collect();
     changes.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
@@ -154,17 +156,18 @@ fn difference(rows: &[Explained<'_>]) -> Option<String> {
     Some(format!("From {} to {}, in ms: {}.", first_row.label, row.label, changes.join(", ")))
 }
 
-fn misfit((row, explanation, timed): &Explained<'_>) -> Option<String> {
-    ((explanation.sum.value / timed - 1.0).abs() > TOLERANCE).then(|| {
-        format!("The parts of {} do not add up to its timed runs: try more runs, on a quiet machine.", row.label)
-    })
+fn misfit((row, explanation): &Explained<'_>) -> Option<String> {
+    let cause =
+        if explanation.fit.is_significant() { "so its parts are no closer" } else { "which more runs may settle" };
+    ((explanation.fit.value - 1.0).abs() > TOLERANCE)
+        .then(|| format!("The sampled runs of {} are more than 10% from the timed ones, {cause}.", row.label))
 }
 
 pub fn chart(page: &mut Page, program: &Program<'_>) {
-    let bar = |(row, explanation, _): &Explained<'_>| Bar {
+    let bar = |(row, explanation): &Explained<'_>| Bar {
         key: row.key(),
         lengths: explanation.parts.map(|part| part.value).into(),
-        interval: explanation.sum.interval,
+        interval: explanation.timed.interval,
     };
     page.bars(
         "Where the time goes",

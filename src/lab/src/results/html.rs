@@ -4,7 +4,7 @@ use super::analysis::{Program, Row};
 use super::estimate::{Estimate, Ratio};
 use super::overall::{Mean, Overall};
 use super::{Origin, explanation, latency, text};
-use crate::page::{Axis, Bar, Key, Page, Point, Series, Span};
+use crate::page::{Axis, Bar, Page, Point, Series, Span};
 use crate::publish::Section;
 use crate::stats::charts;
 use crate::{MIB, NO_FIGURE, join_command, with_heading};
@@ -61,10 +61,10 @@ fn relative_times(page: &mut Page, means: &[Mean<'_>]) {
 fn curves<'r>(points: impl Iterator<Item = (&'r Row<'r>, Point)>) -> Vec<Series> {
     let mut curves: Vec<Series> = Vec::new();
     for (row, point) in points {
-        let name = row.cell.configuration.series();
-        match curves.iter_mut().find(|curve| curve.key.name == name) {
+        let key = row.key_named(&row.cell.configuration.series());
+        match curves.iter_mut().find(|curve| curve.key == key) {
             Some(curve) => curve.points.push(point),
-            None => curves.push(Series { key: Key { name, ..row.key() }, points: vec![point] }),
+            None => curves.push(Series { key, points: vec![point] }),
         }
     }
     curves.iter_mut().for_each(|curve| curve.points.sort_by(|a, b| a.x.value.total_cmp(&b.x.value)));

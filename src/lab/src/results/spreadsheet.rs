@@ -73,7 +73,7 @@ fn columns(row: &Row<'_>, run: Option<&Run>, keys: &BTreeSet<&str>) -> Columns {
         columns.extend(tail.map(|(name, ms)| number(&format!("{kind}_{name}_ms"), ms)));
     }
 
-    let explanation = run.and_then(|_| Explanation::of(cell));
+    let explanation = Explanation::of(row);
     let explanation = explanation.as_ref();
     for (index, part) in PARTS.iter().enumerate() {
         columns.push(number(

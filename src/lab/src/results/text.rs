@@ -59,7 +59,9 @@ fn describe_cost(cost: Option<Ratio>) -> String {
     match cost {
         Some(cost @ Ratio { value, interval: Some((low, high)) }) if cost.is_significant() => {
             let [value, low, high] = [value, low, high].map(|ratio| (ratio - 1.0) * 100.0);
-            format!(">= {value:.0}% [{low:.0}, {high:.0}]")
+            // With few runs of many rows, the interval has no useful end.
+            let high = if high > 999.0 && high > 2.0 * value { "more".into() } else { format!("{high:.0}") };
+            format!(">= {value:.0}% [{low:.0}, {high}]")
         }
         Some(Ratio { interval: Some(_), .. }) => NOISE.into(),
         _ => NO_FIGURE.into(),
