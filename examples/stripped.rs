@@ -31,7 +31,6 @@ const WITHOUT: Setting = Setting {
 
 const MARKED: Flags = Flags::PRIVATE_A;
 
-#[expect(clippy::large_enum_variant, reason = "there is only one")]
 enum Space {
     Lazy(MarkSpace),
     Eager { cells: FreeListSpace, is_precise: bool },
