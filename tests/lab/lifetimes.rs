@@ -71,6 +71,10 @@ fn a_leak_through_a_local_is_found_however_the_run_ends() {
 fn a_leak_is_named_by_its_holder() {
     let holders = [
         ("seen = []\nkeep = seen.append", "__main__.seen"),
+        (
+            "last = None\ndef keep(item):\n    global last\n    before = last\n    last = lambda: (before, item)",
+            "__main__.last",
+        ),
         ("class Cache: entries = {}\ndef keep(item): Cache.entries[id(item)] = item", "__main__.Cache.entries"),
         (
             "tables = {'small': [], 'large': []}\ndef keep(item): tables['large'].append(item)",
@@ -96,6 +100,40 @@ fn a_leak_is_named_by_its_holder() {
 }
 
 #[test]
+fn a_leak_that_grows_in_leaps_is_found_wherever_the_run_ends() {
+    let leaps = [
+        ("log = ''", "log += 'x' * 200", "__main__.log"),
+        ("seen = set()", "seen.update(range(20 * n, 20 * n + 20))", "__main__.seen"),
+        ("seen = {}", "for key in range(5 * n, 5 * n + 5): seen[key] = True", "__main__.seen"),
+        ("dumps = []", "if n % 1000 == 0: dumps.append(bytes(1 << 20))", "__main__.dumps"),
+    ];
+    for (setup, step, path) in leaps {
+        for count in [3500, 4000, 4500, 5000, 6000] {
+            let source = format!("{setup}\nfor n in range({count}):\n    bytes(10_000)\n    {step}");
+            assert_eq!(leaks(&source), [path], "{source}");
+        }
+    }
+}
+
+#[test]
+fn tasks_that_never_end_are_a_leak_though_asyncio_cancels_them() {
+    let source = "import asyncio
+async def wait(event, data): await event.wait()
+async def main():
+    event = asyncio.Event()
+    for _ in range(2000): asyncio.create_task(wait(event, bytes(500))); await asyncio.sleep(0)
+asyncio.run(main())";
+    assert_eq!(leaks(source)[0], "main(): event._waiters");
+}
+
+#[test]
+fn the_line_that_fills_a_leak_is_named_beside_the_one_that_allocates() {
+    let run = Bench::with("seen = []\nfor _ in range(5000):\n    item = bytes(1000)\n    seen.append(item)");
+    let verdict = run.run("lifetimes program.py --gc rc").printed();
+    assert!(verdict.contains(", added at program.py:4, mostly from program.py:3, and is growing"), "{verdict}");
+}
+
+#[test]
 fn what_stops_growing_is_no_leak() {
     let work = "for n in range(20_000): bytes(1000)";
     let programs = [
@@ -104,6 +142,9 @@ fn what_stops_growing_is_no_leak() {
         "TABLE = []\nfor n in range(2000): TABLE.append(bytes(1000))\nimport time\nend = 4 * time.process_time()\nwhile time.process_time() < end: pass".into(),
         "import functools\n@functools.lru_cache(2000)\ndef load(n): return bytes(1000)\nfor n in range(20_000): load(n)".into(),
         "def batch():\n    rows = []\n    for n in range(5000): rows.append(bytes(1000))\nfor _ in range(5): batch()".into(),
+        "seen = set()\nfor n in range(20_000): seen.add(n % 12_000); bytes(1000)".into(),
+        "dumps = []\nfor n in range(9000):\n    bytes(10_000)\n    if n % 1000 == 0: dumps = [*dumps[-5:], bytes(1 << 20)]".into(),
+        "dumps = []\nfor n in range(9000):\n    bytes(10_000)\n    if n % 1000 == 0 and n < 6000: dumps.append(bytes(1 << 20))".into(),
         "for n in range(50_000): cycle = [bytes(1000)]; cycle.append(cycle)".into(),
     ];
     programs.iter().for_each(|source| assert_eq!(leaks(source), [""; 0], "{source}"));
@@ -215,10 +256,24 @@ fn each_check_fails_on_its_own_finding_alone() {
 }
 
 #[test]
+fn a_check_passes_over_what_is_allowed() {
+    let bench = Bench::with("ring = []; ring.append(ring)\nloop = {}; loop[0] = loop\ndel ring, loop");
+    let run = bench.run("lifetimes program.py --gc rc --json profile.json --fail-on cycles --allow program.py:1");
+    assert_eq!(
+        (run.status, &*run.err),
+        (Some(1), "tenure: --fail-on cycles: 1 x a cycle of the dict from program.py:2\n")
+    );
+    assert_eq!(bench.run("report profile.json --fail-on cycles --allow list --allow dict").status, Some(0));
+    bench.run("compare program.py --runs 1 --json results.json");
+    assert!(bench.run("report results.json --fail-on leak").err.contains("needs a profile from `tenure lifetimes`"));
+}
+
+#[test]
 fn unclosed_readers_are_counted() {
     let tables =
         Bench::with("for _ in range(300): open(__file__).read()").run("lifetimes program.py --gc rc").printed();
     assert_eq!(row(section(&tables, "Clean-up"), "program.py:1"), ["TextIOWrapper", "300 x unclosed file"]);
+    assert!(tables.contains("Files dropped unclosed: 300, mostly from program.py:1.\n"), "{tables}");
 }
 
 #[test]

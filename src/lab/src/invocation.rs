@@ -60,7 +60,12 @@ impl Options {
         match self.module.clone().map(Target::Module).or(self.code.clone().map(Target::Code)) {
             Some(target) => Ok(vec![Invocation { target, arguments: self.arguments.clone() }]),
             None if files.is_empty() => Err("there is no program: give a file, -m MODULE or -c CODE".into()),
-            None => files.iter().map(|text| Invocation::parse(text, &self.arguments)).collect(),
+            None => (files.iter().enumerate())
+                .map(|(index, text)| {
+                    let hint = if index > 0 { "; a program's arguments follow `--`" } else { "" };
+                    Invocation::parse(text, &self.arguments).map_err(|error| error + hint)
+                })
+                .collect(),
         }
     }
 

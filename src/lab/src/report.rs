@@ -80,6 +80,12 @@ pub fn run(options: &Options) -> Result<ExitCode, String> {
     let mut all = Results::new(Vec::new());
     for file in files {
         match Stored::read(file)? {
+            Stored::Results(_) | Stored::Statistics(_) if view.has_checks() => {
+                return Err(format!(
+                    "--fail-on needs a profile from `tenure lifetimes`, which '{}' is not",
+                    file.display()
+                ));
+            }
             Stored::Results(results) => all.merge(results),
             _ if files.len() > 1 => {
                 return Err(format!(

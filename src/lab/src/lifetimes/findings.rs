@@ -124,9 +124,12 @@ pub struct Peak {
 /// A holder that was still growing at the end of the run.
 #[derive(Serialize, Deserialize)]
 pub struct Leak {
-    /// At the last survey that found it or, if it was at its largest then, at the peak.
+    /// At the last survey that found it or, if it grew to the peak and died before the next, at the peak.
     pub holding: Holding,
-    /// Bytes allocated outside imports, each with what it then held.
+    /// If it is a container, where the user's code last had to enlarge it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added_at: Option<Origin>,
+    /// Bytes allocated outside imports, each with what it then held, less spare room.
     pub series: Vec<(u64, u64)>,
     /// The part that it kept of all that was allocated in the second half of its time.
     pub kept_share: f64,

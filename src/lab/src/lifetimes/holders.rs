@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashMap;
 use tenure_gc::{OutOfMemory, Value};
-use tenure_runtime::object::{CellObject, Module};
+use tenure_runtime::object::{CellObject, Function, Module};
 use tenure_runtime::prelude::*;
 use tenure_runtime::vm::{FrameObject, Traceback};
 
@@ -21,6 +21,10 @@ const MOST_HOLDERS: u64 = 4096;
 /// The most steps in a holder's path.
 const MAX_STEPS: usize = 12;
 const NO_PARENT: u32 = u32::MAX;
+/// A container that grows all the time is enlarged by less than so many times at once.
+const LEAP: u64 = 5;
+/// The work up to a survey is cut into so many equal periods.
+pub const PERIODS: usize = 32;
 
 #[derive(Clone, Default)]
 pub struct Holder {
@@ -32,8 +36,14 @@ pub struct Holder {
     pub is_temporary: bool,
     pub bytes: u64,
     pub retained_bytes: u64,
+    /// Less the spare room in containers, which comes in leaps.
+    pub used_bytes: u64,
     /// The latest [`Birth::work`] of its objects.
     pub newest: u64,
+    /// The bytes that were born in each period.
+    pub by_period: [u64; PERIODS],
+    /// If it is a container that has been enlarged of late, the site that did so.
+    pub enlarger: Option<u32>,
     /// The objects and bytes from each site.
     pub sites: FxHashMap<u32, (u64, u64)>,
     parent: Option<usize>,
@@ -155,6 +165,28 @@ impl<'a, 'h> Tree<'a, 'h> {
         })
     }
 
+    /// Whether both are instances of one class that is not built in, or closures of one function.
+    fn are_links(&self, a: Ref<'_, 'h>, b: Ref<'_, 'h>) -> bool {
+        match a.view::<Function>().zip(b.view::<Function>()) {
+            Some((a, b)) => a.code_object().as_any().same(b.code_object().as_any()),
+            None => !b.is_none() && a.class_word().same(b.class_word()) && self.vm.immortal(a.class_word()).is_none(),
+        }
+    }
+
+    /// How many of the `size` bytes of `node` are in use.
+    fn used_bytes(&self, node: usize, size: u64) -> u64 {
+        let object = self.objects[node];
+        let Some(whole) = self.parent(node).filter(|_| is_part(object)).map(|parent| self.objects[parent]) else {
+            return size;
+        };
+        match (whole.view::<Str>(), object.fields().filter(|fields| !fields.is_empty())) {
+            (Some(text), _) => text.as_bytes().len() as u64,
+            (None, Some(fields)) => (fields.iter().filter_map(Ref::filled).count() * size_of::<Value>()) as u64,
+            (None, None) if whole.is::<Dict>() => 0,
+            (None, None) => size,
+        }
+    }
+
     /// The path of `node`, if it is to be a holder of its own and not part of `holders[within]`.
     fn path(&self, node: usize, within: usize, holders: &[Holder], below: &[u64]) -> Option<String> {
         let (object, outer) = (self.objects[node], &holders[within]);
@@ -169,9 +201,7 @@ impl<'a, 'h> Tree<'a, 'h> {
         }
         let is_one_of_many = is_item && namespace.is_none() && below[node] * 2 <= below[outer.node];
         let outers = || std::iter::successors(Some(outer), |holder| holder.parent.map(|parent| &holders[parent]));
-        let is_alike = |other: Ref<'_, 'h>| !other.is_none() && other.class_word().same(object.class_word());
-        let is_link =
-            self.vm.immortal(object.class_word()).is_none() && outers().any(|each| is_alike(self.objects[each.node]));
+        let is_link = outers().any(|each| self.are_links(object, self.objects[each.node]));
         (!is_one_of_many && !is_link && outers().count() <= MAX_STEPS).then(|| match self.objects[outer.node] {
             interpreter if interpreter.is_none() => format!("{} -> {}", outer.path, title(self.vm, object)),
             holder => step(self.vm, holder, namespace, object).after(&outer.path),
@@ -227,8 +257,8 @@ impl<'a, 'h> Tree<'a, 'h> {
     }
 }
 
-/// Those that hold any of the objects in `births`.
-pub fn survey(vm: &Vm<'_>, births: &Births) -> Result<Vec<Holder>, OutOfMemory> {
+/// Those that hold any of the objects in `births`, after so much `work`.
+pub fn survey(vm: &Vm<'_>, births: &Births, work: u64) -> Result<Vec<Holder>, OutOfMemory> {
     let tree = Tree::search(vm)?;
     let births: Vec<_> = tree.objects.iter().map(|object| births.get(&object.value().bits())).collect();
     let (mut holders, owners) = tree.cut(&births);
@@ -237,7 +267,12 @@ pub fn survey(vm: &Vm<'_>, births: &Births) -> Result<Vec<Holder>, OutOfMemory> 
         let holder = &mut holders[owners[node] as usize];
         holder.bytes += birth.size;
         holder.retained_bytes += if is_shared[node] { 0 } else { birth.size };
+        holder.used_bytes += tree.used_bytes(node, birth.size);
         holder.newest = holder.newest.max(birth.work);
+        holder.by_period[(birth.work * PERIODS as u64 / (work + 1)) as usize] += birth.size;
+        if tree.parent(node) == Some(holder.node) && is_part(tree.objects[node]) && birth.work > work / LEAP {
+            holder.enlarger = Some(birth.site);
+        }
         let (objects, bytes) = holder.sites.entry(birth.site).or_default();
         (*objects, *bytes) = (*objects + 1, *bytes + birth.size);
     }

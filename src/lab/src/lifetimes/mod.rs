@@ -34,7 +34,7 @@ pub(super) use view::ViewOptions;
 
 #[derive(Args)]
 pub struct Options {
-    /// The program
+    /// The program. Its arguments follow `--`
     #[arg(group = "program")]
     file: Option<String>,
     /// The collectors to run it under, besides one that counts [default: all that collect]

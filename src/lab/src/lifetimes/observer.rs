@@ -46,7 +46,7 @@ impl Profiling {
     pub fn start(self: &Rc<Self>, vm: &mut Vm<'_>) {
         let (profiler, next_checkpoint) = (vm.counts().then(Profiler::default), Instant::now() + CHECKPOINT_INTERVAL);
         let mut state = State { profiler, collections: Collections::default(), next_checkpoint, is_ending: false };
-        state.take_census(vm);
+        state.take_census(vm, vm.totals().allocated_bytes);
         self.state.replace(Some(state));
         vm.follow_objects(vm.counts());
         vm.add_observer(self.clone());
@@ -54,7 +54,8 @@ impl Profiling {
 
     pub fn finish(&self, vm: &mut Vm<'_>) -> Result<(), String> {
         self.update(|state| state.is_ending = true);
-        self.profile(|profiler| profiler.schedule.stop());
+        self.profile(|profiler| profiler.stop(vm, true));
+        let allocated = vm.totals().allocated_bytes;
         vm.collect_garbage(Depth::Full);
         let Some(mut state) = self.state.take() else { return Ok(()) };
         if let Some(profiler) = &mut state.profiler {
@@ -62,7 +63,7 @@ impl Profiling {
             profiler.survey(vm);
             vm.follow_objects(false);
         }
-        state.take_census(vm);
+        state.take_census(vm, allocated);
         self.output.write_json(&state.profile())
     }
 
@@ -90,16 +91,17 @@ impl State {
         Profile { objects, collections: self.collections.clone() }
     }
 
-    fn take_census(&mut self, vm: &Vm<'_>) {
+    fn take_census(&mut self, vm: &Vm<'_>, allocated: u64) {
         let live =
             vm.reachable_objects().map(|objects| objects.iter().flatten().map(|object| object.size() as u64).sum());
-        self.collections.live.extend(live.map(|live| (vm.totals().allocated_bytes, live)));
+        self.collections.live.extend(live.map(|live| (allocated, live)));
     }
 
     fn take_census_if_due(&mut self, vm: &Vm<'_>) {
         let last = self.collections.live.last().map_or(0, |&(allocated, _)| allocated);
-        if vm.totals().allocated_bytes > last + last / CENSUS_PARTS && !vm.is_importing() {
-            self.take_census(vm);
+        let allocated = vm.totals().allocated_bytes;
+        if allocated > last + last / CENSUS_PARTS && !vm.is_importing() {
+            self.take_census(vm, allocated);
         }
     }
 
@@ -127,7 +129,7 @@ impl Observer for Profiling {
             Event::Progress { in_collection } => self.update(|state| {
                 let Some(profiler) = &mut state.profiler else { return };
                 profiler.catch_up(vm, in_collection);
-                if !in_collection && profiler.wants_survey() {
+                if !in_collection && !state.is_ending && profiler.wants_survey() {
                     profiler.survey(vm);
                     state.take_census_if_due(vm);
                     self.checkpoint(state);
@@ -144,11 +146,7 @@ impl Observer for Profiling {
                     self.profile(|profiler| profiler.note_prompt(vm, object, what));
                 }
             }
-            Event::Reporting(is_reporting) => self.profile(|profiler| {
-                profiler.catch_up(vm, false);
-                profiler.schedule.stop();
-                profiler.ignores_births = is_reporting;
-            }),
+            Event::Reporting(is_reporting) => self.profile(|profiler| profiler.stop(vm, is_reporting)),
             Event::PromptNotice(_) | Event::Exiting | Event::ModuleCached => {}
         }
     }

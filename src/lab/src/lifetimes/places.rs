@@ -32,6 +32,8 @@ pub struct Charge {
 
 #[derive(Default)]
 pub struct Places {
+    /// Whether the last charge was made while `asyncio.run` was cancelling the tasks that its program had left.
+    pub is_shutting_down: bool,
     files: Vec<String>,
     /// The number of each file, and whether it is a library's.
     by_name: FxHashMap<String, (u32, bool)>,
@@ -56,6 +58,9 @@ impl Places {
     pub fn charge(&mut self, vm: &Vm<'_>) -> Option<Charge> {
         let (code, index) = vm.allocation_places().next()?;
         let line = self.line(code, index);
+        let is_shutdown = |code: &Code| &*code.name == "_cancel_all_tasks";
+        self.is_shutting_down = line.is_library && is_shutdown(code)
+            || self.is_shutting_down && vm.allocation_places().take(MAX_FRAMES).any(|(code, _)| is_shutdown(code));
         if !line.is_library {
             return Some(Charge { line, caller: None, is_import: false });
         }

@@ -23,7 +23,7 @@ pub struct Birth {
     /// Whether it has been the head of a holder.
     is_head: bool,
     pub size: u64,
-    /// The bytes that had been allocated, itself included: all of them, and those outside imports.
+    /// The bytes that had been allocated, itself included: all of them, and those that count as [work](super::growth).
     pub clock: u64,
     pub work: u64,
 }
@@ -33,8 +33,9 @@ pub type Births = FxHashMap<u64, Birth>;
 
 #[derive(Default)]
 pub struct Profiler {
-    /// Printing a traceback imports much, and would pass for the end of the program's work.
-    pub ignores_births: bool,
+    /// Printing a traceback imports much, and the last finalizers may log much. Either would pass for the end of the
+    /// program's work.
+    ignores_births: bool,
     sites: Vec<Site>,
     /// By the address of the class, or else the layout. A class may die and another take its address, so the name is
     /// checked too.
@@ -48,7 +49,7 @@ pub struct Profiler {
     histories: Histories,
     cycles: Cycles,
     stacks: Stacks,
-    pub schedule: Schedule,
+    schedule: Schedule,
     /// By site, what the last survey found: the objects, their bytes, and the holder of most with its share.
     survivors: FxHashMap<u32, (u64, u64, (u64, usize))>,
     survivors_paths: Vec<String>,
@@ -80,7 +81,7 @@ impl Profiler {
                 self.sites[site as usize].objects += 1;
                 self.sites[site as usize].bytes += size;
                 self.clock += size;
-                self.work += if charge.is_import { 0 } else { size };
+                self.work += if charge.is_import || self.places.is_shutting_down { 0 } else { size };
                 self.schedule.allocations_since += 1;
                 self.births.insert(identity, Birth { site, is_head: false, size, clock: self.clock, work: self.work });
                 self.peak.note_birth(site, size);
@@ -102,6 +103,13 @@ impl Profiler {
             }
         });
         died
+    }
+
+    /// Hears that the main program has ended.
+    pub fn stop(&mut self, vm: &Vm<'_>, ignores_births: bool) {
+        self.catch_up(vm, false);
+        self.schedule.stop();
+        (self.ignores_births, self.places.is_shutting_down) = (ignores_births, false);
     }
 
     fn site(&mut self, charge: Charge, class: u64, name: &[u8]) -> u32 {
@@ -146,13 +154,15 @@ impl Profiler {
     /// With no memory for the work, the survey finds nothing.
     pub fn survey(&mut self, vm: &Vm<'_>) {
         let start = own_cpu_seconds();
-        let holders = holders::survey(vm, &self.births).unwrap_or_default();
+        let holders = holders::survey(vm, &self.births, self.work).unwrap_or_default();
         for (identity, _) in holders.iter().filter_map(|holder| holder.head) {
             self.births.entry(identity).and_modify(|birth| birth.is_head = true);
         }
         self.peak.offer(self.clock, &holders);
         self.note_survivors(&holders);
-        self.histories.add(self.work, holders);
+        if !self.places.is_shutting_down {
+            self.histories.add(self.work, holders);
+        }
         self.schedule.note_survey(self.work, own_cpu_seconds() - start);
     }
 
@@ -187,8 +197,14 @@ impl Profiler {
         let leak = |(history, kept_share): (&History, f64)| {
             let surveyed = Holding { origin: history.latest.main_site().map(origin), ..history.latest.holding() };
             let at_peak = peak.holdings.iter().find(|each| each.path == surveyed.path && each.bytes > surveyed.bytes);
+            let at_peak = at_peak.filter(|_| history.has_died());
             let holding = Holding { path: history.path.clone(), ..at_peak.cloned().unwrap_or(surveyed) };
-            Leak { holding, series: history.series.clone(), kept_share }
+            Leak {
+                holding,
+                added_at: history.latest.enlarger.map(origin).filter(Origin::has_users_line),
+                series: history.series.clone(),
+                kept_share,
+            }
         };
         let mut leaks: Vec<_> = current.map(leak).collect();
         leaks.sort_by(|a, b| b.kept_share.total_cmp(&a.kept_share));

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::findings::{Findings, Holding, Origin, Place, Site, Waiting};
+use super::growth::LEAST_GROWTH;
 use crate::publish::Section;
 use crate::{NO_FIGURE, format_bytes, with_heading};
 
 const HALF_LIFE: &str = "Half-life: half of these bytes were dead before the program had allocated so much more. What \
     dies within a nursery's size, 1 MiB by default, costs a generational collector almost nothing.";
+const KEEPS: &str = "`keeps` is the share of all that the program allocates that the holder has been keeping.";
 const RETAINED: &str = "An object is held by the shortest path to it, and retained if no other holder leads to it.";
 /// The heading of the column that has a library's line, where the first has the user's.
 const VIA: &str = "via";
@@ -28,9 +30,19 @@ impl Place {
 }
 
 impl Origin {
+    pub(super) fn has_users_line(&self) -> bool {
+        !self.is_library || self.caller.is_some()
+    }
+
     /// The user's own, if there is one.
     pub(super) fn line(&self) -> &Place {
         self.caller.as_ref().unwrap_or(&self.place)
+    }
+
+    /// As in `Request from app.py:11, via flask/ctx.py:309`.
+    pub(super) fn describe(&self) -> String {
+        let via = self.caller.as_ref().map(|_| format!(", via {}", self.place.describe()));
+        format!("{} from {}{}", self.type_name, self.line().describe(), via.unwrap_or_default())
     }
 
     fn via(&self) -> String {
@@ -143,7 +155,7 @@ impl Findings {
         };
         let survivors = ranking(
             "Largest survivors",
-            &["objects", "bytes", "held by"],
+            &["objects", "bytes", "mostly held by"],
             |site| site.surviving_bytes,
             |site| {
                 let holder = site.held_by.clone().unwrap_or("the interpreter".into());
@@ -177,13 +189,17 @@ impl Findings {
     fn holder_sections(&self, top: usize) -> Option<[Section; 2]> {
         let peak = self.objects.peak.as_ref()?;
         let leaks = self.objects.leaks.iter().take(top);
-        let leaks = leaks.map(|leak| holding_row(&leak.holding, Some(format!("{:.2}%", leak.kept_share * 100.0))));
-        let heading = ["holder", "type", "held", "retained", "keeps", "mostly from", "line", VIA];
+        let leaks = leaks.map(|leak| {
+            let added_at = leak.added_at.as_ref().map(|origin| origin.line().describe());
+            holding_row(&leak.holding, &[format!("{:.2}%", leak.kept_share * 100.0), added_at.unwrap_or_default()])
+        });
+        let heading = ["holder", "type", "held", "retained", "keeps", "added at", "mostly from", "line", VIA];
         let mut leaks = section("Growing at the end", with_heading(&heading, leaks));
-        leaks
-            .remarks
-            .extend((leaks.rows.len() > 1).then(|| "It keeps that share of all that the program allocates.".into()));
-        let holdings = peak.holdings.iter().take(top).map(|holding| holding_row(holding, None));
+        leaks.remarks.push(match self.objects.leaks.len() {
+            0 => format!("A leak shows if it grows by {} in the second half of the run.", format_bytes(LEAST_GROWTH)),
+            _ => KEEPS.into(),
+        });
+        let holdings = peak.holdings.iter().take(top).map(|holding| holding_row(holding, &[]));
         let heading = ["holder", "type", "held", "retained", "mostly from", "line", VIA];
         let peak =
             section(&format!("Live at the peak of {}", format_bytes(peak.bytes)), with_heading(&heading, holdings));
@@ -191,11 +207,11 @@ impl Findings {
     }
 }
 
-fn holding_row(holding: &Holding, more: Option<String>) -> Vec<String> {
+fn holding_row(holding: &Holding, more: &[String]) -> Vec<String> {
     let Holding { path, type_name, bytes, retained_bytes, origin } = holding;
     let origin = origin.as_ref().map(|origin| [origin.type_name.clone(), origin.line().describe(), origin.via()]);
     let first = [path.clone(), type_name.clone(), format_bytes(*bytes), format_bytes(*retained_bytes)];
-    first.into_iter().chain(more).chain(origin.unwrap_or_default()).collect()
+    first.into_iter().chain(more.iter().cloned()).chain(origin.unwrap_or_default()).collect()
 }
 
 /// A table whose rows have a line, a type, and then what `heading` names.

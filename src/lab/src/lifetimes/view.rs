@@ -1,7 +1,9 @@
 //! A profile as its reader asked to see it: the conclusions, the page, and the exit status.
 
+use std::cmp::Reverse;
 use std::process::ExitCode;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
@@ -25,6 +27,9 @@ pub struct ViewOptions {
     /// Exit with status 1 if the profile has any of these
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     fail_on: Vec<Check>,
+    /// Do not fail for a finding whose message has this text, such as a library's folder; may be repeated
+    #[arg(long, value_name = "TEXT", requires = "fail_on", value_parser = NonEmptyStringValueParser::new())]
+    allow: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -38,6 +43,10 @@ enum Check {
 }
 
 impl ViewOptions {
+    pub fn has_checks(&self) -> bool {
+        !self.fail_on.is_empty()
+    }
+
     pub fn view<'f>(&'f self, findings: &'f Findings) -> View<'f> {
         View { findings, options: self }
     }
@@ -57,36 +66,45 @@ fn is_users(origin: &Origin, times: u64) -> bool {
 }
 
 impl Findings {
-    fn worst_cycle(&self) -> Option<Cycle> {
+    fn users_cycles(&self) -> impl Iterator<Item = Cycle> {
         let of_site =
             |site: &Site| Cycle { origin: site.origin.clone(), count: site.cyclic_objects, ..Cycle::default() };
         // A file from before cycles were grouped has only its sites.
         let ungrouped = self.objects.sites.iter().filter(|_| self.objects.peak.is_none()).map(of_site);
-        self.objects.cycles.iter().cloned().chain(ungrouped).find(|cycle| is_users(&cycle.origin, cycle.count))
+        self.objects.cycles.iter().cloned().chain(ungrouped).filter(|cycle| is_users(&cycle.origin, cycle.count))
     }
 
-    fn worst_prompt(&self) -> Option<&Site> {
+    fn users_clean_up(&self) -> Vec<&Site> {
         let times = |site: &Site| site.prompt.values().sum();
         let is_unclosed = |site: &Site| site.prompt.contains_key(UNCLOSED_FILE) && !site.origin.is_import;
-        let sites = self.objects.sites.iter().filter(|site| is_users(&site.origin, times(site)) || is_unclosed(site));
-        sites.max_by_key(|site| (!site.origin.is_library, times(site)))
+        let mut sites: Vec<_> =
+            self.objects.sites.iter().filter(|site| is_users(&site.origin, times(site)) || is_unclosed(site)).collect();
+        sites.sort_by_key(|site| (site.origin.is_library, Reverse(times(site))));
+        sites
     }
 
-    /// What makes `check` fail.
-    fn offence(&self, check: Check) -> Option<String> {
-        let at = |origin: &Origin| format!("{} from {}", origin.type_name, origin.line().describe());
+    /// What makes `check` fail, the worst first.
+    fn offences(&self, check: Check) -> Vec<String> {
         match check {
             Check::Leak if self.objects.peak.is_none() => {
-                Some("this profile has no surveys, so run `lifetimes` again".into())
+                vec!["this profile has no surveys, so run `lifetimes` again".into()]
             }
-            Check::Leak => self.objects.leaks.first().map(|leak| format!("{} grows", leak.holding.path)),
-            Check::Cycles => {
-                self.worst_cycle().map(|cycle| format!("{} x {} died in a cycle", cycle.count, at(&cycle.origin)))
-            }
-            Check::Prompt => {
-                self.worst_prompt().map(|site| format!("{}, of the {}", site.describe_prompt(), at(&site.origin)))
-            }
+            Check::Leak => self.objects.leaks.iter().map(|leak| format!("{} grows", leak.holding.path)).collect(),
+            Check::Cycles => self
+                .users_cycles()
+                .map(|cycle| format!("{} x a cycle of the {}", cycle.count, cycle.origin.describe()))
+                .collect(),
+            Check::Prompt => (self.users_clean_up().iter())
+                .map(|site| format!("{}, of the {}", site.describe_prompt(), site.origin.describe()))
+                .collect(),
         }
+    }
+
+    fn unclosed_files(&self) -> Option<String> {
+        let sites = self
+            .by_line(|site| site.prompt.get(UNCLOSED_FILE).copied().filter(|_| !site.origin.is_import).unwrap_or(0));
+        let count: u64 = sites.iter().map(|site| site.prompt[UNCLOSED_FILE]).sum();
+        Some(format!("Files dropped unclosed: {count}, mostly from {}.", sites.first()?.origin.line().describe()))
     }
 
     fn totals(&self) -> String {
@@ -105,10 +123,15 @@ impl Findings {
     fn leak(&self) -> Option<String> {
         self.objects.peak.as_ref()?;
         let Some((leak, others)) = self.objects.leaks.split_first() else {
-            return Some("No leak: nothing is still growing at the end.".into());
+            let has_run = self.objects.sites.iter().any(|site| site.origin.has_users_line());
+            let has_failed = self.waiting.first().is_some_and(|run| run.fault.is_some());
+            return (has_run || !has_failed).then(|| "No leak: nothing is still growing at the end.".into());
         };
         let holding = &leak.holding;
-        let origin = holding.origin.as_ref().map(|origin| format!(", mostly from {}", origin.line().describe()));
+        let made = holding.origin.as_ref().map(Origin::line);
+        let added = leak.added_at.as_ref().map(Origin::line).filter(|&line| Some(line) != made);
+        let places = [("added at", added), ("mostly from", made)].into_iter();
+        let places: String = places.filter_map(|(how, line)| Some(format!(", {how} {}", line?.describe()))).collect();
         let names: Vec<_> =
             self.waiting.iter().filter(|run| run.has_live_growth()).map(|run| &*run.collector).collect();
         let scope = match names.len() {
@@ -118,10 +141,9 @@ impl Findings {
         };
         let more = (!others.is_empty()).then(|| format!(" So are {} more.", others.len()).replace("are 1 ", "is 1 "));
         Some(format!(
-            "Leak: {} holds {}{}, and is growing{scope}.{}",
+            "Leak: {} holds {}{places}, and is growing{scope}.{}",
             holding.path,
             format_bytes(holding.bytes),
-            origin.unwrap_or_default(),
             more.unwrap_or_default()
         ))
     }
@@ -133,7 +155,7 @@ impl Findings {
         if sound.is_empty() {
             return Some(format!("The program {fault}."));
         }
-        let prompt = self.offence(Check::Prompt).filter(|_| self.waiting[0].fault.is_none());
+        let prompt = self.offences(Check::Prompt).into_iter().next().filter(|_| self.waiting[0].fault.is_none());
         let cause = prompt.map(|prompt| format!(" It may rely on clean-up that only counting runs at once: {prompt}."));
         let (failed, sound) = (names(&failed), names(&sound));
         Some(format!("It runs under {sound}, but under {failed} it {fault}.{}", cause.unwrap_or_default()))
@@ -143,7 +165,10 @@ impl Findings {
     fn conclusions(&self) -> Vec<String> {
         let interrupted =
             self.is_interrupted.then(|| "The run was interrupted, and this is what it had done by then.".into());
-        [self.failure(), self.leak(), interrupted, Some(self.totals())].into_iter().flatten().collect()
+        [self.failure(), self.leak(), self.unclosed_files(), interrupted, Some(self.totals())]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
@@ -152,7 +177,10 @@ impl View<'_> {
     pub fn status(&self) -> ExitCode {
         let mut is_sound = self.findings.waiting.iter().all(|run| run.fault.is_none());
         for &check in Check::value_variants().iter().filter(|check| self.options.fail_on.contains(check)) {
-            if let Some((name, offence)) = check.to_possible_value().zip(self.findings.offence(check)) {
+            let name = check.to_possible_value().unwrap_or_default();
+            let is_allowed = |offence: &String| self.options.allow.iter().any(|text| offence.contains(text));
+            let offences = self.findings.offences(check).into_iter().filter(|offence| !is_allowed(offence));
+            for offence in offences.take(self.options.top as usize) {
                 console::complain(&format!("--fail-on {}: {offence}", name.get_name()));
                 is_sound = false;
             }
