@@ -12,7 +12,13 @@ fn a_module_or_code_gets_all_that_follows_it() {
         }
     }
     assert!(bench.run("compare --runs 1 -m program -q --runs x").printed().starts_with("-m program -q --runs x\n"));
-    for (command, cause) in [("compare", "no program"), ("lifetimes program.py -m program", "cannot be used with")] {
+    for (command, cause) in [
+        ("compare", "no program"),
+        ("lifetimes program.py -m program", "cannot be used with"),
+        ("compare program.py 1000", "arguments follow `--`"),
+        ("minheap program.py 1000", "arguments follow `--`"),
+        ("lifetimes program.py 1000", "arguments follow `--`"),
+    ] {
         let run = bench.run(command);
         assert!(run.status == Some(2) && run.err.contains(cause), "{run:?}");
     }

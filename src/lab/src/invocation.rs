@@ -9,6 +9,8 @@ use clap::Args;
 use crate::child::split_command;
 use crate::join_command;
 
+const ARGUMENTS_HINT: &str = "; a program's arguments follow `--`";
+
 /// The options that take the place of a file. A command that has these also has a group `program`, with its files.
 #[derive(Args)]
 #[group(skip)]
@@ -62,7 +64,7 @@ impl Options {
             None if files.is_empty() => Err("there is no program: give a file, -m MODULE or -c CODE".into()),
             None => (files.iter().enumerate())
                 .map(|(index, text)| {
-                    let hint = if index > 0 { "; a program's arguments follow `--`" } else { "" };
+                    let hint = if index > 0 { ARGUMENTS_HINT } else { "" };
                     Invocation::parse(text, &self.arguments).map_err(|error| error + hint)
                 })
                 .collect(),
@@ -70,8 +72,11 @@ impl Options {
     }
 
     /// The same, for a command that takes one.
-    pub fn invocation(&self, file: &Option<String>) -> Result<Invocation, String> {
-        Ok(self.invocations(file.as_slice())?.remove(0))
+    pub fn invocation(&self, files: &[String]) -> Result<Invocation, String> {
+        match files {
+            [_, extra, ..] => Err(format!("unexpected '{extra}' after the program{ARGUMENTS_HINT}")),
+            _ => Ok(self.invocations(files)?.remove(0)),
+        }
     }
 }
 

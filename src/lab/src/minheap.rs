@@ -24,9 +24,9 @@ const FREE_RUNS: usize = 5;
 
 #[derive(Args)]
 pub struct Options {
-    /// The program
+    /// The program. Its arguments follow `--`
     #[arg(group = "program")]
-    file: Option<String>,
+    file: Vec<String>,
     /// The collectors, each as NAME or NAME:KEY=VALUE
     #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "rc,gen")]
     gc: Vec<String>,

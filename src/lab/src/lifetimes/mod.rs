@@ -36,7 +36,7 @@ pub(super) use view::ViewOptions;
 pub struct Options {
     /// The program. Its arguments follow `--`
     #[arg(group = "program")]
-    file: Option<String>,
+    file: Vec<String>,
     /// The collectors to run it under, besides one that counts [default: all that collect]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     gc: Vec<String>,
