@@ -1,7 +1,7 @@
 # How each program of `instructions.rs` begins.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import AsyncIterator, Generator, Iterable, Iterator
 
 shared: object = 0
 
@@ -108,6 +108,37 @@ def relay(items: Iterable[object], depth: int = 3) -> Iterator[object]:
     own = [depth]
     yield from relay(items, depth - 1) if depth else ([number, item] for number, item in enumerate(items))
     yield own
+
+
+class Pause:
+    def __await__(self) -> Generator[object]:
+        yield ["pause"]
+
+
+async def stream(items: Iterable[object], depth: int) -> AsyncIterator[object]:
+    own = [depth]
+    if depth:
+        async for item in stream(items, depth - 1):
+            yield item
+    else:
+        for number, item in enumerate(items):
+            if number % 2:
+                await Pause()
+            yield [number, item]
+    yield own
+
+
+def drain(items: Iterable[object]) -> list[object]:
+    """The items and the pauses of nested asynchronous generators, in the order in which they come."""
+    seen: list[object] = []
+
+    async def consume() -> None:
+        async for item in stream(items, 2):
+            seen.append(item)
+
+    for request in consume().__await__():
+        seen.append(request)
+    return seen
 
 
 def classify(subject: object) -> object:

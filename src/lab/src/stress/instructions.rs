@@ -112,6 +112,7 @@ const EXPRESSIONS: &[&str] = &[
     "(lambda n=$: (n, a))()",
     "[n for n in bounded($)]",
     "list(relay($))",
+    "drain($)",
     "classify($)",
     "$.of(@, c)",
 ];

@@ -55,6 +55,17 @@ impl<'h> AsyncStep<'h> {
         Ok(step)
     }
 
+    /// The fast handlers run an `async for` with no steps: the generator stands in for its own. If `delegate` is such a
+    /// generator, this gives the step, and otherwise `delegate`.
+    pub(crate) fn restore(vm: &Vm<'h>, delegate: Handle<'h>) -> Res<'h> {
+        if !vm.is_exact(&delegate, Builtin::AsyncGenerator) {
+            return Ok(delegate);
+        }
+        let step = Self::awaited_at_once(vm, Builtin::AsyncStep, &delegate, &Handle::none())?;
+        step.get(vm).is_started.set(true);
+        Ok(step.erase())
+    }
+
     /// Resumes the generator with a value or an exception. What it awaits passes through; what it
     /// yields ends this awaitable.
     fn advance(
@@ -73,7 +84,7 @@ impl<'h> AsyncStep<'h> {
             return Ok(Resumed::Returned(Handle::none()));
         }
         if !step.is_started.replace(true) {
-            if generator.get(vm).is_awaited.get() {
+            if generator.get(vm).is_running(vm) {
                 let method = if is_close {
                     "aclose"
                 } else if throws {
@@ -93,13 +104,11 @@ impl<'h> AsyncStep<'h> {
         if generator.get(vm).current_state() == GeneratorState::Created {
             apply_hooks(vm, &generator)?;
         }
-        generator.get(vm).is_awaited.set(true);
         let outcome = match input {
             Ok(value) => vm.resume(&generator, &value),
             Err(exception) => vm.throw(&generator, exception, false),
         };
         let is_waiting = outcome.is_ok() && generator.get(vm).delegate().is_some();
-        generator.get(vm).is_awaited.set(is_waiting);
         this.get(vm).is_spent.set(!is_waiting);
         match outcome {
             Ok(Resumed::Yielded(request)) if is_waiting => Ok(Resumed::Yielded(request)),

@@ -155,8 +155,8 @@ macro_rules! introspection {
             }
 
             #[getter]
-            fn $running(&self, _vm: &Vm<'h>) -> bool {
-                self.current_state() == GeneratorState::Running || self.is_awaited.get()
+            fn $running(&self, vm: &Vm<'h>) -> bool {
+                self.is_running(vm)
             }
 
             #[getter]
@@ -165,8 +165,8 @@ macro_rules! introspection {
             }
 
             #[getter]
-            fn $delegate(&self, _vm: &Vm<'h>) -> Option<Ref<'_, 'h>> {
-                self.delegate()
+            fn $delegate(&self, vm: &Vm<'h>) -> Res<'h, Option<Handle<'h>>> {
+                self.awaited(vm)
             }
         }
     };

@@ -7,6 +7,7 @@ use tenure_compile::{CodeFlags, Op};
 use super::stack::{Destination, Exit, Owner};
 use super::unwind::Thrown;
 use super::{CodeObject, FrameObject};
+use crate::builtins::async_generator::AsyncStep;
 use crate::object::{Exception, Function};
 use crate::prelude::*;
 
@@ -27,8 +28,6 @@ layout! {
             /// The next instruction.
             pub index: Cell<u32>,
             pub state: Cell<u8>,
-            /// For an asynchronous generator: an `asend` or `athrow` is in progress.
-            pub is_awaited: Cell<bool>,
         },
         refs: {
             function,
@@ -88,7 +87,22 @@ impl<'h> Generator<'h> {
         }
     }
 
-    /// The iterator that it is suspended in, through `yield from` or `await`.
+    #[inline(always)]
+    pub fn is_async(&self, vm: &Vm<'h>) -> bool {
+        vm.is_exact(self, Builtin::AsyncGenerator)
+    }
+
+    /// `gi_running`. An asynchronous generator also counts as running while it awaits.
+    pub fn is_running(&self, vm: &Vm<'h>) -> bool {
+        self.current_state() == GeneratorState::Running || self.is_async(vm) && self.delegate().is_some()
+    }
+
+    /// The [delegate](Self::delegate), as a program may see it.
+    pub fn awaited(&self, vm: &Vm<'h>) -> Res<'h, Option<Handle<'h>>> {
+        self.delegate().map(|delegate| AsyncStep::restore(vm, delegate.root(vm))).transpose()
+    }
+
+    /// The iterator that it is suspended in, through `yield from` or `await`; or the generator of an `async for`.
     #[inline]
     pub fn delegate(&self) -> Option<Ref<'_, 'h>> {
         let code = (self.current_state() == GeneratorState::Suspended).then(|| self.code().expect::<CodeObject>())?;
@@ -207,11 +221,13 @@ impl<'h> Vm<'h> {
         own.into_iter().for_each(|exception| generator.handled().set(self, exception));
         generator.mark_suspended(activation.next_index(self) as u32);
         activation.registers(self).swap_with(self, generator.items());
+        let ends_step = generator.is_async(self) && generator.delegate().is_none();
         if let Some(object) = activation.take_object(self) {
             object.peek(self).expect::<FrameObject>().set_place(0, activation.index(self));
         }
         let waiting = self.pop_frame().deliver(self, value);
         if waiting.is_none()
+            && !ends_step
             && let Op::ForIter { to, .. } | Op::Send { to, .. } = self.current_op()
         {
             self.activation().jump(self, to);
@@ -294,7 +310,7 @@ impl<'h> Vm<'h> {
             return Err(Raised::new(exception));
         }
         let mut outcome = Err(Raised::new(exception.clone()));
-        if let Some(delegate) = generator.get(self).delegate().map(|delegate| delegate.root(self)) {
+        if let Some(delegate) = generator.get(self).awaited(self)? {
             generator.get(self).state.set(GeneratorState::Running as u8);
             outcome = match closes && self.is_a(&exception, Builtin::GeneratorExit) {
                 true => self.close_iterator(&delegate).and(outcome),

@@ -58,7 +58,12 @@ impl<'h> Vm<'h> {
         };
         let declined = activation.has(self, Exit::OPERATOR) && self.is_not_implemented(&value);
         let operands = declined.then(|| [0, 1].map(|index| activation.registers(self).get(self, index).root(self)));
+        let ends_async_for = is_inline && activation.generator(self).is_some_and(|generator| generator.is_async(self));
         let destination = self.leave_frame();
+        if ends_async_for {
+            // The loop's own handler takes this, so nothing can see its traceback.
+            return self.unwind(Thrown::Again(self.error_with(Builtin::StopAsyncIteration, &[]))).map(|()| None);
+        }
         let value = operands.map_or(Ok(value), |[a, b]| self.ask_after_declining(&a, &b))?;
         if is_generator && is_inline && self.is_in_for_loop() {
             return Ok(None);

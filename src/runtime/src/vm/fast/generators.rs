@@ -1,7 +1,7 @@
-//! Generators that a loop or a `yield from` drives, with no exception being handled.
+//! Generators that a loop, a `yield from` or an `await` drives, with no exception being handled.
 
 use tenure_compile::{Intrinsic, Op, Reg, Src};
-use tenure_gc::{Collector, Direct, Flags, Object, Value};
+use tenure_gc::{Collector, Direct, Flags, Object, Slot, Value};
 
 use super::Form;
 use super::machine::{Machine, OrSlow, Step, Stop, WARM, opaque, require};
@@ -100,6 +100,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         match self.view::<Generator>(self.read(src)) {
             Some(generator) if self.vm.is_exact(generator, class) && is_new(generator) => self.mov(dst, src),
             _ => self.intrinsic(which, dst, [src, Src::ABSENT, Src::ABSENT]),
+        }
+    }
+
+    /// What `async for` awaits for its next item. A generator that has yielded the last one stands in for its own
+    /// [step](crate::builtins::async_generator::AsyncStep::restore), so that [`send`](Self::send) resumes it like a coroutine.
+    #[inline(always)]
+    pub unsafe fn async_next(&mut self, dst: Reg, src: Src) -> Step {
+        let is_between_items = |generator: &Generator<'h>| generator.accepts(false) && generator.delegate().is_none();
+        match self.view::<Generator>(self.read(src)) {
+            Some(generator) if generator.is_async(self.vm) && is_between_items(generator) => self.mov(dst, src),
+            _ => self.intrinsic(Intrinsic::AsyncNext, dst, [src, Src::ABSENT, Src::ABSENT]),
         }
     }
 
@@ -228,7 +239,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         if C::WATCHES && self.object(generator.value()).has(Flags::WATCHED) && (0..live).any(is_notable) {
             self.before_bulk_store(generator, live);
         }
-        let (value, linked) = (self.own(src), self.linked(self.function()).or_slow()?);
+        let (value, linked, site) = (self.own(src), self.linked(self.function()).or_slow()?, self.site());
         generator.mark_suspended(self.index_in(linked));
         move_values(self.base, registers_of(generator), live);
         if exit & optional & Exit::OBSERVED != 0 {
@@ -239,6 +250,14 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         let mut dst = self.pop_frame();
         if exit & Exit::TO_NATIVE != 0 {
             return Err(Stop::Exit(value));
+        }
+        if let Op::ForIter { to, .. } = self.site().get() {
+            self.assign(dst, value);
+            return self.jump_if(true, to);
+        }
+        if generator.is_async(self.vm) && matches!(site.get(), Op::Yield { delegated: false, .. }) {
+            self.end_delegation(dst, value);
+            return Ok(());
         }
         while self.frame().exit & Exit::UNLOADED != 0 {
             self.generator().state.set(GeneratorState::Suspended as u8);
@@ -256,6 +275,7 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.stay_warm()?;
         let generator = self.generator();
         require(self.vm.thread.handled.is_none() && generator.frame().filled().is_none())?;
+        require(self.frame().exit & Exit::TO_NATIVE != 0 || !generator.is_async(self.vm))?;
         let value = src.map_or(Value::NONE, |src| self.own(src));
         self.vm.cancel_cleanup(generator);
         self.clear_variables();
@@ -266,18 +286,25 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         if exit & Exit::TO_NATIVE != 0 {
             return Err(Stop::Exit(value));
         }
-        if let Op::Send { to, .. } = self.site().get() {
-            if self.frame().exit & Exit::UNLOADED != 0
-                && let Op::Yield { live, .. } = (*self.pc.offset(to as isize)).op.get()
-            {
-                self.frame().exit = Exit::GENERATOR;
-                self.load_registers(self.generator(), live);
-            }
-            self.assign(dst, value);
+        if let Op::Send { .. } = self.site().get() {
+            self.end_delegation(dst, value);
         } else {
             self.release(value);
         }
         Ok(())
+    }
+
+    /// Goes on past the `Send` that the innermost frame is in, with `value` as its result.
+    #[inline(always)]
+    unsafe fn end_delegation(&mut self, dst: Slot, value: Value) {
+        if self.frame().exit & Exit::UNLOADED != 0
+            && let Op::Send { to, .. } = self.site().get()
+            && let Op::Yield { live, .. } = (*self.pc.offset(to as isize)).op.get()
+        {
+            self.frame().exit = Exit::GENERATOR;
+            self.load_registers(self.generator(), live);
+        }
+        self.assign(dst, value);
     }
 
     #[inline(always)]

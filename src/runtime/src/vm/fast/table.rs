@@ -78,7 +78,7 @@ fn int(n: i32) -> Value {
 pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
     use BinaryOp::{Add, And, FloorDiv, Mod, Mul, RShift, Sub, TrueDiv};
     use Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
-    use tenure_compile::Intrinsic::{Awaitable, Iterable, MatchClass, SequenceLength, YieldFromIter};
+    use tenure_compile::Intrinsic::{AsyncNext, Awaitable, Iterable, MatchClass, SequenceLength, YieldFromIter};
 
     handlers!(op, form, |m| {
         Op::Move { dst, src }, [src] => m.mov(dst, src),
@@ -183,6 +183,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::Yield { dst, src, live, .. }, [] | Absorbed => m.yield_value(dst, src, live),
         Op::Intrinsic { which: YieldFromIter, dst, a, .. }, [] => m.pass_on(YieldFromIter, dst, a, Builtin::Generator),
         Op::Intrinsic { which: Awaitable, dst, a, .. }, [] => m.pass_on(Awaitable, dst, a, Builtin::Coroutine),
+        Op::Intrinsic { which: AsyncNext, dst, a, .. }, [] => m.async_next(dst, a),
         Op::Intrinsic { which: Iterable, dst, a, .. }, [] => match m.exact_sequence(m.read(a)) {
             Some(_) => m.mov(dst, a),
             None => m.intrinsic(Iterable, dst, [a, Src::ABSENT, Src::ABSENT]),

@@ -14,6 +14,7 @@ use tenure_compile::{Capture, Conversion, Op, Reg, Src};
 use super::Resumed;
 use super::stack::{Destination, Row};
 use super::unwind::Thrown;
+use crate::builtins::async_generator::AsyncStep;
 use crate::builtins::{set, slice};
 use crate::object::{Array, CellObject};
 use crate::prelude::*;
@@ -294,7 +295,8 @@ fn execute_control<'h>(vm: &mut Vm<'h>, regs: Row<'h>, op: Op) -> Result<Flow<'h
             (vm.next(&iterator)?.map(|item| regs.replace(vm, dst.index(), Some(item))).is_some(), to)
         }
         Op::Send { value, iter, to } => {
-            let (iterator, sent) = (regs.operand(vm, iter.read()), regs.operand(vm, value.take()));
+            let iterator = AsyncStep::restore(vm, regs.operand(vm, iter.read()))?;
+            let sent = regs.operand(vm, value.take());
             if loops::resume_inline(vm, &iterator, &sent, Destination::register(regs, value))? {
                 return Ok(Flow::Moved);
             }
