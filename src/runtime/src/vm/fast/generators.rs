@@ -93,24 +93,17 @@ impl<'h, C: Collector, const TIER: u8> Machine<'_, 'h, C, TIER> {
         self.poll()
     }
 
-    /// What `yield from` or `await` delegates to, where that is the new instance of `class` in `src`.
+    /// What `yield from`, `await` or `async for` delegates to, where that is the generator in `src` itself. An asynchronous
+    /// one that is between two items stands in for its own [step](crate::builtins::async_generator::AsyncStep::restore).
     #[inline(always)]
     pub unsafe fn pass_on(&mut self, which: Intrinsic, dst: Reg, src: Src, class: Builtin) -> Step {
-        let is_new = |generator: &Generator<'h>| generator.state.get() == GeneratorState::Created as u8;
+        let is_ready = |generator: &Generator<'h>| match class {
+            Builtin::AsyncGenerator => generator.accepts(false) && generator.delegate().is_none(),
+            _ => generator.state.get() == GeneratorState::Created as u8,
+        };
         match self.view::<Generator>(self.read(src)) {
-            Some(generator) if self.vm.is_exact(generator, class) && is_new(generator) => self.mov(dst, src),
+            Some(generator) if self.vm.is_exact(generator, class) && is_ready(generator) => self.mov(dst, src),
             _ => self.intrinsic(which, dst, [src, Src::ABSENT, Src::ABSENT]),
-        }
-    }
-
-    /// What `async for` awaits for its next item. A generator that has yielded the last one stands in for its own
-    /// [step](crate::builtins::async_generator::AsyncStep::restore), so that [`send`](Self::send) resumes it like a coroutine.
-    #[inline(always)]
-    pub unsafe fn async_next(&mut self, dst: Reg, src: Src) -> Step {
-        let is_between_items = |generator: &Generator<'h>| generator.accepts(false) && generator.delegate().is_none();
-        match self.view::<Generator>(self.read(src)) {
-            Some(generator) if generator.is_async(self.vm) && is_between_items(generator) => self.mov(dst, src),
-            _ => self.intrinsic(Intrinsic::AsyncNext, dst, [src, Src::ABSENT, Src::ABSENT]),
         }
     }
 

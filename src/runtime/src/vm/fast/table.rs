@@ -183,7 +183,7 @@ pub(in crate::vm) fn select<C: Collector>(op: Op, form: Form) -> Handler {
         Op::Yield { dst, src, live, .. }, [] | Absorbed => m.yield_value(dst, src, live),
         Op::Intrinsic { which: YieldFromIter, dst, a, .. }, [] => m.pass_on(YieldFromIter, dst, a, Builtin::Generator),
         Op::Intrinsic { which: Awaitable, dst, a, .. }, [] => m.pass_on(Awaitable, dst, a, Builtin::Coroutine),
-        Op::Intrinsic { which: AsyncNext, dst, a, .. }, [] => m.async_next(dst, a),
+        Op::Intrinsic { which: AsyncNext, dst, a, .. }, [] => m.pass_on(AsyncNext, dst, a, Builtin::AsyncGenerator),
         Op::Intrinsic { which: Iterable, dst, a, .. }, [] => match m.exact_sequence(m.read(a)) {
             Some(_) => m.mov(dst, a),
             None => m.intrinsic(Iterable, dst, [a, Src::ABSENT, Src::ABSENT]),
